@@ -1,0 +1,132 @@
+//! The bytecode verifier (JVMS 4.9 and 4.10). The interpreter and the compiler trust what it accepts.
+//!
+//! Both algorithms run each instruction on a [`frame::Frame`] of types instead of values, by the same
+//! rules. They differ in where the frame comes from when paths join: [`checking`] reads it from the
+//! method's `StackMapTable`, and [`inference`], for files too old to have one, works it out.
+//!
+//! Types are compared by name. A class is loaded only when two names differ, and then as HotSpot
+//! would load it, because programs rely on the absence of optional classes going unnoticed.
+
+#![forbid(unsafe_code)]
+
+mod checking;
+mod effects;
+mod frame;
+mod inference;
+mod instructions;
+mod members;
+mod method;
+mod null_message;
+mod operands;
+mod stack_map;
+mod subtyping;
+#[cfg(test)]
+mod tests;
+mod types;
+
+pub use null_message::null_message;
+
+use crate::classfile::version::JAVA_6;
+use crate::classfile::{ClassFile, opcode};
+use method::MethodVerifier;
+use types::{Algorithm, Types};
+
+/// Verifies every method of a file whose format has been checked.
+pub fn verify(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(), Failure> {
+    if file.major >= JAVA_6 {
+        match verify_by(Algorithm::Checking, file, hierarchy) {
+            // Java 6 introduced stack maps, and forgave the tools that did not yet keep them right.
+            Err(Failure::Rejected { .. }) if file.major == JAVA_6 => {}
+            verdict => return verdict,
+        }
+    }
+    verify_by(Algorithm::Inference, file, hierarchy)
+}
+
+/// What the verifier must know about other classes. Each name is loaded, and not linked, through the
+/// loader of the class being verified, whose own name means that class even if it is hidden.
+/// No name is an array's.
+pub trait Hierarchy {
+    fn is_interface(&mut self, class: &str) -> Result<bool, LoadFailed>;
+
+    /// `None` for `java/lang/Object`.
+    fn superclass(&mut self, class: &str) -> Result<Option<String>, LoadFailed>;
+
+    /// Whether `class` is `ancestor` or extends it. Loads `class` first.
+    fn is_subclass(&mut self, class: &str, ancestor: &str) -> Result<bool, LoadFailed>;
+
+    /// Whether `class` is the name of a proper superclass of the class being verified, and the field
+    /// or method (as the descriptor shows) found by looking there and then in its superclasses is
+    /// protected and declared in another run-time package. Loads nothing.
+    fn is_foreign_protected(&mut self, class: &str, name: &str, descriptor: &str) -> bool;
+}
+
+/// A class could not be loaded. The [`Hierarchy`] keeps the reason.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct LoadFailed;
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Failure {
+    /// `class` is the error to throw: `java/lang/VerifyError` or, for a malformed table, `java/lang/ClassFormatError`.
+    Rejected {
+        class: &'static str,
+        message: String,
+    },
+    LoadFailed,
+}
+
+fn verify_by(algorithm: Algorithm, file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(), Failure> {
+    let mut types = Types::new(file, hierarchy, algorithm);
+    for method in &file.methods {
+        let Some(code) = method.code() else { continue };
+        let mut verifier = MethodVerifier::new(&mut types, method, code);
+        let verdict = match algorithm {
+            Algorithm::Checking => verifier.check(),
+            Algorithm::Inference => verifier.infer(),
+        };
+        verdict.map_err(|fault| match *fault {
+            Failure::Rejected { class, message } => {
+                let (name, signature) = (method.name(&file.pool), method.descriptor(&file.pool));
+                let (bci, instruction) = (verifier.bci, opcode::mnemonic(code.bytecode[verifier.bci]));
+                let message =
+                    format!("{message}, in {}.{name}{signature} at bytecode {bci} ({instruction})", file.name());
+                Failure::Rejected { class, message }
+            }
+            Failure::LoadFailed => Failure::LoadFailed,
+        })?;
+    }
+    Ok(())
+}
+
+/// The failure is boxed so that success is one word, and its message does not yet say where.
+type Verified<T = ()> = Result<T, Box<Failure>>;
+
+impl From<LoadFailed> for Box<Failure> {
+    fn from(_: LoadFailed) -> Box<Failure> {
+        Box::new(Failure::LoadFailed)
+    }
+}
+
+#[cold]
+fn invalid(cause: impl ToString) -> Box<Failure> {
+    Box::new(Failure::Rejected { class: "java/lang/VerifyError", message: cause.to_string() })
+}
+
+#[cold]
+fn malformed(cause: impl ToString) -> Box<Failure> {
+    Box::new(Failure::Rejected { class: "java/lang/ClassFormatError", message: cause.to_string() })
+}
+
+/// Fails with a `VerifyError` unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return Err($crate::verify::invalid(format_args!($($message)+)));
+        }
+    };
+}
+use require;
+
+/// The most types that the frames of one method may hold in all. A few kilobytes of class file can
+/// describe gigabytes of frames; real methods stay a hundred times below this.
+const MAX_STORED_TYPES: usize = 1 << 25;
