@@ -1,0 +1,110 @@
+//! When to collect what, and the steps around each collection.
+
+use super::eden::EDEN;
+use super::report::Pause;
+use super::{Heap, MIB, Request, Tlab, compact, heap, mark, metaspace, references, verify, young};
+use crate::object::compiled::CompiledCode;
+use crate::object::{Class, Root, Unit};
+use crate::{hooks, options};
+
+/// The stopped threads, as the collector sees them. They have retired their allocation buffers.
+pub trait World {
+    /// Shows each strong root once, apart from those of units and compiled code.
+    fn visit_roots(&self, visit: &mut dyn FnMut(&Root));
+    /// Shows once each root that keeps nothing alive; for a young collection, at least those of young objects.
+    fn visit_weak_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root));
+    /// Shows the class of each method on a stack.
+    fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class));
+    fn visit_running_code(&self, visit: &mut dyn FnMut(&CompiledCode));
+    fn discard_code(&self, is_dead: &dyn Fn(&CompiledCode) -> bool);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Extent {
+    Young,
+    Full,
+}
+
+const ALLOCATION_FAILURE: &str = "Allocation Failure";
+
+/// The heap counts as full when less than this part of it is free: more collections would only put the error off.
+const LEAST_FREE_PART: usize = 128;
+
+/// Collects as much as it takes to allocate. None means that the heap is full even without soft references.
+pub fn allocate_with_collection(world: &dyn World, tlab: &Tlab, request: Request) -> Option<usize> {
+    let heap = &mut *heap();
+    if !EDEN.is_too_large(request.size) && heap.old.used() <= heap.policy.old_limit() {
+        heap.collect_young(world);
+        let address =
+            if EDEN.is_too_large(request.size) { heap.try_allocate_old(request) } else { tlab.refill(request.size) };
+        if address.is_some() {
+            return address;
+        }
+    }
+    let fits = |heap: &Heap| request.size + (heap.sizes.max / LEAST_FREE_PART).min(MIB) <= heap.room();
+    if heap.collect_fully(world, ALLOCATION_FAILURE, false, request.size) && !fits(heap) {
+        heap.collect_fully(world, ALLOCATION_FAILURE, true, request.size);
+    }
+    if !fits(heap) {
+        // What is left is for the program's handler.
+        heap.reopen_eden(0);
+        return None;
+    }
+    let young = if EDEN.is_too_large(request.size) { None } else { tlab.refill(request.size) };
+    Some(young.unwrap_or_else(|| heap.allocate_old(request)))
+}
+
+/// A full collection that somebody asked for, after which free memory goes back to the system.
+pub fn collect_fully(world: &dyn World, cause: &str, clear_soft_references: bool) {
+    let heap = &mut *heap();
+    heap.collect_fully(world, cause, clear_soft_references, 0);
+    heap.old.give_back_beyond(0);
+}
+
+impl Heap {
+    fn begin(&mut self, extent: Extent, cause: &str) -> Pause {
+        self.eden.top = EDEN.top();
+        self.eden.untouched = self.eden.untouched.max(self.eden.top);
+        Pause::begin(self, extent, cause)
+    }
+
+    fn finish(&mut self, world: &dyn World, pause: Pause, cause: &str, set_aside: usize) {
+        references::advance_soft_clock();
+        self.reopen_eden(set_aside);
+        self.from.give_back_beyond(self.policy.survivor_size());
+        self.to.give_back_beyond(self.policy.survivor_size());
+        pause.end(self, cause);
+        if options::get().heap.verify_after_gc {
+            verify::verify(self, world);
+        }
+    }
+
+    fn collect_young(&mut self, world: &dyn World) {
+        let pause = self.begin(Extent::Young, ALLOCATION_FAILURE);
+        let aged = self.from.used();
+        let survivors = young::collect(self, world);
+        self.policy.after_young(pause.started, aged, &survivors);
+        self.finish(world, pause, ALLOCATION_FAILURE, 0);
+    }
+
+    /// Returns whether clearing soft references might free more. `wanted` bytes are about to be allocated.
+    fn collect_fully(&mut self, world: &dyn World, cause: &str, clear_soft_references: bool, wanted: usize) -> bool {
+        let pause = self.begin(Extent::Full, cause);
+        let oldest_soft_stamp = if clear_soft_references {
+            i64::MAX
+        } else {
+            references::soft_stamp_before(self.policy.soft_reference_millis())
+        };
+        let kept_soft_references = mark::mark(&self.bitmap, world, oldest_soft_stamp);
+        compact::compact(self, world);
+        // SAFETY: no object, frame, cache or compiled code names a dead unit any more.
+        unsafe { hooks::unload_units(&mark::is_dead) };
+        Unit::find_young_roots(&|_| false);
+        metaspace::resize();
+        let wanted = if wanted <= self.room() { wanted } else { 0 };
+        self.policy.after_full(pause.started, self.old.used() + wanted, cause == ALLOCATION_FAILURE);
+        self.old.give_back_beyond(self.policy.old_limit() + self.policy.eden_size());
+        self.finish(world, pause, cause, wanted);
+        kept_soft_references
+    }
+}

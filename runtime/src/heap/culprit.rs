@@ -1,0 +1,261 @@
+//! Says what fills the heap, and through which fields it is held.
+//!
+//! One traversal visits each live object once, and adds its size to the *path* by which it was first reached.
+//! Paths are told apart by their fields alone, and one that repeats a field folds back on itself, so the nodes
+//! of a list or tree share a path. The answer follows the heaviest branch from the heaviest root.
+
+use super::bitmap::Bitmap;
+use super::shape::{Shapes, Slot};
+use super::{KIB, MIB, heap};
+use crate::object::{Class, Method, Obj, Strength, Unit, known};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::fmt::Write;
+
+const LISTED_CLASSES: usize = 4;
+/// Beyond these limits, objects count for the path of whatever holds them.
+const MAX_PATHS: usize = 200_000;
+const MAX_DEPTH: usize = 24;
+
+/// A root that is not a static field.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum HeldBy {
+    /// A variable of the named thread, whose youngest frame outside the JDK is of this method.
+    Thread(String, Option<&'static Method>),
+    /// A JNI global reference, or the VM itself.
+    Native,
+}
+
+/// How one object holds the next.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Step {
+    /// An index into the list of roots' descriptions.
+    Root(usize),
+    Field(&'static Class, u32),
+    Element,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    count: usize,
+    bytes: usize,
+}
+
+struct Path {
+    parent: Option<usize>,
+    step: Step,
+    /// The bytes at the end of this path, and those at the end of the paths that continue it.
+    own: usize,
+    total: usize,
+}
+
+struct Census<'a> {
+    visited: &'a Bitmap,
+    shapes: Shapes,
+    roots: Vec<String>,
+    paths: Vec<Path>,
+    next_paths: FxHashMap<(usize, Step), usize>,
+    tallies: FxHashMap<(usize, &'static Class), Tally>,
+    /// Breadth first, so that an object counts for its shortest path from a root.
+    queue: VecDeque<(u32, u32)>,
+}
+
+/// The world is stopped. `others` are the roots apart from classes'.
+pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)]) -> String {
+    let heap = heap();
+    let (roots, paths, next_paths, tallies, queue) = Default::default();
+    let mut census = Census { visited: &heap.bitmap, shapes: Shapes::new(), roots, paths, next_paths, tallies, queue };
+    let units = Unit::all();
+    let classes: Vec<_> = units.iter().flat_map(|unit| unit.classes()).collect();
+    // Classes and loaders lead everywhere, so paths do not go through them until the end.
+    let loaders = units.iter().map(|unit| unit.loader().obj()).filter(|loader| !loader.is_null());
+    let mut hubs: Vec<Obj> = classes.iter().map(|class| class.mirror().obj()).chain(loaders).collect();
+    hubs.retain(|hub| census.visited.claim(hub.address()));
+
+    // An object with several holders counts for the one that the program's author knows best.
+    let (jdk, program): (Vec<_>, Vec<_>) = classes.into_iter().partition(|class| class.is_boot());
+    census.count_statics(&program);
+    for (holder, objects) in others {
+        let description = match holder {
+            HeldBy::Thread(name, Some(method)) => {
+                format!("a variable in thread \"{name}\" (in {}.{})", simple_name(method.class), method.name)
+            }
+            HeldBy::Thread(name, None) => format!("thread \"{name}\""),
+            HeldBy::Native => "a JNI global reference".to_owned(),
+        };
+        let path = census.add_root(description);
+        objects.iter().for_each(|&object| census.reach(object, path));
+    }
+    census.drain();
+    census.count_statics(&jdk);
+    let path = census.add_root("loaded classes".to_owned());
+    census.queue.extend(hubs.iter().map(|hub| (hub.narrow(), path as u32)));
+    units.iter().for_each(|unit| unit.visit_roots(&mut |root| census.reach(root.get(), path)));
+    census.drain();
+    heap.bitmap.clear();
+    census.describe()
+}
+
+impl Census<'_> {
+    fn add_path(&mut self, parent: Option<usize>, step: Step) -> usize {
+        self.paths.push(Path { parent, step, own: 0, total: 0 });
+        self.paths.len() - 1
+    }
+
+    fn add_root(&mut self, description: String) -> usize {
+        self.roots.push(description);
+        self.add_path(None, Step::Root(self.roots.len() - 1))
+    }
+
+    fn count_statics(&mut self, classes: &[&'static Class]) {
+        for &class in classes {
+            for field in class
+                .fields()
+                .iter()
+                .filter(|field| field.is_static() && class.static_references.contains(&field.offset))
+            {
+                let value = class.mirror().obj().get_ref(field.offset as usize);
+                if !value.is_null() {
+                    let path = self.add_root(format!("static {}.{}", simple_name(class), field.name));
+                    self.reach(value, path);
+                }
+            }
+        }
+        self.drain();
+    }
+
+    fn reach(&mut self, object: Obj, path: usize) {
+        if !object.is_null() && self.visited.claim(object.address()) {
+            self.queue.push_back((object.narrow(), path as u32));
+        }
+    }
+
+    fn ancestry(&self, path: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(path), |&path| self.paths[path].parent)
+    }
+
+    fn next_path(&mut self, path: usize, step: Step) -> usize {
+        if let Some(&next) = self.next_paths.get(&(path, step)) {
+            return next;
+        } else if self.next_paths.len() >= MAX_PATHS {
+            return path;
+        }
+        // A field repeats if it comes again with no array between: a map in a map is no cycle, a tree's nodes are.
+        let mut recent = self.ancestry(path).take_while(|&earlier| self.paths[earlier].step != Step::Element);
+        let repeated = recent.find(|&earlier| self.paths[earlier].step == step);
+        drop(recent);
+        let too_deep = self.ancestry(path).count() >= MAX_DEPTH;
+        let next = repeated.or(too_deep.then_some(path)).unwrap_or_else(|| self.add_path(Some(path), step));
+        self.next_paths.insert((path, step), next);
+        next
+    }
+
+    fn drain(&mut self) {
+        while let Some((narrow, path)) = self.queue.pop_front() {
+            // SAFETY: the world has been stopped since `reach` queued it.
+            let (object, path) = (unsafe { Obj::expand(narrow) }, path as usize);
+            let (class, shapes) = (object.class(), self.shapes);
+            let size = shapes.size(object, class);
+            self.paths[path].own += size;
+            let tally = self.tallies.entry((path, class)).or_default();
+            *tally = Tally { count: tally.count + 1, bytes: tally.bytes + size };
+            let is_weak = class.reference_strength.is_some_and(|strength| strength != Strength::Final);
+            let referent = is_weak.then(|| Slot::of(object, known::REFERENCE_REFERENT.offset()));
+            shapes.for_each_slot(object, class, |slot| {
+                let target = slot.get();
+                if !target.is_null() && Some(slot) != referent && !self.visited.is_set(target.address()) {
+                    let offset = (slot.address() - object.address()) as u32;
+                    // A link to another object of the same class stays on the same path.
+                    let next = match () {
+                        () if class.is_array() => self.next_path(path, Step::Element),
+                        () if target.class() == class => path,
+                        () => self.next_path(path, Step::Field(class, offset)),
+                    };
+                    self.reach(target, next);
+                }
+            });
+        }
+    }
+
+    /// The classes at the end of the chosen paths, those that take most room first.
+    fn classes_where(&self, is_chosen: impl Fn(usize) -> bool) -> Vec<(&'static Class, Tally)> {
+        let mut sums = FxHashMap::<&'static Class, Tally>::default();
+        for (&(_, class), tally) in self.tallies.iter().filter(|((path, _), _)| is_chosen(*path)) {
+            let sum = sums.entry(class).or_default();
+            *sum = Tally { count: sum.count + tally.count, bytes: sum.bytes + tally.bytes };
+        }
+        let mut sums: Vec<_> = sums.into_iter().collect();
+        sums.sort_by_key(|(class, sum)| (Reverse(sum.bytes), class.name));
+        sums
+    }
+
+    fn describe(mut self) -> String {
+        for path in (0..self.paths.len()).rev() {
+            self.paths[path].total += self.paths[path].own;
+            if let Some(parent) = self.paths[path].parent {
+                self.paths[parent].total += self.paths[path].total;
+            }
+        }
+        let live: usize = self.paths.iter().map(|path| path.own).sum();
+        let amount = |bytes: usize| format!("({}, {}%)", size_text(bytes), bytes * 100 / live.max(1));
+        let mut text = format!("The heap holds {} of live objects, mostly:\n", size_text(live));
+        let classes = self.classes_where(|_| true);
+        for (class, sum) in classes.iter().take(LISTED_CLASSES).filter(|(_, sum)| sum.bytes * 100 >= live) {
+            let _ = writeln!(text, "\t{} {} {}", grouped(sum.count), type_name(class), amount(sum.bytes));
+        }
+
+        let heaviest_after = |parent| {
+            (0..self.paths.len())
+                .filter(|&path| self.paths[path].parent == parent)
+                .max_by_key(|&path| self.paths[path].total)
+        };
+        let Some(mut end) = heaviest_after(None) else { return text };
+        while let Some(next) =
+            heaviest_after(Some(end)).filter(|&next| self.paths[next].total * 2 > self.paths[end].total)
+        {
+            end = next;
+        }
+        let mut chain: Vec<String> =
+            self.ancestry(end).filter_map(|path| self.step_text(self.paths[path].step)).collect();
+        chain.reverse();
+        if let Some((class, sum)) = self.classes_where(|path| path == end).first() {
+            chain.push(format!("{} {} {}", grouped(sum.count), simple_name(class), amount(self.paths[end].total)));
+        }
+        let _ = writeln!(text, "The most is held through:\n\t{}", chain.join(" -> "));
+        text
+    }
+
+    fn step_text(&self, step: Step) -> Option<String> {
+        match step {
+            Step::Root(index) => Some(self.roots[index].clone()),
+            Step::Element => None,
+            Step::Field(class, offset) => {
+                let field = class
+                    .ancestry()
+                    .flat_map(Class::fields)
+                    .find(|field| !field.is_static() && field.offset == offset)?;
+                Some(format!("{}.{}", simple_name(field.class), field.name))
+            }
+        }
+    }
+}
+
+/// `java.lang.String[]`
+fn type_name(class: &Class) -> String {
+    class.component.map_or_else(|| class.to_string(), |component| type_name(component) + "[]")
+}
+
+fn simple_name(class: &Class) -> String {
+    let name = type_name(class);
+    name.rsplit('.').next().unwrap_or(&name).to_owned()
+}
+
+fn size_text(bytes: usize) -> String {
+    if bytes < MIB { format!("{} KB", bytes.div_ceil(KIB)) } else { format!("{:.1} MB", bytes as f64 / MIB as f64) }
+}
+
+/// `412,000`
+fn grouped(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}

@@ -1,0 +1,101 @@
+//! Allocation without a lock: each thread takes a buffer from Eden and bumps a pointer through it.
+
+use super::KIB;
+use super::space::Space;
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+const SMALLEST_BUFFER: usize = KIB;
+/// A buffer is zeroed when it is taken, and should still be in the first-level cache when it is used.
+const LARGEST_BUFFER: usize = 16 * KIB;
+
+/// The part of Eden's state that threads share. Only `top` changes between collections.
+pub struct Eden {
+    top: AtomicUsize,
+    limit: AtomicUsize,
+    untouched: AtomicUsize,
+    large_object_size: AtomicUsize,
+}
+
+pub static EDEN: Eden = Eden {
+    top: AtomicUsize::new(0),
+    limit: AtomicUsize::new(0),
+    untouched: AtomicUsize::new(0),
+    large_object_size: AtomicUsize::new(0),
+};
+
+impl Eden {
+    pub fn open(&self, space: &Space, capacity: usize, large_object_size: usize) {
+        self.top.store(space.start, Relaxed);
+        self.limit.store(space.start + capacity, Relaxed);
+        self.untouched.store(space.untouched, Relaxed);
+        self.large_object_size.store(large_object_size, Relaxed);
+    }
+
+    pub fn top(&self) -> usize {
+        self.top.load(Relaxed)
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit.load(Relaxed)
+    }
+
+    /// Whether an object of this size goes straight to the old generation.
+    pub fn is_too_large(&self, size: usize) -> bool {
+        size > self.large_object_size.load(Relaxed)
+    }
+
+    /// The start and end of at least `least` zeroed bytes, and `wanted` if there are that many.
+    fn take(&self, least: usize, wanted: usize) -> Option<(usize, usize)> {
+        let limit = self.limit();
+        let end_from = |start: usize| limit.min(start + wanted);
+        let start =
+            self.top.fetch_update(Relaxed, Relaxed, |top| (top + least <= limit).then(|| end_from(top))).ok()?;
+        let dirty = end_from(start).min(self.untouched.load(Relaxed)).saturating_sub(start);
+        // SAFETY: the exchange made these bytes ours alone.
+        unsafe { (start as *mut u8).write_bytes(0, dirty) };
+        Some((start, end_from(start)))
+    }
+}
+
+/// A thread's allocation buffer. The memory in `top..end` is zero.
+#[derive(Default)]
+#[repr(C)]
+pub struct Tlab {
+    pub top: Cell<usize>,
+    pub end: Cell<usize>,
+    /// The last buffer's size. It doubles with each refill, so threads that allocate little waste little.
+    size: Cell<usize>,
+}
+
+impl Tlab {
+    #[inline]
+    pub fn bump(&self, size: usize) -> Option<usize> {
+        let address = self.top.get();
+        (address + size <= self.end.get()).then(|| {
+            self.top.set(address + size);
+            address
+        })
+    }
+
+    pub(super) fn refill(&self, size: usize) -> Option<usize> {
+        let buffer_size = (self.size.get() * 2).clamp(SMALLEST_BUFFER, LARGEST_BUFFER);
+        self.size.set(buffer_size);
+        if size > buffer_size / 8 {
+            // Too much of the present buffer might be left to abandon it.
+            return EDEN.take(size, size).map(|(start, _)| start);
+        }
+        let (start, end) = EDEN.take(size, buffer_size.min(EDEN.large_object_size.load(Relaxed) & !7).max(size))?;
+        self.top.set(start + size);
+        self.end.set(end);
+        Some(start)
+    }
+
+    /// Gives the buffer up, before a collection.
+    pub fn retire(&self) {
+        self.top.set(0);
+        self.end.set(0);
+        self.size.set(self.size.get() / 4);
+    }
+}

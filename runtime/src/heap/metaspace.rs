@@ -1,0 +1,89 @@
+//! Class metadata, which lives outside the heap: where `Class`es go, and how much of it there may be.
+
+use super::mapping::{LOW_ADDRESSES, Mapping};
+use super::{MIB, Sizes, Usage};
+use crate::object::Class;
+use parking_lot::Mutex;
+use std::ops::Range;
+
+const SLOT_SIZE: usize = size_of::<Class>().next_multiple_of(64);
+const SLAB_SIZE: usize = 16 * MIB;
+
+struct Metaspace {
+    /// Class words have 31 bits, so classes lie in slabs at low addresses. This is what is left of the last.
+    unused: Range<usize>,
+    freed: Vec<usize>,
+    used: usize,
+    /// Going beyond this takes a full collection, which may unload classes.
+    capacity: usize,
+    sizes: Option<Sizes>,
+}
+
+static METASPACE: Mutex<Metaspace> =
+    Mutex::new(Metaspace { unused: 0..0, freed: Vec::new(), used: 0, capacity: usize::MAX, sizes: None });
+
+pub(super) fn initialize(sizes: &Sizes) {
+    let mut metaspace = METASPACE.lock();
+    metaspace.capacity = sizes.metaspace_size;
+    metaspace.sizes = Some(*sizes);
+}
+
+/// Uninitialised memory for a class; none if the low addresses are used up.
+pub fn allocate_class_slot() -> Option<*mut Class> {
+    let mut metaspace = METASPACE.lock();
+    if let Some(slot) = metaspace.freed.pop() {
+        return Some(slot as *mut Class);
+    }
+    if metaspace.unused.len() < SLOT_SIZE {
+        let lowest = metaspace.unused.end.max(LOW_ADDRESSES.start);
+        let slab = Mapping::within(lowest..LOW_ADDRESSES.end, SLAB_SIZE)?.keep();
+        metaspace.unused = slab;
+    }
+    metaspace.unused.start += SLOT_SIZE;
+    Some((metaspace.unused.start - SLOT_SIZE) as *mut Class)
+}
+
+/// Takes back a slot whose class has been dropped.
+pub fn free_class_slot(slot: *mut Class) {
+    METASPACE.lock().freed.push(slot as usize);
+}
+
+/// Counts `bytes` more, unless that calls for a collection first.
+pub fn try_reserve(bytes: usize) -> bool {
+    let mut metaspace = METASPACE.lock();
+    let fits = metaspace.used + bytes <= metaspace.capacity;
+    if fits {
+        metaspace.used += bytes;
+    }
+    fits
+}
+
+/// Counts `bytes` more, unless that goes beyond `-XX:MaxMetaspaceSize`.
+pub fn try_expand(bytes: usize) -> bool {
+    let mut metaspace = METASPACE.lock();
+    let fits = metaspace.sizes.is_none_or(|sizes| metaspace.used + bytes <= sizes.max_metaspace_size);
+    if fits {
+        metaspace.used += bytes;
+        metaspace.capacity = metaspace.capacity.max(metaspace.used);
+    }
+    fits
+}
+
+pub fn release(bytes: usize) {
+    METASPACE.lock().used -= bytes;
+}
+
+pub fn usage() -> Usage {
+    let metaspace = METASPACE.lock();
+    Usage { used: metaspace.used, capacity: metaspace.capacity }
+}
+
+/// After a full collection, brings the free part of the capacity between the two ratios.
+pub(super) fn resize() {
+    let mut metaspace = METASPACE.lock();
+    let Some(sizes) = metaspace.sizes else { return };
+    let with_free = |percent: usize| (metaspace.used * 100).checked_div(100 - percent).unwrap_or(usize::MAX);
+    let least = with_free(sizes.min_metaspace_free_ratio).max(metaspace.used + MIB / 4).max(sizes.metaspace_size);
+    let most = with_free(sizes.max_metaspace_free_ratio);
+    metaspace.capacity = metaspace.capacity.min(most).max(least).min(sizes.max_metaspace_size);
+}

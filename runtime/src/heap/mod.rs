@@ -1,0 +1,204 @@
+//! The Java heap and its generational, moving collector.
+//!
+//! ```text
+//! low addresses                                                          below 32 GiB
+//! | old generation, as large as -Xmx | survivor space | Eden | survivor space |
+//! ```
+//!
+//! Threads allocate in Eden. A young collection (`young`) copies what is alive there and in one survivor space
+//! to the other, or to the old generation. A full collection (`mark`, `compact`) slides everything that is
+//! alive to the start of the old generation. All of this is only address space until it is used: `policy` keeps
+//! the sum of the parts in use within `-Xmx`, so what a collection promotes always fits.
+
+mod bitmap;
+mod cards;
+mod collect;
+mod compact;
+mod culprit;
+mod eden;
+mod flags;
+mod hprof;
+mod mapping;
+mod mark;
+pub mod metaspace;
+mod policy;
+mod references;
+mod report;
+mod shape;
+mod sizes;
+mod space;
+mod verify;
+mod young;
+
+pub use collect::{Extent, World, allocate_with_collection, collect_fully};
+pub use culprit::{HeldBy, name_culprit};
+pub use eden::Tlab;
+pub use hprof::{ThreadRecord, dump};
+pub use references::PENDING_REFERENCES;
+pub use report::{Statistics, Totals, Usage, statistics};
+pub use shape::{copy_body, copy_references, size_of};
+pub use sizes::Sizes;
+
+use crate::options;
+use bitmap::Bitmap;
+use cards::Cards;
+use eden::EDEN;
+use mapping::{HUGE_PAGE, Mapping};
+use parking_lot::{Mutex, MutexGuard};
+use policy::Policy;
+use space::Space;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+const GIB: usize = 1 << 30;
+
+/// What [`with_spare_room`] lends beyond `-Xmx`.
+const SPARE_ROOM: usize = 2 * MIB;
+
+struct Heap {
+    sizes: Sizes,
+    old: Space,
+    /// Its `top` is current only during a collection; threads allocate through [`EDEN`].
+    eden: Space,
+    /// The survivor space that is in use, and the empty one.
+    from: Space,
+    to: Space,
+    cards: Cards,
+    bitmap: Bitmap,
+    policy: Policy,
+    young_totals: Totals,
+    full_totals: Totals,
+}
+
+/// Never held across a safepoint.
+static HEAP: OnceLock<Mutex<Heap>> = OnceLock::new();
+static YOUNG_START: AtomicUsize = AtomicUsize::new(usize::MAX);
+static BORROWERS: AtomicUsize = AtomicUsize::new(0);
+
+fn heap() -> MutexGuard<'static, Heap> {
+    HEAP.get().expect("the heap is initialised first").lock()
+}
+
+/// Sizes the heap from the options and reserves its address space.
+pub fn initialize() -> Result<(), String> {
+    let options = &options::get().heap;
+    let mut sizes = Sizes::new(options, sizes::default_max_size(options))?;
+    let mut heap = loop {
+        match Heap::reserve(sizes) {
+            Some(heap) => break heap,
+            None if options.max_size.is_none() && sizes.max > sizes.initial.max(16 * MIB) => {
+                let smaller = Sizes::new(options, sizes.max / 2)?;
+                sizes = Some(smaller).filter(|smaller| smaller.max < sizes.max).ok_or_else(|| no_room(&sizes))?;
+            }
+            None => return Err(no_room(&sizes)),
+        }
+    };
+    heap.reopen_eden(0);
+    YOUNG_START.store(heap.from.start, Relaxed);
+    metaspace::initialize(&sizes);
+    report::describe(&sizes);
+    if options::get().print_flags {
+        flags::print(&sizes);
+    }
+    HEAP.set(Mutex::new(heap)).map_err(|_| "The heap is already initialised".to_owned())
+}
+
+fn no_room(sizes: &Sizes) -> String {
+    format!("Could not reserve enough space for {}KB object heap", sizes.max / KIB)
+}
+
+impl Heap {
+    fn reserve(sizes: Sizes) -> Option<Heap> {
+        let lengths = [sizes.max + SPARE_ROOM, sizes.max_survivor, sizes.max_eden, sizes.max_survivor];
+        let lengths = lengths.map(|length| (length + young::OVERRUN).next_multiple_of(HUGE_PAGE));
+        let mapping = Mapping::within(2 * GIB..32 * GIB, lengths.iter().sum())?;
+        let (cards, bitmap) = (Cards::new(mapping.range(), lengths[0])?, Bitmap::new(mapping.range())?);
+        let mut next = mapping.keep().start;
+        let [old, from, eden, to] = lengths.map(|length| {
+            next += length;
+            Space::new(next - length..next)
+        });
+        let (young_totals, full_totals) = Default::default();
+        Some(Heap { sizes, old, eden, from, to, cards, bitmap, policy: Policy::new(&sizes), young_totals, full_totals })
+    }
+
+    /// The bytes that objects may still take, if Eden is empty.
+    fn room(&self) -> usize {
+        let spare = if BORROWERS.load(Relaxed) > 0 { SPARE_ROOM } else { 0 };
+        (self.sizes.max + spare).saturating_sub(self.old.used() + self.from.used())
+    }
+
+    fn used(&self) -> usize {
+        self.old.used() + self.from.used() + EDEN.top() - self.eden.start
+    }
+
+    /// Hands the empty Eden to the threads, leaving room for an old object of `set_aside` bytes.
+    fn reopen_eden(&mut self, set_aside: usize) {
+        let capacity = self.policy.eden_size().min(self.room().saturating_sub(set_aside)) & !7;
+        self.eden.top = self.eden.start;
+        self.eden.give_back_beyond(capacity);
+        EDEN.open(&self.eden, capacity, self.policy.large_object_size(capacity));
+    }
+
+    fn allocate_old(&mut self, request: Request) -> usize {
+        let address = self.old.allocate_zeroed(request.size);
+        self.cards.record_object(address, request.size);
+        if request.has_references {
+            // Its maker may fill it without barriers.
+            cards::dirty(address..address + request.size);
+        }
+        address
+    }
+
+    fn try_allocate_old(&mut self, request: Request) -> Option<usize> {
+        let fits = request.size + EDEN.limit() - self.eden.start <= self.room();
+        (fits && self.old.used() + request.size <= self.policy.old_limit()).then(|| self.allocate_old(request))
+    }
+}
+
+/// Memory wanted for one object.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub size: usize,
+    pub has_references: bool,
+}
+
+/// Zeroed memory for an object that does not fit the buffer; none if it takes a collection.
+pub fn allocate(tlab: &Tlab, request: Request) -> Option<usize> {
+    if EDEN.is_too_large(request.size) { heap().try_allocate_old(request) } else { tlab.refill(request.size) }
+}
+
+/// Young objects are at or above this address, and old ones below it.
+#[inline]
+pub fn young_start() -> usize {
+    YOUNG_START.load(Relaxed)
+}
+
+/// The sizes in force.
+pub fn sizes() -> Sizes {
+    heap().sizes
+}
+
+pub fn max_memory() -> usize {
+    heap().sizes.max
+}
+
+pub fn total_memory() -> usize {
+    heap().usage().capacity
+}
+
+pub fn free_memory() -> usize {
+    let usage = heap().usage();
+    usage.capacity.saturating_sub(usage.used)
+}
+
+/// Runs `body` with a little more heap than `-Xmx`, so that an `OutOfMemoryError` can be reported.
+pub fn with_spare_room<R>(body: impl FnOnce() -> R) -> R {
+    BORROWERS.fetch_add(1, Relaxed);
+    let result = body();
+    BORROWERS.fetch_sub(1, Relaxed);
+    result
+}

@@ -1,0 +1,155 @@
+//! From the memory flags and the machine to the limits in force.
+
+use super::{GIB, KIB, MIB};
+use crate::options::HeapOptions;
+use std::path::Path;
+
+/// A 32-bit reference reaches 32 GiB, which must also hold the young generation and the low tables.
+const LARGEST_HEAP: usize = 28 * GIB;
+const LARGEST_HEAP_WITH_YOUNG: usize = 30 * GIB - 16 * MIB;
+const SMALLEST_HEAP: usize = 2 * MIB;
+const SMALLEST_YOUNG: usize = 192 * KIB;
+/// Without a flag, the young generation is at most this large, and Eden starts at the next size.
+const DEFAULT_MAX_YOUNG: usize = GIB;
+const DEFAULT_MIN_EDEN: usize = 4 * MIB;
+const DEFAULT_METASPACE_SIZE: usize = 21 * MIB;
+
+/// In bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    pub initial: usize,
+    pub max: usize,
+    pub min_young: usize,
+    pub max_young: usize,
+    pub min_eden: usize,
+    pub max_eden: usize,
+    pub max_survivor: usize,
+    /// The old generation is not collected before it holds this much.
+    pub min_old: usize,
+    pub new_ratio: usize,
+    pub survivor_ratio: usize,
+    pub max_tenuring_threshold: u32,
+    /// Whether the policy may skip the survivor spaces: not if the user has tuned them.
+    pub adapts_tenuring: bool,
+    pub pretenure_size: usize,
+    pub soft_reference_millis_per_megabyte: u64,
+    pub metaspace_size: usize,
+    pub max_metaspace_size: usize,
+    pub min_metaspace_free_ratio: usize,
+    pub max_metaspace_free_ratio: usize,
+}
+
+impl Sizes {
+    pub(super) fn new(options: &HeapOptions, default_max: usize) -> Result<Sizes, String> {
+        let asked_for =
+            options.initial_size.unwrap_or(0).max(options.new_size.map_or(0, |young| young.saturating_add(young / 2)));
+        let max = options.max_size.unwrap_or(default_max.max(asked_for));
+        if max > LARGEST_HEAP {
+            return Err(format!("The heap can be at most {} GiB, since references have 32 bits", LARGEST_HEAP / GIB));
+        } else if max < SMALLEST_HEAP {
+            return Err(format!("Too small maximum heap: it must be at least {} MiB", SMALLEST_HEAP / MIB));
+        } else if options.initial_size.is_some_and(|initial| initial > max) {
+            return Err("Initial heap size set to a larger value than the maximum heap size".to_owned());
+        }
+        let max = max.next_multiple_of(MIB);
+        let initial =
+            options.initial_size.unwrap_or_else(|| part_of_memory(options, options.initial_ram_percentage, 64));
+
+        let (new_ratio, survivor_ratio) = (options.new_ratio.unwrap_or(2), options.survivor_ratio.unwrap_or(4));
+        let by_ratio = max / new_ratio.saturating_add(1);
+        let default_young = if options.new_ratio.is_some() { by_ratio } else { by_ratio.min(DEFAULT_MAX_YOUNG) };
+        let max_young = options.max_new_size.unwrap_or(default_young.max(options.new_size.unwrap_or(0)));
+        let max_young = max_young.min(LARGEST_HEAP_WITH_YOUNG - max).clamp(SMALLEST_YOUNG, max);
+        let survivor_of = |young: usize| (young / survivor_ratio.saturating_add(2)) & !(KIB - 1);
+        let eden_of = |young: usize| (young - 2 * survivor_of(young)) & !(KIB - 1);
+        let min_eden = options.new_size.map_or(DEFAULT_MIN_EDEN, |young| eden_of(young.max(SMALLEST_YOUNG)));
+        let min_eden = min_eden.min(eden_of(max_young));
+        let min_young = (min_eden + 2 * (min_eden / survivor_ratio)).min(max_young);
+
+        let max_metaspace_size = options.max_metaspace_size.unwrap_or(usize::MAX);
+        let min_metaspace_free_ratio = options.min_metaspace_free_ratio.unwrap_or(40).min(99);
+        Ok(Sizes {
+            initial: initial.clamp(SMALLEST_HEAP, max).next_multiple_of(MIB),
+            max,
+            min_young,
+            max_young,
+            min_eden,
+            max_eden: eden_of(max_young),
+            max_survivor: survivor_of(max_young),
+            min_old: options.initial_size.unwrap_or(0).saturating_sub(max_young),
+            new_ratio,
+            survivor_ratio,
+            max_tenuring_threshold: options.max_tenuring_threshold.unwrap_or(15).into(),
+            adapts_tenuring: options.max_tenuring_threshold.is_none() && options.survivor_ratio.is_none(),
+            pretenure_size: options.pretenure_size_threshold.filter(|&size| size > 0).unwrap_or(usize::MAX),
+            soft_reference_millis_per_megabyte: options.soft_reference_millis_per_megabyte.unwrap_or(1000),
+            metaspace_size: options.metaspace_size.unwrap_or(DEFAULT_METASPACE_SIZE).min(max_metaspace_size),
+            max_metaspace_size,
+            min_metaspace_free_ratio,
+            max_metaspace_free_ratio: options
+                .max_metaspace_free_ratio
+                .unwrap_or(70)
+                .clamp(min_metaspace_free_ratio, 100),
+        })
+    }
+
+    /// The size of each survivor space beside an Eden of this size.
+    pub(super) fn survivor_for(&self, eden: usize) -> usize {
+        (eden / self.survivor_ratio).min(self.max_survivor)
+    }
+}
+
+/// The heap's limit when there is no `-Xmx`.
+pub(super) fn default_max_size(options: &HeapOptions) -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call only fills in `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    // Under `ulimit -v`, most of the address space must be left for stacks, code and `malloc`.
+    let wanted = part_of_memory(options, options.max_ram_percentage, 4).min(limit.rlim_cur as usize / 4);
+    wanted.clamp(4 * SMALLEST_HEAP, LARGEST_HEAP)
+}
+
+fn part_of_memory(options: &HeapOptions, percentage: Option<f64>, default_divisor: usize) -> usize {
+    static MEMORY: std::sync::LazyLock<usize> = std::sync::LazyLock::new(available_memory);
+    let memory = options.max_ram.unwrap_or_else(|| *MEMORY);
+    percentage.map_or(memory / default_divisor, |percentage| (memory as f64 * percentage / 100.0) as usize)
+}
+
+/// The machine's memory, or the limit of a control group that the process is in if that is less.
+fn available_memory() -> usize {
+    // SAFETY: `sysconf` only reads.
+    let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize };
+    let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let hierarchies = groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(':')? {
+        ("", group) => Some(("/sys/fs/cgroup", group, "memory.max")),
+        ("memory", group) => Some(("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes")),
+        _ => None,
+    });
+    let files = hierarchies.flat_map(|(mount, group, file)| {
+        Path::new(group).ancestors().map(move |group| format!("{mount}{}/{file}", group.display()))
+    });
+    files.filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok()).fold(physical, usize::min)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_young_generation_is_divided_as_the_flags_say() {
+        let young = Some(8 * MIB);
+        let options =
+            HeapOptions { new_size: young, max_new_size: young, survivor_ratio: Some(6), ..Default::default() };
+        let sizes = Sizes::new(&options, 32 * MIB).unwrap();
+        assert_eq!((sizes.min_eden, sizes.max_eden, sizes.survivor_for(sizes.max_eden)), (6 * MIB, 6 * MIB, MIB));
+    }
+
+    #[test]
+    fn impossible_heaps_are_refused() {
+        for (initial_size, max_size) in
+            [(Some(32 * MIB), Some(16 * MIB)), (None, Some(64 * GIB)), (None, Some(KIB)), (Some(usize::MAX), None)]
+        {
+            assert!(Sizes::new(&HeapOptions { initial_size, max_size, ..Default::default() }, GIB).is_err());
+        }
+    }
+}

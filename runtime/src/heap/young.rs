@@ -1,0 +1,224 @@
+//! The young collection: copies what is reachable out of Eden and one survivor space.
+//!
+//! It goes depth first, with a stack of slots that still point to an original, so that objects end up
+//! beside those that refer to them. A copied object's header is replaced by the address of its copy.
+
+use super::cards::{CARD_SIZE, Cards};
+use super::references::{self, Discovered, Tracer};
+use super::shape::{Shapes, Slot};
+use super::{Extent, Heap, PENDING_REFERENCES, World};
+use crate::arch::prefetch;
+use crate::object::layout::{AGE_MASK, AGE_SHIFT, DIRTY_CARD, FORWARDED, MARK, STATE_MASK};
+use crate::object::{Class, Obj, Root, Strength, Unit, compiled, known};
+use std::ops::Range;
+
+/// Small objects are copied in steps of this size, so a copy may write this far past its end.
+pub const OVERRUN: usize = 32;
+const LARGEST_STEPPED_COPY: usize = 8 * OVERRUN;
+const MAX_AGE: u32 = AGE_MASK >> AGE_SHIFT;
+
+/// The bytes that survived a collection, by the number of collections that they had survived before.
+pub type Survivors = [usize; MAX_AGE as usize + 1];
+
+struct Scavenger<'a> {
+    /// Eden and the survivor space in use, which are always neighbours.
+    condemned_start: usize,
+    condemned_size: usize,
+    young_start: usize,
+    survivor_top: usize,
+    survivor_limit: usize,
+    old_top: usize,
+    tenuring_age: u32,
+    shapes: Shapes,
+    cards: &'a Cards,
+    stack: Vec<Slot>,
+    survivors: Survivors,
+    discovered: Discovered,
+}
+
+pub fn collect(heap: &mut Heap, world: &dyn World) -> Survivors {
+    let condemned_start = heap.eden.start.min(heap.from.start);
+    let mut scavenger = Scavenger {
+        condemned_start,
+        condemned_size: heap.eden.top.max(heap.from.top) - condemned_start,
+        young_start: super::young_start(),
+        survivor_top: heap.to.start,
+        survivor_limit: heap.to.start + heap.policy.survivor_size(),
+        old_top: heap.old.top,
+        tenuring_age: heap.policy.tenuring_age(),
+        shapes: Shapes::new(),
+        cards: &heap.cards,
+        stack: Vec::with_capacity(512),
+        survivors: Survivors::default(),
+        discovered: Discovered::default(),
+    };
+    scavenger.scan_cards();
+    scavenger.scan_roots(world);
+    references::process(&mut scavenger);
+    world.visit_weak_roots(Extent::Young, &mut |root| root.set(scavenger.survivor(root.get())));
+
+    let Scavenger { survivor_top, old_top, survivors, .. } = scavenger;
+    heap.old.set_top(old_top);
+    heap.to.set_top(survivor_top);
+    heap.from.top = heap.from.start;
+    std::mem::swap(&mut heap.from, &mut heap.to);
+    survivors
+}
+
+/// The copy that a header names, if it has been replaced.
+#[inline(always)]
+fn forwardee(header: u64) -> Option<Obj> {
+    // SAFETY: `evacuate` wrote the copy's address there.
+    (header as u32 & STATE_MASK == FORWARDED).then(|| unsafe { Obj::at((header - u64::from(FORWARDED)) as usize) })
+}
+
+/// # Safety
+/// Both ranges are mapped for [`OVERRUN`] bytes more than `size`, and the target's hold nothing.
+#[inline(always)]
+unsafe fn copy_bytes(from: *const u8, to: *mut u8, size: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        to.copy_from_nonoverlapping(from, OVERRUN);
+        if size > LARGEST_STEPPED_COPY {
+            to.copy_from_nonoverlapping(from, size);
+        } else {
+            let mut done = OVERRUN;
+            while done < size {
+                to.add(done).copy_from_nonoverlapping(from.add(done), OVERRUN);
+                // Keeps the loop from being turned into a call.
+                done = std::hint::black_box(done + OVERRUN);
+            }
+        }
+    }
+}
+
+impl Scavenger<'_> {
+    #[inline(always)]
+    fn is_condemned(&self, object: Obj) -> bool {
+        object.address().wrapping_sub(self.condemned_start) < self.condemned_size
+    }
+
+    fn scan_roots(&mut self, world: &dyn World) {
+        let young_start = self.young_start;
+        let mut update = |root: &Root| {
+            if self.is_condemned(root.get()) {
+                root.set(self.evacuate(root.get()));
+                self.drain();
+            }
+        };
+        update(&PENDING_REFERENCES);
+        world.visit_roots(&mut update);
+        compiled::for_each(|code| code.constants.iter().for_each(&mut update));
+        Unit::visit_young_roots(&mut |root| {
+            update(root);
+            root.get().address() >= young_start
+        });
+    }
+
+    fn scan_cards(&mut self) {
+        // Promotion may dirty the last card again, so that one is cleaned before anything is promoted.
+        let (cards, top) = (self.cards, self.old_top);
+        let last = top - top % CARD_SIZE;
+        if last < top && cards.is_dirty(last) {
+            cards.set(last, 0);
+            self.scan_card(last..top);
+        }
+        cards.take_dirty(last, |card| self.scan_card(card..card + CARD_SIZE));
+    }
+
+    fn scan_card(&mut self, card: Range<usize>) {
+        let shapes = self.shapes;
+        let mut object = self.cards.first_object(card.start);
+        while object.address() < card.end {
+            let class = object.class();
+            shapes.for_each_slot_in(object, class, &card, |slot| self.push(slot));
+            // SAFETY: old objects lie side by side, and the loop ends at the last one's end.
+            object = unsafe { Obj::at(object.address() + shapes.size(object, class)) };
+        }
+        self.drain();
+    }
+
+    #[inline(always)]
+    fn push(&mut self, slot: Slot) {
+        let target = slot.get();
+        if self.is_condemned(target) {
+            prefetch(target.address());
+            self.stack.push(slot);
+        }
+    }
+
+    #[inline(never)]
+    fn drain(&mut self) {
+        while let Some(slot) = self.stack.pop() {
+            let copy = self.evacuate(slot.get());
+            slot.set(copy);
+            if slot.address() < self.young_start && copy.address() >= self.young_start {
+                self.cards.set(slot.address(), DIRTY_CARD);
+            }
+        }
+    }
+
+    /// The copy of a condemned object, which is made if need be.
+    #[inline(always)]
+    fn evacuate(&mut self, original: Obj) -> Obj {
+        let header: u64 = original.get(MARK);
+        if let Some(copy) = forwardee(header) {
+            return copy;
+        }
+        let (class, shapes) = (original.class(), self.shapes);
+        let size = shapes.size(original, class);
+        let age = (header as u32 & AGE_MASK) >> AGE_SHIFT;
+        self.survivors[age as usize] += size;
+
+        let stays_young = age < self.tenuring_age && self.survivor_top + size <= self.survivor_limit;
+        let address = if stays_young {
+            self.survivor_top += size;
+            self.survivor_top - size
+        } else {
+            self.cards.record_object(self.old_top, size);
+            self.old_top += size;
+            self.old_top - size
+        };
+        // SAFETY: both spaces have room: the policy leaves the old generation enough for everything young.
+        let copy = unsafe {
+            copy_bytes(original.address() as *const u8, address as *mut u8, size);
+            Obj::at(address)
+        };
+        copy.set(MARK, header + (u64::from(age < MAX_AGE) << AGE_SHIFT));
+        original.set(MARK, address as u64 | u64::from(FORWARDED));
+
+        match class.reference_strength {
+            None | Some(Strength::Soft) => {
+                shapes.for_each_slot(copy, class, |slot| self.push(slot));
+            }
+            Some(strength) => self.scan_reference(copy, class, strength),
+        }
+        copy
+    }
+
+    #[cold]
+    fn scan_reference(&mut self, reference: Obj, class: &Class, strength: Strength) {
+        let referent = Slot::of(reference, known::REFERENCE_REFERENT.offset());
+        let deferred = self.is_condemned(referent.get()) && self.discovered.add(reference, strength);
+        self.shapes.for_each_slot(reference, class, |slot| {
+            if !(deferred && slot == referent) {
+                self.push(slot);
+            }
+        });
+    }
+}
+
+impl Tracer for Scavenger<'_> {
+    fn discovered(&mut self) -> &mut Discovered {
+        &mut self.discovered
+    }
+
+    fn survivor(&self, object: Obj) -> Obj {
+        if self.is_condemned(object) { forwardee(object.get(MARK)).unwrap_or(Obj::NULL) } else { object }
+    }
+
+    fn keep_alive(&mut self, slots: &[Slot]) {
+        slots.iter().for_each(|&slot| self.push(slot));
+        self.drain();
+    }
+}

@@ -1,0 +1,532 @@
+//! A loaded class, interface, array class or primitive type.
+
+use super::{Assumption, Body, Field, Handle, Hints, Kind, Method, Module, Obj, ResolvedPool, Root, Unit, known};
+use crate::classfile::{Access, ClassFile, Member};
+use parking_lot::Mutex;
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
+
+/// How many superclasses, from `Object` down, a subtype test finds with one load.
+pub const DISPLAY_DEPTH: usize = 8;
+
+/// Compiled code reads the fields down to `mirror`.
+#[repr(C)]
+pub struct Class {
+    /// The class words of the superclasses by depth, itself included, then zeros. Interfaces and arrays have
+    /// just `Object`.
+    pub display: [u32; DISPLAY_DEPTH],
+    /// Null until the class is linked.
+    pub vtable: AtomicPtr<&'static Method>,
+    /// A hash table of every superinterface, at most half full. A search starts at the interface's
+    /// `interface_hash & interface_mask` and steps by one.
+    pub interface_table: *const InterfaceEntry,
+    pub interface_mask: u32,
+    pub interface_hash: u32,
+    /// The number of superclasses; `u32::MAX` for an interface, an array class or a primitive type.
+    pub depth: u32,
+    /// In bytes, aligned. Zero for an array class.
+    pub instance_size: u32,
+    /// `Void` unless this is an array class.
+    pub element: Kind,
+    /// A [`State`].
+    pub state: AtomicU8,
+    /// The address of the thread that is running the static initialiser, or zero.
+    pub initializer: AtomicUsize,
+    pub component: Option<&'static Class>,
+    pub mirror: AtomicPtr<Root>,
+
+    /// In internal form: `java/lang/String`, `[I`, `int`, or `a/Hidden+0x0000000012345678`.
+    pub name: &'static str,
+    pub access: Access,
+    pub superclass: Option<&'static Class>,
+    pub unit: &'static Unit,
+    pub module: &'static Module,
+    /// The offsets of all reference fields of an instance, ascending, `Reference.referent` included.
+    pub references: Box<[u32]>,
+    /// The offsets of the static reference fields in the mirror.
+    pub static_references: Box<[u32]>,
+    pub reference_strength: Option<Strength>,
+    pub has_finalizer: bool,
+    pub is_hidden: bool,
+    /// Which primitive type this is, if it is one.
+    pub primitive: Option<Kind>,
+    pub no_subclass: Assumption,
+    /// The direct superinterfaces, in the class file's order.
+    pub interfaces: Box<[&'static Class]>,
+    /// Every superinterface, inherited ones first.
+    pub all_interfaces: Box<[&'static Class]>,
+    pub pool: ResolvedPool,
+    pub file: Option<ClassFile<'static>>,
+
+    /// Where the last instance field ends, and a subclass's may start.
+    pub(crate) fields_end: u32,
+    /// Whether the JDK's internal annotations count here.
+    pub(crate) is_privileged: bool,
+    pub(crate) fields: OnceLock<Box<[Field]>>,
+    pub(crate) tables: OnceLock<Tables>,
+    pub(crate) array_class: OnceLock<&'static Class>,
+    /// The host and, if the class claims another, what is wrong with that claim.
+    pub(crate) nest_host: OnceLock<(&'static Class, Option<Box<str>>)>,
+    /// The cause to give each `NoClassDefFoundError` once initialisation has failed.
+    pub(crate) initialization_error: OnceLock<&'static Root>,
+    /// What `file` borrows from, unless that is the JDK's image.
+    pub(crate) bytes: Option<Vec<u8>>,
+    /// What the class counts for in the metaspace.
+    pub(crate) footprint: usize,
+    methods: OnceLock<Methods>,
+    stand_ins: Mutex<Vec<std::pin::Pin<Box<Method>>>>,
+    interface_entries: Vec<InterfaceEntry>,
+    name_text: String,
+}
+
+// SAFETY: `interface_table` points into `interface_entries`, which changes only through atomics once shared.
+unsafe impl Sync for Class {}
+// SAFETY: as above.
+unsafe impl Send for Class {}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct InterfaceEntry {
+    /// A class word; zero in an empty entry.
+    pub interface: u32,
+    /// The selected methods by `Method::slot`, once the class is linked.
+    pub methods: AtomicPtr<&'static Method>,
+}
+
+/// The storage behind `Class::vtable` and `InterfaceEntry::methods`.
+#[derive(Default)]
+pub(crate) struct Tables {
+    /// For an interface, the methods that have a slot in its table.
+    pub methods: Vec<&'static Method>,
+    /// The [`Signature::key`] of each of `methods`.
+    pub keys: Vec<u32>,
+    /// The selections for each of `all_interfaces`, one after another.
+    pub selections: Vec<&'static Method>,
+}
+
+struct Methods {
+    list: Box<[Method]>,
+    keys: Box<[u32]>,
+}
+
+/// A method's name and descriptor with their hash, so that a search scans a dense array of numbers.
+#[derive(Clone, Copy)]
+pub(crate) struct Signature<'a> {
+    pub name: &'a str,
+    pub descriptor: &'a str,
+    pub key: u32,
+}
+
+impl<'a> Signature<'a> {
+    pub fn new(name: &'a str, descriptor: &'a str) -> Signature<'a> {
+        Signature { name, descriptor, key: rustc_hash::FxBuildHasher.hash_one((name, descriptor)) as u32 }
+    }
+
+    pub fn matches(&self, method: &Method) -> bool {
+        self.name == method.name && self.descriptor == method.descriptor
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[repr(u8)]
+pub enum State {
+    Loaded,
+    Linked,
+    Initializing,
+    Initialized,
+    Failed,
+}
+
+/// The kinds of `java.lang.ref.Reference`, in the order in which the collector decides their fate.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Strength {
+    Soft,
+    Weak,
+    Final,
+    Phantom,
+}
+
+pub(crate) static PRIMITIVES: [OnceLock<&'static Class>; Kind::Void as usize + 1] =
+    [const { OnceLock::new() }; Kind::Void as usize + 1];
+
+impl Class {
+    /// A class with nothing in it, for the definer to fill in.
+    pub(crate) fn blank(name_text: String, access: Access, unit: &'static Unit, module: &'static Module) -> Class {
+        Class {
+            display: [0; DISPLAY_DEPTH],
+            vtable: AtomicPtr::new(null_mut()),
+            interface_table: null(),
+            interface_mask: 0,
+            interface_hash: 0,
+            depth: u32::MAX,
+            instance_size: 0,
+            element: Kind::Void,
+            state: AtomicU8::new(State::Loaded as u8),
+            initializer: AtomicUsize::new(0),
+            component: None,
+            mirror: AtomicPtr::new(null_mut()),
+            // SAFETY: `name_text` is never changed, and lives as long as the class.
+            name: unsafe { &*std::ptr::from_ref(name_text.as_str()) },
+            access,
+            superclass: None,
+            unit,
+            module,
+            references: Box::default(),
+            static_references: Box::default(),
+            reference_strength: None,
+            has_finalizer: false,
+            is_hidden: false,
+            primitive: None,
+            no_subclass: Assumption::default(),
+            interfaces: Box::default(),
+            all_interfaces: Box::default(),
+            pool: ResolvedPool::new(0),
+            file: None,
+            fields_end: 0,
+            is_privileged: false,
+            fields: OnceLock::new(),
+            tables: OnceLock::new(),
+            array_class: OnceLock::new(),
+            nest_host: OnceLock::new(),
+            initialization_error: OnceLock::new(),
+            bytes: None,
+            footprint: size_of::<Class>(),
+            methods: OnceLock::new(),
+            stand_ins: Mutex::default(),
+            interface_entries: Vec::new(),
+            name_text,
+        }
+    }
+
+    pub(crate) fn rename(&mut self, name: String) {
+        // SAFETY: as in `blank`.
+        self.name = unsafe { &*std::ptr::from_ref(name.as_str()) };
+        self.name_text = name;
+    }
+
+    /// Fills in what subtype tests read, once the supertypes are set and the class is at its address.
+    pub(crate) fn index_supertypes(&mut self) {
+        if let Some(superclass) = self.superclass {
+            self.display = superclass.display;
+        }
+        if !self.is_interface() && !self.is_array() && !self.is_primitive() {
+            self.depth = self.superclass.map_or(0, |superclass| superclass.depth + 1);
+            let word = self.word();
+            if let Some(own) = self.display.get_mut(self.depth as usize) {
+                *own = word;
+            }
+        }
+        self.interface_hash = self.word().wrapping_mul(0x9e37_79b9) >> 12;
+
+        let mut all = self.superclass.map_or_else(Vec::new, |superclass| superclass.all_interfaces.to_vec());
+        for direct in &self.interfaces {
+            for interface in direct.all_interfaces.iter().chain([direct]) {
+                if !all.contains(interface) {
+                    all.push(interface);
+                }
+            }
+        }
+        let size = (all.len() * 2).next_power_of_two();
+        self.interface_entries.resize_with(size, InterfaceEntry::default);
+        for interface in &all {
+            let mut index = interface.interface_hash as usize & (size - 1);
+            while self.interface_entries[index].interface != 0 {
+                index = (index + 1) & (size - 1);
+            }
+            self.interface_entries[index].interface = interface.word();
+        }
+        self.interface_table = self.interface_entries.as_ptr();
+        self.interface_mask = size as u32 - 1;
+        self.all_interfaces = all.into();
+    }
+
+    /// # Safety
+    /// `word` is the [`word`](Class::word) of a class that is still loaded.
+    #[inline(always)]
+    pub unsafe fn from_word(word: u32) -> &'static Class {
+        // SAFETY: the caller's promise.
+        unsafe { &*(word as usize as *const Class) }
+    }
+
+    /// What the header of each instance holds: the class's address.
+    #[inline(always)]
+    pub fn word(&self) -> u32 {
+        std::ptr::from_ref(self) as usize as u32
+    }
+
+    /// The class that a `java.lang.Class` object stands for.
+    #[inline]
+    pub fn of_mirror(mirror: Obj) -> &'static Class {
+        // SAFETY: the field is set as the mirror is made, and a mirror keeps its class loaded.
+        unsafe { Class::from_word(mirror.get::<u64>(known::CLASS_VM_CLASS.offset()) as u32) }
+    }
+
+    /// `int.class` and the like, `void.class` included.
+    pub fn primitive(kind: Kind) -> &'static Class {
+        PRIMITIVES[kind as usize].get().expect("a primitive kind, after bootstrap")
+    }
+
+    pub fn primitive_array(kind: Kind) -> &'static Class {
+        Class::primitive(kind).known_array_class().expect("a primitive kind, after bootstrap")
+    }
+
+    /// The class of arrays of this class, if it has been made.
+    pub fn known_array_class(&self) -> Option<&'static Class> {
+        self.array_class.get().copied()
+    }
+
+    #[inline]
+    pub fn mirror_root(&self) -> &'static Root {
+        // SAFETY: the root belongs to the class's unit.
+        unsafe { self.mirror.load(Acquire).as_ref() }.expect("a class has its mirror before anything can find it")
+    }
+
+    /// The `java.lang.Class` object, which also holds the static fields.
+    #[inline]
+    pub fn mirror(&self) -> Handle {
+        Handle::of(self.mirror_root())
+    }
+
+    /// The defining loader; null for the boot loader.
+    pub fn loader(&self) -> Handle {
+        self.unit.loader()
+    }
+
+    /// In internal form; empty for the unnamed package.
+    pub fn package(&self) -> &'static str {
+        package_of(self.innermost().name)
+    }
+
+    /// An array class's element type with every dimension removed; any other class itself.
+    pub fn innermost(&self) -> &Class {
+        self.component.map_or(self, Class::innermost)
+    }
+
+    /// The class itself, then its superclasses up to `Object`.
+    pub fn ancestry(&'static self) -> impl Iterator<Item = &'static Class> {
+        std::iter::successors(Some(self), |class| class.superclass)
+    }
+
+    #[inline]
+    pub fn is_subtype_of(&self, other: &Class) -> bool {
+        match self.display.get(other.depth as usize) {
+            Some(&word) => word == other.word(),
+            None => self == other || self.is_distant_subtype_of(other),
+        }
+    }
+
+    fn is_distant_subtype_of(&self, other: &Class) -> bool {
+        if other.is_interface() {
+            self.interface_entry(other).is_some()
+        } else if let Some(wanted) = other.component {
+            self.component.is_some_and(|component| component.is_subtype_of(wanted))
+        } else {
+            self.superclass.is_some_and(|superclass| superclass.ancestry().any(|class| class == other))
+        }
+    }
+
+    #[inline]
+    pub(crate) fn interface_entry(&self, interface: &Class) -> Option<&InterfaceEntry> {
+        let mut index = interface.interface_hash;
+        loop {
+            let entry = &self.interface_entries[(index & self.interface_mask) as usize];
+            match entry.interface {
+                0 => return None,
+                word if word == interface.word() => return Some(entry),
+                _ => index += 1,
+            }
+        }
+    }
+
+    /// The method that a call of `resolved` runs on an instance of this class. None if the class lacks the
+    /// method's class or interface, or is not linked.
+    #[inline]
+    pub fn select(&self, resolved: &'static Method) -> Option<&'static Method> {
+        let slot = resolved.slot.load(Relaxed);
+        if slot == Method::NOT_DISPATCHED {
+            return Some(resolved);
+        }
+        let table = if resolved.class.is_interface() {
+            &self.interface_entry(resolved.class)?.methods
+        } else {
+            self.is_subtype_of(resolved.class).then_some(&self.vtable)?
+        };
+        let table = table.load(Acquire);
+        // SAFETY: a subtype's table has every slot of its supertype's.
+        (!table.is_null()).then(|| unsafe { *table.add(slot as usize) })
+    }
+
+    #[inline]
+    pub fn is_interface(&self) -> bool {
+        self.access.contains(Access::INTERFACE)
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        self.access.contains(Access::ABSTRACT)
+    }
+
+    #[inline]
+    pub fn is_array(&self) -> bool {
+        self.element != Kind::Void
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        self.primitive.is_some()
+    }
+
+    /// Whether it can have no other subtype than itself. `String[]` is final and `Object[]` is not.
+    pub fn is_final(&self) -> bool {
+        self.innermost().access.contains(Access::FINAL)
+    }
+
+    pub fn is_record(&self) -> bool {
+        self.access.contains(Access::FINAL)
+            && self.superclass.is_some_and(|superclass| superclass.name == "java/lang/Record")
+            && self.file.as_ref().is_some_and(|file| file.attributes.find(&file.pool, "Record").is_some())
+    }
+
+    pub fn is_boot(&self) -> bool {
+        self.unit.is_boot()
+    }
+
+    pub fn state(&self) -> State {
+        [State::Loaded, State::Linked, State::Initializing, State::Initialized, State::Failed]
+            [usize::from(self.state.load(Acquire))]
+    }
+
+    pub(crate) fn set_state(&self, state: State) {
+        self.state.store(state as u8, Release);
+    }
+
+    #[inline]
+    pub fn is_linked(&self) -> bool {
+        self.state.load(Acquire) != State::Loaded as u8
+    }
+
+    #[inline]
+    pub fn is_initialized(&self) -> bool {
+        self.state.load(Acquire) == State::Initialized as u8
+    }
+
+    /// In the class file's order, then any that the VM adds.
+    pub fn fields(&'static self) -> &'static [Field] {
+        self.fields.get().map_or(&[], |fields| fields)
+    }
+
+    /// Searches this class and its superclasses.
+    pub fn field_named(&'static self, name: &str) -> Option<&'static Field> {
+        self.ancestry().flat_map(Class::fields).find(|field| field.name == name)
+    }
+
+    /// In the class file's order.
+    pub fn methods(&'static self) -> &'static [Method] {
+        &self.method_table().list
+    }
+
+    /// The methods without making them: none if nothing has asked for one yet.
+    pub fn existing_methods(&self) -> &[Method] {
+        self.methods.get().map_or(&[], |methods| &methods.list)
+    }
+
+    pub fn declared_method(&'static self, name: &str, descriptor: &str) -> Option<&'static Method> {
+        self.method_with(Signature::new(name, descriptor))
+    }
+
+    pub(crate) fn method_with(&'static self, signature: Signature) -> Option<&'static Method> {
+        let Methods { list, keys } = self.method_table();
+        keys.iter().zip(list).find(|(key, method)| **key == signature.key && signature.matches(method)).map(|it| it.1)
+    }
+
+    pub(crate) fn signatures(&'static self) -> impl Iterator<Item = (Signature<'static>, &'static Method)> {
+        let Methods { list, keys } = self.method_table();
+        keys.iter().zip(list).map(|(&key, it)| (Signature { name: it.name, descriptor: it.descriptor, key }, it))
+    }
+
+    /// Many classes are loaded only to be named, so their methods are made when first asked for.
+    fn method_table(&'static self) -> &'static Methods {
+        self.methods.get_or_init(|| {
+            let members = self.file.iter().flat_map(|file| (0..).zip(&file.methods).map(move |member| (file, member)));
+            let mut list = Vec::with_capacity(self.file.as_ref().map_or(0, |file| file.methods.len()));
+            list.extend(members.map(|(file, (index, member)): (_, (u32, _))| self.make_method(file, index, member)));
+            let keys = list.iter().map(|method| Signature::new(method.name, method.descriptor).key).collect();
+            Methods { list: list.into(), keys }
+        })
+    }
+
+    fn make_method(&'static self, file: &'static ClassFile<'static>, index: u32, member: &Member<'static>) -> Method {
+        let (name, descriptor) = (file.pool.utf8(member.name_index), file.pool.utf8(member.descriptor_index));
+        // The other flags of a static initialiser mean nothing.
+        let access = if name == "<clinit>" { Access::STATIC } else { member.access };
+        let body = match access {
+            _ if access.contains(Access::NATIVE) => Body::Native,
+            _ if known::is_replaced(self.name, name) && self.is_boot() => Body::Native,
+            _ if access.contains(Access::ABSTRACT) => Body::Abstract,
+            _ => Body::Bytecode,
+        };
+        let mut hints = if self.is_hidden { Hints::HIDDEN } else { Hints::empty() };
+        if self.is_privileged && member.attributes.find(&file.pool, "RuntimeVisibleAnnotations").is_some() {
+            let present = known::METHOD_ANNOTATIONS.iter().filter(|it| member.has_annotation(&file.pool, it.0));
+            hints.extend(present.map(|it| it.1));
+        }
+        Method::new(self, name, descriptor, access, index as u16, body, hints)
+    }
+
+    /// Keeps a method that the VM made up for as long as this class is loaded.
+    pub(crate) fn adopt(&'static self, method: Method) -> &'static Method {
+        let method = Box::pin(method);
+        let address = &raw const *method;
+        self.stand_ins.lock().push(method);
+        // SAFETY: the box is dropped only with the class.
+        unsafe { &*address }
+    }
+
+    /// The field descriptor of this type: `I`, `[I` or `Ljava/lang/String;`.
+    pub fn descriptor(&self) -> String {
+        match self.primitive {
+            Some(kind) => kind.letter().into(),
+            None if self.is_array() => self.name.into(),
+            None => format!("L{};", self.name),
+        }
+    }
+}
+
+/// The package of a class's internal name.
+pub fn package_of(name: &str) -> &str {
+    name.rsplit_once('/').map_or("", |(package, _)| package)
+}
+
+impl PartialEq for Class {
+    #[inline]
+    fn eq(&self, other: &Class) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Class {}
+
+impl Hash for Class {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.word().hash(state);
+    }
+}
+
+/// As `Class.getName` has it.
+impl fmt::Display for Class {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dotted = self.name_text.replace('/', ".");
+        match dotted.rsplit_once('+').filter(|_| self.innermost().is_hidden) {
+            Some((name, suffix)) => write!(out, "{name}/{suffix}"),
+            None => out.pad(&dotted),
+        }
+    }
+}
+
+impl fmt::Debug for Class {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}

@@ -1,0 +1,189 @@
+//! A method's register code, with what running it has taught us: counts and inline caches.
+
+use super::compiled::CompiledCode;
+use super::{Class, Method, Root};
+use crate::code::{Instruction, Op, Pc, Register, RegisterCode};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::ops::Deref;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+
+pub struct Code {
+    registers: RegisterCode,
+    pub method: &'static Method,
+    /// Calls that the interpreter has run.
+    pub calls: AtomicU32,
+    /// Loop iterations that the interpreter has run, to the nearest batch.
+    pub iterations: AtomicU32,
+    pub tier: Mutex<Tier>,
+}
+
+/// Where a method stands with the compiler.
+#[derive(Default)]
+pub struct Tier {
+    /// The entries that are waiting to be compiled: a loop's header, or `None` for the start.
+    pub requested: Vec<Option<Pc>>,
+    /// Code that takes over a running interpreter frame at a loop's header.
+    pub loop_entries: Vec<(Pc, &'static CompiledCode)>,
+    /// How often its code has been given up because a guess failed.
+    pub setbacks: u32,
+    /// The counts when that last happened.
+    pub calls_before: u32,
+    pub iterations_before: u32,
+    /// The compiler has failed on it, or has been told to leave it.
+    pub stays_interpreted: bool,
+    /// The size of its newest machine code, as the compiler measures it.
+    pub compiled_size: u32,
+}
+
+impl Deref for Code {
+    type Target = RegisterCode;
+
+    fn deref(&self) -> &RegisterCode {
+        &self.registers
+    }
+}
+
+impl Code {
+    pub fn new(method: &'static Method, registers: RegisterCode) -> Code {
+        Code { registers, method, calls: Default::default(), iterations: Default::default(), tier: Default::default() }
+    }
+
+    /// The site of the call at `pc`, once it is linked.
+    pub fn call_site(&self, pc: Pc) -> Option<&CallSite> {
+        let instruction = self.instruction(pc);
+        // SAFETY: a linked call's data is its site, which lives as long as this code.
+        (Op::CallStatic..=Op::CallGeneral).contains(&instruction.op()).then(|| unsafe { CallSite::of(instruction) })
+    }
+
+    /// Links the call at `pc`, unless another thread has just done so.
+    pub fn link_call(&self, pc: Pc, op: Op, site: CallSite) {
+        let _exclusive = self.tier.lock();
+        if self.instruction(pc).op() == Op::Invoke {
+            self.instruction(pc).link(op, Box::into_raw(Box::new(site)) as u64);
+        }
+    }
+
+    /// The bytecode of the call at `pc`, while it is not linked.
+    pub fn unlinked_call(&self, pc: Pc) -> Option<u8> {
+        let _exclusive = self.tier.lock();
+        (self.instruction(pc).op() == Op::Invoke).then(|| self.instruction(pc).low() as u8)
+    }
+
+    /// Clears classes that are being unloaded out of the caches and profiles. The world is stopped.
+    pub fn forget_classes(&self, is_dead: &dyn Fn(&Class) -> bool) {
+        // SAFETY: a profile names only classes that have not been freed, because of this function.
+        let is_dead = |word: u32| word != 0 && is_dead(unsafe { Class::from_word(word) });
+        for (pc, instruction) in (0..).zip(&self.instructions) {
+            if let Some(site) = self.call_site(pc) {
+                site.cache.iter().filter(|row| is_dead(row.class.load(Relaxed))).for_each(CacheRow::clear);
+            } else if matches!(instruction.op(), Op::StoreRef | Op::CheckCastLinked | Op::InstanceOfLinked)
+                && instruction.seen_classes().first().is_some_and(is_dead)
+            {
+                instruction.forget_class();
+            }
+        }
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        for pc in (0..self.instructions.len() as Pc).filter(|&pc| self.call_site(pc).is_some()) {
+            // SAFETY: `link_call` made this box, and nothing can run the code any more.
+            drop(unsafe { Box::from_raw(self.instruction(pc).data() as *mut CallSite) });
+        }
+    }
+}
+
+/// A linked call.
+pub struct CallSite {
+    /// The method that resolution found.
+    pub method: &'static Method,
+    pub arguments: SmallVec<[Register; 8]>,
+    /// Calls that the cache did not serve: all of them, where there is no selection.
+    pub count: AtomicU32,
+    /// Whether the receiver's class selects the method.
+    pub selects: bool,
+    /// The inline cache, which is also the profile of the receivers. Rows fill in order.
+    pub cache: [CacheRow; CallSite::CACHE_ROWS],
+    /// An extra last argument, from linking `invokedynamic` or a signature-polymorphic method.
+    pub appendix: Option<&'static Root>,
+    /// An interface that the receiver must implement, which verification does not promise.
+    pub receiver_check: Option<&'static Class>,
+}
+
+/// A row is written once: its target is claimed, and then its class published.
+#[derive(Default)]
+pub struct CacheRow {
+    class: AtomicU32,
+    count: AtomicU32,
+    target: AtomicPtr<Method>,
+}
+
+impl CacheRow {
+    fn clear(&self) {
+        self.class.store(0, Relaxed);
+        self.count.store(0, Relaxed);
+        self.target.store(std::ptr::null_mut(), Relaxed);
+    }
+}
+
+/// Adds one to a count that stops short of overflow. Racing threads may lose counts.
+#[inline(always)]
+pub fn bump(count: &AtomicU32) -> u32 {
+    let next = count.load(Relaxed).wrapping_add(1);
+    let next = if next == 0 { 1 << 31 } else { next };
+    count.store(next, Relaxed);
+    next
+}
+
+impl CallSite {
+    /// Enough for the compiler to find the one or two classes that dominate most sites.
+    pub const CACHE_ROWS: usize = 4;
+
+    /// # Safety
+    /// `instruction` is a linked call.
+    #[inline(always)]
+    pub unsafe fn of(instruction: &Instruction) -> &CallSite {
+        // SAFETY: the caller's promise.
+        unsafe { &*(instruction.data() as *const CallSite) }
+    }
+
+    /// The cached target for a receiver with this class word.
+    #[inline(always)]
+    pub fn cached(&self, class: u32, counting: bool) -> Option<&'static Method> {
+        let row = self.cache.iter().find(|row| row.class.load(Acquire) == class)?;
+        if counting {
+            bump(&row.count);
+        }
+        // SAFETY: a row has its target before its class, and the class keeps the target loaded.
+        Some(unsafe { &*row.target.load(Relaxed) })
+    }
+
+    /// Caches a selection. Gives the number of the row that took it, or `None` if all are taken.
+    pub fn remember(&self, class: &Class, target: &'static Method) -> Option<usize> {
+        let target = std::ptr::from_ref(target).cast_mut();
+        let claim = |row: &CacheRow| {
+            row.target.load(Relaxed).is_null()
+                && row.target.compare_exchange(std::ptr::null_mut(), target, Relaxed, Relaxed).is_ok()
+        };
+        let index = self.cache.iter().position(claim)?;
+        self.cache[index].count.store(1, Relaxed);
+        self.cache[index].class.store(class.word(), Release);
+        Some(index)
+    }
+
+    /// The classes in the cache, each with its count.
+    pub fn receivers(&self) -> impl Iterator<Item = (&'static Class, u32)> {
+        self.cache.iter().filter_map(|row| {
+            let word = row.class.load(Acquire);
+            // SAFETY: unloading clears the rows that name a dead class.
+            (word != 0).then(|| (unsafe { Class::from_word(word) }, row.count.load(Relaxed)))
+        })
+    }
+
+    pub fn total_count(&self) -> u64 {
+        self.cache.iter().map(|row| &row.count).chain([&self.count]).map(|count| u64::from(count.load(Relaxed))).sum()
+    }
+}

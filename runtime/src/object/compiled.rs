@@ -1,0 +1,255 @@
+//! Machine code, as the runtime sees it: where its references are, how its frames turn back into
+//! interpreter frames, and what it assumes.
+//!
+//! A compiled frame has one row of eight-byte *slots*. Whatever the runtime needs from the frame,
+//! the code has stored there.
+
+use super::{Assumption, Class, Kind, Method, Root};
+use crate::arch::{self, FramePointer};
+use crate::code::{Pc, Register, Trouble};
+use memmap2::MmapMut;
+use parking_lot::Mutex;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+
+/// Each method's code starts at a multiple of this, so that a table can say who owns an address.
+pub const CODE_ALIGNMENT: usize = 64;
+
+pub struct CompiledCode {
+    pub method: &'static Method,
+    /// The loop header at which it takes over an interpreter frame; `None` if it is called.
+    pub loop_entry: Option<Pc>,
+    pub range: Range<usize>,
+    /// Gives the memory back when dropped.
+    pub memory: Box<dyn Send + Sync>,
+    /// The objects that it loads; it embeds no address that can move.
+    pub constants: Box<[Root]>,
+    /// Every class whose address, or whose method's, it embeds.
+    pub classes: Box<[&'static Class]>,
+    pub assumptions: Box<[&'static Assumption]>,
+    /// Each `CallSite` whose target it has built in, with that target, as indices of constants.
+    pub call_site_targets: Box<[[u32; 2]]>,
+    /// How far below the frame pointer slot 0 lies.
+    pub slots_below_frame: usize,
+    pub tables: Tables,
+    /// New calls no longer reach it.
+    pub retired: AtomicBool,
+    /// An assumption has failed, so frames that are running it must leave it too.
+    pub invalid: AtomicBool,
+    /// How often a failed guess has sent it to the interpreter.
+    pub failures: AtomicU32,
+}
+
+#[derive(Default)]
+pub struct Tables {
+    /// In order of address.
+    pub safepoints: Vec<Safepoint>,
+    pub reference_slots: Vec<u16>,
+    pub scopes: Vec<Scope>,
+    pub registers: Vec<(Register, Location)>,
+    pub exits: Vec<Exit>,
+    pub objects: Vec<RemovedObject>,
+}
+
+/// A call during which the collector may run.
+pub struct Safepoint {
+    pub return_offset: u32,
+    pub scope: u32,
+    /// In [`Tables::reference_slots`].
+    pub references: Range<u32>,
+}
+
+/// One interpreter frame that a compiled frame stands for.
+pub struct Scope {
+    pub method: &'static Method,
+    pub pc: Pc,
+    pub bci: u16,
+    pub caller: Option<u32>,
+    /// In [`Tables::registers`]; only the live ones.
+    pub registers: Range<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Location {
+    Slot(u16, Kind),
+    /// A primitive that fits 32 bits, or null.
+    Bits(u32),
+    /// The low and high halves of any other primitive.
+    Wide(u32, u32),
+    Constant(u32),
+    /// An index into [`Tables::objects`].
+    Removed(u32),
+}
+
+/// An object that the code never allocated, and that the interpreter will need.
+pub struct RemovedObject {
+    pub class: &'static Class,
+    pub length: Option<u32>,
+    /// Those that are not zero, by offset.
+    pub fields: Box<[(u32, Kind, Location)]>,
+    /// How many times the thread would have locked it.
+    pub locks: u32,
+}
+
+/// A way from compiled code back to the interpreter.
+#[derive(Clone, Copy)]
+pub struct Exit {
+    pub scope: u32,
+    pub reason: Reason,
+}
+
+/// Why compiled code gave a frame back. The interpreter runs the scope's instruction again, except
+/// after a call, or when an exception is pending.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Reason {
+    /// A call has returned to an invalid frame, or has thrown.
+    AfterCall,
+    /// The same after a poll or an allocation.
+    AfterPause,
+    /// An exception is on its way to a handler that was not compiled.
+    Handler,
+    Unreached,
+    Unlinked,
+    Uninitialized,
+    Null,
+    Bounds,
+    ZeroDivisor,
+    NegativeLength,
+    Cast,
+    ArrayStore,
+    Unbalanced,
+    Receiver,
+    Class,
+    Intrinsic,
+    HoistedCheck,
+    LoopBounds,
+}
+
+impl Reason {
+    /// What the next compilation must know. For the other reasons, the interpreter finds it out.
+    pub fn trouble(self) -> Trouble {
+        match self {
+            Reason::Receiver | Reason::Class => Trouble::WRONG_GUESS,
+            Reason::Intrinsic => Trouble::INTRINSIC,
+            Reason::HoistedCheck => Trouble::HOISTED_CHECK,
+            Reason::LoopBounds => Trouble::LOOP_BOUNDS,
+            _ => Trouble::empty(),
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Reason::AfterCall | Reason::AfterPause => "its code was invalidated",
+            Reason::Handler => "an exception reached a handler that was not compiled",
+            Reason::Unreached => "reached a branch that had never been taken",
+            Reason::Unlinked => "reached an instruction that had never run",
+            Reason::Uninitialized => "a class is not initialised yet",
+            Reason::Null => "met null",
+            Reason::Bounds => "an index is out of bounds",
+            Reason::ZeroDivisor => "division by zero",
+            Reason::NegativeLength => "an array's length is negative",
+            Reason::Cast => "a cast failed",
+            Reason::ArrayStore => "an array store failed",
+            Reason::Unbalanced => "unlocked a monitor that it does not hold",
+            Reason::Receiver => "met a new receiver class",
+            Reason::Class => "met a new class or null in a type check",
+            Reason::Intrinsic => "an intrinsic met arguments that it leaves to the library",
+            Reason::HoistedCheck => "a check that was moved ahead of the loop failed",
+            Reason::LoopBounds => "the loop's counter could overflow",
+        }
+    }
+}
+
+impl CompiledCode {
+    pub fn safepoint(&self, return_address: usize) -> &Safepoint {
+        let offset = (return_address - self.range.start) as u32;
+        let found = self.tables.safepoints.binary_search_by_key(&offset, |safepoint| safepoint.return_offset);
+        &self.tables.safepoints[found.expect("every call that can see the stack is a safepoint")]
+    }
+
+    /// A scope and its callers, innermost first.
+    pub fn scopes(&self, innermost: u32) -> impl Iterator<Item = &Scope> {
+        let scope = |index: u32| &self.tables.scopes[index as usize];
+        std::iter::successors(Some(scope(innermost)), move |inner| inner.caller.map(scope))
+    }
+
+    pub fn slot_address(&self, frame: FramePointer, slot: u16) -> usize {
+        frame.address() - self.slots_below_frame + usize::from(slot) * 8
+    }
+
+    /// Keeps new calls away from this code. Says whether it was still in use.
+    pub fn retire(&self) -> bool {
+        let was_in_use = !self.retired.swap(true, Relaxed);
+        if was_in_use {
+            let _ = self.method.entry.compare_exchange(self.range.start, arch::interpreter_entry(), Release, Relaxed);
+            if let Some(code) = self.method.code.get() {
+                let mut tier = code.tier.lock();
+                tier.loop_entries.retain(|&(_, entry)| !std::ptr::eq(entry, self));
+                tier.setbacks += 1;
+                (tier.calls_before, tier.iterations_before) = (code.calls.load(Relaxed), code.iterations.load(Relaxed));
+            }
+        }
+        was_in_use
+    }
+}
+
+/// Who owns each piece of the code cache.
+struct Owners {
+    cache: Range<usize>,
+    table: MmapMut,
+}
+
+static OWNERS: OnceLock<Owners> = OnceLock::new();
+static ALL: Mutex<Vec<&'static CompiledCode>> = Mutex::new(Vec::new());
+
+impl Owners {
+    #[inline]
+    fn entry(&self, address: usize) -> Option<&AtomicPtr<CompiledCode>> {
+        let table = self.table.as_ptr().cast::<AtomicPtr<CompiledCode>>();
+        // SAFETY: the table has a zeroed word for each piece of the cache.
+        self.cache.contains(&address).then(|| unsafe { &*table.add((address - self.cache.start) / CODE_ALIGNMENT) })
+    }
+}
+
+/// Says where all machine code will lie.
+pub fn set_code_cache(cache: Range<usize>) -> std::io::Result<()> {
+    let table = MmapMut::map_anon(cache.len() / CODE_ALIGNMENT * size_of::<usize>())?;
+    OWNERS.get_or_init(|| Owners { cache, table });
+    Ok(())
+}
+
+/// The code that a frame on some stack will return to at `address`, if that is compiled Java.
+#[inline]
+pub fn containing(address: usize) -> Option<&'static CompiledCode> {
+    // SAFETY: code is freed only when no stack holds it. The byte before a return address is the call's.
+    unsafe { OWNERS.get()?.entry(address - 1)?.load(Acquire).as_ref() }
+}
+
+/// Makes code known to stack walks and to the collector. There must be no safepoint between reading
+/// its constants and this.
+pub fn register(code: CompiledCode) -> &'static CompiledCode {
+    let code = &*Box::leak(Box::new(code));
+    let pieces = code.range.clone().step_by(CODE_ALIGNMENT);
+    for entry in pieces.filter_map(|address| OWNERS.get()?.entry(address)) {
+        entry.store(std::ptr::from_ref(code).cast_mut(), Release);
+    }
+    ALL.lock().push(code);
+    code
+}
+
+pub fn for_each(mut visit: impl FnMut(&'static CompiledCode)) {
+    ALL.lock().iter().for_each(|&code| visit(code));
+}
+
+/// Frees the retired code that `is_running` does not claim.
+///
+/// # Safety
+/// The world is stopped, and `is_running` holds of all code that has a frame on any stack.
+pub unsafe fn free_retired(is_running: impl Fn(&CompiledCode) -> bool) {
+    for code in ALL.lock().extract_if(.., |code| code.retired.load(Relaxed) && !is_running(code)) {
+        // SAFETY: `register` leaked this box, and neither a method nor a frame leads to it any more.
+        drop(unsafe { Box::from_raw(std::ptr::from_ref(code).cast_mut()) });
+    }
+}

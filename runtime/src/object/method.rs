@@ -1,0 +1,169 @@
+//! A method of a loaded class.
+
+use super::{Class, Code, Kind};
+use crate::classfile::{Access, CodeAttribute, descriptor};
+use crate::code::Pc;
+use smallvec::SmallVec;
+use std::fmt;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+
+#[repr(C)]
+pub struct Method {
+    /// What compiled callers jump to: the method's machine code, or the stub into the interpreter.
+    pub entry: AtomicUsize,
+    /// The register code, made at the first call.
+    pub code: OnceLock<Box<Code>>,
+    pub class: &'static Class,
+    pub name: &'static str,
+    pub descriptor: &'static str,
+    /// One kind for each argument, the receiver first. A long or a double is one argument.
+    pub parameters: SmallVec<[Kind; 16]>,
+    /// What a native method is bound to, in a form that only `jni` knows; zero until then.
+    pub native: AtomicUsize,
+    /// The place in the vtable or, for an interface's method, in that interface's table.
+    /// [`Method::NOT_DISPATCHED`] if a call never selects another method.
+    pub slot: AtomicU32,
+    pub access: Access,
+    /// The place in the class file's list. Meaningless for a method that the VM makes up.
+    pub index: u16,
+    pub result: Kind,
+    pub body: Body,
+    pub hints: Hints,
+    /// That every loaded subclass of this method's class selects this method. Not kept for interfaces.
+    pub not_overridden: super::Assumption,
+}
+
+/// What calling a method does.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Body {
+    Bytecode,
+    Native,
+    /// Abstract, or a dispatch table's stand-in for a selection that fails: a call throws.
+    Abstract,
+    Conflict,
+    Inaccessible,
+    /// One erased signature of `MethodHandle.invokeBasic`: calls the receiver's LambdaForm.
+    InvokeBasic,
+    /// One erased signature of `linkToStatic` or `linkToSpecial`: calls the trailing `MemberName`.
+    LinkToDirect,
+    /// The same for `linkToVirtual` or `linkToInterface`, selecting by the first argument's class.
+    LinkToSelected,
+}
+
+bitflags::bitflags! {
+    /// What the JDK's internal annotations say. They count only in the JDK's own classes.
+    #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+    pub struct Hints: u8 {
+        /// Left out of stack traces: `@Hidden`, and every method of a hidden class.
+        const HIDDEN = 1;
+        const CALLER_SENSITIVE = 2;
+        const FORCE_INLINE = 4;
+        const DONT_INLINE = 8;
+        /// `@LambdaForm.Compiled`.
+        const LAMBDA_FORM = 16;
+    }
+}
+
+impl Method {
+    pub const NOT_DISPATCHED: u32 = u32::MAX;
+
+    pub fn new(
+        class: &'static Class,
+        name: &'static str,
+        signature: &'static str,
+        access: Access,
+        index: u16,
+        body: Body,
+        hints: Hints,
+    ) -> Method {
+        let receiver = (!access.contains(Access::STATIC)).then_some(Kind::Reference);
+        Method {
+            entry: AtomicUsize::new(crate::arch::interpreter_entry()),
+            code: OnceLock::new(),
+            class,
+            name,
+            descriptor: signature,
+            parameters: receiver.into_iter().chain(descriptor::parameters(signature).map(Kind::of)).collect(),
+            native: AtomicUsize::new(0),
+            slot: AtomicU32::new(Method::NOT_DISPATCHED),
+            access,
+            index,
+            result: Kind::of(descriptor::result(signature)),
+            body,
+            hints,
+            not_overridden: Default::default(),
+        }
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.access.contains(Access::STATIC)
+    }
+
+    pub fn is_synchronized(&self) -> bool {
+        self.access.contains(Access::SYNCHRONIZED)
+    }
+
+    /// Whether a virtual or interface call looks at its receiver's class to select the method.
+    #[inline]
+    pub fn is_dispatched(&self) -> bool {
+        self.slot.load(Relaxed) != Method::NOT_DISPATCHED
+    }
+
+    #[inline]
+    pub fn is_compiled(&self) -> bool {
+        self.entry.load(Acquire) != crate::arch::interpreter_entry()
+    }
+
+    pub fn bytecode(&self) -> Option<CodeAttribute<'static>> {
+        let file = self.class.file.as_ref().filter(|_| self.body == Body::Bytecode)?;
+        file.methods[usize::from(self.index)].code()
+    }
+
+    /// The source line of the bytecode at `bci`, if the class file says.
+    pub fn line_at(&self, bci: usize) -> Option<u16> {
+        self.bytecode()?.line_at(&self.class.file.as_ref()?.pool, bci)
+    }
+
+    /// The source line of the instruction at `pc`; zero if the class file does not say.
+    pub fn line_of(&self, pc: Pc) -> u16 {
+        self.code.get().and_then(|code| self.line_at(code.note(pc).bci.into())).unwrap_or(0)
+    }
+
+    /// `Class.method:LINE`, as the log names an instruction.
+    pub fn place(&self, pc: Pc) -> impl fmt::Display {
+        fmt::from_fn(move |out| write!(out, "{self}:{}", self.line_of(pc)))
+    }
+
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+}
+
+impl PartialEq for Method {
+    fn eq(&self, other: &Method) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Method {}
+
+impl std::hash::Hash for Method {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.address().hash(state);
+    }
+}
+
+/// `java.lang.String.length`
+impl fmt::Display for Method {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.{}", self.class, self.name)
+    }
+}
+
+impl fmt::Debug for Method {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{self}{}", self.descriptor)
+    }
+}

@@ -1,0 +1,34 @@
+//! The shapes of objects, classes, methods and frames. The interpreter, the collector and the
+//! compiler all take their offsets from here.
+
+mod assumption;
+mod class;
+mod code;
+pub mod compiled;
+mod field;
+mod frame;
+mod handle;
+pub mod known;
+pub mod layout;
+mod method;
+mod module;
+mod obj;
+mod pool;
+mod root;
+mod unit;
+mod value;
+
+pub use crate::classfile::Kind;
+pub use assumption::Assumption;
+pub use class::*;
+pub use code::*;
+pub use field::*;
+pub use frame::*;
+pub use handle::*;
+pub use method::*;
+pub use module::*;
+pub use obj::*;
+pub use pool::*;
+pub use root::*;
+pub use unit::*;
+pub use value::*;

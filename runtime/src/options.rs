@@ -1,0 +1,343 @@
+//! What the user asked for, as plain data. The launcher fills it in once, before the VM starts.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+static OPTIONS: OnceLock<Options> = OnceLock::new();
+
+/// The options of this run: the defaults if none were set, as in unit tests.
+#[inline]
+pub fn get() -> &'static Options {
+    OPTIONS.get_or_init(Options::default)
+}
+
+/// Fixes the options for the rest of the run. It must come before the first [`get`].
+pub fn set(options: Options) {
+    assert!(OPTIONS.set(options).is_ok(), "the options were read before they were set");
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The JDK whose class library runs: the folder that holds `lib/modules`.
+    pub java_home: PathBuf,
+    /// That JDK's feature release, such as 17.
+    pub jdk_version: u32,
+    pub launch: Launch,
+    /// What `main` receives, or for [`Launch::Source`] what follows the file's name.
+    pub arguments: Vec<OsString>,
+    /// The VM's own flags, as `RuntimeMXBean.getInputArguments` reports them.
+    pub vm_arguments: Vec<String>,
+    /// The value of `java.class.path`, with wildcards expanded. For [`Launch::Jar`] it is the jar.
+    pub class_path: Option<String>,
+    /// System properties, of which the last for a key counts: `-D`, `sun.java.command`, `sun.java.launcher`,
+    /// and those through which the JDK reads the module flags and `-XX:MaxDirectMemorySize`.
+    pub properties: Vec<(String, String)>,
+    /// `-ea` and `-da` in the order given. [`Options::assertion_status`] applies them.
+    pub assertions: Vec<Assertion>,
+    /// `-esa`: the default for the boot loader's classes.
+    pub system_assertions: bool,
+    pub preview: bool,
+    pub verify: Verify,
+    /// `-Xbootclasspath/a`: folders and jars that the boot loader searches last.
+    pub boot_append: Vec<PathBuf>,
+    /// `--patch-module`: a module's name, and the folders and jars that come before its own classes.
+    pub patch_modules: Vec<(String, Vec<PathBuf>)>,
+    /// False under `-Xshare:off`.
+    pub share: bool,
+    /// `-Xss`, in bytes.
+    pub stack_size: usize,
+    /// False under `-Xrs`, which leaves SIGINT, SIGTERM, SIGHUP and SIGQUIT alone.
+    pub handle_signals: bool,
+    /// False under `-XX:-ShowCodeDetailsInExceptionMessages`.
+    pub helpful_null_messages: bool,
+    /// `-XX:MaxJavaStackTraceDepth`; `usize::MAX` for no limit.
+    pub max_stack_trace_depth: usize,
+    /// `-XX:ActiveProcessorCount`.
+    pub processor_count: Option<usize>,
+    /// `-showversion` and `--show-version`: print the version there, then launch.
+    pub show_version: Option<Stream>,
+    /// The whole `-XshowSettings[:WHAT]` flag, as the JDK's launcher class wants it.
+    pub show_settings: Option<String>,
+    /// `--dry-run`: load the main class, but do not call it.
+    pub dry_run: bool,
+    /// `-XX:+PrintFlagsFinal`: list the flags in force once the heap is sized.
+    pub print_flags: bool,
+    pub heap: HeapOptions,
+    pub mode: Mode,
+    pub jit: JitOptions,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            java_home: PathBuf::new(),
+            jdk_version: 17,
+            launch: Launch::Nothing,
+            arguments: Vec::new(),
+            vm_arguments: Vec::new(),
+            class_path: None,
+            properties: Vec::new(),
+            assertions: Vec::new(),
+            system_assertions: false,
+            preview: false,
+            verify: Verify::Remote,
+            boot_append: Vec::new(),
+            patch_modules: Vec::new(),
+            share: true,
+            stack_size: 1 << 20,
+            handle_signals: true,
+            helpful_null_messages: true,
+            max_stack_trace_depth: 1024,
+            processor_count: None,
+            show_version: None,
+            show_settings: None,
+            dry_run: false,
+            print_flags: false,
+            heap: HeapOptions::default(),
+            mode: Mode::Tiered,
+            jit: JitOptions::default(),
+        }
+    }
+}
+
+impl Options {
+    /// Whether the flags enable assertions in a class. A class's own rule beats its nearest package's, and
+    /// that beats the default; among equals the last one given counts.
+    pub fn assertion_status(&self, class_internal_name: &str, is_boot: bool) -> bool {
+        let precedence = |rule: &Assertion| match &rule.scope {
+            AssertionScope::Default => (!is_boot).then_some(0),
+            AssertionScope::Package(package) => {
+                let inside = match class_internal_name.strip_prefix(package.as_str()) {
+                    Some(rest) if package.is_empty() => !rest.contains('/'),
+                    Some(rest) => rest.starts_with('/'),
+                    None => false,
+                };
+                inside.then_some(1 + package.len())
+            }
+            AssertionScope::Class(name) => (name == class_internal_name).then_some(usize::MAX),
+        };
+        let applicable = self.assertions.iter().filter_map(|rule| Some((precedence(rule)?, rule.enabled)));
+        applicable.max_by_key(|&(rank, _)| rank).map_or(is_boot && self.system_assertions, |(_, enabled)| enabled)
+    }
+}
+
+/// What to do once the VM is up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Launch {
+    /// A main class, as the user spelt it.
+    Class(String),
+    Jar(String),
+    /// `module` or `module/class`.
+    Module(String),
+    /// A source file, which the JDK's compiler runs from memory.
+    Source(String),
+    /// `-version` prints to standard error, `--version` to standard output.
+    Version(Stream),
+    ListModules,
+    DescribeModule(String),
+    /// Only boot, as for `--validate-modules`.
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+/// One `-ea` or `-da` flag.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assertion {
+    pub scope: AssertionScope,
+    pub enabled: bool,
+}
+
+/// Names here are in internal form, with slashes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AssertionScope {
+    /// Every class that the boot loader did not define.
+    Default,
+    /// A package and those below it; the empty name is the unnamed package alone.
+    Package(String),
+    Class(String),
+}
+
+/// Whose bytecode the user wants verified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verify {
+    /// All but the boot loader's.
+    Remote,
+    All,
+}
+
+/// The memory flags, sizes in bytes. `None` leaves the choice to the heap.
+#[derive(Clone, Debug, Default)]
+pub struct HeapOptions {
+    /// `-Xms`.
+    pub initial_size: Option<usize>,
+    /// `-Xmx`.
+    pub max_size: Option<usize>,
+    /// `-XX:NewSize`; `-Xmn` sets this and the next.
+    pub new_size: Option<usize>,
+    pub max_new_size: Option<usize>,
+    /// The old generation's size over the young one's; at least 1.
+    pub new_ratio: Option<usize>,
+    /// Eden's size over one survivor space's; at least 1.
+    pub survivor_ratio: Option<usize>,
+    /// At most 15, or 16 for "never by age".
+    pub max_tenuring_threshold: Option<u8>,
+    pub pretenure_size_threshold: Option<usize>,
+    /// `-XX:MaxRAM`: stands in for the machine's memory.
+    pub max_ram: Option<usize>,
+    pub initial_ram_percentage: Option<f64>,
+    pub max_ram_percentage: Option<f64>,
+    pub max_direct_memory_size: Option<usize>,
+    pub metaspace_size: Option<usize>,
+    pub max_metaspace_size: Option<usize>,
+    pub min_metaspace_free_ratio: Option<usize>,
+    pub max_metaspace_free_ratio: Option<usize>,
+    /// `-XX:SoftRefLRUPolicyMSPerMB`.
+    pub soft_reference_millis_per_megabyte: Option<u64>,
+    /// The HotSpot collector that was asked for, such as `G1`. Bromo's own runs in its place.
+    pub requested_collector: Option<&'static str>,
+    /// `-XX:+DisableExplicitGC`: `System.gc` does nothing.
+    pub disable_explicit_gc: bool,
+    /// `-Xnoclassgc` or `-XX:-ClassUnloading`.
+    pub keep_classes: bool,
+    pub dump_on_out_of_memory: bool,
+    pub dump_path: Option<PathBuf>,
+    /// Shell commands, separated by `;`, in which `%p` is the process id.
+    pub on_out_of_memory: Option<String>,
+    pub exit_on_out_of_memory: bool,
+    /// `-XX:-ExplainOutOfMemoryError`: do not say who holds the memory.
+    pub quiet_out_of_memory: bool,
+    pub scavenge_a_lot: bool,
+    pub verify_after_gc: bool,
+}
+
+/// When methods are compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// `-Xint`: never.
+    Interpreted,
+    /// Once they are hot.
+    Tiered,
+    /// `-Xcomp`: at their first call.
+    Eager,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct JitOptions {
+    pub deoptimize_a_lot: bool,
+    /// `-Xbatch`: a thread waits for the compilation that it asked for.
+    pub batch: bool,
+    /// `-XX:CompileThreshold`.
+    pub threshold: Option<u32>,
+    pub commands: Vec<CompileCommand>,
+    pub disabled_passes: Vec<String>,
+    pub print_compilation: bool,
+    pub perf_map: bool,
+}
+
+impl JitOptions {
+    /// Whether a command of this kind names the method.
+    pub fn has_command(&self, kind: CommandKind, class_internal_name: &str, method_name: &str) -> bool {
+        self.commands.iter().any(|command| command.kind == kind && command.matches(class_internal_name, method_name))
+    }
+
+    /// Whether `exclude` and `compileonly` leave the method to the compiler.
+    pub fn may_compile(&self, class_internal_name: &str, method_name: &str) -> bool {
+        let restricted = self.commands.iter().any(|command| command.kind == CommandKind::CompileOnly);
+        !self.has_command(CommandKind::Exclude, class_internal_name, method_name)
+            && (!restricted || self.has_command(CommandKind::CompileOnly, class_internal_name, method_name))
+    }
+}
+
+/// One `-XX:CompileCommand=KIND,PATTERN`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CompileCommand {
+    pub kind: CommandKind,
+    pub pattern: MethodPattern,
+}
+
+impl CompileCommand {
+    pub fn matches(&self, class_internal_name: &str, method_name: &str) -> bool {
+        self.pattern.matches(class_internal_name, method_name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommandKind {
+    Exclude,
+    CompileOnly,
+    DontInline,
+    Inline,
+    Print,
+}
+
+/// A set of methods: a class's name in internal form and a method's name, in which `*` is any run of characters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MethodPattern {
+    pub class: String,
+    pub method: String,
+}
+
+impl MethodPattern {
+    /// Reads `Class.method` or `Class::method`, with dots or slashes in the package. A lone `*` is every method.
+    pub fn parse(text: &str) -> Option<MethodPattern> {
+        let (class, method) =
+            text.split_once("::").or_else(|| text.rsplit_once('.')).or((text == "*").then_some(("*", "*")))?;
+        let is_name = |part: &str| !part.is_empty() && !part.contains([':', ',', ' ', '(', ')', ';', '[']);
+        (is_name(class) && is_name(method) && !method.contains(['.', '/']))
+            .then(|| MethodPattern { class: class.replace('.', "/"), method: method.to_owned() })
+    }
+
+    pub fn matches(&self, class_internal_name: &str, method_name: &str) -> bool {
+        wildcard_matches(&self.method, method_name) && wildcard_matches(&self.class, class_internal_name)
+    }
+}
+
+fn wildcard_matches(pattern: &str, text: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    between.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_in_both_spellings() {
+        let check = |pattern: &str| MethodPattern::parse(pattern).unwrap().matches("java/lang/String", "indexOf");
+        for pattern in ["java.lang.String::indexOf", "java/lang/String.indexOf", "*String.index*", "j*l*g.*", "*"] {
+            assert!(check(pattern), "{pattern}");
+        }
+        for pattern in ["String.indexOf", "*.index", "*.indexOf*f", "java.*.*x*x*"] {
+            assert!(!check(pattern), "{pattern}");
+        }
+        for pattern in ["", "Main", "Main.", "::run", "A::b::c", "A.b(I)V"] {
+            assert_eq!(MethodPattern::parse(pattern), None, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn the_most_specific_assertion_rule_counts() {
+        let rule = |scope, enabled| Assertion { scope, enabled };
+        let assertions = vec![
+            rule(AssertionScope::Class("a/b/On".into()), true),
+            rule(AssertionScope::Package("a/b".into()), false),
+            rule(AssertionScope::Package(String::new()), false),
+            rule(AssertionScope::Default, false),
+            rule(AssertionScope::Default, true),
+        ];
+        let options = Options { assertions, ..Options::default() };
+        let expected = [("a/b/On", true), ("a/b/c/Off", false), ("a/bc/On", true), ("Off", false)];
+        for (class, enabled) in expected {
+            assert_eq!(options.assertion_status(class, false), enabled, "{class}");
+        }
+        assert!(!options.assertion_status("java/lang/String", true));
+    }
+}

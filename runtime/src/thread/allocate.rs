@@ -1,0 +1,85 @@
+//! Making objects. Everything here is a safepoint.
+
+use super::Thread;
+use crate::heap;
+use crate::hooks;
+use crate::object::{Class, Handle, JResult, Kind, Obj, Thrown, layout};
+
+/// HotSpot's limit, which the JDK's collections are written around.
+const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
+
+impl Thread {
+    /// Zeroed memory with a class word. The caller sets whatever else says how large the object is
+    /// before the next safepoint, and until then needs no barrier to store references in it.
+    #[inline]
+    pub fn allocate(&self, class: &'static Class, size: usize) -> JResult<Obj> {
+        let address = match self.tlab.bump(size) {
+            Some(address) => address,
+            None => self.allocate_slowly(size, class.element == Kind::Void || class.element == Kind::Reference)?,
+        };
+        // SAFETY: the memory is ours, and becomes an object here.
+        let object = unsafe { Obj::at(address) };
+        object.set(layout::CLASS, class.word());
+        Ok(object)
+    }
+
+    #[inline(never)]
+    fn allocate_slowly(&self, size: usize, has_references: bool) -> JResult<usize> {
+        let request = heap::Request { size, has_references };
+        heap::allocate(&self.tlab, request)
+            .or_else(|| self.collect_and_allocate(request))
+            .ok_or_else(|| self.heap_exhausted(size))
+    }
+
+    /// An instance on which no constructor has run. The caller has initialised its class.
+    #[inline]
+    pub fn new_instance(&self, class: &'static Class) -> JResult<Handle> {
+        let object = self.handle(self.allocate(class, class.instance_size as usize)?);
+        if class.has_finalizer {
+            self.register_finalizer(object)?;
+        }
+        Ok(object)
+    }
+
+    #[cold]
+    fn register_finalizer(&self, object: Handle) -> JResult<()> {
+        let t = self.as_static();
+        let finalizer = hooks::load_boot(t, "java/lang/ref/Finalizer")?;
+        t.scope(|| hooks::call_static(t, finalizer, "register", "(Ljava/lang/Object;)V", &[object.into()]).map(drop))
+    }
+
+    /// Like [`Thread::new_array`], without the handle.
+    #[inline]
+    pub fn allocate_array(&self, array_class: &'static Class, length: i32) -> JResult<Obj> {
+        if length < 0 {
+            return Err(self.throw("java/lang/NegativeArraySizeException", length));
+        } else if length > MAX_ARRAY_LENGTH {
+            return Err(self.array_too_large());
+        }
+        let array = self.allocate(array_class, layout::array_size(length as usize, array_class.element.shift()))?;
+        array.set(layout::LENGTH, length);
+        Ok(array)
+    }
+
+    #[inline]
+    pub fn new_array(&self, array_class: &'static Class, length: i32) -> JResult<Handle> {
+        Ok(self.handle(self.allocate_array(array_class, length)?))
+    }
+
+    #[cold]
+    pub(super) fn array_too_large(&self) -> Thrown {
+        self.out_of_memory("Requested array size exceeds VM limit")
+    }
+
+    /// A shallow copy. The caller has checked that the object is `Cloneable`.
+    pub fn clone_object(&self, original: Handle) -> JResult<Handle> {
+        let (class, size) = (original.class(), heap::size_of(original.obj()));
+        let copy = self.allocate(class, size)?;
+        heap::copy_body(original.obj(), copy, size);
+        let copy = self.handle(copy);
+        if class.has_finalizer {
+            self.register_finalizer(copy)?;
+        }
+        Ok(copy)
+    }
+}

@@ -1,0 +1,110 @@
+//! Running the collector: stopping the world, showing it the roots, and handing on the references it clears.
+
+use super::safepoint::stop_others;
+use super::{Thread, discard_code, futex, global, intern, monitor, stop_the_world, with_threads};
+use crate::heap::{self, Extent, PENDING_REFERENCES, Request, World, metaspace};
+use crate::object::compiled::CompiledCode;
+use crate::object::{Class, Handle, JResult, Obj, Root};
+use std::ops::ControlFlow;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// Changes when a collection leaves references pending.
+static PENDING_EVENT: AtomicU32 = AtomicU32::new(0);
+
+struct Stopped<'a>(&'a [&'static Thread]);
+
+impl World for Stopped<'_> {
+    fn visit_roots(&self, visit: &mut dyn FnMut(&Root)) {
+        self.0.iter().for_each(|thread| thread.visit_roots(visit));
+        global::STRONG.lock().visit(visit);
+        monitor::visit_roots(visit);
+    }
+
+    fn visit_weak_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root)) {
+        global::WEAK.lock().visit(visit);
+        intern::visit(extent, visit);
+    }
+
+    fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class)) {
+        for thread in self.0 {
+            thread.walk(|frame| {
+                visit(frame.method.class);
+                ControlFlow::Continue(())
+            });
+        }
+    }
+
+    fn visit_running_code(&self, visit: &mut dyn FnMut(&CompiledCode)) {
+        self.0.iter().for_each(|thread| thread.visit_running_code(visit));
+    }
+
+    fn discard_code(&self, is_dead: &dyn Fn(&CompiledCode) -> bool) {
+        discard_code(self.0, is_dead);
+    }
+}
+
+/// Lets `body` collect. The world is stopped.
+pub(super) fn collecting<R>(threads: &[&'static Thread], body: impl FnOnce(&dyn World) -> R) -> R {
+    threads.iter().for_each(|thread| thread.tlab.retire());
+    monitor::deflate_idle();
+    let result = body(&Stopped(threads));
+    if has_pending_references() {
+        PENDING_EVENT.fetch_add(1, SeqCst);
+        futex::wake_all(&PENDING_EVENT);
+    }
+    result
+}
+
+impl Thread {
+    #[cold]
+    pub(super) fn collect_and_allocate(&self, request: Request) -> Option<usize> {
+        with_threads(self, |threads| {
+            // Another thread may have collected while this one waited for its turn.
+            heap::allocate(&self.tlab, request).or_else(|| {
+                stop_others(self, threads, || {
+                    collecting(threads, |world| heap::allocate_with_collection(world, &self.tlab, request))
+                })
+            })
+        })
+    }
+
+    /// `cause` is for the log.
+    pub fn collect_fully(&self, cause: &str) {
+        stop_the_world(self, |threads| collecting(threads, |world| heap::collect_fully(world, cause, false)));
+    }
+
+    /// Counts `bytes` of class metadata, unloading classes first if there is too much of it. A safepoint.
+    pub fn reserve_metaspace(&self, bytes: usize) -> JResult<()> {
+        let after_collecting = |world: &dyn World| {
+            [("Metadata GC Threshold", false), ("Metadata GC Clear Soft References", true)].into_iter().any(
+                |(cause, clear)| {
+                    heap::collect_fully(world, cause, clear);
+                    metaspace::try_expand(bytes)
+                },
+            )
+        };
+        let reserved = metaspace::try_reserve(bytes)
+            || stop_the_world(self, |threads| metaspace::try_reserve(bytes) || collecting(threads, after_collecting));
+        if reserved { Ok(()) } else { Err(self.out_of_memory("Metaspace")) }
+    }
+}
+
+pub fn has_pending_references() -> bool {
+    !PENDING_REFERENCES.get().is_null()
+}
+
+/// The references that collections have cleared since the last call, chained through `discovered`.
+pub fn take_pending_references(t: &Thread) -> Handle {
+    let first = t.handle(PENDING_REFERENCES.get());
+    PENDING_REFERENCES.set(Obj::NULL);
+    first
+}
+
+pub fn wait_for_pending_references(t: &Thread) {
+    while !has_pending_references() {
+        // No collection can come between the test and this load, since the thread is running.
+        let event = PENDING_EVENT.load(SeqCst);
+        t.blocking(|| futex::wait(&PENDING_EVENT, event, None));
+    }
+}

@@ -1,0 +1,72 @@
+//! Giving up compiled code whose assumptions no longer hold.
+//!
+//! With the world stopped, the code is marked and each thread's watermark is lowered to its youngest
+//! frame of such code. The frame meets the watermark as soon as it runs again, and leaves for the
+//! interpreter. Installing code is no safepoint, so it happens wholly before or wholly after.
+
+use super::{Thread, stop_the_world};
+use crate::log;
+use crate::object::compiled::{self, CompiledCode};
+use crate::object::{Assumption, Handle, known};
+use rustc_hash::FxHashSet;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::fence;
+
+/// Makes `assumption` false. When this returns, no thread can still act on it.
+pub fn break_assumption(t: &Thread, assumption: &Assumption) {
+    if !assumption.break_if_unused() {
+        stop_the_world(t, |threads| {
+            let relies = |code: &CompiledCode| code.assumptions.iter().any(|&other| std::ptr::eq(other, assumption));
+            invalidate(threads, relies, "a new class extends a class or overrides a method that it took for final");
+            assumption.set_broken();
+        });
+    }
+}
+
+/// Sets a `CallSite`'s target, and gives up the code that has the old one built in.
+pub fn retarget_call_site(t: &Thread, site: Handle, target: Handle) {
+    let relied = known::CALL_SITE_VM_RELIED.offset();
+    fence(SeqCst);
+    site.set_ref(known::CALL_SITE_TARGET.offset(), target);
+    // The compiler sets the flag, fences and reads the target again, so one of us sees the other.
+    fence(SeqCst);
+    if site.get::<i32>(relied) != 0 {
+        stop_the_world(t, |threads| {
+            let now = site.obj().get_ref(known::CALL_SITE_TARGET.offset());
+            let is_stale = |code: &CompiledCode| {
+                let constant = |index: u32| code.constants[index as usize].get();
+                code.call_site_targets
+                    .iter()
+                    .any(|&[of, built_in]| constant(of) == site.obj() && constant(built_in) != now)
+            };
+            invalidate(threads, is_stale, "a call site has a new target");
+        });
+    }
+}
+
+/// With the world stopped: gives up the code that `is_dead` picks, and frees all that no frame runs.
+pub fn discard_code(threads: &[&Thread], is_dead: impl Fn(&CompiledCode) -> bool) {
+    invalidate(threads, is_dead, "it names a class or an object that is gone");
+    let mut running = FxHashSet::default();
+    for thread in threads {
+        thread.visit_running_code(&mut |code| _ = running.insert(code.range.start));
+    }
+    // SAFETY: the world is stopped, and every stack has been searched.
+    unsafe { compiled::free_retired(|code| running.contains(&code.range.start)) };
+}
+
+fn invalidate(threads: &[&Thread], picks: impl Fn(&CompiledCode) -> bool, reason: &str) {
+    let mut any = false;
+    compiled::for_each(|code| {
+        if !code.invalid.load(Relaxed) && picks(code) {
+            code.invalid.store(true, Relaxed);
+            any = true;
+            if code.retire() {
+                log!(JIT, Info, "invalidate {} {reason}", code.method.place(code.loop_entry.unwrap_or(0)));
+            }
+        }
+    });
+    if any {
+        threads.iter().for_each(|thread| thread.find_invalid_frames());
+    }
+}

@@ -1,0 +1,158 @@
+//! Threads and what they do to the heap and to each other: allocate, lock, wait and stop.
+//!
+//! Each Java thread is one OS thread with one [`Thread`]. There is no global lock: threads run
+//! freely until one of them calls [`stop_the_world`].
+
+mod allocate;
+mod collect;
+pub mod futex;
+mod global;
+mod handles;
+mod intern;
+mod invalidate;
+mod lifecycle;
+mod lock;
+mod lock_list;
+mod monitor;
+mod out_of_memory;
+mod park;
+mod safepoint;
+pub mod stack;
+pub mod strings;
+
+pub use collect::{has_pending_references, take_pending_references, wait_for_pending_references};
+pub use global::{Global, Weak};
+pub use handles::HandleMark;
+pub use invalidate::*;
+pub use lifecycle::{attach, detach, spawn, spawn_java, with_thread};
+pub use lock::identity_hash;
+pub use lock_list::LockList;
+pub use park::Status;
+pub use safepoint::{stop_the_world, with_threads};
+pub use strings::{string_text, string_utf16};
+
+use crate::heap::Tlab;
+use crate::hooks;
+use crate::object::{Obj, Root, Thrown};
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::fmt::Display;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+
+/// The VM's side of a thread. Its cells belong to the thread itself, and to whoever has stopped
+/// the world. Compiled code reads the first six fields.
+#[repr(C)]
+pub struct Thread {
+    /// Normally `stack_limit`, but `usize::MAX` while the thread is asked to stop, so that one
+    /// comparison with the stack pointer checks for both.
+    pub limit: AtomicUsize,
+    /// Compiled frames at or above this address must leave their fast path after a safepoint.
+    pub watermark: AtomicUsize,
+    pub tlab: Tlab,
+    /// A reference on its way from the runtime to compiled code.
+    pub result: Root,
+    /// The `java.lang.Thread`; null for the VM's own threads.
+    pub object: Root,
+    pub locks: LockList,
+    /// Java code may use the native stack down to here. Change it with [`Thread::set_stack_limit`].
+    pub stack_limit: Cell<usize>,
+    pub stack: stack::JavaStack,
+    /// The JNI function table. The address of this word is the thread's `JNIEnv*`.
+    pub jni_env: Cell<*const c_void>,
+    /// The object whose monitor the thread is waiting to enter, or is in `wait` on.
+    pub blocked_on: Root,
+    pending: Root,
+    handles: handles::Handles,
+    /// Whether the thread may be touching the heap, so that the world has not stopped yet.
+    running: AtomicBool,
+    critical_sections: Cell<u32>,
+    permit: AtomicU32,
+    /// Counts the interrupts and notifications; `wait` and `sleep` block until it changes.
+    event: AtomicU32,
+    notified: AtomicBool,
+    hash_seed: Cell<u32>,
+    /// What filled the heap when this thread last ran out of it.
+    culprit: RefCell<Option<String>>,
+}
+
+// SAFETY: other threads touch the cells only while this one is stopped at a safepoint.
+unsafe impl Sync for Thread {}
+// SAFETY: a thread is handed to its OS thread before it first runs, and stays there.
+unsafe impl Send for Thread {}
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
+}
+
+impl Thread {
+    #[inline]
+    pub fn current() -> &'static Thread {
+        Thread::try_current().expect("this OS thread is attached to the VM")
+    }
+
+    #[inline]
+    pub fn try_current() -> Option<&'static Thread> {
+        CURRENT.get()
+    }
+
+    #[inline]
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    /// Every function here that may run Java code is called on the current thread, which outlives the call.
+    #[inline]
+    fn as_static(&self) -> &'static Thread {
+        // SAFETY: a thread is freed only by its own `detach`, after which it runs no VM code.
+        unsafe { &*std::ptr::from_ref(self) }
+    }
+
+    #[inline]
+    pub fn has_pending(&self) -> bool {
+        !self.pending.get().is_null()
+    }
+
+    /// The exception being thrown, or null.
+    #[inline]
+    pub fn pending(&self) -> Obj {
+        self.pending.get()
+    }
+
+    #[inline]
+    pub fn set_pending(&self, exception: Obj) -> Thrown {
+        self.pending.set(exception);
+        self.watermark.store(0, Relaxed);
+        Thrown
+    }
+
+    #[inline]
+    pub fn take_pending(&self) -> Obj {
+        let exception = self.pending.get();
+        self.pending.set(Obj::NULL);
+        self.reset_watermark();
+        exception
+    }
+
+    /// Throws a new exception of the boot class `class_name`.
+    #[cold]
+    pub fn throw(&self, class_name: &str, message: impl Display) -> Thrown {
+        hooks::throw(self.as_static(), class_name, Some(&message.to_string()))
+    }
+
+    /// Throws a new exception that has no message.
+    #[cold]
+    pub fn throw_bare(&self, class_name: &str) -> Thrown {
+        hooks::throw(self.as_static(), class_name, None)
+    }
+
+    /// Shows every reference that this stopped thread holds, each once.
+    fn visit_roots(&self, visit: &mut dyn FnMut(&Root)) {
+        self.visit_frame_roots(visit);
+        self.handles.visit(visit);
+        self.locks.visit(visit);
+        for root in [&self.result, &self.object, &self.blocked_on, &self.pending] {
+            visit(root);
+        }
+    }
+}

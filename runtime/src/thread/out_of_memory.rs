@@ -1,0 +1,186 @@
+//! What happens around an `OutOfMemoryError`: heap dumps, the user's commands, and naming the culprit.
+
+use super::collect::collecting;
+use super::{Thread, global, stop_the_world, string_text};
+use crate::heap::{self, HeldBy, ThreadRecord};
+use crate::object::{Handle, Method, Obj, Root, Thrown, known};
+use crate::{hooks, options};
+use parking_lot::Mutex;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::ops::ControlFlow;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+const HEAP_SPACE: &str = "Java heap space";
+
+/// The last account of the heap, and until when it may be used again. A program that catches one error after
+/// another then spends little of its time on accounts that nobody will read.
+static LAST_ACCOUNT: Mutex<Option<(String, Instant)>> = Mutex::new(None);
+const ACCOUNT_LIFE_IN_COSTS: u32 = 2;
+
+/// Prints to standard output as HotSpot does, ignoring a closed one.
+fn say(line: impl std::fmt::Display) {
+    let _ = writeln!(io::stdout(), "{line}");
+}
+
+fn objects_of(visit_roots: impl FnOnce(&mut dyn FnMut(&Root))) -> Vec<Obj> {
+    let mut objects = Vec::new();
+    visit_roots(&mut |root| objects.extend(Some(root.get()).filter(|object| !object.is_null())));
+    objects
+}
+
+impl Thread {
+    /// Throws because there is no room for `size` bytes.
+    #[cold]
+    pub(super) fn heap_exhausted(&self, size: usize) -> Thrown {
+        if !options::get().heap.quiet_out_of_memory {
+            // Now, while the frames that hold the objects are still there.
+            let account = match size > heap::max_memory() / 2 {
+                true => format!(
+                    "The allocation that failed was of {} MB, in a heap of {} MB.\n",
+                    size >> 20,
+                    heap::max_memory() >> 20
+                ),
+                false => String::new(),
+            };
+            let worth_counting = size <= heap::max_memory();
+            self.culprit.replace(Some(if worth_counting { account + &self.account_for_heap() } else { account }));
+        }
+        self.out_of_memory(HEAP_SPACE)
+    }
+
+    fn account_for_heap(&self) -> String {
+        stop_the_world(self, |threads| {
+            let mut last = LAST_ACCOUNT.lock();
+            if let Some((account, _)) = last.as_ref().filter(|(_, until)| Instant::now() < *until) {
+                return account.clone();
+            }
+            let started = Instant::now();
+            let java_threads = threads.iter().filter(|thread| !thread.object.get().is_null());
+            let mut roots: Vec<_> = java_threads
+                .map(|thread| (thread.as_holder(), objects_of(|visit| thread.visit_roots(visit))))
+                .collect();
+            roots.push((HeldBy::Native, objects_of(|visit| global::STRONG.lock().visit(visit))));
+            let account = heap::name_culprit(&roots);
+            *last = Some((account.clone(), Instant::now() + started.elapsed() * ACCOUNT_LIFE_IN_COSTS));
+            account
+        })
+    }
+
+    fn frames(&self) -> Vec<(&'static Method, u32)> {
+        let mut frames = Vec::new();
+        self.walk(|frame| {
+            frames.push((frame.method, frame.bci));
+            ControlFlow::Continue(())
+        });
+        frames
+    }
+
+    fn as_holder(&self) -> HeldBy {
+        let name = Root::new(self.object.get().get_ref(known::THREAD_NAME.offset()));
+        let name = if name.get().is_null() { String::new() } else { string_text(name.handle()) };
+        HeldBy::Thread(name, self.frames().into_iter().map(|(method, _)| method).find(|method| !method.class.is_boot()))
+    }
+
+    /// Throws an `OutOfMemoryError`, after doing what the flags ask for at the first one.
+    #[cold]
+    pub fn out_of_memory(&self, message: &'static str) -> Thrown {
+        static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
+        let options = &options::get().heap;
+        if message != HEAP_SPACE {
+            self.culprit.take();
+        }
+        if !HAS_HAPPENED.swap(true, Relaxed) {
+            if options.dump_on_out_of_memory {
+                say(format_args!("java.lang.OutOfMemoryError: {message}"));
+                self.dump_heap_aloud(&dump_path(options.dump_path.as_deref()));
+            }
+            if let Some(commands) = &options.on_out_of_memory {
+                self.blocking(|| run_commands(commands, message));
+            }
+            if options.exit_on_out_of_memory {
+                say(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
+                self.print_culprit();
+                // SAFETY: ends the process at once, as the flag asks.
+                unsafe { libc::_exit(3) };
+            }
+        }
+        hooks::exceptions::throw_out_of_memory(self.as_static(), message)
+    }
+
+    fn print_culprit(&self) {
+        if let Some(account) = self.culprit.take() {
+            let _ = self.blocking(|| io::stderr().write_all(account.as_bytes()));
+        }
+    }
+
+    /// Runs `dispatch`, which hands the exception that ends this thread to its handler. If that is an
+    /// `OutOfMemoryError`, lends the handler some heap, and then says what filled it.
+    pub fn report_uncaught<R>(&self, exception: Handle, dispatch: impl FnOnce() -> R) -> R {
+        if !known::OUT_OF_MEMORY_ERROR.is(exception.class()) {
+            return dispatch();
+        }
+        let result = heap::with_spare_room(dispatch);
+        self.print_culprit();
+        result
+    }
+
+    /// Collects, then writes the heap in HPROF format to a file that must not exist. Returns its size.
+    pub fn dump_heap(&self, path: &Path) -> io::Result<u64> {
+        let file = self.blocking(|| File::options().write(true).create_new(true).mode(0o600).open(path))?;
+        stop_the_world(self, |threads| {
+            collecting(threads, |world| heap::collect_fully(world, "Heap Dump Initiated GC", false));
+            let java_threads = threads.iter().filter(|thread| !thread.object.get().is_null());
+            let record = |thread: &&Thread| ThreadRecord {
+                object: thread.object.get(),
+                frames: thread.frames(),
+                roots: objects_of(|visit| thread.visit_roots(visit)),
+            };
+            let globals = objects_of(|visit| global::STRONG.lock().visit(visit));
+            heap::dump(&mut BufWriter::new(&file), &java_threads.map(record).collect::<Vec<_>>(), &globals)
+        })?;
+        Ok(file.metadata()?.len())
+    }
+
+    fn dump_heap_aloud(&self, path: &Path) {
+        say(format_args!("Dumping heap to {} ...", path.display()));
+        let started = Instant::now();
+        match self.dump_heap(path) {
+            Ok(size) => say(format_args!(
+                "Heap dump file created [{size} bytes in {:.3} secs]",
+                started.elapsed().as_secs_f64()
+            )),
+            Err(error) => say(format_args!("Unable to write {}: {error}", path.display())),
+        }
+    }
+}
+
+fn with_process_id(text: &str) -> String {
+    text.replace("%p", &std::process::id().to_string())
+}
+
+/// `-XX:HeapDumpPath` names the file, or the folder for it.
+fn dump_path(chosen: Option<&Path>) -> PathBuf {
+    let default_name = with_process_id("java_pid%p.hprof");
+    match chosen.filter(|path| !path.as_os_str().is_empty()) {
+        Some(folder) if folder.is_dir() => folder.join(default_name),
+        Some(file) => file.to_str().map_or_else(|| file.to_owned(), |file| with_process_id(file).into()),
+        None => default_name.into(),
+    }
+}
+
+fn run_commands(commands: &str, message: &str) {
+    say(format_args!("#\n# java.lang.OutOfMemoryError: {message}\n# -XX:OnOutOfMemoryError=\"{commands}\""));
+    for command in
+        commands.split(';').map(|command| with_process_id(command.trim())).filter(|command| !command.is_empty())
+    {
+        say(format_args!("#   Executing /bin/sh -c \"{command}\"..."));
+        if let Err(error) = std::process::Command::new("/bin/sh").args(["-c", &command]).status() {
+            say(format_args!("#   Could not run it: {error}"));
+        }
+    }
+}

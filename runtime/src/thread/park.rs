@@ -1,0 +1,115 @@
+//! Parking, sleeping, interrupts, and the status that `Thread.getState` reads.
+
+use super::{Thread, futex};
+use crate::object::{JResult, known};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+use std::time::{Duration, Instant, SystemTime};
+
+const NO_PERMIT: u32 = 0;
+const PERMIT: u32 = 1;
+const PARKED: u32 = 2;
+
+/// The values of `threadStatus`, which are made of JVMTI's thread state bits.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(i32)]
+pub enum Status {
+    New = 0,
+    Terminated = 0x2,
+    Runnable = 0x5,
+    Sleeping = 0xE1,
+    Waiting = 0x191,
+    TimedWaiting = 0x1A1,
+    Parked = 0x291,
+    TimedParked = 0x2A1,
+    Blocked = 0x401,
+}
+
+impl Thread {
+    pub fn set_status(&self, status: Status) {
+        let object = self.object.get();
+        if object.is_null() {
+            return;
+        }
+        match known::THREAD_HOLDER.try_offset().map(|offset| object.get_ref(offset)) {
+            None => object.set(known::THREAD_STATUS.offset(), status as i32),
+            Some(holder) if !holder.is_null() => holder.set(known::HOLDER_STATUS.offset(), status as i32),
+            Some(_) => {}
+        }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        fence(SeqCst);
+        let object = self.object.get();
+        !object.is_null() && object.get::<u8>(known::THREAD_INTERRUPTED.offset()) != 0
+    }
+
+    /// Clears the interrupt status, and says whether it was set.
+    pub fn take_interrupt(&self) -> bool {
+        let interrupted = self.is_interrupted();
+        if interrupted {
+            self.object.get().set(known::THREAD_INTERRUPTED.offset(), 0u8);
+        }
+        interrupted
+    }
+
+    /// Wakes this thread from `wait`, `sleep` or `park`. Java code has already set its interrupt status.
+    pub fn interrupt(&self) {
+        self.event.fetch_add(1, SeqCst);
+        futex::wake_one(&self.event);
+        self.unpark();
+    }
+
+    /// Blocks until the time is up or `done`, which is asked again after each event.
+    pub(super) fn sleep_until(&self, timeout: Option<Duration>, done: impl Fn() -> bool) {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        loop {
+            let event = self.event.load(SeqCst);
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            if done() || left == Some(Duration::ZERO) {
+                return;
+            }
+            self.blocking(|| futex::wait(&self.event, event, left));
+        }
+    }
+
+    /// `Thread.sleep`.
+    pub fn sleep(&self, time: Duration) -> JResult<()> {
+        if time.is_zero() {
+            self.blocking(std::thread::yield_now);
+        } else {
+            self.set_status(Status::Sleeping);
+            self.sleep_until(Some(time), || self.is_interrupted());
+            self.set_status(Status::Runnable);
+        }
+        if self.take_interrupt() {
+            return Err(self.throw("java/lang/InterruptedException", "sleep interrupted"));
+        }
+        Ok(())
+    }
+
+    /// `Unsafe.park`: `time` is milliseconds since the epoch if `absolute`, else nanoseconds, zero for no limit.
+    pub fn park(&self, absolute: bool, time: i64) {
+        if self.permit.swap(NO_PERMIT, SeqCst) == PERMIT || self.is_interrupted() || time < 0 {
+            return;
+        }
+        let timeout = if absolute {
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+            Some(Duration::from_millis(time as u64).saturating_sub(now))
+        } else {
+            (time > 0).then(|| Duration::from_nanos(time as u64))
+        };
+        if self.permit.compare_exchange(NO_PERMIT, PARKED, SeqCst, SeqCst).is_ok() {
+            self.set_status(if timeout.is_some() { Status::TimedParked } else { Status::Parked });
+            self.blocking(|| futex::wait(&self.permit, PARKED, timeout));
+            self.set_status(Status::Runnable);
+        }
+        self.permit.swap(NO_PERMIT, SeqCst);
+    }
+
+    pub fn unpark(&self) {
+        if self.permit.swap(PERMIT, SeqCst) == PARKED {
+            futex::wake_one(&self.permit);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Stopping every thread at a point where its references are known.
+//!
+//! A thread is either *running*, and may hold raw addresses, or not. The thread that stops the world
+//! raises each `limit` and waits until nobody is running. A thread that starts to run says so first and
+//! reads its `limit` second, so one of the two always sees the other.
+
+use super::{Thread, futex};
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::time::Duration;
+
+/// Every attached thread. Whoever stops the world holds this lock meanwhile.
+pub(super) static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
+/// One while the world is stopping or stopped.
+static STOPPING: AtomicU32 = AtomicU32::new(0);
+/// Changes whenever a thread stops because it was asked to.
+static ARRIVALS: AtomicU32 = AtomicU32::new(0);
+
+const STOP: usize = usize::MAX;
+/// A thread that has a processor reaches its next poll in about this many spins.
+const SPINS: u32 = 200;
+/// Entering native code has no fence, so it can miss a request and wake nobody.
+const RECHECK: Duration = Duration::from_micros(500);
+
+impl Thread {
+    /// A safepoint: waits here if another thread is stopping the world.
+    #[inline]
+    pub fn poll(&self) {
+        if self.limit.load(SeqCst) == STOP {
+            self.stop();
+        }
+    }
+
+    #[cold]
+    fn stop(&self) {
+        if self.critical_sections.get() > 0 {
+            return;
+        }
+        loop {
+            self.limit.store(self.stack_limit.get(), SeqCst);
+            if STOPPING.load(SeqCst) == 0 {
+                return;
+            }
+            self.running.store(false, SeqCst);
+            announce_arrival();
+            while STOPPING.load(SeqCst) != 0 {
+                futex::wait(&STOPPING, 1, None);
+            }
+            self.running.store(true, SeqCst);
+        }
+    }
+
+    /// Runs `body`, which must not touch the heap or any handle, while counting as stopped.
+    #[inline]
+    pub fn blocking<R>(&self, body: impl FnOnce() -> R) -> R {
+        self.enter_native();
+        let result = body();
+        self.leave_native();
+        result
+    }
+
+    #[inline]
+    pub fn enter_native(&self) {
+        if self.critical_sections.get() == 0 {
+            self.running.store(false, Release);
+            if self.limit.load(Relaxed) == STOP {
+                announce_arrival();
+            }
+        }
+    }
+
+    /// A safepoint.
+    #[inline]
+    pub fn leave_native(&self) {
+        self.running.store(true, SeqCst);
+        self.poll();
+    }
+
+    /// Whether the thread is in Java or VM code, rather than blocked or in native code.
+    pub fn is_running(&self) -> bool {
+        self.running.load(Relaxed)
+    }
+
+    /// Until the matching [`Thread::leave_critical`], the thread counts as running even in native code,
+    /// so no object moves. A collection waits for it, so it must neither block nor allocate.
+    pub fn enter_critical(&self) {
+        self.critical_sections.set(self.critical_sections.get() + 1);
+    }
+
+    pub fn leave_critical(&self) {
+        self.critical_sections.set(self.critical_sections.get().saturating_sub(1));
+    }
+
+    /// Moves the stack limit without losing a request to stop.
+    pub fn set_stack_limit(&self, limit: usize) {
+        let before = self.stack_limit.replace(limit);
+        let _ = self.limit.compare_exchange(before, limit, SeqCst, Relaxed);
+    }
+}
+
+#[cold]
+fn announce_arrival() {
+    ARRIVALS.fetch_add(1, SeqCst);
+    futex::wake_one(&ARRIVALS);
+}
+
+pub(super) fn lock_threads(t: &Thread) -> MutexGuard<'static, Vec<&'static Thread>> {
+    THREADS.try_lock().unwrap_or_else(|| t.blocking(|| THREADS.lock()))
+}
+
+/// A safepoint, after which `body` sees the list of threads. They go on running, but none comes or goes,
+/// and no object moves. `body` must not reach a safepoint.
+pub fn with_threads<R>(t: &Thread, body: impl FnOnce(&[&'static Thread]) -> R) -> R {
+    body(&lock_threads(t))
+}
+
+/// A safepoint, after which `body` runs while every other thread is stopped. It is given all the
+/// threads, `t` included, and must not reach a safepoint itself.
+pub fn stop_the_world<R>(t: &Thread, body: impl FnOnce(&[&'static Thread]) -> R) -> R {
+    with_threads(t, |threads| stop_others(t, threads, || body(threads)))
+}
+
+/// The second half of [`stop_the_world`], for use inside [`with_threads`].
+pub(super) fn stop_others<R>(t: &Thread, threads: &[&Thread], body: impl FnOnce() -> R) -> R {
+    let others = || threads.iter().filter(|other| other.address() != t.address());
+    STOPPING.store(1, SeqCst);
+    others().for_each(|other| other.limit.store(STOP, SeqCst));
+    let mut spins = 0;
+    for other in others() {
+        loop {
+            let arrivals = ARRIVALS.load(SeqCst);
+            if !other.running.load(SeqCst) {
+                break;
+            } else if spins < SPINS {
+                spins += 1;
+                std::hint::spin_loop();
+            } else {
+                futex::wait(&ARRIVALS, arrivals, Some(RECHECK));
+            }
+        }
+    }
+    let result = body();
+    STOPPING.store(0, SeqCst);
+    futex::wake_all(&STOPPING);
+    result
+}
