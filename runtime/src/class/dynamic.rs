@@ -1,0 +1,245 @@
+//! What the JDK's `MethodHandleNatives` links for the VM: call sites, dynamic constants, method types, method
+//! handles (JVMS 5.4.3.5 and 5.4.3.6) and signature-polymorphic calls (JVMS 2.9.3).
+
+use super::resolve::{attempt, file_of, throw_again};
+use super::{access, array_of, box_value, exceptions, load_known, load_type, lookup, resolve_class, unbox};
+use crate::classfile::{Access, Constant, descriptor};
+use crate::object::{Body, Class, Handle, Hints, JResult, Kind, Linkage, Method, Site, Value, known};
+use crate::thread::Thread;
+use crate::{hooks, options};
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::{SmallVec, smallvec};
+
+const REF_PUT_STATIC: u8 = 4;
+const REF_INVOKE_VIRTUAL: i32 = 5;
+const INTERNAL_ERROR: &str = "java/lang/InternalError";
+
+/// The made-up methods for `invokeBasic` and `linkTo*`, by name and erased descriptor.
+static SPECIALIZED: Mutex<FxHashMap<(&str, String), &'static Method>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+/// The value of any `ldc`.
+pub fn resolve_constant(t: &'static Thread, from: &'static Class, index: u16) -> JResult<Value> {
+    let pool = &file_of(from).pool;
+    let constant = pool.get(index);
+    Ok(match constant {
+        Constant::Integer(value) => value.into(),
+        Constant::Long(value) => value.into(),
+        Constant::Float(value) => value.into(),
+        Constant::Double(value) => value.into(),
+        Constant::Class(_) => resolve_class(t, from, index)?.mirror().into(),
+        _ => {
+            let root = match from.pool.constant(index) {
+                Some(root) => root,
+                None => t.scope(|| {
+                    let object = attempt(t, from, Site::Entry(index), || make_constant(t, from, index))?;
+                    Ok(from.pool.set_constant(index, from.unit.add_root(object.obj())))
+                })?,
+            };
+            let is_boxed =
+                matches!(constant, Constant::Dynamic { .. }) && Kind::of(pool.signature(index).1) != Kind::Reference;
+            is_boxed.then(|| unbox(root.handle())).flatten().map_or(root.handle().into(), |(_, value)| value)
+        }
+    })
+}
+
+fn make_constant(t: &'static Thread, from: &'static Class, index: u16) -> JResult<Handle> {
+    let pool = &file_of(from).pool;
+    match pool.get(index) {
+        Constant::String(text) => t.intern_modified(pool.raw_utf8(text)),
+        Constant::MethodType(text) => method_type(t, from, pool.utf8(text)),
+        Constant::MethodHandle { kind, member } => method_handle(t, from, kind, member),
+        Constant::Dynamic { bootstrap, .. } => {
+            let arguments = bootstrap_arguments(t, from, index, bootstrap)?;
+            let value = upcall(t, "linkDynamicConstant", &arguments)?;
+            let kind = Kind::of(pool.signature(index).1);
+            match kind == Kind::Reference || unbox(value).is_some_and(|(boxed, _)| boxed == kind) {
+                true => Ok(value),
+                false => Err(t.throw(INTERNAL_ERROR, "a dynamic constant's value is not of its type")),
+            }
+        }
+        _ => Err(t.throw(INTERNAL_ERROR, format_args!("entry {index} of {from} is not a loadable constant"))),
+    }
+}
+
+/// Calls the method of `MethodHandleNatives` with this name, whose descriptor differs between releases.
+fn upcall(t: &'static Thread, name: &str, arguments: &[Value]) -> JResult<Handle> {
+    let natives = load_known(t, &known::METHOD_HANDLE_NATIVES)?;
+    super::initialize(t, natives)?;
+    let method = natives.methods().iter().find(|it| it.name == name && it.parameters.len() == arguments.len());
+    let method = method.ok_or_else(|| t.throw(INTERNAL_ERROR, format_args!("this JDK has no {natives}.{name}")))?;
+    Ok(hooks::call(t, method, arguments)?.handle())
+}
+
+fn accessible_type(t: &'static Thread, from: &'static Class, field_descriptor: &str) -> JResult<Handle> {
+    let class = load_type(t, from.loader(), field_descriptor)?;
+    access::check_class(t, from, class)?;
+    Ok(class.mirror())
+}
+
+/// The `MethodType` that a method descriptor means in `from`.
+pub fn method_type(t: &'static Thread, from: &'static Class, method_descriptor: &str) -> JResult<Handle> {
+    let parameters = descriptor::parameters(method_descriptor);
+    let types = t.new_array(array_of(t, known::CLASS.get())?, parameters.clone().count() as i32)?;
+    for (index, parameter) in parameters.enumerate() {
+        types.set_element(index, accessible_type(t, from, parameter)?);
+    }
+    let result = accessible_type(t, from, descriptor::result(method_descriptor))?;
+    upcall(t, "findMethodHandleType", &[result.into(), types.into()])
+}
+
+/// A `MethodType` for a method descriptor, and a `Class` for a field descriptor.
+fn type_of(t: &'static Thread, from: &'static Class, descriptor: &str) -> JResult<Handle> {
+    if descriptor.starts_with('(') { method_type(t, from, descriptor) } else { accessible_type(t, from, descriptor) }
+}
+
+fn method_handle(t: &'static Thread, from: &'static Class, kind: u8, member: u16) -> JResult<Handle> {
+    let member = file_of(from).pool.member(member);
+    let class = resolve_class(t, from, member.class_index)?;
+    if kind > REF_PUT_STATIC {
+        lookup::check_kind_of_class(t, class, member.is_interface)?;
+    }
+    let (name, member_type) = (t.intern_str(member.name)?, type_of(t, from, member.descriptor)?);
+    let (caller, kind) = (from.mirror().into(), i32::from(kind).into());
+    upcall(t, "linkMethodHandleConstant", &[caller, kind, class.mirror().into(), name.into(), member_type.into()])
+}
+
+/// The leading arguments of `linkCallSite` and `linkDynamicConstant`.
+fn bootstrap_arguments(
+    t: &'static Thread,
+    from: &'static Class,
+    index: u16,
+    bootstrap: u16,
+) -> JResult<SmallVec<[Value; 8]>> {
+    // Dynamic constants can name each other in a circle.
+    exceptions::check_stack(t)?;
+    let file = file_of(from);
+    let missing = || t.throw(INTERNAL_ERROR, format_args!("{from} has no bootstrap method {bootstrap}"));
+    let specifier = file.bootstrap_method(bootstrap).ok_or_else(missing)?;
+    let (name, descriptor) = file.pool.signature(index);
+    let method = resolve_constant(t, from, specifier.method)?;
+    let (name, site_type) = (t.intern_str(name)?, type_of(t, from, descriptor)?);
+
+    let indices: Vec<u16> = specifier.arguments.collect();
+    let mut statics = Handle::NULL;
+    if !indices.is_empty() {
+        statics = t.new_array(array_of(t, known::OBJECT.get())?, indices.len() as i32)?;
+    }
+    for (position, index) in indices.into_iter().enumerate() {
+        let kind = match file.pool.get(index) {
+            Constant::Integer(_) => Kind::Int,
+            Constant::Long(_) => Kind::Long,
+            Constant::Float(_) => Kind::Float,
+            Constant::Double(_) => Kind::Double,
+            Constant::Dynamic { .. } => Kind::of(file.pool.signature(index).1),
+            _ => Kind::Reference,
+        };
+        statics.set_element(position, box_value(t, kind, resolve_constant(t, from, index)?)?);
+    }
+    let mut arguments: SmallVec<_> =
+        smallvec![from.mirror().into(), method, name.into(), site_type.into(), statics.into()];
+    if options::get().jdk_version <= 17 {
+        arguments.insert(1, i32::from(index).into());
+    }
+    Ok(arguments)
+}
+
+/// Links the `invokedynamic` instruction at `bci`. Every call gives the same linkage, or the same error.
+pub fn resolve_call_site(t: &'static Thread, from: &'static Method, index: u16, bci: u32) -> JResult<Linkage> {
+    let class = from.class;
+    let Constant::InvokeDynamic { bootstrap, .. } = file_of(class).pool.get(index) else {
+        return Err(t.throw(INTERNAL_ERROR, format_args!("entry {index} of {class} is not a call site")));
+    };
+    let site = Site::Instruction { method: from.index, bci };
+    link_once(t, class, site, "linkCallSite", || bootstrap_arguments(t, class, index, bootstrap))
+}
+
+/// Links a call of `MethodHandle.invoke`, `invokeExact` or one of `VarHandle`'s access modes.
+pub(super) fn link_adapter(t: &'static Thread, from: &'static Class, index: u16, method: &Method) -> JResult<Linkage> {
+    link_once(t, from, Site::Entry(index), "linkMethod", || {
+        let call_type = method_type(t, from, file_of(from).pool.member(index).descriptor)?;
+        let (caller, owner, name) = (from.mirror(), method.class.mirror(), t.intern_str(method.name)?);
+        Ok(smallvec![caller.into(), REF_INVOKE_VIRTUAL.into(), owner.into(), name.into(), call_type.into()])
+    })
+}
+
+/// Asks the JDK's `linker` for an adapter, and for an appendix to pass it, unless the site has its answer.
+fn link_once(
+    t: &'static Thread,
+    from: &'static Class,
+    site: Site,
+    linker: &str,
+    arguments: impl FnOnce() -> JResult<SmallVec<[Value; 8]>>,
+) -> JResult<Linkage> {
+    let earlier = from.pool.outcomes.lock().get(&site).copied();
+    let link = || {
+        let mut arguments = arguments()?;
+        let appendix = t.new_array(array_of(t, known::OBJECT.get())?, 1)?;
+        arguments.push(appendix.into());
+        let member = upcall(t, linker, &arguments)?;
+        let target = if member.is_null() { 0 } else { member.get::<u64>(known::MEMBER_NAME_VM_TARGET.offset()) };
+        // SAFETY: a resolved member name holds its method's address, and keeps that method's class loaded.
+        let method = unsafe { (target as *const Method).as_ref() };
+        let method = method.ok_or_else(|| t.throw(INTERNAL_ERROR, format_args!("{linker} gave no adapter")))?;
+        super::initialize(t, method.class)?;
+        from.unit.depend_on(method.class);
+        let appendix = t.element(appendix, 0);
+        let appendix = (!appendix.is_null()).then(|| from.unit.add_root(appendix.obj()));
+        Ok(Linkage { method, dispatch: false, appendix, receiver_check: None })
+    };
+    let outcome = match earlier {
+        Some(outcome) => outcome,
+        None => {
+            let linkage = t.scope(|| attempt(t, from, site, link))?;
+            *from.pool.outcomes.lock().entry(site).or_insert(Ok(linkage))
+        }
+    };
+    outcome.map_err(|error| throw_again(t, error))
+}
+
+fn is_handle_class(class: &Class) -> bool {
+    known::METHOD_HANDLE.is(class) || known::VAR_HANDLE.is(class)
+}
+
+/// Whether this is a signature-polymorphic method as its class declares it.
+pub(super) fn needs_adapter(method: &Method) -> bool {
+    method.access.contains(Access::NATIVE | Access::VARARGS) && is_handle_class(method.class)
+}
+
+/// The signature-polymorphic method that `name` means in `class`, if any.
+pub(super) fn polymorphic_method(class: &'static Class, name: &str) -> Option<&'static Method> {
+    // Both handle classes extend `Object`.
+    let handle_class = class.ancestry().find(|ancestor| ancestor.depth == 1).filter(|it| is_handle_class(it))?;
+    handle_class.methods().iter().find(|method| method.name == name && needs_adapter(method))
+}
+
+/// The method that the VM itself provides for one signature of `invokeBasic` or `linkTo*`. Other
+/// signature-polymorphic methods come back unchanged.
+pub(super) fn specialize(t: &'static Thread, declared: &'static Method, descriptor: &str) -> JResult<&'static Method> {
+    let body = match declared.name {
+        "invokeBasic" => Body::InvokeBasic,
+        "linkToStatic" | "linkToSpecial" => Body::LinkToDirect,
+        "linkToVirtual" | "linkToInterface" => Body::LinkToSelected,
+        "linkToNative" => {
+            let message = "Bromo does not support foreign function calls (MethodHandle.linkToNative)";
+            return Err(t.throw("java/lang/UnsupportedOperationException", message));
+        }
+        _ => return Ok(declared),
+    };
+    let access = (declared.access - Access::VARARGS) | Access::SYNTHETIC;
+    Ok(*SPECIALIZED.lock().entry((declared.name, erase(descriptor))).or_insert_with_key(|(name, erased)| {
+        declared.class.adopt(Method::new(declared.class, name, erased.clone().leak(), access, 0, body, Hints::HIDDEN))
+    }))
+}
+
+/// Makes every reference an `Object`, and every small integer an `int`.
+fn erase(method_descriptor: &str) -> String {
+    let erase_one = |field_descriptor| match Kind::of(field_descriptor).on_stack() {
+        Kind::Reference => "Ljava/lang/Object;",
+        Kind::Int => "I",
+        _ => field_descriptor,
+    };
+    let parameters: String = descriptor::parameters(method_descriptor).map(erase_one).collect();
+    format!("({parameters}){}", erase_one(descriptor::result(method_descriptor)))
+}

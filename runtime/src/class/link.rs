@@ -1,0 +1,97 @@
+//! Linking: verification and preparation (JVMS 5.4). Resolution waits until an instruction needs it.
+
+use super::load::load_in;
+use super::{constraints, dispatch, exceptions, same_package};
+use crate::classfile::Access;
+use crate::log;
+use crate::object::{Class, JResult, State, Thrown, known};
+use crate::options::{self, Verify};
+use crate::thread::{self, Thread};
+use crate::verify::{self, Failure, Hierarchy, LoadFailed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+/// Links the class and its supertypes. One that fails stays unlinked, and fails again at the next attempt.
+#[inline]
+pub fn link(t: &'static Thread, class: &'static Class) -> JResult<()> {
+    if class.is_linked() { Ok(()) } else { link_now(t, class) }
+}
+
+#[cold]
+fn link_now(t: &'static Thread, class: &'static Class) -> JResult<()> {
+    exceptions::check_stack(t)?;
+    for supertype in class.superclass.iter().chain(&class.interfaces) {
+        link(t, supertype)?;
+    }
+    if needs_verification(class) {
+        verify_bytecode(t, class)?;
+    }
+    for (method, overridden) in dispatch::build_tables(class) {
+        constraints::require_for_override(t, class, method, overridden)?;
+        if !overridden.class.is_interface() {
+            thread::break_assumption(t, &overridden.not_overridden);
+        }
+    }
+    // Another thread may have got here first, and gone on to initialise it.
+    let _ = class.state.compare_exchange(State::Loaded as u8, State::Linked as u8, AcqRel, Acquire);
+    Ok(())
+}
+
+fn needs_verification(class: &Class) -> bool {
+    let is_trusted = class.is_boot() || class.bytes.is_none();
+    (!is_trusted || options::get().verify == Verify::All) && !known::MAGIC_ACCESSOR.is_supertype_of(class)
+}
+
+fn verify_bytecode(t: &'static Thread, class: &'static Class) -> JResult<()> {
+    let Some(file) = &class.file else { return Ok(()) };
+    log!(CLASS_INIT, Info, "Start class verification for: {class}");
+    let result = verify::verify(file, &mut Loaded { t, class, own_name: file.name() });
+    log!(CLASS_INIT, Info, "End class verification for: {class}");
+    result.map_err(|failure| match failure {
+        Failure::Rejected { class, message } => t.throw(class, message),
+        Failure::LoadFailed => Thrown,
+    })
+}
+
+/// Answers the verifier's questions from the classes of one loader.
+struct Loaded {
+    t: &'static Thread,
+    class: &'static Class,
+    own_name: &'static str,
+}
+
+impl Loaded {
+    fn named(&self, name: &str) -> Result<&'static Class, LoadFailed> {
+        if name == self.own_name {
+            return Ok(self.class);
+        }
+        load_in(self.t, self.class.unit, name).map_err(|_| LoadFailed)
+    }
+}
+
+impl Hierarchy for Loaded {
+    fn is_interface(&mut self, class: &str) -> Result<bool, LoadFailed> {
+        Ok(self.named(class)?.is_interface())
+    }
+
+    fn superclass(&mut self, class: &str) -> Result<Option<String>, LoadFailed> {
+        Ok(self.named(class)?.superclass.map(|superclass| superclass.name.to_owned()))
+    }
+
+    fn is_subclass(&mut self, class: &str, ancestor: &str) -> Result<bool, LoadFailed> {
+        let class = self.named(class)?;
+        Ok(class.is_subtype_of(self.named(ancestor)?))
+    }
+
+    fn is_foreign_protected(&mut self, class: &str, name: &str, descriptor: &str) -> bool {
+        let mut candidates = self.class.ancestry().skip(1).skip_while(|ancestor| ancestor.name != class);
+        let member = candidates.find_map(|ancestor| {
+            let access = if descriptor.starts_with('(') {
+                ancestor.declared_method(name, descriptor)?.access
+            } else {
+                ancestor.fields().iter().find(|field| field.name == name && field.descriptor == descriptor)?.access
+            };
+            Some((ancestor, access))
+        });
+        member.is_some_and(|(owner, access)| access.contains(Access::PROTECTED) && !same_package(owner, self.class))
+    }
+}

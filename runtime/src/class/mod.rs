@@ -1,0 +1,60 @@
+//! The life of a class, as chapter 5 of the JVM specification tells it.
+//!
+//! | Step | Files |
+//! |---|---|
+//! | Find the bytes | `load`, `boot_path`, `image` |
+//! | Derive the class | `define`, `supertypes`, `layout`, `mirror`, `array` |
+//! | Link it | `link`, `dispatch` |
+//! | Initialise it | `initialize` |
+//! | Resolve its references | `resolve`, `lookup`, `dynamic`, with the checks in `access`, `modules`, `constraints` |
+//! | Free it | `unload` |
+//!
+//! Threads may race through every step but initialisation: each does the work, and the first result stands.
+//! So no lock is held while a class loader's Java code runs.
+
+mod access;
+mod array;
+mod boot_path;
+mod bootstrap;
+mod boxing;
+mod constraints;
+mod define;
+mod describe;
+mod dispatch;
+mod dynamic;
+pub mod exceptions;
+mod image;
+mod initialize;
+mod layout;
+mod link;
+mod load;
+mod lookup;
+mod mirror;
+pub mod modules;
+mod resolve;
+mod supertypes;
+mod trace;
+mod unload;
+
+pub use crate::object::Linkage;
+pub use access::{can_access_class, can_access_member, nest_host, same_package};
+pub use array::array_of;
+pub use boot_path::image_bytes;
+pub use bootstrap::bootstrap;
+pub use boxing::{box_value, unbox};
+pub use define::{Definition, Hidden, define};
+pub use describe::{describe_loader, describe_method};
+pub use dynamic::{method_type, resolve_call_site, resolve_constant};
+pub use initialize::initialize;
+pub use link::link;
+pub use load::{find_boot, find_loaded, for_name, load, load_boot, load_known, load_type, unit_of};
+pub use lookup::{find_field, find_method, link_field, link_method};
+pub use mirror::modifiers;
+pub use resolve::{resolve_call, resolve_class, resolve_field};
+pub use unload::{loaded_counts, unload_units};
+
+const ABSTRACT_METHOD: &str = "java/lang/AbstractMethodError";
+const ILLEGAL_ACCESS: &str = "java/lang/IllegalAccessError";
+const INCOMPATIBLE_CHANGE: &str = "java/lang/IncompatibleClassChangeError";
+const LINKAGE: &str = "java/lang/LinkageError";
+const NO_CLASS_DEFINITION: &str = "java/lang/NoClassDefFoundError";

@@ -1,0 +1,118 @@
+//! Resolves the constant pool's references to classes, fields and methods (JVMS 5.4.3), on first use.
+
+use super::load::load_in;
+use super::{ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE, access, describe_method, dynamic, exceptions, link_field, lookup};
+use crate::classfile::opcode::{GETSTATIC, INVOKESPECIAL, INVOKESTATIC, PUTFIELD, PUTSTATIC};
+use crate::classfile::{ClassFile, version};
+use crate::hooks;
+use crate::object::{Class, Field, JResult, Linkage, Method, Root, Site, Thrown, known};
+use crate::thread::Thread;
+
+pub(super) fn file_of(class: &'static Class) -> &'static ClassFile<'static> {
+    class.file.as_ref().expect("a class with a constant pool has a class file")
+}
+
+#[inline]
+pub fn resolve_class(t: &'static Thread, from: &'static Class, index: u16) -> JResult<&'static Class> {
+    if let Some(class) = from.pool.class(index) {
+        return Ok(class);
+    }
+    let class = attempt(t, from, Site::Entry(index), || {
+        let class = load_in(t, from.unit, file_of(from).pool.class_name(index))?;
+        access::check_class(t, from, class)?;
+        Ok(class)
+    })?;
+    Ok(from.pool.set_class(index, class))
+}
+
+/// Runs `resolve` unless the site has failed before. A `LinkageError` is final: every later attempt throws it too.
+pub(super) fn attempt<T>(
+    t: &'static Thread,
+    from: &'static Class,
+    site: Site,
+    resolve: impl FnOnce() -> JResult<T>,
+) -> JResult<T> {
+    let earlier_error = || from.pool.outcomes.lock().get(&site).and_then(|outcome| outcome.err());
+    if let Some(error) = earlier_error() {
+        return Err(throw_again(t, error));
+    }
+    match resolve() {
+        Ok(resolved) => earlier_error().map_or(Ok(resolved), |error| Err(throw_again(t, error))),
+        Err(thrown) => {
+            if exceptions::pending_is(t, &known::LINKAGE_ERROR) {
+                from.pool.outcomes.lock().entry(site).or_insert_with(|| Err(from.unit.add_root(t.pending())));
+            }
+            Err(thrown)
+        }
+    }
+}
+
+/// Throws a copy, with the present stack trace.
+pub(super) fn throw_again(t: &'static Thread, error: &'static Root) -> Thrown {
+    t.scope(|| {
+        let copy = t.clone_object(error.handle()).and_then(|copy| {
+            exceptions::reset_suppressed(copy);
+            if t.field(copy, known::THROWABLE_CAUSE.offset()).same(error.handle()) {
+                copy.set_ref(known::THROWABLE_CAUSE.offset(), copy);
+            }
+            hooks::call_virtual(t, "fillInStackTrace", "()Ljava/lang/Throwable;", &[copy.into()]).map(|_| copy)
+        });
+        copy.map_or_else(|thrown| thrown, |copy| t.set_pending(copy.obj()))
+    })
+}
+
+/// Makes every linkage check of the field instruction `opcode`. Does not initialise the field's class.
+pub fn resolve_field(t: &'static Thread, from: &'static Method, index: u16, opcode: u8) -> JResult<&'static Field> {
+    let caller = from.class;
+    let reference = || file_of(caller).pool.member(index);
+    let field = match caller.pool.field(index) {
+        Some(field) => field,
+        None => {
+            let reference = reference();
+            let class = resolve_class(t, caller, reference.class_index)?;
+            caller.pool.set_field(index, link_field(t, Some(caller), class, reference.name, reference.descriptor)?)
+        }
+    };
+    let is_static = matches!(opcode, GETSTATIC | PUTSTATIC);
+    let (kind, initializer) = if is_static { ("static", "<clinit>") } else { ("non-static", "<init>") };
+    let name = || format!("{}.{}", reference().class.replace('/', "."), field.name);
+    if field.is_static() != is_static {
+        return Err(t.throw(INCOMPATIBLE_CHANGE, format_args!("Expected {kind} field {}", name())));
+    }
+    if field.is_final() && matches!(opcode, PUTFIELD | PUTSTATIC) {
+        let culprit = if field.class != caller {
+            format!("class ({caller}) than the field's declaring class")
+        } else if from.name != initializer && file_of(caller).major >= version::JAVA_9 {
+            format!("method ({}) than the initializer method {initializer} ", from.name)
+        } else {
+            return Ok(field);
+        };
+        let message = format!("Update to {kind} final field {} attempted from a different {culprit}", name());
+        return Err(t.throw(ILLEGAL_ACCESS, message));
+    }
+    Ok(field)
+}
+
+/// Links any call instruction but `invokedynamic`. Does not initialise the method's class.
+pub fn resolve_call(t: &'static Thread, from: &'static Class, index: u16, opcode: u8) -> JResult<Linkage> {
+    let reference = file_of(from).pool.member(index);
+    let class = resolve_class(t, from, reference.class_index)?;
+    let method = match from.pool.method(index) {
+        Some(method) => method,
+        None => {
+            if matches!(opcode, INVOKESTATIC | INVOKESPECIAL) && class.is_interface() != reference.is_interface {
+                let method = describe_method(class, reference.name, reference.descriptor);
+                let constant = if class.is_interface() { "InterfaceMethodref" } else { "Methodref" };
+                return Err(t.throw(INCOMPATIBLE_CHANGE, format_args!("Method '{method}' must be {constant} constant")));
+            }
+            lookup::check_kind_of_class(t, class, reference.is_interface)?;
+            lookup::resolve_method(t, Some(from), class, reference.name, reference.descriptor)?
+        }
+    };
+    let linkage = lookup::bind(t, Some(from), class, method, opcode)?;
+    if dynamic::needs_adapter(method) {
+        return dynamic::link_adapter(t, from, index, method);
+    }
+    from.pool.set_method(index, method);
+    Ok(linkage)
+}

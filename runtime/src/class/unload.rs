@@ -1,0 +1,51 @@
+//! Frees the metadata of units that the collector has found dead.
+
+use super::constraints;
+use crate::heap::metaspace;
+use crate::log;
+use crate::object::Unit;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+static LOADED: AtomicUsize = AtomicUsize::new(0);
+static UNLOADED: AtomicUsize = AtomicUsize::new(0);
+
+/// How many classes have been loaded from class files, and how many of those unloaded.
+pub fn loaded_counts() -> (usize, usize) {
+    let loaded = LOADED.load(Relaxed);
+    (loaded, UNLOADED.load(Relaxed).min(loaded))
+}
+
+pub(super) fn count_loaded() {
+    LOADED.fetch_add(1, Relaxed);
+}
+
+/// Frees the dead units with their classes, methods, register code and roots. `Unit::find_young_roots` must follow.
+///
+/// # Safety
+/// The world is stopped, and no object, frame, compiled code, cache or live unit refers to a dead unit any more.
+pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
+    let dead = Unit::remove(is_dead);
+    if dead.is_empty() {
+        return;
+    }
+    constraints::forget(is_dead, &dead.iter().map(|unit| unit.address()).collect());
+    let classes: Vec<_> = dead.iter().flat_map(|unit| unit.classes()).collect();
+    for class in classes.iter().filter(|class| !class.is_array()) {
+        UNLOADED.fetch_add(1, Relaxed);
+        log!(CLASS_UNLOAD, Info, "unloading class {class} {:#018x}", class.word());
+    }
+    for class in classes {
+        metaspace::release(class.footprint);
+        let slot = class.word() as usize as *mut crate::object::Class;
+        // SAFETY: `define::install` put the class in this slot, and the caller promises that nothing refers to it.
+        unsafe {
+            slot.drop_in_place();
+            metaspace::free_class_slot(slot);
+        }
+    }
+    for unit in dead {
+        // SAFETY: a unit is a leaked box, and is off the list.
+        drop(unsafe { Box::from_raw(unit.address() as *mut Unit) });
+    }
+}

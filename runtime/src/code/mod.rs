@@ -1,0 +1,148 @@
+//! Register code: the one form of a method that the interpreter runs and the compiler reads.
+//!
+//! Locals and operand stack slots become numbered registers, one for each value however wide, with
+//! the arguments first. Loads and constants fold into the instructions that use them, subroutines
+//! are inlined, and a synchronized method locks and unlocks with ordinary instructions. So a frame
+//! is (method, pc, registers) in both tiers.
+//!
+//! ```text
+//! iload_1; iload_2; iadd; istore_3; iload_3; bipush 7; if_icmplt L
+//!
+//! IAdd r3, r1, r2
+//! IfLtImm r3, 7, L
+//! ```
+#![forbid(unsafe_code)]
+
+mod arithmetic;
+mod flow;
+mod instruction;
+mod operation;
+mod translate;
+
+pub(crate) use arithmetic::with_arithmetic;
+pub use arithmetic::{Binary, Condition, Unary};
+pub use flow::{RegisterSet, RegisterSets};
+pub use instruction::{Instruction, Op, SeenClasses};
+pub use operation::{Operand, Operation};
+pub use translate::{Source, TooLarge, translate};
+
+use crate::classfile::Kind;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU32};
+
+pub type Register = u16;
+
+/// The index of an instruction.
+pub type Pc = u32;
+
+pub struct RegisterCode {
+    pub instructions: Box<[Instruction]>,
+    /// One for each instruction.
+    pub notes: Box<[Note]>,
+    pub register_count: usize,
+    /// The first register of the operand stack, where a handler finds its exception.
+    pub first_stack_register: Register,
+    pub switches: Box<[Switch]>,
+    /// The registers of each argument list, and where each list starts.
+    arguments: Box<[Register]>,
+    argument_starts: Box<[u32]>,
+    /// In order of pc, without overlap.
+    protected: Box<[Protected]>,
+    parameters: Box<[Kind]>,
+    live: OnceLock<RegisterSets>,
+    references: OnceLock<RegisterSets>,
+}
+
+/// What is known of an instruction but not needed to run it.
+pub struct Note {
+    pub bci: u16,
+    /// What the instruction leaves in its first register; `Void` if it writes none.
+    pub result: Kind,
+    troubles: AtomicU8,
+}
+
+bitflags::bitflags! {
+    /// What has gone wrong at an instruction, so that the compiler does not guess against it again.
+    #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+    pub struct Trouble: u8 {
+        /// An exception came from it, or from a method that it called.
+        const THREW = 1;
+        /// A guess at a class, or at a value, was wrong.
+        const WRONG_GUESS = 2;
+        /// A check that was moved ahead of this loop failed.
+        const HOISTED_CHECK = 4;
+        /// The short form of an intrinsic did not cover the arguments.
+        const INTRINSIC = 8;
+        /// The bounds of this loop did not allow treating it as counted.
+        const LOOP_BOUNDS = 16;
+    }
+}
+
+impl Note {
+    pub fn has(&self, trouble: Trouble) -> bool {
+        self.troubles.load(Relaxed) & trouble.bits() != 0
+    }
+
+    pub fn record(&self, trouble: Trouble) {
+        if !self.has(trouble) {
+            self.troubles.fetch_or(trouble.bits(), Relaxed);
+        }
+    }
+}
+
+pub struct Switch {
+    /// Ascending.
+    pub keys: Box<[i32]>,
+    /// One for each key, then the default.
+    pub cases: Box<[Case]>,
+}
+
+pub struct Case {
+    pub target: Pc,
+    pub count: AtomicU32,
+}
+
+impl Switch {
+    #[inline]
+    pub fn case(&self, key: i32) -> &Case {
+        // Keys without gaps, as in a tableswitch, need no search.
+        let guess = key.wrapping_sub(self.keys.first().copied().unwrap_or(0)) as u32 as usize;
+        let index = if self.keys.get(guess) == Some(&key) { Ok(guess) } else { self.keys.binary_search(&key) };
+        &self.cases[index.unwrap_or(self.keys.len())]
+    }
+}
+
+struct Protected {
+    range: Range<Pc>,
+    handlers: Box<[Handler]>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Handler {
+    /// The pool index of the class that it catches; zero for any.
+    pub class: u16,
+    pub target: Pc,
+}
+
+impl RegisterCode {
+    /// The handlers that cover `pc`, in the order in which they are tried.
+    pub fn handlers(&self, pc: Pc) -> &[Handler] {
+        let next = self.protected.partition_point(|protected| protected.range.end <= pc);
+        self.protected.get(next).filter(|protected| protected.range.start <= pc).map_or(&[], |found| &found.handlers)
+    }
+
+    pub fn argument_list(&self, list: u16) -> &[Register] {
+        let list = usize::from(list);
+        &self.arguments[self.argument_starts[list] as usize..self.argument_starts[list + 1] as usize]
+    }
+
+    pub fn note(&self, pc: Pc) -> &Note {
+        &self.notes[pc as usize]
+    }
+
+    pub fn instruction(&self, pc: Pc) -> &Instruction {
+        &self.instructions[pc as usize]
+    }
+}

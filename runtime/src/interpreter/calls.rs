@@ -1,0 +1,185 @@
+//! The less common halves of a call: selection, method handles, native and compiled callees.
+
+use super::entry::{self, Arguments};
+use super::exceptions::Fault;
+use crate::arch::{self, ArgumentRegisters};
+use crate::class::{self, exceptions};
+use crate::code::Op;
+use crate::hooks;
+use crate::log;
+use crate::object::{Body, CallSite, Class, Frame, JResult, Kind, Method, Obj, Thrown, Value, bump, known};
+use crate::thread::Thread;
+use crate::thread::stack::Run;
+use smallvec::SmallVec;
+use std::sync::atomic::Ordering::Acquire;
+
+fn reference(bits: u64) -> Obj {
+    // SAFETY: used only on arguments whose descriptor says that they are references.
+    unsafe { Obj::at(bits as usize) }
+}
+
+/// Selects the target of the call at the frame's pc for a class that its inline cache does not have.
+pub(super) fn select_and_cache(
+    t: &'static Thread,
+    frame: Frame,
+    site: &CallSite,
+    class: &'static Class,
+) -> JResult<&'static Method> {
+    let target = select(t, site, class)?;
+    let row = site.remember(class, target);
+    if row.is_some() || bump(&site.count) == 1 {
+        let state = row.map_or("megamorphic", |row| ["monomorphic", "bimorphic", "polymorphic"][row.min(2)]);
+        log!(
+            JIT,
+            Info,
+            "cache {} call to {} is {state}, having met {class}",
+            frame.code().method.place(frame.pc()),
+            site.method
+        );
+    }
+    Ok(target)
+}
+
+#[inline]
+fn select(t: &'static Thread, site: &CallSite, class: &'static Class) -> JResult<&'static Method> {
+    if let Some(interface) = site.receiver_check.filter(|interface| !class.is_subtype_of(interface)) {
+        return Err(exceptions::throw_not_implemented(t, class, interface));
+    }
+    if !site.selects {
+        return Ok(site.method);
+    }
+    class.select(site.method).ok_or_else(|| exceptions::throw_not_implemented(t, class, site.method.class))
+}
+
+/// Readies a static call whose class was still being initialised when the call was linked.
+pub(super) fn initialize_callee(t: &'static Thread, frame: Frame, site: &CallSite) -> JResult<()> {
+    class::initialize(t, site.method.class)?;
+    if site.method.class.is_initialized() {
+        frame.instruction().link(Op::CallStatic, frame.instruction().data());
+    }
+    Ok(())
+}
+
+/// The method that `invokeBasic` or a `linkTo` method stands for, with its arguments.
+#[inline]
+pub(super) fn follow_handles<'a>(
+    t: &'static Thread,
+    mut method: &'static Method,
+    mut arguments: &'a [u64],
+) -> JResult<(&'static Method, &'a [u64])> {
+    loop {
+        let member = match (method.body, arguments) {
+            (Body::InvokeBasic | Body::LinkToSelected, [0, ..]) => return Err(Fault::Null.throw(t)),
+            (Body::InvokeBasic, &[handle, ..]) => reference(handle)
+                .get_ref(known::METHOD_HANDLE_FORM.offset())
+                .get_ref(known::LAMBDA_FORM_VMENTRY.offset()),
+            (Body::LinkToDirect | Body::LinkToSelected, [rest @ .., member]) => {
+                arguments = rest;
+                reference(*member)
+            }
+            _ => return Ok((method, arguments)),
+        };
+        let selects = method.body == Body::LinkToSelected;
+        // SAFETY: the JDK passes only resolved members, and each keeps its method's class loaded.
+        method = unsafe { &*(member.get::<u64>(known::MEMBER_NAME_VM_TARGET.offset()) as *const Method) };
+        if !method.is_static() && arguments[0] == 0 {
+            return Err(Fault::Null.throw(t));
+        }
+        if selects {
+            let class = reference(arguments[0]).class();
+            method = class.select(method).ok_or_else(|| exceptions::throw_not_implemented(t, class, method.class))?;
+        }
+    }
+}
+
+/// What became of a call that [`general`] was given.
+pub(super) enum Called {
+    Returned(u64),
+    /// The callee is interpreted, and this is its frame.
+    Pushed(Frame),
+}
+
+/// Makes the call at the frame's pc, whatever the callee.
+#[inline(never)]
+pub(super) fn general(t: &'static Thread, frame: Frame, site: &CallSite, method: &'static Method) -> JResult<Called> {
+    let in_frame = site.arguments.iter().map(|&register| frame.get(register));
+    if method.is_compiled() && site.appendix.is_none() {
+        return compiled(t, method, in_frame).map(Called::Returned);
+    }
+    let mut arguments: Arguments = in_frame.collect();
+    if let Some(appendix) = site.appendix {
+        arguments.push(appendix.get().address() as u64);
+    }
+    let (method, arguments) = follow_handles(t, method, &arguments)?;
+    if method.body != Body::Bytecode || method.is_compiled() {
+        return entry::invoke(t, method, arguments).map(Called::Returned);
+    }
+    let code = entry::prepare(t, method)?;
+    if frame.end() + Frame::size(code) > t.stack.limit {
+        return Err(exceptions::throw_stack_overflow(t));
+    }
+    // SAFETY: the frame fits above the youngest one.
+    let callee = unsafe { Frame::push(frame.end(), frame, code) };
+    (0..).zip(arguments).for_each(|(register, &bits)| callee.set(register, bits));
+    Ok(Called::Pushed(callee))
+}
+
+#[inline]
+pub(super) fn compiled(
+    t: &'static Thread,
+    method: &'static Method,
+    arguments: impl Iterator<Item = u64>,
+) -> JResult<u64> {
+    enter(t, method, method.entry.load(Acquire), method.parameters.iter().copied().zip(arguments))
+}
+
+/// Calls machine code of `method`.
+#[inline]
+pub(super) fn enter(
+    t: &'static Thread,
+    method: &'static Method,
+    entry: usize,
+    arguments: impl Iterator<Item = (Kind, u64)>,
+) -> JResult<u64> {
+    let is_float = |kind| matches!(kind, Kind::Float | Kind::Double);
+    let (mut registers, mut stack) = (ArgumentRegisters::default(), SmallVec::<[u64; 8]>::new());
+    let (mut integers, mut floats) = (registers.integers.iter_mut(), registers.floats.iter_mut());
+    for (kind, bits) in arguments {
+        match if is_float(kind) { floats.next() } else { integers.next() } {
+            Some(register) => *register = bits,
+            None => stack.push(bits),
+        }
+    }
+    // SAFETY: the arguments are placed as the method's own parameters say.
+    let result =
+        unsafe { arch::into_compiled(method.address(), entry, t.address(), &registers, stack.as_ptr(), stack.len()) };
+    match t.has_pending() {
+        true => Err(Thrown),
+        false if is_float(method.result) => Ok(result.float.to_bits()),
+        false => Ok(result.integer),
+    }
+}
+
+pub(super) fn native(t: &'static Thread, method: &'static Method, arguments: &[u64]) -> JResult<u64> {
+    t.scope(|| {
+        let values: SmallVec<[Value; 8]> =
+            method.parameters.iter().zip(arguments).map(|(&kind, &bits)| t.value(kind, bits)).collect();
+        t.anchored(Run::Native(method), || {
+            if !method.is_synchronized() {
+                return hooks::call_native(t, method, &values).map(Value::bits);
+            }
+            let monitor = if method.is_static() { method.class.mirror() } else { values[0].handle() };
+            t.lock(monitor);
+            let result = hooks::call_native(t, method, &values);
+            t.unlock(monitor.obj());
+            result.map(Value::bits)
+        })
+    })
+}
+
+/// Throws what a call to an abstract method, or to a failed selection, throws.
+#[cold]
+pub(super) fn failed(t: &'static Thread, method: &'static Method, arguments: &[u64]) -> Thrown {
+    let receiver = arguments.first().filter(|_| !method.is_static()).map(|&bits| reference(bits).class());
+    exceptions::throw_failed_call(t, method, receiver)
+}

@@ -1,0 +1,208 @@
+//! Deoptimization: turning a compiled frame back into interpreter frames, one for each method that
+//! was inlined at that point, and finishing the call in the interpreter.
+//!
+//! The compiled frame stays on the native stack meanwhile, but no walk sees it. When the
+//! interpreter is done, the frame returns the interpreter's result as its own.
+
+use super::dispatch::{self, Start};
+use crate::arch::FramePointer;
+use crate::class::exceptions;
+use crate::code::{Register, Trouble};
+use crate::log;
+use crate::object::compiled::{CompiledCode, Exit, Location, Reason, Scope};
+use crate::object::{Code, Frame, Handle, JResult, Thrown, Value};
+use crate::options;
+use crate::thread::Thread;
+use crate::thread::stack::Run;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Set in an exit's number when `-XX:+DeoptimizeALot` forces the exit.
+pub const FORCED: u32 = 1 << 31;
+
+/// Leaves `code`'s `frame` by the exit with that number. `result` is that of the call that has just
+/// returned, if there was one. Gives the result of the frame's own method.
+pub(super) fn leave(
+    t: &'static Thread,
+    code: &CompiledCode,
+    frame: FramePointer,
+    number: u32,
+    result: u64,
+) -> JResult<u64> {
+    let exit = code.tables.exits[(number & !FORCED) as usize];
+    t.anchored(Run::Compiled(frame), || {
+        if t.invalid_frame_within(frame) {
+            t.find_invalid_frames();
+        }
+        let code_of = |scope: &Scope| &**scope.method.code.get().expect("a compiled method has register code");
+        if t.has_pending() && code.scopes(exit.scope).all(|scope| code_of(scope).handlers(scope.pc).is_empty()) {
+            return Err(Thrown);
+        }
+        learn(t, code, exit, number & FORCED != 0);
+        let scopes: Vec<_> = code.scopes(exit.scope).map(|scope| (scope, code_of(scope))).collect();
+        let floor = t.stack.top.get();
+        let (innermost, start) = t.scope(|| rebuild(t, Reader::new(t, code, frame), &scopes, exit.reason, result))?;
+        dispatch::run(t, innermost, floor, start)
+    })
+}
+
+/// Records what went wrong, and gives the code up if it keeps happening.
+fn learn(t: &Thread, code: &CompiledCode, exit: Exit, is_forced: bool) {
+    let scope = &code.tables.scopes[exit.scope as usize];
+    let place = scope.method.place(scope.pc);
+    if is_forced {
+        log!(JIT, Info, "deopt {place} forced by -XX:+DeoptimizeALot, in {}", code.method);
+        // Varied, so that a loop does not meet the same exit every time.
+        let previous = t.stack.answer.get() ^ crate::log::uptime().subsec_nanos() as u64;
+        t.stack.checks_until_stress.set(2_000 + (previous % 60_000) as i32);
+        return;
+    }
+    let is_pause = matches!(exit.reason, Reason::AfterCall | Reason::AfterPause);
+    let reason = if is_pause && t.has_pending() { Reason::Handler } else { exit.reason };
+    log!(JIT, Info, "deopt {place} {}, in {}", reason.words(), code.method);
+    if is_pause && reason != Reason::Handler {
+        return;
+    }
+    if let Some(inner) = scope.method.code.get() {
+        inner.note(scope.pc).record(if reason == Reason::Handler { Trouble::THREW } else { reason.trouble() });
+    }
+    // A rare path costs less to interpret now and then than to compile for, and the more often a
+    // method has been compiled, the more patient we are.
+    let setbacks = code.method.code.get().map_or(0, |own| own.tier.lock().setbacks);
+    let patience = if options::get().jit.batch { 0 } else { 2 << setbacks.min(12) };
+    if code.failures.fetch_add(1, Relaxed) >= patience && code.retire() {
+        log!(
+            JIT,
+            Info,
+            "invalidate {} its guesses keep failing: {}",
+            code.method.place(code.loop_entry.unwrap_or(0)),
+            reason.words()
+        );
+    }
+}
+
+/// Pushes the interpreter frames, and gives the innermost with how to resume it.
+fn rebuild(
+    t: &'static Thread,
+    mut reader: Reader,
+    scopes: &[(&Scope, &'static Code)],
+    reason: Reason,
+    result: u64,
+) -> JResult<(Frame, Start)> {
+    let (innermost_pc, innermost_code) = (scopes[0].0.pc, scopes[0].1);
+    let exception = t.handle(t.take_pending());
+    let has_returned = reason == Reason::AfterCall && exception.is_null();
+    let result = has_returned.then(|| t.value(innermost_code.note(innermost_pc).result, result));
+
+    // First everything is read into handles: making the removed objects may collect, which may free the code.
+    let plans: Vec<(u32, &'static Code, Vec<(Register, Item)>)> =
+        scopes.iter().rev().map(|&(scope, code)| (scope.pc, code, reader.registers(scope))).collect();
+    let _classes_stay_loaded: Vec<Handle> =
+        scopes.iter().map(|(_, code)| t.handle(code.method.class.mirror().obj())).collect();
+    let objects = reader.make_objects()?;
+
+    let mut frame = t.stack.top.get();
+    let mut start = t.stack.free();
+    if start + plans.iter().map(|plan| Frame::size(plan.1)).sum::<usize>() > t.stack.reserve_limit() {
+        return Err(exceptions::throw_stack_overflow(t));
+    }
+    for (pc, code, registers) in plans {
+        // SAFETY: all the frames fit.
+        frame = unsafe { Frame::push(start, frame, code) };
+        frame.set_pc(pc);
+        (0..code.register_count).for_each(|register| frame.set(register as Register, 0));
+        registers.into_iter().for_each(|(register, item)| frame.set(register, item.bits(&objects)));
+        start = frame.end();
+    }
+    if !exception.is_null() {
+        t.set_pending(exception.obj());
+        return Ok((frame, Start::Throw));
+    }
+    if let Some(result) = result {
+        if let Some(register) = innermost_code.result_register(innermost_pc) {
+            frame.set(register, result.bits());
+        }
+        frame.set_pc(innermost_pc + 1);
+    }
+    Ok((frame, Start::Resume))
+}
+
+/// A value from the compiled frame, safe from the collector.
+#[derive(Clone, Copy)]
+enum Item {
+    Value(Value),
+    /// The removed object with this index in [`Reader::removed`].
+    Removed(usize),
+}
+
+impl Item {
+    fn bits(self, objects: &[Handle]) -> u64 {
+        match self {
+            Item::Value(value) => value.bits(),
+            Item::Removed(index) => objects[index].obj().address() as u64,
+        }
+    }
+}
+
+struct Reader<'a> {
+    t: &'static Thread,
+    code: &'a CompiledCode,
+    frame: FramePointer,
+    /// The removed objects that the frame refers to, as indices into the code's table.
+    removed: Vec<u32>,
+    indices: FxHashMap<u32, usize>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(t: &'static Thread, code: &'a CompiledCode, frame: FramePointer) -> Reader<'a> {
+        Reader { t, code, frame, removed: Vec::new(), indices: FxHashMap::default() }
+    }
+
+    fn registers(&mut self, scope: &Scope) -> Vec<(Register, Item)> {
+        let registers = &self.code.tables.registers[scope.registers.start as usize..scope.registers.end as usize];
+        registers.iter().map(|&(register, location)| (register, self.read(location))).collect()
+    }
+
+    fn read(&mut self, location: Location) -> Item {
+        Item::Value(match location {
+            Location::Slot(slot, kind) => {
+                // SAFETY: the code stored this slot before it took the exit.
+                let bits = unsafe { *(self.code.slot_address(self.frame, slot) as *const u64) };
+                self.t.value(kind, bits)
+            }
+            Location::Bits(bits) => Value::Long(bits.into()),
+            Location::Wide(low, high) => Value::Long(i64::from(high) << 32 | i64::from(low)),
+            Location::Constant(index) => self.t.handle(self.code.constants[index as usize].get()).into(),
+            Location::Removed(object) => {
+                return Item::Removed(*self.indices.entry(object).or_insert_with(|| {
+                    self.removed.push(object);
+                    self.removed.len() - 1
+                }));
+            }
+        })
+    }
+
+    /// Allocates, fills and locks the removed objects, which may refer to each other.
+    fn make_objects(mut self) -> JResult<Vec<Handle>> {
+        let (t, mut plans) = (self.t, Vec::new());
+        while let Some(&index) = self.removed.get(plans.len()) {
+            let object = &self.code.tables.objects[index as usize];
+            let fields: Vec<_> =
+                object.fields.iter().map(|&(offset, kind, location)| (offset, kind, self.read(location))).collect();
+            t.handle(object.class.mirror().obj());
+            plans.push((object.class, object.length, object.locks, fields));
+        }
+        let allocate = |&(class, length, ..): &(_, Option<u32>, _, _)| match length {
+            Some(length) => t.new_array(class, length as i32),
+            None => t.new_instance(class),
+        };
+        let objects = plans.iter().map(allocate).collect::<JResult<Vec<Handle>>>()?;
+        for (object, (_, _, locks, fields)) in objects.iter().zip(plans) {
+            for (offset, kind, item) in fields {
+                object.obj().set_bits(offset as usize, kind, item.bits(&objects));
+            }
+            (0..locks).for_each(|_| t.lock(*object));
+        }
+        Ok(objects)
+    }
+}

@@ -1,0 +1,141 @@
+//! Calling a Java method from Rust or from compiled code.
+
+use super::{calls, dispatch};
+use crate::arch::{self, ArgumentRegisters, FramePointer};
+use crate::class::{self, exceptions};
+use crate::code::{self, Source};
+use crate::object::{Body, Class, Code, Frame, Handle, JResult, Kind, Method, Value};
+use crate::thread::Thread;
+use crate::thread::stack::Run;
+use smallvec::SmallVec;
+
+/// Arguments as registers hold them. The references among them are good until the next safepoint.
+pub(super) type Arguments = SmallVec<[u64; 16]>;
+
+/// Calls exactly `method`: nothing is selected, and no class is initialised.
+pub fn call(t: &'static Thread, method: &'static Method, arguments: &[Value]) -> JResult<Value> {
+    assert_eq!(arguments.len(), method.parameters.len(), "arguments for {method:?}");
+    let arguments: Arguments = arguments.iter().map(|argument| argument.bits()).collect();
+    Ok(t.value(method.result, invoke(t, method, &arguments)?))
+}
+
+pub fn call_static(
+    t: &'static Thread,
+    class: &'static Class,
+    name: &str,
+    descriptor: &str,
+    arguments: &[Value],
+) -> JResult<Value> {
+    class::initialize(t, class)?;
+    call(t, named(t, class, name, descriptor)?, arguments)
+}
+
+/// Calls the method that the class of the first argument selects.
+pub fn call_virtual(t: &'static Thread, name: &str, descriptor: &str, arguments: &[Value]) -> JResult<Value> {
+    let receiver = arguments[0].handle();
+    if receiver.is_null() {
+        return Err(t.throw_bare("java/lang/NullPointerException"));
+    }
+    let method = named(t, receiver.class(), name, descriptor)?;
+    call(t, receiver.class().select(method).unwrap_or(method), arguments)
+}
+
+/// Makes an instance and runs a constructor on it. `arguments` has no receiver.
+pub fn construct(t: &'static Thread, class: &'static Class, descriptor: &str, arguments: &[Value]) -> JResult<Handle> {
+    class::initialize(t, class)?;
+    let constructor =
+        class.declared_method("<init>", descriptor).ok_or_else(|| no_such_method(t, class, "<init>", descriptor))?;
+    let instance = t.new_instance(class)?;
+    let arguments: SmallVec<[Value; 8]> = [instance.into()].into_iter().chain(arguments.iter().copied()).collect();
+    call(t, constructor, &arguments)?;
+    Ok(instance)
+}
+
+fn named(t: &'static Thread, class: &'static Class, name: &str, descriptor: &str) -> JResult<&'static Method> {
+    class::find_method(class, name, descriptor).ok_or_else(|| no_such_method(t, class, name, descriptor))
+}
+
+fn no_such_method(t: &Thread, class: &Class, name: &str, descriptor: &str) -> crate::object::Thrown {
+    t.throw("java/lang/NoSuchMethodError", format_args!("{class}.{name}{descriptor}"))
+}
+
+/// Where the stub that stands in for an uncompiled method arrives. An exception stays pending, and
+/// the caller finds it at its watermark.
+pub extern "C" fn call_from_compiled(
+    method: &'static Method,
+    registers: &ArgumentRegisters,
+    stub: FramePointer,
+    t: &'static Thread,
+) -> u64 {
+    let (mut integers, mut floats) = (registers.integers.iter(), registers.floats.iter());
+    let mut stack = stub.caller_stack_pointer() as *const u64;
+    let next = |&kind: &Kind| {
+        let register = if matches!(kind, Kind::Float | Kind::Double) { floats.next() } else { integers.next() };
+        register.copied().unwrap_or_else(|| {
+            stack = stack.wrapping_add(1);
+            // SAFETY: the caller put each argument that found no register in a word of the stack.
+            unsafe { *stack.sub(1) }
+        })
+    };
+    let arguments: Arguments = method.parameters.iter().map(next).collect();
+    t.anchored(Run::Compiled(stub), || invoke(t, method, &arguments)).unwrap_or(0)
+}
+
+/// Runs any kind of method, in whichever tier it is, and gives its result's bits.
+pub(super) fn invoke(t: &'static Thread, method: &'static Method, arguments: &[u64]) -> JResult<u64> {
+    if arch::stack_pointer() < t.stack_limit.get() {
+        return Err(exceptions::throw_stack_overflow(t));
+    }
+    let (method, arguments) = calls::follow_handles(t, method, arguments)?;
+    match method.body {
+        Body::Native => calls::native(t, method, arguments),
+        Body::Bytecode if method.is_compiled() => calls::compiled(t, method, arguments.iter().copied()),
+        Body::Bytecode => {
+            let (code, start, floor) = (prepare(t, method)?, t.stack.free(), t.stack.top.get());
+            if start + Frame::size(code) > t.stack.limit {
+                return Err(exceptions::throw_stack_overflow(t));
+            }
+            // SAFETY: the frame fits, and `run` pops it.
+            let frame = unsafe { Frame::push(start, floor, code) };
+            (0..).zip(arguments).for_each(|(register, &bits)| frame.set(register, bits));
+            dispatch::run(t, frame, floor, dispatch::Start::Call)
+        }
+        _ => Err(calls::failed(t, method, arguments)),
+    }
+}
+
+/// The register code of a method that has bytecode. A safepoint only if it throws.
+#[inline]
+pub fn prepare(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
+    match method.code.get() {
+        Some(code) => Ok(code),
+        None => translate(t, method),
+    }
+}
+
+#[cold]
+fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
+    let class = method.class;
+    let source = Source {
+        class: class.name,
+        name: method.name,
+        descriptor: method.descriptor,
+        pool: &class.file.as_ref().expect("a method with bytecode has a class file").pool,
+        code: method.bytecode().expect("the method has bytecode"),
+        parameters: &method.parameters,
+        result: method.result,
+        is_static: method.is_static(),
+        // A class's initialiser is exempt from every flag but `static`.
+        is_synchronized: method.is_synchronized() && method.name != "<clinit>",
+        is_trusted: class.is_boot(),
+    };
+    match code::translate(&source) {
+        Ok(registers) => Ok(method.code.get_or_init(|| Box::new(Code::new(method, registers)))),
+        Err(code::TooLarge) => Err(t.throw(
+            "java/lang/InternalError",
+            format_args!(
+                "{method:?} is too large: the limits are 65535 values at once, 65535 calls and 1048576 instructions"
+            ),
+        )),
+    }
+}

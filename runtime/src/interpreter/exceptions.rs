@@ -1,0 +1,70 @@
+//! The exceptions that instructions raise, and the search for a handler.
+
+use crate::class::{self, exceptions};
+use crate::code::Trouble;
+use crate::object::{Class, Frame, Thrown};
+use crate::thread::Thread;
+
+/// A check that an instruction has failed.
+#[derive(Clone, Copy)]
+pub enum Fault {
+    Null,
+    Bounds { index: i32, length: i32 },
+    ZeroDivisor,
+    Cast { from: &'static Class, to: &'static Class },
+    ArrayStore(&'static Class),
+    NotOwner,
+}
+
+impl Fault {
+    #[cold]
+    #[inline(never)]
+    pub fn throw(self, t: &'static Thread) -> Thrown {
+        t.scope(|| match self {
+            Fault::Null => t.throw_bare("java/lang/NullPointerException"),
+            Fault::Bounds { index, length } => t.throw(
+                "java/lang/ArrayIndexOutOfBoundsException",
+                format_args!("Index {index} out of bounds for length {length}"),
+            ),
+            Fault::ZeroDivisor => t.throw("java/lang/ArithmeticException", "/ by zero"),
+            Fault::Cast { from, to } => exceptions::throw_class_cast(t, from, to),
+            Fault::ArrayStore(class) => t.throw("java/lang/ArrayStoreException", class),
+            Fault::NotOwner => t.throw("java/lang/IllegalMonitorStateException", "current thread is not owner"),
+        })
+    }
+}
+
+/// Pops frames, from the youngest down to `floor`, until one handles the pending exception, and
+/// gives that frame, set to run its handler.
+#[cold]
+pub(super) fn unwind(t: &'static Thread, floor: Frame) -> Option<Frame> {
+    loop {
+        let frame = Some(t.stack.top.get()).filter(|&frame| frame != floor)?;
+        let (code, pc) = (frame.code(), frame.pc());
+        code.note(pc).record(Trouble::THREW);
+        if let Some(handler) = code.handlers(pc).iter().find(|handler| catches(t, code.method.class, handler.class)) {
+            frame.set_obj(code.first_stack_register, t.take_pending());
+            frame.set_pc(handler.target);
+            // A handler can close a loop that has no other poll.
+            t.poll();
+            return Some(frame);
+        }
+        t.stack.top.set(frame.caller());
+    }
+}
+
+/// If the handler's class fails to resolve, that error takes the pending exception's place.
+fn catches(t: &'static Thread, from: &'static Class, entry: u16) -> bool {
+    if entry == 0 {
+        return true;
+    }
+    let caught = from.pool.class(entry).or_else(|| {
+        t.scope(|| {
+            let exception = t.handle(t.take_pending());
+            let caught = class::resolve_class(t, from, entry).ok()?;
+            t.set_pending(exception.obj());
+            Some(caught)
+        })
+    });
+    caught.is_some_and(|caught| t.pending().class().is_subtype_of(caught))
+}

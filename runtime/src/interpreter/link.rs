@@ -1,0 +1,132 @@
+//! Linking an instruction, the first time that it runs, to what its pool entry names.
+
+use crate::class;
+use crate::classfile::opcode;
+use crate::code::{Instruction, Op};
+use crate::object::{CallSite, Class, Field, Frame, JResult, Kind, Root, Value};
+use crate::thread::Thread;
+
+/// Links the instruction at the frame's pc, so that the interpreter can run it again in its new form.
+#[cold]
+#[inline(never)]
+pub(super) fn link(t: &'static Thread, frame: Frame) -> JResult<()> {
+    let (instruction, method) = (frame.instruction(), frame.code().method);
+    let (from, entry) = (method.class, instruction.c);
+    t.scope(|| {
+        match instruction.op() {
+            Op::Constant => constant(t, from, instruction)?,
+            Op::GetField => field(instruction, class::resolve_field(t, method, entry, opcode::GETFIELD)?, false),
+            Op::PutField => field(instruction, class::resolve_field(t, method, entry, opcode::PUTFIELD)?, true),
+            op @ (Op::GetStatic | Op::PutStatic) => {
+                let writes = op == Op::PutStatic;
+                let resolved =
+                    class::resolve_field(t, method, entry, if writes { opcode::PUTSTATIC } else { opcode::GETSTATIC })?;
+                field(instruction, resolved, writes);
+            }
+            Op::Invoke => call(t, frame)?,
+            Op::New => {
+                let class = class::resolve_class(t, from, entry)?;
+                if class.is_abstract() || class.is_interface() {
+                    return Err(t.throw("java/lang/InstantiationError", class));
+                }
+                instance(instruction, class);
+            }
+            Op::NewReferenceArray => array(instruction, class::array_of(t, class::resolve_class(t, from, entry)?)?),
+            Op::NewPrimitiveArray => {
+                let kind = Kind::of_array_code(entry as u8).expect("verified code names a primitive type");
+                array(instruction, Class::primitive_array(kind));
+            }
+            op @ (Op::CheckCast | Op::InstanceOf) => {
+                let class = class::resolve_class(t, from, entry)?;
+                let linked = if op == Op::CheckCast { Op::CheckCastLinked } else { Op::InstanceOfLinked };
+                instruction.link(linked, halves(class.word(), instruction.high()));
+            }
+            // Another thread has linked it.
+            _ => {}
+        }
+        Ok(())
+    })
+}
+
+fn halves(low: u32, high: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
+fn constant(t: &'static Thread, from: &'static Class, instruction: &Instruction) -> JResult<()> {
+    let link_root = |root: &'static Root| instruction.link(Op::LoadRoot, std::ptr::from_ref(root) as u64);
+    match class::resolve_constant(t, from, instruction.c)? {
+        Value::Ref(object) if !object.is_null() => {
+            let known =
+                from.pool.class(instruction.c).map(Class::mirror_root).or_else(|| from.pool.constant(instruction.c));
+            link_root(known.unwrap_or_else(|| from.unit.add_root(object.obj())));
+        }
+        value => instruction.link(Op::Const, value.bits()),
+    }
+    Ok(())
+}
+
+/// Picks the quickest form that is right for the field as its class now stands.
+pub(super) fn field(instruction: &Instruction, field: &Field, writes: bool) {
+    use Op::*;
+    let is_general = field.is_volatile() || field.is_static() && !field.class.is_initialized();
+    let [get, put] = match (field.is_static(), field.kind) {
+        (true, _) if is_general => [GetStaticGeneral, PutStaticGeneral],
+        (true, Kind::Int | Kind::Float) => [GetStatic32, PutStatic32],
+        (true, Kind::Long | Kind::Double) => [GetStatic64, PutStatic64],
+        (true, Kind::Reference) => [GetStaticRef, PutStaticRef],
+        (true, Kind::Boolean | Kind::Byte) => [GetStaticByte, PutStaticGeneral],
+        (true, _) => [GetStaticGeneral, PutStaticGeneral],
+        // Every read acquires, which costs nothing where stores are ordered.
+        (false, Kind::Int | Kind::Float) if is_general && crate::arch::ORDERED_STORES => [GetField32, PutFieldGeneral],
+        (false, Kind::Reference) if is_general && crate::arch::ORDERED_STORES => [GetFieldRef, PutFieldGeneral],
+        (false, _) if is_general => [GetFieldGeneral, PutFieldGeneral],
+        (false, Kind::Boolean) => [GetFieldByte, PutFieldBoolean],
+        (false, Kind::Byte) => [GetFieldByte, PutField8],
+        (false, Kind::Char) => [GetFieldChar, PutField16],
+        (false, Kind::Short) => [GetFieldShort, PutField16],
+        (false, Kind::Int | Kind::Float) => [GetField32, PutField32],
+        (false, Kind::Long | Kind::Double) => [GetField64, PutField64],
+        (false, _) => [GetFieldRef, PutFieldRef],
+    };
+    instruction.link(if writes { put } else { get }, halves(field.offset, field.class.word()));
+}
+
+pub(super) fn instance(instruction: &Instruction, class: &Class) {
+    let op = if class.is_initialized() && !class.has_finalizer { Op::NewInstance } else { Op::NewGeneral };
+    instruction.link(op, halves(class.instance_size, class.word()));
+}
+
+fn array(instruction: &Instruction, class: &Class) {
+    instruction.link(Op::NewArray, halves(class.element.shift(), class.word()));
+}
+
+fn call(t: &'static Thread, frame: Frame) -> JResult<()> {
+    let (code, pc, instruction) = (frame.code(), frame.pc(), frame.instruction());
+    let Some(bytecode) = code.unlinked_call(pc) else { return Ok(()) };
+    let linkage = match bytecode {
+        opcode::INVOKEDYNAMIC => class::resolve_call_site(t, code.method, instruction.c, code.note(pc).bci.into())?,
+        _ => class::resolve_call(t, code.method.class, instruction.c, bytecode)?,
+    };
+    let method = linkage.method;
+    let selects = linkage.dispatch && method.is_dispatched();
+    let op = match bytecode {
+        opcode::INVOKEVIRTUAL if linkage.appendix.is_some() => Op::CallWithReceiverAndAppendix,
+        _ if linkage.appendix.is_some() => Op::CallWithAppendix,
+        opcode::INVOKEVIRTUAL | opcode::INVOKESPECIAL | opcode::INVOKEINTERFACE => {
+            if selects || linkage.receiver_check.is_some() { Op::CallSelected } else { Op::CallDirect }
+        }
+        opcode::INVOKESTATIC if !method.class.is_initialized() => Op::CallGeneral,
+        _ => Op::CallStatic,
+    };
+    let site = CallSite {
+        method,
+        arguments: code.argument_list(instruction.b).into(),
+        count: Default::default(),
+        selects,
+        cache: Default::default(),
+        appendix: linkage.appendix,
+        receiver_check: linkage.receiver_check,
+    };
+    code.link_call(pc, op, site);
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! The instructions on objects that are too rare, or too slow, to stand in the dispatch loop.
+
+use super::exceptions::Fault;
+use super::link;
+use crate::class;
+use crate::code::Op;
+use crate::object::{Class, Field, Frame, Handle, JResult, Obj};
+use crate::thread::Thread;
+use smallvec::SmallVec;
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::fence;
+
+/// Runs the instruction at the frame's pc.
+#[inline(never)]
+pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<()> {
+    let (instruction, code) = (frame.instruction(), frame.code());
+    let (a, b, from) = (instruction.a, instruction.b, code.method.class);
+    // SAFETY: where this is used, linking has put a class that the method keeps loaded in the high half.
+    let linked_class = || unsafe { Class::from_word(instruction.high()) };
+    let op = instruction.op();
+    t.scope(|| {
+        match op {
+            Op::NewInstance | Op::NewGeneral => {
+                if op == Op::NewGeneral {
+                    class::initialize(t, linked_class())?;
+                    link::instance(instruction, linked_class());
+                }
+                frame.set_obj(a, t.new_instance(linked_class())?.obj());
+            }
+            Op::NewArray => frame.set_obj(a, t.allocate_array(linked_class(), frame.int(b))?),
+            Op::NewMultiArray => {
+                let class = class::resolve_class(t, from, instruction.c)?;
+                let lengths: SmallVec<[i32; 4]> =
+                    code.argument_list(b).iter().map(|&length| frame.int(length)).collect();
+                frame.set_obj(a, new_multi_array(t, class, &lengths)?.obj());
+            }
+            Op::MonitorEnter => t.lock(t.handle(frame.obj(b))),
+            _ => {
+                let field = from.pool.field(instruction.c).expect("a linked instruction's entry is resolved");
+                let writes = (Op::PutField..=Op::PutFieldGeneral).contains(&op)
+                    || (Op::PutStatic..=Op::PutStaticGeneral).contains(&op);
+                let holder = if field.is_static() {
+                    class::initialize(t, field.class)?;
+                    link::field(instruction, field, writes);
+                    field.class.mirror_root().get()
+                } else {
+                    Some(frame.obj(b)).filter(|object| !object.is_null()).ok_or_else(|| Fault::Null.throw(t))?
+                };
+                if writes { put(holder, field, frame.get(a)) } else { frame.set(a, get(holder, field)) }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Runs a general field instruction if that needs no safepoint, and says whether it did.
+#[inline(never)]
+pub(super) fn try_field(frame: Frame, instruction: &crate::code::Instruction, writes: bool) -> bool {
+    let Some(field) = frame.code().method.class.pool.field(instruction.c) else { return false };
+    let holder = match field.is_static() {
+        true if !field.class.is_initialized() => return false,
+        true if field.is_volatile() || writes && field.kind.size() < 4 || field.kind.size() == 2 => {
+            field.class.mirror_root().get()
+        }
+        // The class has been initialised since linking, so there is a quicker form.
+        true => return false,
+        false if frame.obj(instruction.b).is_null() => return false,
+        false => frame.obj(instruction.b),
+    };
+    if writes {
+        put(holder, field, frame.get(instruction.a))
+    } else {
+        frame.set(instruction.a, get(holder, field))
+    }
+    true
+}
+
+fn get(holder: Obj, field: &Field) -> u64 {
+    let bits = holder.get_bits(field.offset as usize, field.kind);
+    fence(Acquire);
+    bits
+}
+
+fn put(holder: Obj, field: &Field, bits: u64) {
+    fence(Release);
+    holder.set_bits(field.offset as usize, field.kind, bits);
+    if field.is_volatile() {
+        fence(SeqCst);
+    }
+}
+
+pub(super) fn new_multi_array(t: &Thread, class: &'static Class, lengths: &[i32]) -> JResult<Handle> {
+    // Every length is checked, even those beneath a zero.
+    if let Some(&negative) = lengths.iter().find(|&&length| length < 0) {
+        return Err(t.throw("java/lang/NegativeArraySizeException", negative));
+    }
+    let array = t.new_array(class, lengths[0])?;
+    if let (Some(component), inner @ [_, ..]) = (class.component, &lengths[1..]) {
+        for index in 0..array.length() {
+            t.scope(|| new_multi_array(t, component, inner).map(|element| array.set_element(index, element)))?;
+        }
+    }
+    Ok(array)
+}
