@@ -1,0 +1,22 @@
+//! The calls that go upward through the layers. No other file imports a module above its own.
+
+use crate::object::Code;
+use std::sync::OnceLock;
+
+pub use crate::class::{exceptions, exceptions::throw, load_boot, unload_units};
+pub use crate::interpreter::{call, call_from_compiled, call_static, call_virtual, construct};
+pub use crate::jdk::array_copy;
+pub use crate::jdk::find_native;
+pub use crate::jdk::libraries::{find_in_loader_libraries, loader_for_native_code};
+pub use crate::jdk::reflect::{field_object, field_of, method_object, method_of};
+pub use crate::jdk::threads::{attach_current_thread, detach_current_thread};
+pub use crate::jni::call_native;
+
+/// What the runtime asks of a just-in-time compiler. Under `-Xint` there is none.
+pub trait Compiler: Sync {
+    /// Says that the interpreter has run another batch of calls to a method, or of iterations of
+    /// its loop at `loop_header`. May be a safepoint.
+    fn notice(&self, t: &'static crate::thread::Thread, code: &'static Code, loop_header: Option<u32>);
+}
+
+pub static COMPILER: OnceLock<&'static dyn Compiler> = OnceLock::new();

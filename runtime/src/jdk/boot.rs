@@ -1,0 +1,97 @@
+//! Brings up the JDK's class library, in the order that its own code expects.
+
+use super::{field_offset, shutdown, threads};
+use crate::object::{Class, Handle, JResult, Value, known};
+use crate::thread::{Thread, string_text};
+use crate::{class, heap, hooks, jni, log, options};
+use std::io::{Write, stderr};
+
+/// The error is for the user to read.
+pub fn boot(t: &'static Thread) -> Result<(), String> {
+    heap::initialize()?;
+    log!(STARTUP, Info, "heap reserved");
+    jni::library::open_libjava(&options::get().java_home)?;
+    log!(STARTUP, Info, "libjava loaded");
+    class::bootstrap(t)?;
+    log!(STARTUP, Info, "first classes loaded");
+    start_library(t).map_err(|_| describe_pending(t))
+}
+
+pub fn fail(reason: &str) -> ! {
+    _ = writeln!(stderr(), "Error occurred during initialization of VM\n{reason}");
+    shutdown::halt(1)
+}
+
+fn initialize(t: &'static Thread, name: &str) -> JResult<&'static Class> {
+    let class = class::load_boot(t, name)?;
+    class::initialize(t, class).map(|()| class)
+}
+
+fn start_library(t: &'static Thread) -> JResult<()> {
+    initialize(t, known::STRING.name)?;
+    let system = initialize(t, known::SYSTEM.name)?;
+    initialize(t, known::CLASS.name)?;
+    describe_machine(t)?;
+    create_main_thread(t)?;
+    // Their initialisers register what the first phase uses, or start the threads that serve the collector.
+    for name in [known::MODULE.name, "java/lang/reflect/Method", known::FINALIZER.name] {
+        initialize(t, name)?;
+    }
+    log!(STARTUP, Info, "main thread made");
+
+    hooks::call_static(t, system, "initPhase1", "()V", &[])?;
+    class::exceptions::preallocate(t)?;
+    log!(STARTUP, Info, "properties and standard streams set up");
+
+    // The JDK prints the reason itself.
+    if hooks::call_static(t, system, "initPhase2", "(ZZ)I", &[false.into(), false.into()])?.int() != 0 {
+        shutdown::halt(1);
+    }
+    log!(STARTUP, Info, "module system started");
+
+    hooks::call_static(t, system, "initPhase3", "()V", &[])?;
+    log!(STARTUP, Info, "system class loader made");
+    Ok(())
+}
+
+/// `UnsafeConstants` sets its fields to zero, for the VM to overwrite before anything reads them.
+fn describe_machine(t: &'static Thread) -> JResult<()> {
+    let class = initialize(t, "jdk/internal/misc/UnsafeConstants")?;
+    // SAFETY: `sysconf` has no preconditions.
+    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
+    class.mirror().set(field_offset(t, class, "ADDRESS_SIZE0")?, size_of::<usize>() as i32);
+    class.mirror().set(field_offset(t, class, "PAGE_SIZE")?, page_size as i32);
+    class.mirror().set(field_offset(t, class, "BIG_ENDIAN")?, u8::from(cfg!(target_endian = "big")));
+    class.mirror().set(field_offset(t, class, "UNALIGNED_ACCESS")?, 1u8);
+    Ok(())
+}
+
+fn create_main_thread(t: &'static Thread) -> JResult<()> {
+    let groups = initialize(t, "java/lang/ThreadGroup")?;
+    let system = hooks::construct(t, groups, "()V", &[])?;
+    let args = [Value::Ref(Handle::NULL), system.into(), t.new_string("main")?.into()];
+    let main = hooks::construct(t, groups, "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &args)?;
+    threads::create_main(t, main)
+}
+
+/// The pending exception and its causes, read without running Java code, which may not work yet.
+fn describe_pending(t: &'static Thread) -> String {
+    let mut text = String::new();
+    let mut exception = t.handle(t.take_pending());
+    while !exception.is_null() {
+        text += &exception.class().to_string();
+        let message = t.field(exception, known::THROWABLE_MESSAGE.offset());
+        if !message.is_null() {
+            text += &format!(": {}", string_text(message));
+        }
+        for (method, bci) in class::exceptions::backtrace(exception) {
+            text += &format!("\n\tat {}", super::thread_dump::frame_text(method, bci));
+        }
+        let cause = t.field(exception, known::THROWABLE_CAUSE.offset());
+        exception = if cause.same(exception) { Handle::NULL } else { cause };
+        if !exception.is_null() {
+            text += "\nCaused by: ";
+        }
+    }
+    text
+}

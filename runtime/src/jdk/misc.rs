@@ -1,0 +1,84 @@
+//! The JDK's small internal questions to the VM: `VM`, `CDS`, `Perf` and their like.
+
+use super::{machine, new_string_array, nothing, properties};
+use crate::jni::{self, NativeFn, Natives};
+use crate::object::{JResult, Value};
+use crate::thread::Thread;
+use crate::{log, options};
+
+const NO: NativeFn = |_, _| Ok(false.into());
+const YES: NativeFn = |_, _| Ok(true.into());
+
+pub const NATIVES: &[Natives] = &[
+    Natives {
+        class: "jdk/internal/misc/VM",
+        methods: &[
+            ("initialize", "", nothing),
+            ("getNanoTimeAdjustment", "", nano_time_adjustment),
+            ("getRuntimeArguments", "", |t, _| Ok(new_string_array(t, &options::get().vm_arguments)?.into())),
+        ],
+    },
+    // HotSpot's class data sharing: there is no such archive to read or to write.
+    Natives {
+        class: "jdk/internal/misc/CDS",
+        methods: &[
+            ("isDumpingClassList0", "", NO),
+            ("isDumpingArchive0", "", NO),
+            ("isSharingEnabled0", "", NO),
+            ("getCDSConfigStatus", "", |_, _| Ok(Value::Int(0))),
+            ("getRandomSeedForDumping", "", |_, _| Ok(Value::Long(0))),
+            ("initializeFromArchive", "", nothing),
+        ],
+    },
+    Natives {
+        class: "jdk/internal/util/SystemProps$Raw",
+        methods: &[("vmProperties", "", |t, _| Ok(new_string_array(t, &properties::keys_and_values())?.into()))],
+    },
+    Natives {
+        class: "jdk/internal/perf/Perf",
+        methods: &[
+            ("createLong", "", create_counter),
+            ("highResCounter", "", |_, _| Ok(Value::Long(log::uptime().as_nanos() as i64))),
+            ("highResFrequency", "", |_, _| Ok(Value::Long(1_000_000_000))),
+        ],
+    },
+    Natives { class: "jdk/internal/misc/ScopedMemoryAccess", methods: &[("closeScope0", "", close_scope)] },
+    Natives { class: "java/util/concurrent/atomic/AtomicLong", methods: &[("VMSupportsCS8", "", YES)] },
+    Natives {
+        class: "jdk/internal/misc/PreviewFeatures",
+        methods: &[("isPreviewEnabled", "", |_, _| Ok(options::get().preview.into()))],
+    },
+    Natives { class: "jdk/internal/vm/ContinuationSupport", methods: &[("isSupported0", "", NO)] },
+    Natives { class: "jdk/internal/vm/ForeignLinkerSupport", methods: &[("isSupported0", "", NO)] },
+];
+
+/// The nanoseconds from a given second of the epoch until now, or -1 if that is too far off.
+fn nano_time_adjustment(_: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let now = machine::since_epoch();
+    let seconds = (now.as_secs() as i64).checked_sub(args[0].long()).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
+    Ok(seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + i64::from(now.subsec_nanos())).into())
+}
+
+/// A counter lasts as long as the process. No other process can read it.
+fn create_counter(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let counter = Box::into_raw(Box::new(args[4].long()));
+    Ok(jni::new_direct_buffer(t, counter as usize, size_of::<i64>() as i64)?.into())
+}
+
+/// Before shared memory is freed, every thread must be past any access that began while it was alive.
+fn close_scope(t: &'static Thread, _: &[Value]) -> JResult<Value> {
+    use std::ops::ControlFlow;
+    let is_accessing = |thread: &&Thread| {
+        let mut found = false;
+        thread.walk(|frame| {
+            found |= frame.method.class.name == "jdk/internal/misc/ScopedMemoryAccess"
+                && frame.method.name.ends_with("Internal");
+            if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        found
+    };
+    while crate::thread::stop_the_world(t, |threads| threads.iter().any(is_accessing)) {
+        t.blocking(std::thread::yield_now);
+    }
+    Ok(true.into())
+}

@@ -1,0 +1,100 @@
+//! The VM as the JDK's class library sees it: booting, launching, and one file of natives for each area.
+
+mod array_copy;
+mod boot;
+mod exports;
+mod invoke;
+mod lang;
+mod lang_class;
+mod launch;
+pub mod libraries;
+mod loader;
+mod machine;
+mod misc;
+mod module;
+mod properties;
+mod references;
+pub mod reflect;
+mod release;
+mod shutdown;
+mod signals;
+mod stack_trace;
+mod thread_dump;
+pub mod threads;
+mod unsafe_access;
+
+pub use array_copy::array_copy;
+
+use crate::jni::{NativeFn, Natives};
+use crate::object::{Handle, JResult, Method, Value, known};
+use crate::thread::{self, Thread};
+use crate::{class, options};
+use std::sync::OnceLock;
+
+const AREAS: &[&[Natives]] = &[
+    lang::NATIVES,
+    unsafe_access::NATIVES,
+    threads::NATIVES,
+    references::NATIVES,
+    lang_class::NATIVES,
+    loader::NATIVES,
+    module::NATIVES,
+    reflect::NATIVES,
+    invoke::NATIVES,
+    stack_trace::NATIVES,
+    misc::NATIVES,
+    signals::NATIVES,
+];
+
+/// Boots the VM on a new main thread, runs what the user asked for, and ends the process.
+pub fn run() -> ! {
+    static BOOTED: OnceLock<()> = OnceLock::new();
+    signals::install_own_handlers();
+    // The process's first thread cannot be given the stack size that the user asked for.
+    let started = thread::spawn("main", options::get().stack_size, |t| {
+        if let Err(reason) = t.scope(|| boot::boot(t)) {
+            boot::fail(&reason);
+        }
+        BOOTED.get_or_init(|| ());
+        shutdown::after_main(t, launch::launch(t))
+    });
+    if let Err(error) = started {
+        boot::fail(&format!("Could not start the main thread: {error}"));
+    }
+    signals::dispatch(|| _ = BOOTED.wait())
+}
+
+/// The Rust function for a native method of the boot loader's, if there is one.
+pub fn find_native(method: &Method) -> Option<NativeFn> {
+    let mut tables = AREAS.iter().copied().flatten().filter(|table| table.class == method.class.name).peekable();
+    // `libjava` would register its own versions of what the table binds.
+    if method.name == "registerNatives" && tables.peek().is_some() {
+        return Some(nothing);
+    }
+    let mut entries = tables.flat_map(|table| table.methods);
+    let found =
+        entries.find(|(name, descriptor, _)| *name == method.name && ["", method.descriptor].contains(descriptor));
+    found.map(|&(_, _, function)| function)
+}
+
+/// For a native that tells the VM something which it has no use for.
+fn nothing(_: &'static Thread, _: &[Value]) -> JResult<Value> {
+    Ok(Value::Void)
+}
+
+fn new_object_array(t: &'static Thread, component: &str, elements: &[Handle]) -> JResult<Handle> {
+    let array = t.new_array(class::array_of(t, class::load_boot(t, component)?)?, elements.len() as i32)?;
+    elements.iter().enumerate().for_each(|(index, &element)| array.set_element(index, element));
+    Ok(array)
+}
+
+fn new_string_array(t: &'static Thread, texts: &[impl AsRef<str>]) -> JResult<Handle> {
+    let strings: JResult<Vec<_>> = texts.iter().map(|text| t.new_string(text.as_ref())).collect();
+    new_object_array(t, known::STRING.name, &strings?)
+}
+
+/// The offset of a field that every supported JDK has.
+fn field_offset(t: &'static Thread, class: &'static crate::object::Class, name: &str) -> JResult<usize> {
+    let field = class.field_named(name).ok_or_else(|| t.throw("java/lang/NoSuchFieldError", name))?;
+    Ok(field.offset as usize)
+}

@@ -1,0 +1,47 @@
+//! The system properties that come from the VM and the command line. `libjava` supplies the platform's.
+
+use crate::arch::native::MULTIARCH;
+use crate::options::{self, Mode};
+
+pub const VM_NAME: &str = "Bromo 64-Bit VM";
+
+/// Alternating keys and values. Of two values for one key, the later counts.
+pub fn keys_and_values() -> Vec<String> {
+    let options = options::get();
+    let home = options.java_home.to_string_lossy();
+    let mode = match options.mode {
+        Mode::Interpreted => "interpreted mode",
+        Mode::Tiered => "mixed mode",
+        Mode::Eager => "compiled mode",
+    };
+    let defaults = [
+        ("java.home", &*home),
+        ("java.class.path", options.class_path.as_deref().unwrap_or("")),
+        ("java.library.path", &library_path()),
+        ("sun.boot.library.path", &format!("{home}/lib")),
+        ("java.vm.specification.name", "Java Virtual Machine Specification"),
+        ("java.vm.specification.vendor", "Oracle Corporation"),
+        ("java.vm.specification.version", &options.jdk_version.to_string()),
+        ("java.vm.name", VM_NAME),
+        ("java.vm.vendor", "The Bromo project"),
+        ("java.vm.version", env!("CARGO_PKG_VERSION")),
+        ("java.vm.info", mode),
+        ("jdk.debug", "release"),
+    ];
+    let compiler = (options.mode != Mode::Interpreted).then_some(("sun.management.compiler", "Bromo Cranelift JIT"));
+    let appended: Vec<_> = options.boot_append.iter().map(|path| path.to_string_lossy()).collect();
+    let appended = appended.join(":");
+    let boot_append = (!appended.is_empty()).then_some(("jdk.boot.class.path.append", &*appended));
+    let given = options.properties.iter().map(|(key, value)| (&**key, &**value));
+    let all = defaults.into_iter().chain(compiler).chain(boot_append).chain(given);
+    all.flat_map(|(key, value)| [key.to_owned(), value.to_owned()]).collect()
+}
+
+/// The user's folders, then those where distributions put JNI libraries.
+fn library_path() -> String {
+    let user = std::env::var("LD_LIBRARY_PATH").map(|path| path + ":").unwrap_or_default();
+    format!(
+        "{user}/usr/java/packages/lib:/usr/lib/{MULTIARCH}/jni:/lib/{MULTIARCH}:/usr/lib/{MULTIARCH}:\
+         /usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib"
+    )
+}

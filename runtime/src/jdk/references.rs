@@ -1,0 +1,38 @@
+//! The natives of `java.lang.ref`.
+
+use super::nothing;
+use crate::jni::{NativeFn, Natives};
+use crate::object::{Handle, Value, known};
+use crate::thread;
+
+const REFERS_TO: NativeFn =
+    |_, args| Ok((args[0].handle().obj().get_ref(known::REFERENCE_REFERENT.offset()) == args[1].handle().obj()).into());
+
+const CLEAR: NativeFn = |_, args| {
+    args[0].handle().set_ref(known::REFERENCE_REFERENT.offset(), Handle::NULL);
+    Ok(Value::Void)
+};
+
+pub const NATIVES: &[Natives] = &[
+    Natives {
+        class: "java/lang/ref/Reference",
+        methods: &[
+            ("refersTo0", "", REFERS_TO),
+            ("clear0", "", CLEAR),
+            ("hasReferencePendingList", "", |_, _| Ok(thread::has_pending_references().into())),
+            ("getAndClearReferencePendingList", "", |t, _| Ok(thread::take_pending_references(t).into())),
+            ("waitForReferencePendingList", "", |t, _| {
+                thread::wait_for_pending_references(t);
+                Ok(Value::Void)
+            }),
+        ],
+    },
+    Natives {
+        class: "java/lang/ref/PhantomReference",
+        methods: &[("refersTo0", "", REFERS_TO), ("clear0", "", CLEAR)],
+    },
+    Natives {
+        class: "java/lang/ref/Finalizer",
+        methods: &[("isFinalizationEnabled", "", |_, _| Ok(true.into())), ("reportComplete", "", nothing)],
+    },
+];

@@ -1,0 +1,26 @@
+//! The end of a run.
+
+use super::threads;
+use crate::object::Handle;
+use crate::thread::Thread;
+use crate::{class, hooks, log};
+
+/// Ends the main thread as any other ends, waits for the remaining non-daemon threads, and runs the hooks.
+pub fn after_main(t: &'static Thread, status: i32) -> ! {
+    log!(STARTUP, Info, "main returned");
+    threads::finish(t);
+    // Hooks may join the main thread, so another `Thread` starts them. With no memory for one, this dead one will do.
+    if t.scope(|| threads::become_new_thread(t, Some("DestroyJavaVM"), Handle::NULL, false)).is_err() {
+        t.take_pending();
+    }
+    threads::wait_until_only_daemons(t);
+    // `Shutdown` catches whatever a hook throws, and nobody is left to be told of anything else.
+    _ = class::load_boot(t, "java/lang/Shutdown")
+        .and_then(|class| hooks::call_static(t, class, "shutdown", "()V", &[]));
+    halt(status)
+}
+
+/// Ends the process at once. Nothing is torn down: the kernel does that faster.
+pub fn halt(status: i32) -> ! {
+    std::process::exit(status)
+}

@@ -1,0 +1,126 @@
+//! Operating system signals. A handler only notes the signal; the process's first thread, which has
+//! nothing else to do, passes it on to Java.
+
+use super::{thread_dump, threads};
+use crate::jni::Natives;
+use crate::object::{Handle, JResult, Value};
+use crate::thread::{Thread, futex, string_text};
+use crate::{class, hooks, options};
+use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+
+const SIGNAL: &str = "jdk/internal/misc/Signal";
+
+pub const NATIVES: &[Natives] =
+    &[Natives { class: SIGNAL, methods: &[("findSignal0", "", find), ("handle0", "", handle), ("raise0", "", raise)] }];
+
+macro_rules! signal_names {
+    ($($name:ident)*) => { &[$((stringify!($name), libc::$name)),*] };
+}
+
+const NAMES: &[(&str, c_int)] = signal_names!(
+    SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGIOT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
+    SIGTERM SIGSTKFLT SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN SIGTTOU SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGWINCH
+    SIGIO SIGPOLL SIGPWR SIGSYS
+);
+
+/// How `Signal.handle0` spells the handler that calls Java, and a refusal.
+const JAVA_HANDLER: i64 = 2;
+const REFUSED: i64 = -1;
+
+/// By signal number, how many are still to be passed on.
+static RECEIVED: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
+/// A futex word that changes with every signal: a lock or a channel is not safe in a handler.
+static WAKE_UPS: AtomicU32 = AtomicU32::new(0);
+
+extern "C" fn note(signal: c_int) {
+    RECEIVED[signal as usize].fetch_add(1, SeqCst);
+    WAKE_UPS.fetch_add(1, SeqCst);
+    futex::wake_one(&WAKE_UPS);
+}
+
+/// Unlike `SIG_IGN`, this is not inherited by child processes.
+extern "C" fn disregard(_: c_int) {}
+
+fn address_of(handler: extern "C" fn(c_int)) -> sighandler_t {
+    handler as sighandler_t
+}
+
+/// Returns the handler that was there, or `SIG_ERR`.
+fn install(signal: c_int, handler: sighandler_t) -> sighandler_t {
+    // SAFETY: the handler is a default, one of those above, or one that was installed before.
+    unsafe { libc::signal(signal, handler) }
+}
+
+pub fn install_own_handlers() {
+    // With these caught, a write to a closed pipe or beyond a size limit fails with an `IOException`.
+    install(libc::SIGPIPE, address_of(disregard));
+    install(libc::SIGXFSZ, address_of(disregard));
+    if options::get().handle_signals {
+        install(libc::SIGQUIT, address_of(note));
+    }
+}
+
+fn find(_: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let wanted = string_text(args[0].handle());
+    let found = NAMES.iter().find(|(name, _)| name.strip_prefix("SIG") == Some(&wanted));
+    Ok(found.map_or(-1, |&(_, number)| number).into())
+}
+
+fn handle(_: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let (signal, wanted) = (args[0].int(), args[1].long());
+    let ends_the_vm = matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGTERM);
+    let is_reserved = matches!(signal, libc::SIGQUIT | libc::SIGSEGV | libc::SIGILL | libc::SIGFPE);
+    if is_reserved || (ends_the_vm && !options::get().handle_signals) {
+        return Ok(REFUSED.into());
+    }
+    let previous = install(signal, if wanted == JAVA_HANDLER { address_of(note) } else { wanted as sighandler_t });
+    // Whoever started the process, `nohup` for one, meant it to survive that signal.
+    if ends_the_vm && previous == SIG_IGN {
+        install(signal, SIG_IGN);
+    }
+    Ok(Value::Long(match previous {
+        _ if previous == address_of(note) => JAVA_HANDLER,
+        _ if previous == address_of(disregard) => SIG_DFL as i64,
+        _ => previous as i64,
+    }))
+}
+
+fn raise(_: &'static Thread, args: &[Value]) -> JResult<Value> {
+    // SAFETY: `raise` has no preconditions.
+    unsafe { libc::raise(args[0].int()) };
+    Ok(Value::Void)
+}
+
+/// Waits for signals for ever. The thread joins the VM only when the first one comes.
+pub fn dispatch(wait_for_boot: impl Fn()) -> ! {
+    let mut attached = None;
+    loop {
+        let seen = WAKE_UPS.load(SeqCst);
+        for (signal, count) in RECEIVED.iter().enumerate() {
+            for _ in 0..count.swap(0, SeqCst) {
+                wait_for_boot();
+                match attached {
+                    Some(t) => Thread::leave_native(t),
+                    None => attached = threads::attach_current_thread(Some("Signal Dispatcher"), Handle::NULL, true),
+                }
+                // With no memory left for a `Thread`, the signal does what it would without a handler.
+                let Some(t) = attached else { super::shutdown::halt(128 + signal as i32) };
+                if t.scope(|| deliver(t, signal as c_int)).is_err() {
+                    threads::report_uncaught(t);
+                }
+                t.enter_native();
+            }
+        }
+        futex::wait(&WAKE_UPS, seen, None);
+    }
+}
+
+fn deliver(t: &'static Thread, signal: c_int) -> JResult<()> {
+    if signal == libc::SIGQUIT {
+        thread_dump::print(t);
+        return Ok(());
+    }
+    hooks::call_static(t, class::load_boot(t, SIGNAL)?, "dispatch", "(I)V", &[signal.into()]).map(drop)
+}

@@ -1,0 +1,76 @@
+//! `AccessController`: the protection domains on the stack, down to the youngest privileged action.
+
+use super::callers::is_replaced;
+use crate::jdk::lang_class::protection_domain;
+use crate::jdk::reflect::values::{NULL, array_from, blank_instance, class_of, non_null};
+use crate::jni::Natives;
+use crate::object::{Class, Handle, JResult, Value, known};
+use crate::thread::Thread;
+use crate::{class, hooks};
+use std::cell::Cell;
+use std::ops::ControlFlow::{Break, Continue};
+
+pub const NATIVES: Natives = Natives {
+    class: "java/security/AccessController",
+    methods: &[
+        ("executePrivileged", "", execute_privileged),
+        ("getStackAccessControlContext", "", stack_context),
+        ("getProtectionDomain", "", |t, args| Ok(protection_domain(t, class_of(t, args[0])?).into())),
+        ("getInheritedAccessControlContext", "", |t, _| {
+            Ok(t.field(t.object.handle(), known::THREAD_ACCESS_CONTEXT.offset()).into())
+        }),
+        ("ensureMaterializedForStackWalk", "", |_, _| Ok(Value::Void)),
+    ],
+};
+
+/// The arguments of a call of `executePrivileged`; the handles last as long as the call.
+#[derive(Clone, Copy)]
+struct Privilege {
+    context: Handle,
+    caller: Handle,
+}
+
+thread_local! {
+    static YOUNGEST_PRIVILEGE: Cell<Option<Privilege>> = const { Cell::new(None) };
+}
+
+/// `executePrivileged(action, context, caller)`. The JDK's bytecode just runs the action, and expects the VM to
+/// read the other arguments out of its frame. Noting them here spares every frame from being readable.
+fn execute_privileged(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let action = non_null(t, args[0])?;
+    let outer = YOUNGEST_PRIVILEGE.replace(Some(Privilege { context: args[1].handle(), caller: args[2].handle() }));
+    let result = hooks::call_virtual(t, "run", "()Ljava/lang/Object;", &[action.into()]);
+    YOUNGEST_PRIVILEGE.set(outer);
+    result
+}
+
+/// Null stands for a privileged action with only the JDK's code above it.
+fn stack_context(t: &'static Thread, _: &[Value]) -> JResult<Value> {
+    let privilege = YOUNGEST_PRIVILEGE.get();
+    let mut domains: Vec<Handle> = Vec::new();
+    let mut add = |class: &Class| {
+        let domain = protection_domain(t, class);
+        if !domain.is_null() && !domains.last().is_some_and(|last| last.same(domain)) {
+            domains.push(domain);
+        }
+    };
+    t.walk(|frame| {
+        add(frame.method.class);
+        if is_replaced(frame.method) { Break(()) } else { Continue(()) }
+    });
+    if let Some(Privilege { caller, .. }) = privilege.filter(|it| !it.caller.is_null()) {
+        add(Class::of_mirror(caller.obj()));
+    }
+    if domains.is_empty() && privilege.is_some_and(|it| it.context.is_null()) {
+        return Ok(NULL);
+    }
+    let context = blank_instance(t, &known::ACCESS_CONTEXT)?;
+    if !domains.is_empty() {
+        let domains = array_from(t, class::load_boot(t, "java/security/ProtectionDomain")?, domains, Ok)?;
+        context.set_ref(known::ACCESS_CONTEXT_DOMAINS.offset(), domains);
+    }
+    context.set_ref(known::ACCESS_CONTEXT_PRIVILEGED_CONTEXT.offset(), privilege.map_or(Handle::NULL, |it| it.context));
+    context.set(known::ACCESS_CONTEXT_IS_PRIVILEGED.offset(), u8::from(privilege.is_some()));
+    context.set(known::ACCESS_CONTEXT_IS_AUTHORIZED.offset(), 1_u8);
+    Ok(context.into())
+}

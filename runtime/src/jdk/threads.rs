@@ -1,0 +1,279 @@
+//! `java.lang.Thread`: its natives, and a thread's life from `start` to the wake-up of those that join it.
+
+use super::{new_object_array, nothing, thread_dump};
+use crate::jni::{Natives, non_null};
+use crate::object::known::{self, KnownField};
+use crate::object::{Handle, JResult, Obj, Value};
+use crate::thread::{self, Global, Status, Thread, futex, string_text};
+use crate::{class, hooks, options};
+use std::io::{Write, stderr};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
+use std::time::Duration;
+
+pub const NATIVES: &[Natives] = &[Natives {
+    class: "java/lang/Thread",
+    methods: &[
+        ("currentThread", "", current),
+        ("currentCarrierThread", "", current),
+        ("start0", "", start),
+        ("yield", "", give_way),
+        ("yield0", "", give_way),
+        ("sleep", "", |t, args| sleep(t, args[0].long(), Duration::from_millis)),
+        ("sleep0", "", |t, args| sleep(t, args[0].long(), Duration::from_nanos)),
+        ("sleepNanos0", "", |t, args| sleep(t, args[0].long(), Duration::from_nanos)),
+        ("holdsLock", "", |t, args| Ok(t.holds_lock(non_null(t, args[0].handle())?.obj()).into())),
+        ("isAlive", "", |_, args| Ok(thread::with_thread(args[0].handle().obj(), |_| ()).is_some().into())),
+        ("interrupt0", "", interrupt),
+        ("getThreads", "", |t, _| Ok(new_object_array(t, known::THREAD.name, &all(t))?.into())),
+        ("getAllThreads", "", |t, _| Ok(new_object_array(t, known::THREAD.name, &all(t))?.into())),
+        ("dumpThreads", "", thread_dump::stack_traces),
+        ("getNextThreadIdOffset", "", |_, _| Ok(Value::Long(NEXT_ID.as_ptr() as i64))),
+        ("setNativeName", "", set_native_name),
+        ("stop0", "", stop),
+        ("suspend0", "", |t, _| Err(t.throw(UNSUPPORTED, "Bromo does not provide Thread.suspend"))),
+        ("resume0", "", nothing),
+        // Linux does not let an ordinary process raise priorities, and the event is Windows's.
+        ("setPriority0", "", nothing),
+        ("clearInterruptEvent", "", nothing),
+        ("ensureMaterializedForStackWalk", "", nothing),
+    ],
+}];
+
+const UNSUPPORTED: &str = "java/lang/UnsupportedOperationException";
+const NORMAL_PRIORITY: i32 = 5;
+/// A thread that asks for less could not even load a class.
+const SMALLEST_STACK: usize = 128 << 10;
+
+/// From release 21 on, the JDK takes thread ids from here. The first ones are reserved.
+static NEXT_ID: AtomicI64 = AtomicI64::new(3);
+/// The live threads that keep the VM from ending. A futex word.
+static NON_DAEMONS: AtomicU32 = AtomicU32::new(0);
+static LIVE: AtomicU64 = AtomicU64::new(0);
+pub static STARTED: AtomicU64 = AtomicU64::new(0);
+pub static PEAK: AtomicU64 = AtomicU64::new(0);
+static MAIN_GROUP: OnceLock<Global> = OnceLock::new();
+
+/// Where a field is that later releases moved from `Thread` to its holder.
+pub fn moved_field(thread: Obj, in_thread: &KnownField, in_holder: &KnownField) -> (Obj, usize) {
+    match known::THREAD_HOLDER.try_offset() {
+        Some(holder) => (thread.get_ref(holder), in_holder.offset()),
+        None => (thread, in_thread.offset()),
+    }
+}
+
+pub fn is_daemon(thread: Obj) -> bool {
+    let (holder, offset) = moved_field(thread, &known::THREAD_DAEMON, &known::HOLDER_DAEMON);
+    holder.is_null() || holder.get::<u8>(offset) != 0
+}
+
+/// The `Thread` objects of the live threads.
+pub fn all(t: &'static Thread) -> Vec<Handle> {
+    thread::with_threads(t, |threads| {
+        threads
+            .iter()
+            .map(|other| other.object.get())
+            .filter(|&object| is_alive(object))
+            .map(|object| t.handle(object))
+            .collect()
+    })
+}
+
+/// A thread that is attaching has no name until its constructor has run.
+pub fn is_alive(object: Obj) -> bool {
+    !object.is_null()
+        && object.get::<i64>(known::THREAD_EETOP.offset()) != 0
+        && !object.get_ref(known::THREAD_NAME.offset()).is_null()
+}
+
+fn count_in(thread: Obj) {
+    STARTED.fetch_add(1, SeqCst);
+    PEAK.fetch_max(LIVE.fetch_add(1, SeqCst) + 1, SeqCst);
+    if !is_daemon(thread) {
+        NON_DAEMONS.fetch_add(1, SeqCst);
+    }
+}
+
+fn count_out(thread: Obj) {
+    LIVE.fetch_sub(1, SeqCst);
+    if !is_daemon(thread) && NON_DAEMONS.fetch_sub(1, SeqCst) == 1 {
+        futex::wake_all(&NON_DAEMONS);
+    }
+}
+
+pub fn wait_until_only_daemons(t: &'static Thread) {
+    while let count @ 1.. = NON_DAEMONS.load(SeqCst) {
+        t.blocking(|| futex::wait(&NON_DAEMONS, count, None));
+    }
+}
+
+pub fn create_main(t: &'static Thread, group: Handle) -> JResult<()> {
+    MAIN_GROUP.get_or_init(|| Global::new(group));
+    become_new_thread(t, Some("main"), group, false)?;
+    count_in(t.object.get());
+    Ok(())
+}
+
+/// Gives the running thread a new `Thread` object, in the main group unless `group` says otherwise.
+pub fn become_new_thread(t: &'static Thread, name: Option<&str>, group: Handle, daemon: bool) -> JResult<()> {
+    let class = class::load_known(t, &known::THREAD)?;
+    class::initialize(t, class)?;
+    let object = t.new_instance(class)?;
+    let group = MAIN_GROUP.get().filter(|_| group.is_null()).map_or(group, Global::handle);
+    // The constructor copies from the current thread, which is the one that it is constructing.
+    if let Some(priority) = known::THREAD_PRIORITY.try_offset() {
+        object.set(priority, NORMAL_PRIORITY);
+    }
+    let (descriptor, name) = match name {
+        Some(name) => ("(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", t.new_string(name)?),
+        None => ("(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", Handle::NULL),
+    };
+    let constructor = class.declared_method("<init>", descriptor);
+    let constructor = constructor.ok_or_else(|| t.throw("java/lang/NoSuchMethodError", descriptor))?;
+    t.bind(object);
+    hooks::call(t, constructor, &[object.into(), group.into(), name.into()])?;
+    let (holder, offset) = moved_field(object.obj(), &known::THREAD_DAEMON, &known::HOLDER_DAEMON);
+    holder.set(offset, u8::from(daemon));
+    t.set_status(Status::Runnable);
+    Ok(())
+}
+
+/// Makes a Java thread of one that the VM did not start.
+pub fn attach_current_thread(name: Option<&str>, group: Handle, daemon: bool) -> Option<&'static Thread> {
+    let t = thread::attach(options::get().stack_size);
+    let joined = t.scope(|| {
+        become_new_thread(t, name, group, daemon)?;
+        // Only release 17's groups list their threads.
+        let Some(group) = known::THREAD_GROUP.try_offset() else { return Ok(()) };
+        let object = t.object.handle();
+        hooks::call_virtual(t, "add", "(Ljava/lang/Thread;)V", &[t.field(object, group).into(), object.into()])
+            .map(drop)
+    });
+    if joined.is_err() {
+        thread::detach(t);
+        return None;
+    }
+    count_in(t.object.get());
+    Some(t)
+}
+
+pub fn detach_current_thread(t: &'static Thread) {
+    finish(t);
+    thread::detach(t);
+}
+
+fn start(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let object = args[0].handle();
+    let (holder, offset) = moved_field(object.obj(), &known::THREAD_STACK_SIZE, &known::HOLDER_STACK_SIZE);
+    let stack_size = match holder.get::<i64>(offset) {
+        ..=0 => options::get().stack_size,
+        size => (size as usize).max(SMALLEST_STACK),
+    };
+    let name = string_text(t.field(object, known::THREAD_NAME.offset()));
+    count_in(object.obj());
+    let started = thread::spawn_java(t, object, &name, stack_size, |t| {
+        _ = t.scope(|| call_thread_method(t, "run", "()V", &[t.object.handle().into()]));
+        finish(t);
+    });
+    started.map(Value::from).map_err(|_| {
+        count_out(object.obj());
+        let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
+        t.throw("java/lang/OutOfMemoryError", message)
+    })
+}
+
+/// Calls one of `Thread`'s own methods: a subclass may have another with the name of a private one.
+fn call_thread_method(t: &'static Thread, name: &str, descriptor: &str, args: &[Value]) -> JResult<Value> {
+    let declared = known::THREAD.get().declared_method(name, descriptor);
+    let selected = declared.and_then(|method| args[0].handle().class().select(method));
+    hooks::call(t, selected.ok_or_else(|| t.throw("java/lang/NoSuchMethodError", name))?, args)
+}
+
+/// Hands the pending exception to the thread's handler.
+pub fn report_uncaught(t: &'static Thread) {
+    t.scope(|| {
+        let exception = t.handle(t.take_pending());
+        let args = [t.object.handle().into(), exception.into()];
+        t.report_uncaught(exception, || {
+            if call_thread_method(t, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &args).is_err() {
+                let class = t.take_pending().class();
+                let name = string_text(t.field(t.object.handle(), known::THREAD_NAME.offset()));
+                _ = writeln!(
+                    stderr(),
+                    "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\""
+                );
+            }
+        });
+    });
+}
+
+/// Ends the life of the current thread's `Thread` object.
+pub fn finish(t: &'static Thread) {
+    if t.has_pending() {
+        report_uncaught(t);
+    }
+    let object = t.object.handle();
+    if t.scope(|| call_thread_method(t, "exit", "()V", &[object.into()])).is_err() {
+        t.take_pending();
+    }
+    t.lock(object);
+    t.set_status(Status::Terminated);
+    object.set(known::THREAD_EETOP.offset(), 0i64);
+    // The lock was just taken, so this cannot throw.
+    _ = t.notify(object, true);
+    count_out(object.obj());
+    t.unlock(object.obj());
+}
+
+fn current(t: &'static Thread, _: &[Value]) -> JResult<Value> {
+    Ok(t.object.handle().into())
+}
+
+fn give_way(t: &'static Thread, _: &[Value]) -> JResult<Value> {
+    t.blocking(std::thread::yield_now);
+    Ok(Value::Void)
+}
+
+fn sleep(t: &'static Thread, time: i64, unit: fn(u64) -> Duration) -> JResult<Value> {
+    let time =
+        u64::try_from(time).map_err(|_| t.throw("java/lang/IllegalArgumentException", "timeout value is negative"))?;
+    t.sleep(unit(time)).map(Value::from)
+}
+
+fn interrupt(_: &'static Thread, args: &[Value]) -> JResult<Value> {
+    thread::with_thread(args[0].handle().obj(), Thread::interrupt);
+    Ok(Value::Void)
+}
+
+pub fn park(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    t.park(args[1].boolean(), args[2].long());
+    Ok(Value::Void)
+}
+
+pub fn unpark(_: &'static Thread, args: &[Value]) -> JResult<Value> {
+    if !args[1].handle().is_null() {
+        thread::with_thread(args[1].handle().obj(), Thread::unpark);
+    }
+    Ok(Value::Void)
+}
+
+fn stop(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    if args[0].handle().same(t.object.handle()) {
+        Err(t.set_pending(non_null(t, args[1].handle())?.obj()))
+    } else if is_alive(args[0].handle().obj()) {
+        Err(t.throw(UNSUPPORTED, "Bromo does not provide Thread.stop for another thread"))
+    } else {
+        Ok(Value::Void)
+    }
+}
+
+/// Tools such as `top` show the name. Only a thread's own can be set.
+fn set_native_name(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    if args[0].handle().same(t.object.handle()) {
+        let name = string_text(args[1].handle()) + "\0";
+        // SAFETY: the name is terminated, and the kernel cuts it to the length that it keeps.
+        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+    }
+    Ok(Value::Void)
+}

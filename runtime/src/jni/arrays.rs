@@ -1,0 +1,132 @@
+//! JNI's array functions.
+
+use super::env::{Env, Out, allocate_for_c, class_of, enter, in_vm, non_null};
+use crate::class;
+use crate::object::{Class, Handle, JResult, Kind, layout};
+use crate::thread::Thread;
+use std::ptr::copy_nonoverlapping;
+
+/// The modes of `Release<Type>ArrayElements`, beside zero, which copies back and frees.
+const COMMIT: i32 = 1;
+const ABORT: i32 = 2;
+
+const OUT_OF_BOUNDS: &str = "java/lang/ArrayIndexOutOfBoundsException";
+
+pub extern "C" fn length(env: Env, array: Handle) -> i32 {
+    in_vm(env, |_| array.length() as i32)
+}
+
+pub extern "C" fn new_of_objects(env: Env, length: i32, component: Handle, initial: Handle) -> Handle {
+    enter(env, |t| {
+        let array = t.new_array(class::array_of(t, class_of(t, component)?)?, length)?;
+        if !initial.is_null() {
+            (0..array.length()).for_each(|index| array.set_element(index, initial));
+        }
+        Ok(array)
+    })
+}
+
+/// `LETTER` is the element type's descriptor.
+pub extern "C" fn new_of_primitives<const LETTER: char>(env: Env, length: i32) -> Handle {
+    enter(env, |t| t.new_array(Class::primitive_array(Kind::of(LETTER.encode_utf8(&mut [0; 4]))), length))
+}
+
+fn checked_index(t: &'static Thread, array: Handle, index: i32) -> JResult<usize> {
+    let length = non_null(t, array)?.length();
+    let valid = usize::try_from(index).ok().filter(|&index| index < length);
+    valid.ok_or_else(|| t.throw(OUT_OF_BOUNDS, format_args!("Index {index} out of bounds for length {length}")))
+}
+
+pub extern "C" fn get_element(env: Env, array: Handle, index: i32) -> Handle {
+    enter(env, |t| Ok(t.element(array, checked_index(t, array, index)?)))
+}
+
+pub extern "C" fn set_element(env: Env, array: Handle, index: i32, value: Handle) {
+    enter(env, |t| {
+        let index = checked_index(t, array, index)?;
+        if let Some(component) = array.class().component
+            && !value.is_null()
+            && !value.class().is_subtype_of(component)
+        {
+            let message = format!("type mismatch: can not store {} to {component}[{index}]", value.class());
+            return Err(t.throw("java/lang/ArrayStoreException", message));
+        }
+        array.set_element(index, value);
+        Ok(())
+    })
+}
+
+/// The address and the size in bytes of some elements, good until the next safepoint.
+fn span(array: Handle, start: usize, count: usize) -> (*mut u8, usize) {
+    let shift = array.class().element.shift();
+    ((array.obj().address() + layout::ELEMENTS + (start << shift)) as *mut u8, count << shift)
+}
+
+fn checked_span(t: &'static Thread, array: Handle, start: i32, count: i32) -> JResult<(*mut u8, usize)> {
+    let length = non_null(t, array)?.length();
+    let end = i64::from(start) + i64::from(count);
+    if count < 0 {
+        Err(t.throw(OUT_OF_BOUNDS, format_args!("Length {count} is negative")))
+    } else if start < 0 || end > length as i64 {
+        Err(t.throw(OUT_OF_BOUNDS, format_args!("Array region {start}..{end} out of bounds for length {length}")))
+    } else {
+        Ok(span(array, start as usize, count as usize))
+    }
+}
+
+pub unsafe extern "C" fn get_region(env: Env, array: Handle, start: i32, count: i32, buffer: *mut u8) {
+    // SAFETY: the span is in the array, and C has room for it.
+    enter(env, |t| {
+        checked_span(t, array, start, count).map(|(at, size)| unsafe { copy_nonoverlapping(at, buffer, size) })
+    })
+}
+
+pub unsafe extern "C" fn set_region(env: Env, array: Handle, start: i32, count: i32, buffer: *const u8) {
+    // SAFETY: the span is in the array, and C has that many elements.
+    enter(env, |t| {
+        checked_span(t, array, start, count).map(|(at, size)| unsafe { copy_nonoverlapping(buffer, at, size) })
+    })
+}
+
+pub extern "C" fn get_elements(env: Env, array: Handle, is_copy: Out<bool>) -> usize {
+    enter(env, |t| {
+        let (elements, size) = span(array, 0, non_null(t, array)?.length());
+        let copy = allocate_for_c(t, size)?;
+        // SAFETY: both have `size` bytes.
+        unsafe { copy_nonoverlapping(elements, copy as *mut u8, size) };
+        is_copy.set(true);
+        Ok(copy)
+    })
+}
+
+pub unsafe extern "C" fn release_elements(env: Env, array: Handle, copy: *mut u8, mode: i32) {
+    // SAFETY: `copy` is what `get_elements` returned for this array.
+    in_vm(env, |_| unsafe {
+        if mode != ABORT {
+            let (elements, size) = span(array, 0, array.length());
+            copy_nonoverlapping(copy, elements, size);
+        }
+        if mode != COMMIT {
+            libc::free(copy.cast());
+        }
+    });
+}
+
+/// The JDK's own code gets the elements themselves, and holds up collections meanwhile. Other code
+/// gets a copy, so that it cannot hang the VM by blocking.
+pub extern "C" fn get_critical(env: Env, array: Handle, is_copy: Out<bool>) -> usize {
+    let direct = in_vm(env, |t| {
+        super::classes::calling_method(t).filter(|caller| caller.class.is_boot() && !array.is_null())?;
+        t.enter_critical();
+        is_copy.set(false);
+        Some(span(array, 0, 0).0 as usize)
+    });
+    direct.unwrap_or_else(|| get_elements(env, array, is_copy))
+}
+
+pub unsafe extern "C" fn release_critical(env: Env, array: Handle, elements: *mut u8, mode: i32) {
+    if in_vm(env, |t| (elements == span(array, 0, 0).0).then(|| t.leave_critical())).is_none() {
+        // SAFETY: `get_critical` made this copy.
+        unsafe { release_elements(env, array, elements, mode) }
+    }
+}

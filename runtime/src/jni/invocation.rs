@@ -1,0 +1,100 @@
+//! The `JavaVM` interface, through which threads that C started join the VM and leave it.
+
+use super::env::{Env, Out, Text};
+use super::table::{Table, functions};
+use crate::hooks;
+use crate::object::Handle;
+use crate::thread::Thread;
+use std::ffi::c_void;
+
+const OK: i32 = 0;
+const ERROR: i32 = -1;
+const DETACHED: i32 = -2;
+const BAD_VERSION: i32 = -3;
+const ALREADY_CREATED: i32 = -5;
+
+/// Every JNI version. Since JDK 9, the upper half is the release that introduced it.
+const VERSIONS: [i32; 11] =
+    [0x1_0001, 0x1_0002, 0x1_0004, 0x1_0006, 0x1_0008, 9 << 16, 10 << 16, 19 << 16, 20 << 16, 21 << 16, 24 << 16];
+
+static FUNCTIONS: Table<8> =
+    Table::join(&[&[std::ptr::null(); 3], functions![destroy, attach::<false>, detach, get_env, attach::<true>]]);
+
+/// A `JavaVM*` points to a word that points to the table.
+static JAVA_VM: Table<1> = Table([FUNCTIONS.address()]);
+
+fn supported_versions() -> impl Iterator<Item = i32> {
+    VERSIONS.into_iter().filter(|version| (version >> 16) as u32 <= crate::options::get().jdk_version)
+}
+
+pub fn is_supported_version(version: i32) -> bool {
+    supported_versions().any(|supported| supported == version)
+}
+
+pub extern "C" fn get_version(_env: Env) -> i32 {
+    supported_versions().max().unwrap_or(ERROR)
+}
+
+pub extern "C" fn get_java_vm(_env: Env, vm: Out<*const c_void>) -> i32 {
+    vm.set(JAVA_VM.address());
+    OK
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JNI_GetCreatedJavaVMs(vms: Out<*const c_void>, room: i32, count: Out<i32>) -> i32 {
+    if room > 0 {
+        vms.set(JAVA_VM.address());
+    }
+    count.set(1);
+    OK
+}
+
+/// Only a library that this VM loaded can get here.
+#[unsafe(no_mangle)]
+extern "C" fn JNI_CreateJavaVM() -> i32 {
+    ALREADY_CREATED
+}
+
+/// The launcher made the VM, and it alone ends it.
+extern "C" fn destroy(_vm: usize) -> i32 {
+    ERROR
+}
+
+extern "C" fn get_env(_vm: usize, env: Out<usize>, version: i32) -> i32 {
+    let (address, status) = match Thread::try_current() {
+        None => (0, DETACHED),
+        Some(_) if !is_supported_version(version) => (0, BAD_VERSION),
+        Some(t) => (Env::of(t).address(), OK),
+    };
+    env.set(address);
+    status
+}
+
+#[repr(C)]
+struct AttachArguments {
+    version: i32,
+    name: Text,
+    group: Handle,
+}
+
+extern "C" fn attach<const DAEMON: bool>(_vm: usize, env: Out<usize>, arguments: Option<&AttachArguments>) -> i32 {
+    let arguments = arguments.filter(|arguments| is_supported_version(arguments.version));
+    let thread = Thread::try_current().or_else(|| {
+        let name = arguments.and_then(|arguments| arguments.name.decode());
+        let group = arguments.map_or(Handle::NULL, |arguments| arguments.group);
+        hooks::attach_current_thread(name.as_deref(), group, DAEMON).inspect(|t| t.enter_native())
+    });
+    env.set(thread.map_or(0, |t| Env::of(t).address()));
+    if thread.is_some() { OK } else { ERROR }
+}
+
+extern "C" fn detach(_vm: usize) -> i32 {
+    let Some(t) = Thread::try_current() else { return OK };
+    t.leave_native();
+    if super::classes::calling_method(t).is_some() {
+        t.enter_native();
+        return ERROR;
+    }
+    hooks::detach_current_thread(t);
+    OK
+}

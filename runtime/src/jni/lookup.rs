@@ -1,0 +1,65 @@
+//! Finds the function behind a native method.
+
+use super::{Binding, library};
+use crate::classfile::descriptor;
+use crate::hooks;
+use crate::object::{JResult, Method};
+use crate::thread::Thread;
+use std::fmt::Write;
+
+#[cold]
+pub fn bind(t: &'static Thread, method: &'static Method) -> JResult<Binding> {
+    let built_in = if method.class.is_boot() { hooks::find_native(method) } else { None };
+    let binding = match built_in {
+        Some(function) => Binding::Rust(function),
+        None => Binding::C(find_in_libraries(t, method)?),
+    };
+    binding.attach_to(method);
+    Ok(binding)
+}
+
+fn find_in_libraries(t: &'static Thread, method: &'static Method) -> JResult<usize> {
+    let short = format!("Java_{}_{}", mangle(method.class.name), mangle(method.name));
+    let long = format!("{short}__{}", descriptor::parameters(method.descriptor).map(mangle).collect::<String>());
+    // `libjava` is there from the start, before the JDK can keep a list of libraries.
+    if method.class.is_boot()
+        && let Some(address) = [&short, &long].into_iter().find_map(|name| library::find_in_libjava(name))
+    {
+        return Ok(address);
+    }
+    for name in [&short, &long] {
+        match hooks::find_in_loader_libraries(t, method, name)? {
+            0 => {}
+            address => return Ok(address),
+        }
+    }
+    Err(t.throw("java/lang/UnsatisfiedLinkError", signature_text(method)))
+}
+
+/// `'int Main.add(int, java.lang.String)'`
+pub fn signature_text(method: &Method) -> String {
+    let parameters: Vec<_> = descriptor::parameters(method.descriptor).map(descriptor::java_name).collect();
+    format!("'{} {method}({})'", descriptor::java_name(descriptor::result(method.descriptor)), parameters.join(", "))
+}
+
+/// Escapes a name so that C can spell it, by the rules of the JNI specification.
+fn mangle(name: &str) -> String {
+    let mut mangled = String::with_capacity(name.len());
+    for unit in name.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(b'/') => mangled.push('_'),
+            Ok(b'_') => mangled.push_str("_1"),
+            Ok(b';') => mangled.push_str("_2"),
+            Ok(b'[') => mangled.push_str("_3"),
+            Ok(byte) if byte.is_ascii_alphanumeric() => mangled.push(byte.into()),
+            _ => _ = write!(mangled, "_0{unit:04x}"),
+        }
+    }
+    mangled
+}
+
+#[test]
+fn names_are_escaped() {
+    assert_eq!(mangle("a/b_c/D$E"), "a_b_1c_D_00024E");
+    assert_eq!(mangle("[Ljava/lang/Größe;"), "_3Ljava_lang_Gr_000f6_000dfe_2");
+}

@@ -1,0 +1,111 @@
+//! Native methods: calling them, and the Java Native Interface through which C calls back.
+//!
+//! A native method is bound either to a Rust function, which runs as part of the VM, or to a C
+//! function, during which its thread counts as stopped. A `jobject` is a [`Handle`], a `jmethodID`
+//! a [`Method`]'s address and a `jfieldID` a `Field`'s.
+//!
+//! [`Handle`]: crate::object::Handle
+
+mod arrays;
+mod calls;
+mod classes;
+mod env;
+mod exceptions;
+mod fields;
+mod invocation;
+pub mod library;
+mod lookup;
+mod objects;
+mod references;
+mod strings;
+mod table;
+
+pub use calls::allocate_instance;
+pub use env::{Env, Text, class_of, enter, non_null};
+pub use invocation::is_supported_version;
+pub use lookup::signature_text;
+pub use objects::new_direct_buffer;
+
+use crate::arch::native::CArguments;
+use crate::object::{JResult, Kind, Method, Thrown, Value};
+use crate::thread::Thread;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// A native method written in Rust. The receiver, if there is one, is the first argument.
+pub type NativeFn = fn(&'static Thread, &[Value]) -> JResult<Value>;
+
+/// The natives of one JDK class that the VM itself provides.
+pub struct Natives {
+    pub class: &'static str,
+    /// Name, descriptor (empty for any) and function.
+    pub methods: &'static [(&'static str, &'static str, NativeFn)],
+}
+
+/// What `Method::native` holds: an address, with the top bit set if it is that of C code.
+#[derive(Clone, Copy)]
+enum Binding {
+    Rust(NativeFn),
+    C(usize),
+}
+
+impl Binding {
+    const C_TAG: usize = 1 << (usize::BITS - 1);
+
+    #[inline]
+    fn of(method: &Method) -> Option<Binding> {
+        match method.native.load(Acquire) {
+            0 => None,
+            word if word & Self::C_TAG != 0 => Some(Binding::C(word & !Self::C_TAG)),
+            // SAFETY: `attach_to` stored this word, from a `NativeFn`.
+            word => Some(Binding::Rust(unsafe { std::mem::transmute::<usize, NativeFn>(word) })),
+        }
+    }
+
+    fn attach_to(self, method: &Method) {
+        let word = match self {
+            Binding::Rust(function) => function as usize,
+            Binding::C(address) => address | Self::C_TAG,
+        };
+        method.native.store(word, Release);
+    }
+}
+
+/// Runs a native method, binding it first if need be. The caller has opened a handle scope, pushed
+/// the method's frame and taken its lock.
+#[inline]
+pub fn call_native(t: &'static Thread, method: &'static Method, args: &[Value]) -> JResult<Value> {
+    let binding = match Binding::of(method) {
+        Some(binding) => binding,
+        None => lookup::bind(t, method)?,
+    };
+    match binding {
+        Binding::Rust(function) => function(t, args),
+        Binding::C(address) => call_c(t, method, address, args),
+    }
+}
+
+#[inline(never)]
+fn call_c(t: &'static Thread, method: &'static Method, address: usize, args: &[Value]) -> JResult<Value> {
+    let mut arguments = CArguments::default();
+    arguments.push_integer(Env::of(t).address() as u64);
+    let class = method.is_static().then(|| Value::Ref(method.class.mirror()));
+    for &value in class.iter().chain(args) {
+        match value {
+            Value::Float(_) | Value::Double(_) => arguments.push_float(value.bits()),
+            // C may delete the references that it is given, so it gets its own.
+            Value::Ref(handle) => arguments.push_integer(t.handle(handle.obj()).address() as u64),
+            _ => arguments.push_integer(value.bits()),
+        }
+    }
+    // SAFETY: JNI's naming rule, or `RegisterNatives`, promises that the function has this signature.
+    let result = env::run_c(t, || unsafe { arguments.call(address) });
+    if t.has_pending() {
+        return Err(Thrown);
+    }
+    let bits = if matches!(method.result, Kind::Float | Kind::Double) { result.float } else { result.integer };
+    // SAFETY: the function returned a value of the method's result type.
+    Ok(match unsafe { env::value_from_c(method.result, bits) } {
+        Value::Ref(handle) => Value::Ref(t.handle(handle.obj())),
+        value => value,
+    })
+}

@@ -1,0 +1,243 @@
+//! The table of the launcher's flags, all but the `-XX:` ones, and the loop that reads them.
+
+use bromo_runtime::options::{Assertion, AssertionScope, Launch, Mode, Stream, Verify};
+
+use super::settings::Settings;
+use super::words::Words;
+use super::{Result, class_path, logging, suggestion, tuning_flags, values};
+use Action::{Ignored, Missing, Suffix, Switch, Value};
+
+pub const HELP: &str = include_str!("help.txt");
+
+/// The least and the most that `-Xss` may be, as on HotSpot.
+const STACK_SIZES: std::ops::RangeInclusive<usize> = 136 << 10..=1 << 30;
+
+#[derive(Clone, Copy)]
+enum Action {
+    /// The flag stands alone.
+    Switch(fn(&mut Settings)),
+    /// The next word is its value. A flag with two dashes may also be written `--flag=value`.
+    Value(fn(&mut Settings, &str) -> Result),
+    /// The value follows the name in the same word, as in `-Xmx1g`.
+    Suffix(fn(&mut Settings, &str) -> Result),
+    /// Tunes something that Bromo does not have, and changes nothing that a program could see.
+    Ignored,
+    /// Asks for this feature, which Bromo lacks. Whatever follows the name is part of the flag.
+    Missing(&'static str),
+}
+
+/// Flags that choose the program or talk to the user. Each row starts with a flag's spellings.
+const LAUNCHER_FLAGS: &[(&[&str], Action)] = &[
+    (&["--class-path", "-classpath", "-cp"], Value(|s, path| set(&mut s.options.class_path, class_path::expand(path)))),
+    (&["-jar"], Switch(|s| s.expects_jar = true)),
+    (&["--module", "-m"], Value(|s, name| set(&mut s.launch, Launch::Module(name.into())))),
+    (&["--source"], Value(source_version)),
+    (&["--disable-@files"], Switch(|s| s.argument_files_disabled = true)),
+    (&["--dry-run"], Switch(|s| s.options.dry_run = true)),
+    (&["--list-modules"], Switch(|s| s.query = Some(Launch::ListModules))),
+    (&["--describe-module", "-d"], Value(|s, name| set(&mut s.query, Launch::DescribeModule(name.into())))),
+    (&["--validate-modules"], Switch(validate_modules)),
+    (&["--show-module-resolution"], Switch(|s| s.set_property("jdk.module.showModuleResolution", "true"))),
+    (&["-version"], Switch(|s| s.launch = Some(Launch::Version(Stream::Error)))),
+    (&["--version"], Switch(|s| s.launch = Some(Launch::Version(Stream::Output)))),
+    (&["-showversion"], Switch(|s| s.options.show_version = Some(Stream::Error))),
+    (&["--show-version"], Switch(|s| s.options.show_version = Some(Stream::Output))),
+    (&["-XshowSettings"], Suffix(|s, what| set(&mut s.options.show_settings, format!("-XshowSettings{what}")))),
+    (&["-Xdiag"], Switch(|s| s.set_property("sun.java.launcher.diag", "true"))),
+    (&["--help", "-help", "-h", "-?", "--help-extra", "-X"], Switch(|s| s.text_to_print = Some(HELP.into()))),
+    (&["-server", "-client", "-d64"], Ignored),
+    (&["-splash:"], Missing("splash screens")),
+    (&["--make-home"], Missing("making a JDK-shaped folder")),
+];
+
+/// Flags for the VM itself. Programs can list these, and pass them on to the JVMs that they start.
+const VM_FLAGS: &[(&[&str], Action)] = &[
+    (&["-D"], Suffix(define_property)),
+    (&["-XX:"], Suffix(tuning_flags::apply)),
+    (&["-enableassertions", "-ea"], Suffix(|s, scope| assertions(s, scope, true))),
+    (&["-disableassertions", "-da"], Suffix(|s, scope| assertions(s, scope, false))),
+    (&["-enablesystemassertions", "-esa"], Switch(|s| s.options.system_assertions = true)),
+    (&["-disablesystemassertions", "-dsa"], Switch(|s| s.options.system_assertions = false)),
+    (&["--enable-preview"], Switch(|s| s.options.preview = true)),
+    (&["-Xverify", "-Xverify:all", "-verify"], Switch(|s| s.options.verify = Verify::All)),
+    // Verification stays on, because the interpreter and the compiler trust what it proves.
+    (&["-Xverify:remote", "-Xverify:none", "-noverify"], Switch(|s| s.options.verify = Verify::Remote)),
+    (&["-Xbootclasspath/a:"], Suffix(append_boot_path)),
+    (&["-Xshare:off"], Switch(|s| s.options.share = false)),
+    (&["-Xshare:auto", "-Xshare:on"], Switch(|s| s.options.share = true)),
+    (&["-Xrs"], Switch(|s| s.options.handle_signals = false)),
+    // Modules
+    (&["--module-path", "-p"], Value(|s, path| property(s, "jdk.module.path", path))),
+    (&["--upgrade-module-path"], Value(|s, path| property(s, "jdk.module.upgrade.path", path))),
+    (&["--limit-modules"], Value(|s, names| property(s, "jdk.module.limitmods", names))),
+    (&["--add-modules"], Value(|s, names| repeatable(s, "jdk.module.addmods.", names))),
+    (&["--add-reads"], Value(|s, value| repeatable(s, "jdk.module.addreads.", value))),
+    (&["--add-exports"], Value(|s, value| repeatable(s, "jdk.module.addexports.", value))),
+    (&["--add-opens"], Value(|s, value| repeatable(s, "jdk.module.addopens.", value))),
+    (&["--enable-native-access"], Value(|s, names| repeatable(s, "jdk.module.enable.native.access.", names))),
+    (&["--patch-module"], Value(patch_module)),
+    (&["--illegal-access"], Value(|_, _| Ok(()))),
+    // Memory
+    (&["-Xms"], Suffix(|s, size| set(&mut s.options.heap.initial_size, values::size(size)?))),
+    (&["-Xmx"], Suffix(|s, size| set(&mut s.options.heap.max_size, values::size(size)?))),
+    (&["-Xmn"], Suffix(young_size)),
+    (&["-Xss"], Suffix(|s, size| stack_size(s, values::size(size)?))),
+    (&["-Xnoclassgc"], Switch(|s| s.options.heap.keep_classes = true)),
+    // The compiler
+    (&["-Xint"], Switch(|s| s.options.mode = Mode::Interpreted)),
+    (&["-Xmixed"], Switch(|s| s.options.mode = Mode::Tiered)),
+    (&["-Xcomp"], Switch(|s| s.options.mode = Mode::Eager)),
+    (&["-Xbatch"], Switch(|s| s.options.jit.batch = true)),
+    // Logs
+    (&["-Xlog"], Suffix(logging::apply)),
+    (&["-Xloggc:"], Suffix(|s, file| logging::apply(s, &format!(":gc:file=\"{file}\"")))),
+    (&["-verbose", "-verbose:class"], Switch(|s| logging::print(s, &["class,load", "class,unload"]))),
+    (&["-verbose:gc"], Switch(|s| logging::print(s, &["gc"]))),
+    (&["-Xdebug", "-Xnoagent", "-Xfuture"], Ignored),
+    (&["-javaagent:"], Missing("Java agents")),
+    (&["-agentlib:", "-agentpath:", "-Xrun"], Missing("JVMTI agents, such as debuggers")),
+    (&["-Xcheck:jni", "-verbose:jni"], Missing("checking or logging JNI calls")),
+    (&["-verbose:module"], Missing("logging modules, except through --show-module-resolution")),
+    (&["-Xshare:dump"], Missing("class data archives")),
+    (&["-Xbootclasspath:", "-Xbootclasspath/p:"], Missing("replacing boot classes, except through --patch-module")),
+    (&["-Xcompare", "-Xexplain", "-Xreport", "-Xbisect", "-Xtrace"], Missing("this tool")),
+];
+
+/// Applies flags until the words run out or one of them names the program.
+pub fn read(settings: &mut Settings, words: &mut Words) -> Result {
+    while !settings.ends_flags()
+        && let Some(word) = words.next(!settings.argument_files_disabled)?
+    {
+        match word.starts_with('-') {
+            true => apply(settings, word, words)?,
+            false => settings.name_program(word),
+        }
+    }
+    Ok(())
+}
+
+fn apply(settings: &mut Settings, mut word: String, words: &mut Words) -> Result {
+    let for_vm = find(VM_FLAGS, &word);
+    let Some((names, action, rest)) = for_vm.or_else(|| find(LAUNCHER_FLAGS, &word)) else {
+        settings.unrecognized.push(complaint(&word));
+        return Ok(());
+    };
+    let is_for_vm = for_vm.is_some();
+    match action {
+        Switch(apply) => apply(settings),
+        Suffix(apply) => apply(settings, rest).map_err(|cause| format!("{word}: {cause}"))?,
+        Value(apply) => {
+            let value = match rest.strip_prefix('=') {
+                Some(value) => Some(value.to_owned()),
+                None => words.next(!settings.argument_files_disabled)?.filter(|value| !value.starts_with('-')),
+            };
+            let value = value.ok_or_else(|| format!("{word} needs a value"))?;
+            word = format!("{}={value}", names[0]);
+            apply(settings, &value).map_err(|cause| format!("{word}: {cause}"))?;
+        }
+        Ignored => {}
+        Missing(feature) => return Err(format!("{word}: Bromo does not support {feature}")),
+    }
+    if is_for_vm {
+        settings.options.vm_arguments.push(word);
+    }
+    Ok(())
+}
+
+/// The row for `word`, and what follows the flag's name in it. The longest name wins: `-Xloggc:` over `-Xlog`.
+fn find<'a>(table: &[(&'static [&str], Action)], word: &'a str) -> Option<(&'static [&'static str], Action, &'a str)> {
+    let spellings = table.iter().flat_map(|&(names, action)| names.iter().map(move |name| (names, action, name)));
+    let candidates = spellings.filter_map(|(names, action, name)| {
+        let rest = word.strip_prefix(name)?;
+        let fits = match action {
+            Suffix(_) | Missing(_) => true,
+            Value(_) => rest.is_empty() || (name.starts_with("--") && rest.starts_with('=')),
+            Switch(_) | Ignored => rest.is_empty(),
+        };
+        fits.then_some((names, action, rest))
+    });
+    candidates.min_by_key(|(_, _, rest)| rest.len())
+}
+
+pub fn all_names() -> impl Iterator<Item = &'static str> {
+    LAUNCHER_FLAGS.iter().chain(VM_FLAGS).flat_map(|(names, _)| names.iter().copied())
+}
+
+fn complaint(word: &str) -> String {
+    let name = word.split(|c: char| c == '=' || c.is_ascii_digit()).next().unwrap_or(word);
+    format!("unrecognized option {word}.{}\nRun bromo --help for the list.", suggestion(name, all_names(), ""))
+}
+
+pub fn set<T>(option: &mut Option<T>, value: T) -> Result {
+    *option = Some(value);
+    Ok(())
+}
+
+fn property(settings: &mut Settings, key: &str, value: &str) -> Result {
+    settings.set_property(key, value);
+    Ok(())
+}
+
+fn repeatable(settings: &mut Settings, prefix: &str, value: &str) -> Result {
+    settings.add_numbered_property(prefix, value);
+    Ok(())
+}
+
+fn define_property(settings: &mut Settings, definition: &str) -> Result {
+    match definition.split_once('=').unwrap_or((definition, "")) {
+        ("java.class.path", path) => set(&mut settings.options.class_path, path.into()),
+        (key, value) => property(settings, key, value),
+    }
+}
+
+fn source_version(settings: &mut Settings, version: &str) -> Result {
+    settings.expects_source = true;
+    property(settings, "jdk.internal.javac.source", version)
+}
+
+fn validate_modules(settings: &mut Settings) {
+    settings.query = Some(Launch::Nothing);
+    settings.set_property("jdk.module.validation", "true");
+}
+
+fn assertions(settings: &mut Settings, scope: &str, enabled: bool) -> Result {
+    let scope = match scope.strip_prefix(':') {
+        None if scope.is_empty() => AssertionScope::Default,
+        None => return Err("expected nothing after -ea or -da, or :CLASS, or :PACKAGE...".into()),
+        Some(name) => match name.strip_suffix("...") {
+            Some(package) => AssertionScope::Package(package.replace('.', "/")),
+            None => AssertionScope::Class(name.replace('.', "/")),
+        },
+    };
+    settings.options.assertions.push(Assertion { scope, enabled });
+    Ok(())
+}
+
+fn append_boot_path(settings: &mut Settings, path: &str) -> Result {
+    settings.options.boot_append.extend(values::paths(path));
+    let whole: Vec<_> = settings.options.boot_append.iter().map(|path| path.to_string_lossy()).collect();
+    let whole = whole.join(":");
+    property(settings, "jdk.boot.class.path.append", &whole)
+}
+
+fn patch_module(settings: &mut Settings, value: &str) -> Result {
+    let (module, path) = value.split_once('=').ok_or("expected MODULE=PATH")?;
+    settings.options.patch_modules.push((module.into(), values::paths(path)));
+    repeatable(settings, "jdk.module.patch.", value)
+}
+
+fn young_size(settings: &mut Settings, size: &str) -> Result {
+    let size = Some(values::size(size)?);
+    (settings.options.heap.new_size, settings.options.heap.max_new_size) = (size, size);
+    Ok(())
+}
+
+/// Zero asks for the default.
+pub fn stack_size(settings: &mut Settings, size: usize) -> Result {
+    settings.options.stack_size = match size {
+        0 => Settings::default().options.stack_size,
+        _ if STACK_SIZES.contains(&size) => size,
+        _ => return Err("a thread's stack size must be from 136k to 1g".into()),
+    };
+    Ok(())
+}

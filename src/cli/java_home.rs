@@ -1,0 +1,45 @@
+//! Finding the JDK whose class library Bromo runs.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::Result;
+
+/// The feature releases whose class library Bromo can boot.
+const SUPPORTED_RELEASES: &[u32] = &[17];
+
+/// The JDK's folder and feature release: `JAVA_HOME`, else the first `java` on `PATH` that belongs to a JDK.
+pub fn find() -> Result<(PathBuf, u32)> {
+    let (home, release) = match env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {
+        Some(home) => examine(home.as_ref())
+            .ok_or_else(|| with_advice(format!("JAVA_HOME is {}, which is not a JDK", home.display())))?,
+        None => env::split_paths(&env::var_os("PATH").unwrap_or_default())
+            .find_map(|folder| examine(folder.join("java").canonicalize().ok()?.parent()?.parent()?))
+            .ok_or_else(|| with_advice("no JDK found: JAVA_HOME is not set, and PATH has no JDK's java".into()))?,
+    };
+    if !SUPPORTED_RELEASES.contains(&release) {
+        return Err(with_advice(format!("{} is JDK {release}, which Bromo does not support", home.display())));
+    }
+    if !home.join("lib/modules").is_file() {
+        return Err(with_advice(format!("the JDK in {} is incomplete: it has no lib/modules", home.display())));
+    }
+    Ok((home, release))
+}
+
+fn examine(home: &Path) -> Option<(PathBuf, u32)> {
+    let description = fs::read_to_string(home.join("release")).ok()?;
+    let version = description.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"');
+    // Up to Java 8, versions began with "1.".
+    let feature = version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?;
+    Some((home.canonicalize().ok()?, feature.parse().ok()?))
+}
+
+fn with_advice(problem: String) -> String {
+    let releases: Vec<String> = SUPPORTED_RELEASES.iter().map(u32::to_string).collect();
+    format!(
+        "{problem}.\nBromo runs on the class library of OpenJDK {}. Install it (on Debian or Ubuntu: \
+         apt install openjdk-{}-jdk-headless) and set JAVA_HOME to its folder.",
+        releases.join(" or "),
+        releases[releases.len() - 1]
+    )
+}

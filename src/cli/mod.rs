@@ -1,0 +1,89 @@
+//! The launcher: from the command line and the environment to checked [`Options`].
+//!
+//! Flags apply in this order, and the later wins: `JAVA_TOOL_OPTIONS`, `JDK_JAVA_OPTIONS`, the command line,
+//! `_JAVA_OPTIONS`. Every error is a sentence for the user.
+
+#![forbid(unsafe_code)]
+
+mod class_path;
+mod flags;
+mod java_home;
+mod logging;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod tuning_flags;
+mod values;
+mod words;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use bromo_runtime::log;
+use bromo_runtime::options::Options;
+
+use settings::Settings;
+use words::Words;
+
+type Result<T = ()> = std::result::Result<T, String>;
+
+pub enum Request {
+    Run(Box<Options>),
+    /// Print this and leave without starting the VM.
+    Print(String),
+}
+
+/// Reads this process's arguments and environment, finds the JDK and opens the logs.
+pub fn prepare() -> Result<Request> {
+    let mut settings = Settings::default();
+    let outcome = read(&mut settings, env::args_os().skip(1).collect(), &|name| env::var_os(name));
+    for note in &settings.notes {
+        let _ = writeln!(io::stderr(), "{note}");
+    }
+    outcome?;
+    if let Some(text) = settings.text_to_print {
+        return Ok(Request::Print(text));
+    }
+    (settings.options.java_home, settings.options.jdk_version) = java_home::find()?;
+    log::configure(settings.logs)?;
+    Ok(Request::Run(Box::new(settings.options)))
+}
+
+fn read(settings: &mut Settings, arguments: Vec<OsString>, environment: &dyn Fn(&str) -> Option<OsString>) -> Result {
+    let read_variable = |settings: &mut Settings, name, prefix| {
+        let Some(value) = environment(name) else { return Ok(()) };
+        settings.notes.push(format!("{prefix}Picked up {name}: {}", value.display()));
+        flags::read(settings, &mut Words::from_variable(name, &value)?)?;
+        match settings.ends_flags() {
+            true => {
+                Err(format!("{name} cannot name a program to run, or hold a flag such as -version that replaces it"))
+            }
+            false => Ok(()),
+        }
+    };
+    if let Some(path) = environment("CLASSPATH") {
+        settings.options.class_path = Some(class_path::expand(&path.to_string_lossy()));
+    }
+    read_variable(settings, "JAVA_TOOL_OPTIONS", "")?;
+    read_variable(settings, "JDK_JAVA_OPTIONS", "NOTE: ")?;
+
+    let mut words = Words::new(arguments);
+    flags::read(settings, &mut words)?;
+    if settings.text_to_print.is_some() {
+        return Ok(());
+    }
+    settings.options.arguments = words.rest();
+    let launch = settings.take_launch()?;
+
+    read_variable(settings, "_JAVA_OPTIONS", "")?;
+    settings.finish(launch)
+}
+
+/// " Did you mean ...?" if one of `known` is a likely spelling of `word`, else nothing.
+fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>, prefix: &str) -> String {
+    let word = word.to_lowercase();
+    let distances = known.into_iter().map(|name| (strsim::osa_distance(&word, &name.to_lowercase()), name));
+    let nearest = distances.min().filter(|&(distance, _)| distance <= (word.len() / 4).max(1));
+    nearest.map(|(_, name)| format!(" Did you mean {prefix}{name}?")).unwrap_or_default()
+}

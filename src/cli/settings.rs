@@ -1,0 +1,125 @@
+//! What the flags add up to, and the checks that need all of them.
+
+use std::path::Path;
+
+use bromo_runtime::log::Output;
+use bromo_runtime::options::{HeapOptions, Launch, Options};
+
+use super::{Result, flags};
+
+/// The smallest heap in which the class library can boot.
+const MIN_HEAP_SIZE: usize = 2 << 20;
+
+#[derive(Default)]
+pub struct Settings {
+    pub options: Options,
+    pub logs: Vec<Output>,
+    /// Lines for standard error that do not stop the launch.
+    pub notes: Vec<String>,
+    /// The answer to a flag such as `--help`.
+    pub text_to_print: Option<String>,
+    /// The program, or a request such as `-version` that stands in its place. It ends the flags.
+    pub launch: Option<Launch>,
+    /// A request such as `--list-modules`, which more flags may follow.
+    pub query: Option<Launch>,
+    pub expects_jar: bool,
+    pub expects_source: bool,
+    pub argument_files_disabled: bool,
+    /// Complaints about unknown flags, kept because `-XX:+IgnoreUnrecognizedVMOptions` may come after them.
+    pub unrecognized: Vec<String>,
+    pub ignore_unrecognized: bool,
+    pub collectors: Vec<&'static str>,
+}
+
+impl Settings {
+    pub fn ends_flags(&self) -> bool {
+        self.launch.is_some() || self.text_to_print.is_some()
+    }
+
+    pub fn set_property(&mut self, key: &str, value: &str) {
+        self.options.properties.push((key.into(), value.into()));
+    }
+
+    /// Sets the first unused one of `PREFIX0`, `PREFIX1`, ...: how the JDK receives a flag that may be repeated.
+    pub fn add_numbered_property(&mut self, prefix: &str, value: &str) {
+        let count = self.options.properties.iter().filter(|(key, _)| key.starts_with(prefix)).count();
+        self.set_property(&format!("{prefix}{count}"), value);
+    }
+
+    /// Takes the first word that is not a flag as the program.
+    pub fn name_program(&mut self, name: String) {
+        self.launch = Some(if self.expects_jar {
+            Launch::Jar(name)
+        } else if self.expects_source || (name.ends_with(".java") && Path::new(&name).exists()) {
+            Launch::Source(name)
+        } else {
+            Launch::Class(name)
+        });
+    }
+
+    pub fn take_launch(&mut self) -> Result<Launch> {
+        let program = self.launch.take();
+        self.query.take().or(program).ok_or_else(|| match self.unrecognized.first() {
+            Some(complaint) if !self.ignore_unrecognized => complaint.clone(),
+            _ if self.expects_jar => "-jar needs the name of a jar file".into(),
+            _ => format!("no program to run.\n\n{}", flags::HELP.trim_end()),
+        })
+    }
+
+    pub fn finish(&mut self, launch: Launch) -> Result {
+        if !self.ignore_unrecognized && !self.unrecognized.is_empty() {
+            return Err(self.unrecognized.swap_remove(0));
+        }
+        if let [first, second, ..] = self.collectors[..] {
+            return Err(format!("-XX:+Use{first}GC and -XX:+Use{second}GC contradict each other"));
+        }
+        self.options.heap.requested_collector = self.collectors.pop();
+        check_sizes(&self.options.heap)?;
+        self.describe_launch(&launch);
+        self.options.launch = launch;
+        Ok(())
+    }
+
+    /// Sets the class path and the properties that depend on how the program is started.
+    fn describe_launch(&mut self, launch: &Launch) {
+        let mut command = match launch {
+            Launch::Class(name) => {
+                self.options.class_path.get_or_insert_with(|| ".".into());
+                name.clone()
+            }
+            Launch::Jar(path) => self.options.class_path.insert(path.clone()).clone(),
+            Launch::Module(name) => {
+                self.set_property("jdk.module.main", name.split_once('/').map_or(name, |(module, _)| module));
+                name.clone()
+            }
+            Launch::Source(path) => {
+                self.add_numbered_property("jdk.module.addmods.", "ALL-DEFAULT");
+                self.options.vm_arguments.push("--add-modules=ALL-DEFAULT".into());
+                format!("jdk.compiler/com.sun.tools.javac.launcher.Main {path}")
+            }
+            Launch::Version(_) | Launch::ListModules | Launch::DescribeModule(_) | Launch::Nothing => String::new(),
+        };
+        for argument in &self.options.arguments {
+            command.push(' ');
+            command.push_str(&argument.to_string_lossy());
+        }
+        self.set_property("sun.java.command", &command);
+        self.set_property("sun.java.launcher", "SUN_STANDARD");
+    }
+}
+
+fn check_sizes(heap: &HeapOptions) -> Result {
+    let exceeds = |low: Option<usize>, high: Option<usize>| low.zip(high).is_some_and(|(low, high)| low > high);
+    let fills = |part: Option<usize>| part.zip(heap.max_size).is_some_and(|(part, whole)| part >= whole);
+    let problems = [
+        (exceeds(Some(MIN_HEAP_SIZE), heap.max_size), "the maximum heap size (-Xmx) is too small; the least is 2m"),
+        (exceeds(heap.initial_size, heap.max_size), "the initial heap size (-Xms) is larger than the maximum (-Xmx)"),
+        (exceeds(heap.new_size, heap.max_new_size), "-XX:NewSize is larger than -XX:MaxNewSize"),
+        (fills(heap.new_size), "the young generation (-Xmn, -XX:NewSize) must be smaller than the heap (-Xmx)"),
+        (
+            exceeds(heap.min_metaspace_free_ratio, heap.max_metaspace_free_ratio),
+            "-XX:MinMetaspaceFreeRatio is larger than -XX:MaxMetaspaceFreeRatio",
+        ),
+    ];
+    problems.into_iter().find(|&(found, _)| found).map_or(Ok(()), |(_, problem)| Err(problem.into()))
+}

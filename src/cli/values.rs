@@ -1,0 +1,54 @@
+//! The values that flags take. An error says what was expected; the caller adds the flag.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use bromo_runtime::options::{CommandKind, CompileCommand, MethodPattern};
+
+use super::{Result, suggestion};
+
+/// A decimal or `0x` number, with an optional `k`, `m`, `g` or `t` for a power of 1024.
+pub fn size(text: &str) -> Result<usize> {
+    let units = [('k', 10), ('m', 20), ('g', 30), ('t', 40)];
+    let lower = text.to_ascii_lowercase();
+    let with_unit = units.into_iter().find_map(|(letter, shift)| Some((lower.strip_suffix(letter)?, shift)));
+    let (digits, shift) = with_unit.unwrap_or((&lower, 0));
+    let (digits, radix) = digits.strip_prefix("0x").map_or((digits, 10), |digits| (digits, 16));
+    if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
+        return Err("expected a whole number with an optional k, m, g or t, such as 512m".into());
+    }
+    let bytes = usize::from_str_radix(digits, radix).ok().and_then(|number| number.checked_mul(1 << shift));
+    bytes.ok_or_else(|| "the size is too large".into())
+}
+
+/// A number in `range`, whole or not as `T` is.
+pub fn number<T: std::str::FromStr + PartialOrd + Display>(text: &str, range: RangeInclusive<T>) -> Result<T> {
+    let value = text.parse().ok().filter(|value| range.contains(value));
+    value.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+}
+
+pub fn paths(text: &str) -> Vec<PathBuf> {
+    text.split(':').filter(|path| !path.is_empty()).map(PathBuf::from).collect()
+}
+
+pub fn method_pattern(text: &str) -> Result<MethodPattern> {
+    MethodPattern::parse(text).ok_or_else(|| "expected Class.method or Class::method, in which * is any text".into())
+}
+
+/// `KIND,PATTERN`, or `KIND,Class,method`; spaces may stand for the commas.
+pub fn compile_command(text: &str) -> Result<CompileCommand> {
+    const KINDS: [(&str, CommandKind); 5] = [
+        ("exclude", CommandKind::Exclude),
+        ("compileonly", CommandKind::CompileOnly),
+        ("dontinline", CommandKind::DontInline),
+        ("inline", CommandKind::Inline),
+        ("print", CommandKind::Print),
+    ];
+    let (name, pattern) = text.split_once([',', ' ']).unwrap_or((text, ""));
+    let Some(&(_, kind)) = KINDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
+        let names = KINDS.map(|(name, _)| name);
+        return Err(format!("'{name}' is not one of {}.{}", names.join(", "), suggestion(name, names, "")));
+    };
+    Ok(CompileCommand { kind, pattern: method_pattern(&pattern.trim().replacen([',', ' '], "::", 1))? })
+}

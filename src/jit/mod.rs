@@ -1,0 +1,3 @@
+//! The JIT compiler.
+
+pub fn install() {}
