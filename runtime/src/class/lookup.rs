@@ -133,8 +133,10 @@ pub(super) fn resolve_method(
     name: &str,
     descriptor: &str,
 ) -> JResult<&'static Method> {
-    let polymorphic = dynamic::polymorphic_method(class, name);
-    let Some(method) = polymorphic.or_else(|| find_method(class, name, descriptor)) else {
+    let exact = find_method(class, name, descriptor);
+    // `VarHandle`'s subclasses have ordinary methods with the names of its polymorphic ones.
+    let polymorphic = dynamic::polymorphic_method(class, name).filter(|&it| exact.is_none_or(|exact| exact == it));
+    let Some(method) = polymorphic.or(exact) else {
         let message = format!("'{}'", describe_method(class, name, descriptor));
         return Err(t.throw("java/lang/NoSuchMethodError", message));
     };
