@@ -94,7 +94,10 @@ impl MethodVerifier<'_, '_> {
                 name_and_type
             }
             _ => {
-                return Err(invalid(format_args!("Constant {} cannot be called by this instruction", pool_index(code))));
+                return Err(invalid(format_args!(
+                    "Constant {} cannot be called by this instruction",
+                    pool_index(code)
+                )));
             }
         };
         let name = file.pool.raw_utf8(self.name_and_descriptor(name_and_type).0);

@@ -6,10 +6,10 @@ public class Subroutines {
     static final String END = "iload_0, i2l, lreturn,";
 
     public static void main(String[] args) throws Exception {
-        Hot.check("Nested", "jsr a, iinc 0 1, jsr a, jsr b," + END + "a:, astore_1, jsr b, iload_0, iconst_3, imul, istore_0, jsr b, ret 1,"
+        Hot.check("Nested", "jsr a, iinc 0 1, jsr a," + END + "a:, astore_1, jsr b, iload_0, iconst_3, imul, istore_0, jsr b, ret 1,"
                 + "b:, astore_2, iload_0, ifge positive, iload_0, ineg, istore_0, positive:, iinc 0 5, ret 2");
-        Hot.check("ReturnsTwoLevels", "jsr a, iinc 0 1, jsr a," + END + "a:, astore_1, jsr b, iinc 0 100, ret 1,"
-                + "b:, astore_2, iload_0, iconst_1, iand, ifeq near, ret 1, near:, ret 2");
+        Hot.check("ReturnsTwoLevels", "jsr a, iinc 0 1, jsr a," + END + "a:, astore_1, iload_0, iconst_1, iand, ifne inner, iinc 0 100, inner:, jsr b, lconst_1, lreturn,"
+                + "b:, astore_2, iinc 0 7, ret 1");
         Hot.check("Abandoned", "jsr sub, iinc 0 9, out:," + END + "sub:, astore_1, iload_0, iflt out, ret 1");
         Hot.check("AddressDropped", "jsr sub, nop, sub:, pop," + END + "nop");
         Hot.check("ValuesOnTheStack", "iload_0, i2l, iload_0, jsr sub, jsr sub, i2l, ladd, lreturn, sub:, swap, bipush 13, imul, swap, astore_1, ret 1");
@@ -20,7 +20,7 @@ public class Subroutines {
         Hot.check("Finally", "from:, bipush 100, iload_0, iconst_3, iand, iconst_1, isub, idiv, istore_1, to:, jsr fin, iload_1, iload_0, iadd, i2l, lreturn,"
                 + "handler:, astore_1, jsr fin, aload_1, athrow, fin:, astore_2, iinc 0 50, ret 2, catch from to handler any");
         Hot.check("CaughtInside", "jsr sub, jsr sub," + END + "sub:, astore_1, from:, iload_0, iload_0, iconst_3, iand, iconst_1, isub, irem, iload_0, iadd, istore_0,"
-                + "to:, ret 1, handler:, pop, iinc 0 2, ret 1, catch from to handler any");
+                + "to:, ret 1, handler:, pop, iinc 0 2, goto to, catch from to handler any");
         Hot.check("ThrownOut", "from:, jsr sub, iinc 0 1, jsr sub," + END + "sub:, astore_1, iconst_1, iload_0, bipush 7, iand, iconst_5, isub, idiv, pop, ret 1,"
                 + "handler:, pop, iload_0, ineg, i2l, lreturn, catch from handler handler any");
         StringBuilder deep = new StringBuilder("limits 4 20, jsr s1," + END);

@@ -1,0 +1,99 @@
+//! Random Java programs that stress the optimiser, compared with HotSpot and shrunk when they differ.
+//!
+//! A program is many independent cases, grown from `grammar.txt`, after the fixed text of `World.java`.
+
+mod grammar;
+mod shrink;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+
+use crate::jvm::{self, Outcome, Result, SCRATCH};
+use grammar::Node;
+
+/// The seeds to run, unless `BROMO_SEEDS` gives another range.
+const QUICK_SEEDS: &str = "0..4";
+const CASES_PER_PROGRAM: usize = 24;
+
+/// Compilation is made early and repeatable, so that few calls suffice and a failure comes back.
+const MODES: [&[&str]; 5] = [
+    &["-Xint"],
+    &["-Xbatch", "-XX:CompileThreshold=200"],
+    &["-Xbatch", "-XX:CompileThreshold=200", "-XX:+DeoptimizeALot"],
+    &["-Xbatch", "-XX:CompileThreshold=200", "-XX:+ScavengeALot"],
+    &["-Xcomp", "-XX:CompileCommand=compileonly,Case*::*"],
+];
+
+pub fn trials() -> impl Iterator<Item = Trial> {
+    let seeds = env::var("BROMO_SEEDS").unwrap_or(QUICK_SEEDS.into());
+    let range = seeds.split_once("..").and_then(|(first, end)| Some(first.parse::<u64>().ok()?..end.parse().ok()?));
+    let seeds = range.expect("BROMO_SEEDS must be a range, such as 100..200");
+    seeds.map(|seed| Trial::test(format!("generated::seed{seed}"), move || Ok(check(seed)?)))
+}
+
+fn check(seed: u64) -> Result {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let cases: Vec<Node> = (0..CASES_PER_PROGRAM).map(|_| grammar::grow_case(&mut random)).collect();
+    let batch = Batch::new(&cases)?;
+    for flags in MODES {
+        if let Some(failure) = batch.failure(flags)? {
+            let whole = batch.keep(seed, "whole")?;
+            let suspect = cases.get(failure.case).ok_or(failure.report.clone())?;
+            let Some(small) = shrink::shrink(suspect.clone(), flags)? else {
+                return Err(
+                    format!("{} fails, but no case of it fails alone\n{}", whole.display(), failure.report).into()
+                );
+            };
+            let small = Batch::new(&[small])?.keep(seed, "shrunk")?;
+            return Err(format!("shrunk to {}\n{}", small.display(), failure.report).into());
+        }
+    }
+    Ok(())
+}
+
+/// Cases compiled as one program, which prints a line for each, and HotSpot's output for it.
+struct Batch {
+    folder: TempDir,
+    expected: Outcome,
+}
+
+struct Failure {
+    /// The index of the first case that went wrong, or the number of cases if only the ending did.
+    case: usize,
+    report: String,
+}
+
+impl Batch {
+    fn new(cases: &[Node]) -> Result<Batch> {
+        let mut source = include_str!("World.java").replace("CASE_COUNT", &cases.len().to_string());
+        for (index, case) in cases.iter().enumerate() {
+            source += &case.to_java(&format!("Case{index}"));
+        }
+        let folder = tempfile::tempdir()?;
+        let file = folder.path().join("World.java");
+        fs::write(&file, source)?;
+        jvm::compile(&file, folder.path())?;
+        // The interpreter is the oracle, since programs like these find faults in HotSpot's compilers too.
+        let expected = jvm::run(jvm::hotspot().current_dir(&folder).args(["-Xint", "World"]))?.succeeded()?;
+        Ok(Batch { folder, expected })
+    }
+
+    fn failure(&self, flags: &[&str]) -> Result<Option<Failure>> {
+        let outcome = jvm::run(jvm::bromo().current_dir(&self.folder).args(flags).arg("World"))?;
+        let case = outcome.first_difference(&self.expected).unwrap_or(self.expected.stdout.lines().count());
+        Ok(outcome.agrees_with(&self.expected).err().map(|error| Failure { case, report: error.to_string() }))
+    }
+
+    /// Copies the source and classes to where they outlive the test.
+    fn keep(&self, seed: u64, name: &str) -> Result<PathBuf> {
+        let folder = Path::new(SCRATCH).join(format!("generated/seed{seed}/{name}"));
+        fs::create_dir_all(&folder)?;
+        for file in fs::read_dir(&self.folder)?.flatten() {
+            fs::copy(file.path(), folder.join(file.file_name()))?;
+        }
+        Ok(folder.join("World.java"))
+    }
+}

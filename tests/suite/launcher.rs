@@ -1,0 +1,237 @@
+//! Starting and ending the process: the ways to name a program, flags, signals and bad input.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+
+use crate::jvm::{self, JDK, Outcome, PROJECT, Program, Result};
+
+type Test = fn(&Folder) -> Result;
+
+const TESTS: &[(&str, Test)] = &[
+    ("class_path", class_path),
+    ("jars", jars),
+    ("modules", modules),
+    ("source_files", source_files),
+    ("argument_files", argument_files),
+    ("option_variables", option_variables),
+    ("flags_reach_the_program", flags_reach_the_program),
+    ("information", information),
+    ("log_files", log_files),
+    ("signals_run_hooks", signals_run_hooks),
+    ("closed_pipe", closed_pipe),
+    ("hotspot_is_not_mapped", hotspot_is_not_mapped),
+    ("bad_programs", bad_programs),
+    ("bad_flags", bad_flags),
+    ("finding_the_jdk", finding_the_jdk),
+];
+
+pub fn trials() -> impl Iterator<Item = Trial> {
+    TESTS.iter().map(|&(name, test)| Trial::test(format!("launcher::{name}"), move || Ok(test(&Folder::new()?)?)))
+}
+
+/// A working folder that starts with the classes of `tests/launcher/Probe.java`. Command lines are split at spaces.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Result<Folder> {
+        let folder = Folder(tempfile::tempdir()?);
+        let probe = Program::new(&Path::new(PROJECT).join("tests/launcher/Probe.java"))?;
+        for file in fs::read_dir(probe.classes)?.flatten() {
+            fs::copy(file.path(), folder.0.path().join(file.file_name()))?;
+        }
+        Ok(folder)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result {
+        fs::create_dir_all(self.path(name).with_file_name(""))?;
+        Ok(fs::write(self.path(name), contents)?)
+    }
+
+    fn run(&self, command: &mut Command, line: &str) -> Result<Outcome> {
+        jvm::run(command.current_dir(&self.0).args(line.split_whitespace()))
+    }
+
+    fn tool(&self, name: &str, line: &str) -> Result {
+        self.run(&mut jvm::tool(name), line)?.succeeded().map(drop)
+    }
+
+    fn agrees(&self, line: &str) -> Result {
+        self.agrees_with(&[], line)
+    }
+
+    fn agrees_with(&self, variables: &[(&str, &str)], line: &str) -> Result {
+        let expected = self.run(jvm::hotspot().envs(variables.iter().copied()), line)?;
+        expected.require(!expected.stdout.is_empty(), "HotSpot itself gave no result")?;
+        self.run(jvm::bromo().envs(variables.iter().copied()), line)?.agrees_with(&expected)
+    }
+
+    fn prints(&self, line: &str, text: &str) -> Result {
+        let outcome = self.run(&mut jvm::bromo(), line)?.succeeded()?;
+        outcome.require(outcome.stdout.contains(text), &format!("no '{text}' in:\n{}", outcome.stdout))
+    }
+
+    fn refuses(&self, line: &str, cause: &str) -> Result {
+        was_refused(&self.run(&mut jvm::bromo(), line)?, cause)
+    }
+}
+
+fn was_refused(outcome: &Outcome, cause: &str) -> Result {
+    let names_cause = outcome.stderr.contains(cause) || outcome.stdout.contains(cause);
+    outcome.require(outcome.status == Some(1) && names_cause, &format!("expected status 1 and '{cause}'"))
+}
+
+fn class_path(folder: &Folder) -> Result {
+    folder.tool("jar", "cf lib/probe.jar Probe.class")?;
+    folder.write("lib/notes.txt", "")?;
+    for flag in ["", "-cp nothing:.", "-classpath lib/*:empty/*", "--class-path=lib/probe.jar"] {
+        folder.agrees(&format!("{flag} Probe properties java.class.path sun.java.command"))?;
+    }
+    folder.agrees_with(&[("CLASSPATH", "lib/*")], "Probe properties java.class.path")?;
+    folder.agrees("-Xbootclasspath/a:lib/probe.jar:lib -cp nothing Probe resource notes.txt")
+}
+
+fn jars(folder: &Folder) -> Result {
+    folder.write("données/data.txt", "")?;
+    folder.write("manifest", "Main-Class: Probe\r\nClass-Path: données/\r\nAdd-Opens: java.base/java.lang\r\n")?;
+    folder.tool("jar", "cfm app.jar manifest Probe.class")?;
+    folder.agrees("-jar app.jar resource data.txt")?;
+    folder.agrees("-cp ignored -jar -Dx=1 app.jar properties java.class.path x")?;
+    folder.agrees("-jar app.jar opens")?;
+    folder.tool("jar", "cf plain.jar Probe.class")?;
+    folder.refuses("-jar plain.jar", "no main manifest attribute")?;
+    folder.refuses("-jar manifest", "manifest")?;
+    folder.refuses("-jar missing.jar", "missing.jar")
+}
+
+fn modules(folder: &Folder) -> Result {
+    let main = |text: &str| {
+        format!("package p; class Main {{ public static void main(String[] a) {{ System.out.println({text}); }} }}")
+    };
+    folder.write("app/module-info.java", "module app { }")?;
+    folder.write("app/Main.java", main("Main.class.getModule() + a[0]"))?;
+    folder.tool("javac", "-d mods/app app/module-info.java app/Main.java")?;
+    folder.write("patch/Main.java", main("\"patched\""))?;
+    folder.tool("javac", "-d patch patch/Main.java")?;
+    folder.agrees("-p mods -m app/p.Main -version")?;
+    folder.agrees("--module-path=mods --patch-module app=patch --module=app/p.Main")?;
+    folder.agrees("-p mods --describe-module app")?;
+    folder.agrees("--limit-modules java.logging --list-modules")?;
+    folder.agrees("--add-opens java.base/java.lang=ALL-UNNAMED Probe opens")?;
+    folder.refuses("-p mods -m absent", "absent")
+}
+
+fn source_files(folder: &Folder) -> Result {
+    folder.write("Queens.java", fs::read(Path::new(PROJECT).join("examples/Queens.java"))?)?;
+    folder.agrees("Queens.java 8")?;
+    folder
+        .write("script", "#!/bin/false\nclass S { public static void main(String[] a) { System.out.print(a[0]); } }")?;
+    folder.agrees("--source 17 script word")?;
+    folder.write("Broken.java", "class Broken { int }")?;
+    folder.refuses("Broken.java", "Broken.java:1")
+}
+
+fn argument_files(folder: &Folder) -> Result {
+    folder.write("flags", "# comment\r\n-Da=\"é \\\r\n   b\\tc\"\r\n'-Db=x # y' -Dc=\\d\r\n")?;
+    folder.write("program", "Probe arguments \"\" @flags last")?;
+    folder.agrees("@flags Probe properties a b c")?;
+    folder.agrees("@flags @program @flags @@x")?;
+    folder.write("marked", "\u{feff}-Da=1\r\n")?;
+    folder.prints("@marked Probe properties a", "1")?;
+    folder.write("wide", b"\xff\xfe-\0D\0a\0")?;
+    folder.refuses("@wide Probe", "UTF-8")?;
+    folder.refuses("@missing Probe", "argument file missing")
+}
+
+fn option_variables(folder: &Folder) -> Result {
+    let variables =
+        [("JAVA_TOOL_OPTIONS", "-Da='1 1' -Db=1"), ("JDK_JAVA_OPTIONS", "-Db=2"), ("_JAVA_OPTIONS", "-Dc=4")];
+    folder.agrees_with(&variables, "-Dc=3 Probe properties a b c")
+}
+
+fn flags_reach_the_program(folder: &Folder) -> Result {
+    folder.agrees("-Da -Db=c=d -Db=é=e -Duser.language=fr Probe properties a b user.language java.home")?;
+    for flags in ["", "-ea", "-esa", "-ea -da:Probe$Asserting", "-ea:..."] {
+        folder.agrees(&format!("{flags} Probe assertions"))?;
+    }
+    folder.agrees("-server -XX:+UseG1GC -XX:MaxGCPauseMillis=9 -XX:ActiveProcessorCount=7 Probe processors")
+}
+
+fn information(folder: &Folder) -> Result {
+    folder.prints("Probe properties java.vm.name", "Bromo")?;
+    folder.prints("--help", "Usage: bromo")?;
+    folder.prints("-XX:+PrintFlagsFinal -Xmx64m Probe arguments", "MaxHeapSize")?;
+    // Build tools read the first line.
+    let [theirs, ours] = [jvm::hotspot(), jvm::bromo()].map(|mut vm| folder.run(&mut vm, "-version")?.succeeded());
+    let (theirs, ours) = (theirs?, ours?);
+    ours.require(ours.stderr.lines().next() == theirs.stderr.lines().next(), "the first line is not java's")?;
+    folder.prints("--version", "Bromo")?;
+    let settings = folder.run(&mut jvm::bromo(), "-XshowSettings:properties --dry-run Probe arguments")?.succeeded()?;
+    settings.require(settings.stdout.is_empty() && settings.stderr.contains("java.home = "), "expected only settings")
+}
+
+fn log_files(folder: &Folder) -> Result {
+    folder.prints("-verbose:class Probe arguments", "[info][class,load] Probe source: file:")?;
+    folder.prints("-Xlog:class+load:load.log:none:filecount=2,filesize=1k Probe arguments", "[arguments]")?;
+    let kept = ["load.log", "load.log.0", "load.log.1", "load.log.2"].map(|name| folder.path(name).exists());
+    (kept == [true, true, true, false]).then_some(()).ok_or("the log was not rotated through two archives")?;
+    folder.refuses("-Xlog:gc:missing/gc.log Probe", "cannot write the log file missing/gc.log")
+}
+
+fn signals_run_hooks(folder: &Folder) -> Result {
+    ["INT", "TERM", "HUP"].iter().try_for_each(|signal| folder.agrees(&format!("Probe signal {signal}")))
+}
+
+fn closed_pipe(folder: &Folder) -> Result {
+    let mut shell = jvm::command("bash".as_ref());
+    shell.args(["-o", "pipefail", "-c", "\"$@\" | head -n 1", "bash"]).arg(jvm::bromo().get_program());
+    folder.run(&mut shell, "-verbose:class Probe flood")?.succeeded().map(drop)
+}
+
+fn hotspot_is_not_mapped(folder: &Folder) -> Result {
+    let maps = folder.run(&mut jvm::bromo(), "Probe maps")?.succeeded()?;
+    let is_mapped = |library: &str| maps.stdout.contains(&format!("{}/lib/{library}", JDK.display()));
+    maps.require(is_mapped("libnio.so"), "the JDK's own native libraries are not in use")?;
+    maps.require(!is_mapped("server/libjvm.so"), "HotSpot is mapped")
+}
+
+fn bad_programs(folder: &Folder) -> Result {
+    folder.refuses("", "Usage: bromo")?;
+    folder.refuses("Absent", "Could not find or load main class Absent")?;
+    folder.refuses("Probe$NoMain", "Main method not found")?;
+    folder.refuses("Probe$InstanceMain", "not static")?;
+    folder.refuses("Probe nonsense", "Exception in thread \"main\" java.lang.IllegalArgumentException: nonsense")?;
+    let mut class = fs::read(folder.path("Probe.class"))?;
+    folder.write("Renamed.class", &class)?;
+    folder.refuses("Renamed", "wrong name")?;
+    for length in [0, 9, class.len() / 2, class.len() - 1] {
+        folder.write("Probe.class", &class[..length])?;
+        folder.refuses("Probe", "ClassFormatError")?;
+    }
+    class[7] = 99;
+    folder.write("Probe.class", &class)?;
+    folder.refuses("Probe", "UnsupportedClassVersionError")
+}
+
+fn bad_flags(folder: &Folder) -> Result {
+    folder.refuses("-Xnonsense Probe", "-Xnonsense")?;
+    folder.refuses("-Xmx1gb Probe", "-Xmx1gb")?;
+    folder.refuses("-Xms4000t -Xmx4000t Probe", "heap")?;
+    folder.refuses("-javaagent:agent.jar Probe", "-javaagent")
+}
+
+fn finding_the_jdk(folder: &Folder) -> Result {
+    let run = |home: &str, path: &Path| folder.run(jvm::bromo().env("JAVA_HOME", home).env("PATH", path), "-version");
+    run("", &JDK.join("bin"))?.succeeded()?;
+    was_refused(&run("", folder.0.path())?, "no JDK found")?;
+    was_refused(&run("absent", &JDK.join("bin"))?, "JAVA_HOME is absent")?;
+    folder.write("old/release", "JAVA_VERSION=\"1.8.0_402\"\n")?;
+    was_refused(&run("old", &JDK.join("bin"))?, "is JDK 8")
+}

@@ -1,0 +1,50 @@
+//! In the runtime, a module imports only those before it in `lib.rs`. Calls upward go through `hooks`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Failed;
+
+use crate::jvm::PROJECT;
+
+pub fn imports_point_one_way() -> Result<(), Failed> {
+    let root = Path::new(PROJECT).join("runtime/src");
+    let list = fs::read_to_string(root.join("lib.rs"))?;
+    let modules =
+        list.lines().filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'));
+    let modules: Vec<&str> = modules.filter(|&name| name != "hooks").collect();
+    let mut offences = Vec::new();
+    for (index, module) in modules.iter().enumerate() {
+        for file in [root.join(module), root.join(module).with_extension("rs")].iter().flat_map(|path| files(path)) {
+            let text = fs::read_to_string(&file)?;
+            let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+            let upward =
+                code.split("crate::").skip(1).flat_map(first_names).filter(|name| modules[index + 1..].contains(name));
+            offences.extend(upward.map(|name| format!("{} uses {name}", file.display())));
+        }
+    }
+    if offences.is_empty() { Ok(()) } else { Err(offences.join("\n").into()) }
+}
+
+fn files(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().flat_map(|entry| files(&entry.path())).collect(),
+        Err(_) => path.is_file().then(|| path.into()).into_iter().collect(),
+    }
+}
+
+/// The first name of the path that starts `text`, or of each path in the `{..}` group that starts it.
+fn first_names(text: &str) -> Vec<&str> {
+    let mut starts = vec![0];
+    let mut depth = 0;
+    for (offset, character) in text.char_indices() {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        match (depth, character) {
+            (..=0, _) => break,
+            (1, '{' | ',') => starts.push(offset + 1),
+            _ => {}
+        }
+    }
+    let ends_name = |character: char| !character.is_alphanumeric() && character != '_';
+    starts.into_iter().filter_map(|start| text[start..].trim_start().split(ends_name).next()).collect()
+}

@@ -1,0 +1,21 @@
+//! Every test that runs the `bromo` executable. HotSpot, on the same JDK, says what is right.
+//!
+//! `docs/testing.md` tells how to choose tests and how to add one.
+
+mod generator;
+mod jvm;
+mod launcher;
+mod layering;
+mod programs;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> ExitCode {
+    let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
+    trials.extend(launcher::trials());
+    trials.extend(programs::trials());
+    trials.extend(generator::trials());
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

@@ -1,0 +1,92 @@
+//! Runs each file in `tests/programs/GROUP/` in every mode, and each benchmark briefly, against HotSpot's output.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Trial;
+use tempfile::NamedTempFile;
+
+use crate::jvm::{self, Outcome, PROJECT, Program, Result};
+
+const MODES: [(&str, &[&str]); 5] = [
+    ("default", &[]),
+    ("int", &["-Xint"]),
+    ("comp", &["-Xcomp"]),
+    ("deopt", &["-XX:+DeoptimizeALot"]),
+    ("scavenge", &["-XX:+ScavengeALot"]),
+];
+
+/// The percentage of its work that a benchmark does as a test: enough for its loops to be compiled.
+const BENCHMARK_SCALE: &str = "5";
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    let groups = fs::read_dir(Path::new(PROJECT).join("tests/programs")).expect("tests/programs is missing");
+    let mut sources: Vec<PathBuf> = groups.flatten().flat_map(|group| jvm::sources_in(group.path())).collect();
+    sources.sort();
+    for source in sources {
+        for (mode, flags) in MODES {
+            trials.push(trial(&source, mode, move |program| agrees(program, flags, &[])));
+        }
+        if fs::read_to_string(&source).is_ok_and(|text| text.contains("// expect-jit:")) {
+            trials.push(trial(&source, "events", logs_expected_events));
+        }
+    }
+    for source in ["benches/kernels", "benches/cliffs"].into_iter().flat_map(jvm::sources_in) {
+        trials.push(trial(&source, "default", |program| agrees(program, &[], &[BENCHMARK_SCALE])));
+    }
+    trials
+}
+
+/// A test named `GROUP::Program::MODE`.
+fn trial(source: &Path, mode: &str, check: impl FnOnce(&Program) -> Result + Send + 'static) -> Trial {
+    let names: Vec<_> = source.ancestors().take(2).map(|part| part.file_stem().unwrap().display()).collect();
+    let name = format!("{}::{}::{mode}", names[1], names[0]);
+    let source = source.to_owned();
+    Trial::test(name, move || Ok(check(&Program::new(&source)?)?))
+}
+
+fn agrees(program: &Program, flags: &[&str], arguments: &[&str]) -> Result {
+    let expected = expected_outcome(program, arguments)?;
+    program.run(jvm::bromo().args(flags), arguments)?.agrees_with(&expected)
+}
+
+/// What HotSpot makes of the program, kept beside its classes.
+fn expected_outcome(program: &Program, arguments: &[&str]) -> Result<Outcome> {
+    let file = program.classes.with_file_name(format!("expected{}", arguments.concat()));
+    let record = jvm::once(&file, || {
+        let outcome = program.run(&mut jvm::hotspot(), arguments)?;
+        outcome.require(outcome.status.is_some() && !outcome.stdout.is_empty(), "HotSpot itself gave no result")?;
+        Ok(format!("{}\n{}", outcome.status.unwrap_or_default(), outcome.stdout))
+    })?;
+    let (status, stdout) = record.split_once('\n').ok_or("a damaged record of HotSpot's output")?;
+    Ok(Outcome { command: String::new(), status: Some(status.parse()?), stdout: stdout.into(), stderr: String::new() })
+}
+
+/// Requires a line of `-Xlog:jit` for each `// expect-jit: KIND PLACE [REASON]`.
+fn logs_expected_events(program: &Program) -> Result {
+    let file = NamedTempFile::new()?;
+    agrees(program, &["-Xbatch", &format!("-Xlog:jit:file={}:none:filecount=0", file.path().display())], &[])?;
+    let log = fs::read_to_string(file)?;
+    let mut missing = program.directives("expect-jit");
+    missing.retain(|wanted| !log.lines().any(|line| describes(wanted, line)));
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let kept = program.classes.with_file_name("jit.log");
+    fs::write(&kept, log)?;
+    Err(format!("{} lacks these events:\n  {}", kept.display(), missing.join("\n  ")).into())
+}
+
+/// The place is `Class.method`, `Class.method:LINE` or a prefix and `*`. The reason need only begin the same.
+fn describes(wanted: &str, line: &str) -> bool {
+    let [[kind, place, reason], [logged_kind, logged_place, logged_reason]] = [wanted, line].map(|text| {
+        let mut parts = text.splitn(3, ' ');
+        [(); 3].map(|()| parts.next().unwrap_or(""))
+    });
+    let is_there = match place.strip_suffix('*') {
+        Some(prefix) => logged_place.starts_with(prefix),
+        None => logged_place == place || logged_place.split(':').next() == Some(place),
+    };
+    kind == logged_kind && is_there && logged_reason.starts_with(reason)
+}
