@@ -44,7 +44,7 @@ fn needs_verification(class: &Class) -> bool {
 fn verify_bytecode(t: &'static Thread, class: &'static Class) -> JResult<()> {
     let Some(file) = &class.file else { return Ok(()) };
     log!(CLASS_INIT, Info, "Start class verification for: {class}");
-    let result = verify::verify(file, &mut Loaded { t, class, own_name: file.name() });
+    let result = verify::verify(file, &mut Loaded { t, class });
     log!(CLASS_INIT, Info, "End class verification for: {class}");
     result.map_err(|failure| match failure {
         Failure::Rejected { class, message } => t.throw(class, message),
@@ -56,12 +56,11 @@ fn verify_bytecode(t: &'static Thread, class: &'static Class) -> JResult<()> {
 struct Loaded {
     t: &'static Thread,
     class: &'static Class,
-    own_name: &'static str,
 }
 
 impl Loaded {
     fn named(&self, name: &str) -> Result<&'static Class, LoadFailed> {
-        if name == self.own_name {
+        if name == self.class.name {
             return Ok(self.class);
         }
         load_in(self.t, self.class.unit, name).map_err(|_| LoadFailed)
@@ -69,12 +68,28 @@ impl Loaded {
 }
 
 impl Hierarchy for Loaded {
+    fn own_name(&self) -> &'static str {
+        self.class.name
+    }
+
+    fn extends(&self, class: &str) -> bool {
+        self.class.ancestry().skip(1).any(|ancestor| ancestor.name == class)
+    }
+
     fn is_interface(&mut self, class: &str) -> Result<bool, LoadFailed> {
         Ok(self.named(class)?.is_interface())
     }
 
-    fn superclass(&mut self, class: &str) -> Result<Option<String>, LoadFailed> {
-        Ok(self.named(class)?.superclass.map(|superclass| superclass.name.to_owned()))
+    fn common_superclass(&mut self, one: &str, other: &str) -> Result<&'static str, LoadFailed> {
+        let (one, other) = (self.named(one)?, self.named(other)?);
+        for ancestor in one.ancestry().filter(|ancestor| other.is_subtype_of(ancestor)) {
+            match self.named(ancestor.name) {
+                Ok(visible) if visible == ancestor => return Ok(ancestor.name),
+                Ok(_) => {}
+                Err(LoadFailed) => _ = self.t.take_pending(),
+            }
+        }
+        Ok(known::OBJECT.get().name)
     }
 
     fn is_subclass(&mut self, class: &str, ancestor: &str) -> Result<bool, LoadFailed> {

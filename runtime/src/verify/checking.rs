@@ -4,7 +4,7 @@
 use super::method::{Catches, MethodVerifier};
 use super::stack_map::{DeclaredFrame, StackMap};
 use super::types::Type;
-use super::{Verified, invalid, malformed, require};
+use super::{Verified, invalid, require};
 use crate::classfile::{Reader, opcode};
 
 impl MethodVerifier<'_, '_> {
@@ -55,7 +55,7 @@ impl MethodVerifier<'_, '_> {
             for &[start, length, ..] in Reader::new(table).table::<5>()? {
                 let [start, length] = [start, length].map(|number| usize::from(u16::from_be_bytes(number)));
                 if !self.is_range(&(start..start + length)) {
-                    return Err(malformed("A LocalVariableTable entry points into an instruction"));
+                    return Err(self.stray_offset("A LocalVariableTable entry points into an instruction"));
                 }
             }
         }

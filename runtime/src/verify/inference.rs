@@ -8,7 +8,7 @@ use super::effects::{Action, local_use};
 use super::frame::{Frame, Subroutine};
 use super::method::{Catches, Marks, MethodVerifier};
 use super::types::{Type, Types};
-use super::{MAX_STORED_TYPES, Verified, invalid, require};
+use super::{MAX_STORED_TYPES, Verified, invalid, malformed, require};
 use crate::classfile::opcode::{self, JSR, JSR_W};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -29,6 +29,9 @@ impl MethodVerifier<'_, '_> {
     pub fn infer(&mut self) -> Verified {
         self.find_instructions()?;
         let mut flow = self.find_joins()?;
+        if self.code.handlers().any(|row| row.handler == 0) {
+            return Err(malformed("An exception handler is at the method's entry"));
+        }
         let catches = self.read_catches()?;
         flow.merge(self.types, 0, &self.frame, None)?;
         // Sweeping forward visits most code after all the paths to it.

@@ -2,7 +2,8 @@
 
 use super::frame::{Frame, append};
 use super::types::{Name, Type, Types};
-use super::{Verified, invalid, malformed, require};
+use super::{Failure, Verified, invalid, malformed, require};
+use crate::classfile::version::JAVA_6;
 use crate::classfile::{Access, CodeAttribute, Member, opcode};
 use std::ops::Range;
 
@@ -105,6 +106,11 @@ impl<'v, 'a> MethodVerifier<'v, 'a> {
     #[inline]
     pub fn instruction(&self) -> &'a [u8] {
         &self.code.bytecode[self.bci..]
+    }
+
+    /// A malformed table that inference does not read, and that Java 6's fallback therefore forgives.
+    pub fn stray_offset(&self, cause: &str) -> Box<Failure> {
+        if self.types.file.major == JAVA_6 { invalid(cause) } else { malformed(cause) }
     }
 
     pub fn read_catches(&mut self) -> Verified<Catches> {

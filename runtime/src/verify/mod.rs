@@ -36,7 +36,7 @@ pub fn verify(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(),
     if file.major >= JAVA_6 {
         match verify_by(Algorithm::Checking, file, hierarchy) {
             // Java 6 introduced stack maps, and forgave the tools that did not yet keep them right.
-            Err(Failure::Rejected { .. }) if file.major == JAVA_6 => {}
+            Err(Failure::Rejected { class: VERIFY_ERROR, .. }) if file.major == JAVA_6 => {}
             verdict => return verdict,
         }
     }
@@ -44,16 +44,22 @@ pub fn verify(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(),
 }
 
 /// What the verifier must know about other classes. Each name is loaded, and not linked, through the
-/// loader of the class being verified, whose own name means that class even if it is hidden.
-/// No name is an array's.
+/// loader of the class being verified. No name is an array's.
 pub trait Hierarchy {
-    fn is_interface(&mut self, class: &str) -> Result<bool, LoadFailed>;
+    /// The name that means the class being verified. A hidden class's is not the one in its file,
+    /// which in a descriptor means some other class.
+    fn own_name(&self) -> &'static str;
 
-    /// `None` for `java/lang/Object`.
-    fn superclass(&mut self, class: &str) -> Result<Option<String>, LoadFailed>;
+    /// Whether the class being verified has a proper superclass of this name. Loads nothing.
+    fn extends(&self, class: &str) -> bool;
+
+    fn is_interface(&mut self, class: &str) -> Result<bool, LoadFailed>;
 
     /// Whether `class` is `ancestor` or extends it. Loads `class` first.
     fn is_subclass(&mut self, class: &str, ancestor: &str) -> Result<bool, LoadFailed>;
+
+    /// The nearest superclass of both whose name means that same class to this loader.
+    fn common_superclass(&mut self, one: &str, other: &str) -> Result<&'static str, LoadFailed>;
 
     /// Whether `class` is the name of a proper superclass of the class being verified, and the field
     /// or method (as the descriptor shows) found by looking there and then in its superclasses is
@@ -98,6 +104,8 @@ fn verify_by(algorithm: Algorithm, file: &ClassFile<'_>, hierarchy: &mut dyn Hie
     Ok(())
 }
 
+const VERIFY_ERROR: &str = "java/lang/VerifyError";
+
 /// The failure is boxed so that success is one word, and its message does not yet say where.
 type Verified<T = ()> = Result<T, Box<Failure>>;
 
@@ -109,7 +117,7 @@ impl From<LoadFailed> for Box<Failure> {
 
 #[cold]
 fn invalid(cause: impl ToString) -> Box<Failure> {
-    Box::new(Failure::Rejected { class: "java/lang/VerifyError", message: cause.to_string() })
+    Box::new(Failure::Rejected { class: VERIFY_ERROR, message: cause.to_string() })
 }
 
 #[cold]

@@ -117,7 +117,7 @@ impl MethodVerifier<'_, '_> {
         let allowed = if class == self.types.this || Some(method.class) == file.super_name() {
             true
         } else if self.types.algorithm == Algorithm::Inference {
-            self.types.is_this_or_superclass(class)?
+            self.types.hierarchy.extends(method.class)
         } else {
             file.interfaces.iter().any(|&interface| self.types.class(interface) == class)
                 || self.types.is_class_assignable(self.types.this, class)? && !method.is_interface

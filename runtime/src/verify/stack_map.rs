@@ -158,7 +158,8 @@ impl MethodVerifier<'_, '_> {
                 bci if self.is_instruction(bci) && self.code.bytecode[bci] == opcode::NEW => {
                     Ok(Type::Uninitialized(bci as u32))
                 }
-                _ => Err(bad_table("an uninitialized object does not come from a new instruction")),
+                _ => Err(self
+                    .stray_offset("An uninitialized object in the StackMapTable does not come from a new instruction")),
             },
             _ => Err(bad_table("unknown verification type")),
         }

@@ -50,11 +50,6 @@ impl Types<'_> {
         })
     }
 
-    /// Whether `name` is the class being verified or one of its superclasses. Loads nothing new.
-    pub fn is_this_or_superclass(&mut self, name: Name) -> Verified<bool> {
-        Ok(self.ancestry(self.this)?.contains(&name))
-    }
-
     fn common_class(&mut self, one: Name, other: Name) -> Verified<Name> {
         if one == other {
             return Ok(one);
@@ -69,21 +64,9 @@ impl Types<'_> {
         if one == Name::OBJECT || other == Name::OBJECT || self.is_interface(one)? || self.is_interface(other)? {
             return Ok(Name::OBJECT);
         }
-        let (ones, others) = (self.ancestry(one)?, self.ancestry(other)?);
-        Ok(ones.into_iter().find(|name| others.contains(name)).unwrap_or(Name::OBJECT))
-    }
-
-    /// A class and its superclasses, nearest first.
-    fn ancestry(&mut self, mut name: Name) -> Verified<Vec<Name>> {
-        let mut ancestry = Vec::new();
-        // Classes of different loaders may share a name, so a name may seem to be its own ancestor.
-        while !ancestry.contains(&name) {
-            ancestry.push(name);
-            let (hierarchy, [text]) = self.ask([name]);
-            let Some(superclass) = hierarchy.superclass(text)? else { break };
-            name = self.name(superclass);
-        }
-        Ok(ancestry)
+        let (hierarchy, [one, other]) = self.ask([one, other]);
+        let superclass = hierarchy.common_superclass(one, other)?;
+        Ok(self.name(superclass))
     }
 
     fn is_interface(&mut self, name: Name) -> Verified<bool> {

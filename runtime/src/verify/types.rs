@@ -115,7 +115,9 @@ impl<'a> Types<'a> {
         for text in Name::PREDEFINED {
             types.name(text);
         }
-        types.this = types.name(file.name());
+        types.this = types.name(types.hierarchy.own_name());
+        types.parsed[usize::from(file.this_class)] =
+            Some(Signature { parameters: 0..0, result: Type::Object(types.this) });
         types
     }
 
