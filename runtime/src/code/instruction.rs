@@ -50,6 +50,8 @@ macro_rules! define {
             Switch
             // of b
             Return ReturnVoid Throw MonitorEnter MonitorExit
+            // a = how many monitors the thread holds;  leave b if it is not among the oldest c;  fail beyond b
+            CountLocks ExitOwnMonitor CheckLocks
             // a = b.length;  a = b[c]
             ArrayLength LoadByte LoadChar LoadShort LoadInt LoadLong LoadFloat LoadDouble LoadRef
             // b[c] = a; StoreRef keeps SeenClasses of the array in high

@@ -16,6 +16,7 @@
 mod arithmetic;
 mod flow;
 mod instruction;
+mod monitors;
 mod operation;
 mod translate;
 
@@ -45,6 +46,8 @@ pub struct RegisterCode {
     /// The first register of the operand stack, where a handler finds its exception.
     pub first_stack_register: Register,
     pub switches: Box<[Switch]>,
+    /// Whether it may leave other monitors than it enters, which only the interpreter checks.
+    pub counts_locks: bool,
     /// The registers of each argument list, and where each list starts.
     arguments: Box<[Register]>,
     argument_starts: Box<[u32]>,

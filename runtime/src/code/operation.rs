@@ -116,7 +116,9 @@ impl RegisterCode {
             Op::ReturnVoid => Operation::Return(None),
             Op::Throw => Operation::Throw(b),
             Op::MonitorEnter => Operation::MonitorEnter(b),
-            Op::MonitorExit => Operation::MonitorExit(b),
+            Op::MonitorExit | Op::ExitOwnMonitor => Operation::MonitorExit(b),
+            // Code with these is not compiled, so all that matters is that they touch no reference.
+            Op::CountLocks | Op::CheckLocks => Operation::Const(0),
             Op::ArrayLength => Operation::ArrayLength(b),
             Op::NewMultiArray => Operation::NewMultiArray { entry: c, lengths: self.argument_list(b) },
             Op::CheckCast | Op::CheckCastLinked => Operation::CheckCast(b),

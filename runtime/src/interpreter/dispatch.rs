@@ -329,6 +329,7 @@ fn dispatch<const PROFILE: bool>(t: &'static Thread, mut frame: Frame, floor: Fr
                     Op::MonitorEnter if t.try_lock_fast(non_null!(it.b)) => {}
                     Op::MonitorExit if t.unlock(non_null!(it.b)) => {}
                     Op::MonitorExit => fail!(Fault::NotOwner),
+                    Op::CountLocks | Op::ExitOwnMonitor | Op::CheckLocks => attempt!(objects::keep_locks_structured(t, frame)),
 
                     Op::ArrayLength => frame.set(it.a, non_null!(it.b).length() as u64),
                     Op::LoadByte => get!(Byte, element!(1)),

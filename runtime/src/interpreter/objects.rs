@@ -53,6 +53,29 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<()> {
     })
 }
 
+/// Runs one of the instructions that keep a method to its own monitors.
+#[cold]
+#[inline(never)]
+pub(super) fn keep_locks_structured(t: &'static Thread, frame: Frame) -> JResult<()> {
+    let (instruction, held) = (frame.instruction(), t.locks.objects());
+    let beyond = |count| held.get(frame.get(count) as usize..).unwrap_or_default();
+    let is_structured = match instruction.op() {
+        Op::CountLocks => {
+            frame.set(instruction.a, held.len() as u64);
+            true
+        }
+        Op::ExitOwnMonitor => match frame.obj(instruction.b) {
+            object if object.is_null() => return Err(Fault::Null.throw(t)),
+            object => beyond(instruction.c).contains(&object) && t.unlock(object),
+        },
+        _ => {
+            beyond(instruction.b).iter().rev().for_each(|&object| _ = t.unlock(object));
+            beyond(instruction.b).is_empty()
+        }
+    };
+    if is_structured { Ok(()) } else { Err(t.throw_bare("java/lang/IllegalMonitorStateException")) }
+}
+
 /// Runs a general field instruction if that needs no safepoint, and says whether it did.
 #[inline(never)]
 pub(super) fn try_field(frame: Frame, instruction: &crate::code::Instruction, writes: bool) -> bool {

@@ -47,7 +47,8 @@ impl Deref for Code {
 
 impl Code {
     pub fn new(method: &'static Method, registers: RegisterCode) -> Code {
-        Code { registers, method, calls: Default::default(), iterations: Default::default(), tier: Default::default() }
+        let tier = Mutex::new(Tier { stays_interpreted: registers.counts_locks, ..Tier::default() });
+        Code { registers, method, calls: Default::default(), iterations: Default::default(), tier }
     }
 
     /// The site of the call at `pc`, once it is linked.

@@ -178,7 +178,7 @@ impl Analysis<'_> {
             IALOAD | AALOAD => {
                 let array = self.expression(source, 1, detail - 1, nesting);
                 let index = self.expression(source, 0, detail, nesting + 1);
-                format!("{}[{}]", array.as_deref().unwrap_or("..."), index.as_deref().unwrap_or("..."))
+                format!("{}[{}]", array.as_deref().unwrap_or("<array>"), index.as_deref().unwrap_or("..."))
             }
             GETSTATIC => format!("{}.{}", class_name(member().class), member().name),
             GETFIELD => {

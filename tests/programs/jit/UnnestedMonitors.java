@@ -35,6 +35,12 @@ public class UnnestedMonitors {
         // A method that ends while it holds a monitor throws IllegalMonitorStateException.
         Hot.check("KeptOnReturn", TWO + "aload_1, monitorenter, iload_0, iconst_1, iand, ifne out, aload_1, monitorexit, out:," + END);
         Hot.check("KeptOnThrow", TWO + "aload_1, monitorenter, iconst_1, iload_0, iconst_1, iand, iconst_1, ixor, idiv, pop, aload_1, monitorexit," + END);
+        Hot.check(Hot.subject("ReleasedByCallee", TWO + "aload_1, monitorenter, a:, aload_1, invokestatic ReleasedByCallee.leave:(Ljava/lang/Object;)V,"
+                + "b:, aconst_null, handler:, pop," + held(1) + "aload_1, monitorexit," + END + ", catch a b handler any")
+                .method(STATIC, "leave", "(Ljava/lang/Object;)V", "aload_0, monitorexit, return"));
+        Hot.check(Hot.subject("KeptByCallee", TWO + "a:, aload_1, invokestatic KeptByCallee.enter:(Ljava/lang/Object;)V,"
+                + "b:, aconst_null, handler:, pop," + END + ", catch a b handler any")
+                .method(STATIC, "enter", "(Ljava/lang/Object;)V", "aload_0, monitorenter, return"));
         Hot.check(Hot.subject("ReenteredInSynchronized", "iload_0, invokestatic ReenteredInSynchronized.inner:(I)J, lreturn")
                 .method(STATIC | SYNCHRONIZED, "inner", "(I)J", TWO + "ldc ReenteredInSynchronized, astore_1, aload_2, monitorenter, aload_1, monitorenter,"
                         + "aload_2, monitorexit, aload_1, monitorexit," + END));

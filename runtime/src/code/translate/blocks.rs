@@ -157,7 +157,7 @@ impl Translator<'_> {
                 }
             }
         }
-        if self.source.is_synchronized {
+        if self.source.is_synchronized || self.lock_count.is_some() {
             handlers.push(Handler { class: 0, target: self.blocks.block(UNLOCK_BCI, 0, &caught) });
         }
         handlers

@@ -145,8 +145,14 @@ impl Translator<'_> {
             ARRAYLENGTH => self.on_top(Op::ArrayLength, 0, Kind::Int),
             CHECKCAST => self.on_top(Op::CheckCast, read_u16(code, bci + 1), Kind::Reference),
             INSTANCEOF => self.on_top(Op::InstanceOf, read_u16(code, bci + 1), Kind::Int),
-            MONITORENTER => self.on_top(Op::MonitorEnter, 0, Kind::Void),
-            MONITOREXIT => self.on_top(Op::MonitorExit, 0, Kind::Void),
+            MONITORENTER | MONITOREXIT => {
+                self.uses_monitors = true;
+                match (op, self.lock_count) {
+                    (MONITORENTER, _) => self.on_top(Op::MonitorEnter, 0, Kind::Void),
+                    (_, None) => self.on_top(Op::MonitorExit, 0, Kind::Void),
+                    (_, Some(count)) => self.on_top(Op::ExitOwnMonitor, count, Kind::Void),
+                }
+            }
             MULTIANEWARRAY => {
                 let lengths = self.argument_list(code[bci + 3].into());
                 self.produce(Op::NewMultiArray, lengths, read_u16(code, bci + 1), 0, Kind::Reference);

@@ -38,6 +38,9 @@ struct Translator<'a> {
     locals: Vec<Register>,
     /// Where a synchronized method keeps the object that it has locked.
     monitor: Register,
+    /// Where a method that may not balance its monitors keeps how many its callers hold.
+    lock_count: Option<Register>,
+    uses_monitors: bool,
     first_stack_register: Register,
     register_count: usize,
     stack: Vec<Entry>,
@@ -52,12 +55,22 @@ struct Translator<'a> {
 }
 
 pub fn translate(source: &Source) -> Result<RegisterCode, TooLarge> {
+    match translate_once(source, false)? {
+        (code, true) if !source.is_trusted && !code.balances_monitors() => Ok(translate_once(source, true)?.0),
+        (code, _) => Ok(code),
+    }
+}
+
+/// Also says whether the bytecode enters or leaves a monitor.
+fn translate_once(source: &Source, counts_locks: bool) -> Result<(RegisterCode, bool), TooLarge> {
     let (locals, local_count, starts) = survey(source);
-    let first_stack_register = local_count + usize::from(source.is_synchronized);
+    let first_stack_register = local_count + usize::from(source.is_synchronized) + usize::from(counts_locks);
     let mut translator = Translator {
         source,
         locals,
         monitor: local_count as Register,
+        lock_count: counts_locks.then(|| (first_stack_register - 1) as Register),
+        uses_monitors: false,
         first_stack_register: Register::try_from(first_stack_register).map_err(|_| TooLarge)?,
         register_count: first_stack_register + 1,
         stack: Vec::with_capacity(8),
@@ -74,7 +87,8 @@ pub fn translate(source: &Source) -> Result<RegisterCode, TooLarge> {
         translator.lock_on_entry();
         translator.all_blocks()?;
     }
-    translator.finish()
+    let uses_monitors = translator.uses_monitors;
+    Ok((translator.finish()?, uses_monitors))
 }
 
 /// Gives each local that is used a register, the arguments first, and marks where blocks start.
@@ -118,6 +132,9 @@ impl Translator<'_> {
     }
 
     fn lock_on_entry(&mut self) {
+        if let Some(count) = self.lock_count {
+            self.emit(Op::CountLocks, [count, 0, 0], 0, Kind::Int);
+        }
         if self.source.is_synchronized {
             let op = if self.source.is_static { Op::OwnClass } else { Op::Move };
             self.emit(op, [self.monitor, 0, 0], 0, Kind::Reference);
@@ -128,6 +145,9 @@ impl Translator<'_> {
     fn unlock_on_exit(&mut self) {
         if self.source.is_synchronized {
             self.emit(Op::MonitorExit, [0, self.monitor, 0], 0, Kind::Void);
+        }
+        if let Some(count) = self.lock_count {
+            self.emit(Op::CheckLocks, [0, count, 0], 0, Kind::Void);
         }
     }
 
@@ -152,6 +172,7 @@ impl Translator<'_> {
             register_count: self.register_count,
             first_stack_register: self.first_stack_register,
             switches: self.switches.into(),
+            counts_locks: self.lock_count.is_some(),
             arguments: self.arguments.into(),
             argument_starts: self.argument_starts.into(),
             protected: self.protected.into(),
