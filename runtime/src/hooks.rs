@@ -20,3 +20,22 @@ pub trait Compiler: Sync {
 }
 
 pub static COMPILER: OnceLock<&'static dyn Compiler> = OnceLock::new();
+
+/// What the runtime tells the tools that explain a run.
+pub trait Observer: Sync {
+    /// The program's `main` is about to be called.
+    fn started(&self);
+    /// A collection has just ended. The world is still stopped.
+    fn collected(&self, collection: crate::heap::Collection);
+    /// The process is about to end, for whatever reason. Other threads may still be running.
+    fn exiting(&self, status: i32);
+}
+
+pub static OBSERVER: OnceLock<&'static dyn Observer> = OnceLock::new();
+
+#[inline]
+pub fn observe(tell: impl FnOnce(&dyn Observer)) {
+    if let Some(&observer) = OBSERVER.get() {
+        tell(observer);
+    }
+}

@@ -63,6 +63,8 @@ pub struct Options {
     pub dry_run: bool,
     /// `-XX:+PrintFlagsFinal`: list the flags in force once the heap is sized.
     pub print_flags: bool,
+    /// `-Xtrace`: the methods whose every bytecode is shown.
+    pub traced: Vec<MethodPattern>,
     pub heap: HeapOptions,
     pub mode: Mode,
     pub jit: JitOptions,
@@ -94,6 +96,7 @@ impl Default for Options {
             show_settings: None,
             dry_run: false,
             print_flags: false,
+            traced: Vec::new(),
             heap: HeapOptions::default(),
             mode: Mode::Tiered,
             jit: JitOptions::default(),

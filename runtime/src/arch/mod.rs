@@ -4,6 +4,9 @@
 //! argument and the current thread in the pinned register. Every frame has a frame pointer, which
 //! points at the caller's frame pointer, with the return address in the word above.
 
+mod interrupted;
+pub use interrupted::Interrupted;
+
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 #[cfg(target_arch = "x86_64")]

@@ -14,6 +14,7 @@ mod code;
 pub mod descriptor;
 mod file;
 mod kind;
+pub mod listing;
 mod member;
 pub mod opcode;
 mod pool;

@@ -49,6 +49,10 @@ impl RegisterSets {
         &self.words[pc as usize * self.width..][..self.width]
     }
 
+    pub(super) fn at(&self, pc: Pc) -> RegisterSet {
+        RegisterSet(self.row(pc).into())
+    }
+
     /// Combines `set` into the row for `pc`, and says whether that changed it.
     fn combine(&mut self, pc: Pc, set: &RegisterSet, combine: impl Fn(u64, u64) -> u64) -> bool {
         let row = &mut self.words[pc as usize * self.width..][..self.width];
@@ -62,7 +66,7 @@ impl RegisterSets {
 impl RegisterCode {
     /// The registers that the instruction at `pc`, or a later one, may read.
     pub fn live_before(&self, pc: Pc) -> RegisterSet {
-        RegisterSet(self.live.get_or_init(|| self.liveness()).row(pc).into())
+        self.live.get_or_init(|| self.liveness()).at(pc)
     }
 
     /// The registers that may be read once the instruction at `pc`, a call for example, has its inputs.
@@ -72,7 +76,7 @@ impl RegisterCode {
 
     /// The registers that hold a reference on every path to `pc`. Verified code reads no other as one.
     pub fn references_before(&self, pc: Pc) -> RegisterSet {
-        RegisterSet(self.references.get_or_init(|| self.reference_flow()).row(pc).into())
+        self.references.get_or_init(|| self.holders_of(Kind::Reference)).at(pc)
     }
 
     fn live_across_in(&self, sets: &RegisterSets, pc: Pc) -> RegisterSet {
@@ -100,24 +104,25 @@ impl RegisterCode {
         sets
     }
 
-    fn reference_flow(&self) -> RegisterSets {
+    /// The registers that hold a value of one kind on every path to each instruction.
+    pub(super) fn holders_of(&self, wanted: Kind) -> RegisterSets {
         let mut sets = RegisterSets::filled(self, u64::MAX);
         let mut entry = RegisterSet::empty(self);
-        (0..).zip(&self.parameters).for_each(|(register, &kind)| entry.set(register, kind == Kind::Reference));
+        (0..).zip(&self.parameters).for_each(|(register, &kind)| entry.set(register, kind.on_stack() == wanted));
         let mut changed = true;
         sets.combine(0, &entry, |_, new| new);
         while std::mem::take(&mut changed) {
             for pc in 0..self.instructions.len() as Pc {
-                let mut after = RegisterSet(sets.row(pc).into());
+                let mut after = sets.at(pc);
                 let mut flow =
                     |to: Pc, set: &RegisterSet| changed |= sets.combine(to, set, |old, new| old & new) && to <= pc;
                 for handler in self.handlers(pc) {
                     let mut caught = after.clone();
-                    caught.set(self.first_stack_register, true);
+                    caught.set(self.first_stack_register, wanted == Kind::Reference);
                     flow(handler.target, &caught);
                 }
                 if let Some(result) = self.result_register(pc) {
-                    after.set(result, self.note(pc).result == Kind::Reference);
+                    after.set(result, self.note(pc).result == wanted);
                 }
                 self.for_each_successor(pc, |next| flow(next, &after));
             }

@@ -75,6 +75,8 @@ macro_rules! define {
             NewMultiArray
             // a = (pool[c]) b;  a = b instanceof pool[c]; high is SeenClasses and, once linked, low is the class
             CheckCast CheckCastLinked InstanceOf InstanceOfLinked
+            // shows step number low of a traced method
+            Trace
         }
 
         impl Op {

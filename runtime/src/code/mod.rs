@@ -18,6 +18,7 @@ mod flow;
 mod instruction;
 mod monitors;
 mod operation;
+mod traced;
 mod translate;
 
 pub(crate) use arithmetic::with_arithmetic;
@@ -25,6 +26,7 @@ pub use arithmetic::{Binary, Condition, Unary};
 pub use flow::{RegisterSet, RegisterSets};
 pub use instruction::{Instruction, Op, SeenClasses};
 pub use operation::{Operand, Operation};
+pub use traced::{Step, Traced};
 pub use translate::{Source, TooLarge, translate};
 
 use crate::classfile::Kind;
@@ -48,6 +50,8 @@ pub struct RegisterCode {
     pub switches: Box<[Switch]>,
     /// Whether it may leave other monitors than it enters, which only the interpreter checks.
     pub counts_locks: bool,
+    /// Only under `-Xtrace`. The compiler never sees such code.
+    pub traced: Option<Box<Traced>>,
     /// The registers of each argument list, and where each list starts.
     arguments: Box<[Register]>,
     argument_starts: Box<[u32]>,

@@ -123,6 +123,10 @@ impl RegisterCode {
             Op::NewMultiArray => Operation::NewMultiArray { entry: c, lengths: self.argument_list(b) },
             Op::CheckCast | Op::CheckCastLinked => Operation::CheckCast(b),
             Op::InstanceOf | Op::InstanceOfLinked => Operation::InstanceOf(b),
+            // In effect a call to the tracer, with the operand stack for its arguments.
+            Op::Trace => Operation::Invoke(
+                self.traced.as_ref().map_or(&[], |traced| &traced.steps[instruction.low() as usize].inputs),
+            ),
             _ if among(Op::LoadByte, Op::LoadRef) => {
                 Operation::Load { kind: element(Op::LoadByte), array: b, index: c }
             }

@@ -35,7 +35,7 @@ pub use culprit::{HeldBy, name_culprit};
 pub use eden::Tlab;
 pub use hprof::{ThreadRecord, dump};
 pub use references::PENDING_REFERENCES;
-pub use report::{Statistics, Totals, Usage, statistics};
+pub use report::{Collection, Statistics, Totals, Usage, statistics};
 pub use shape::{copy_body, copy_references, size_of};
 pub use sizes::Sizes;
 

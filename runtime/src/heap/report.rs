@@ -31,6 +31,15 @@ pub struct Statistics {
     pub full_collections: Totals,
 }
 
+/// One finished collection, with the bytes in use before and after it.
+#[derive(Clone, Copy, Debug)]
+pub struct Collection {
+    pub extent: Extent,
+    pub time: Duration,
+    pub before: usize,
+    pub after: usize,
+}
+
 pub fn statistics() -> Statistics {
     heap().statistics()
 }
@@ -93,6 +102,8 @@ impl Pause {
         let totals = if extent == Extent::Young { &mut heap.young_totals } else { &mut heap.full_totals };
         *totals = Totals { count: totals.count + 1, time: totals.time + time };
         let after = heap.statistics();
+        let collection = Collection { extent, time, before: before.heap.used, after: after.heap.used };
+        crate::hooks::observe(|observer| observer.collected(collection));
         let change = |part: fn(&Statistics) -> Usage| Change(part(&before), part(&after));
         let (young, eden, survivor) = (change(young_generation), change(|all| all.eden), change(|all| all.survivor));
         log!(GC_HEAP, Info, "GC({number}) DefNew: {young} Eden: {eden} From: {survivor}");

@@ -151,8 +151,9 @@ pub(super) fn enter(
         }
     }
     // SAFETY: the arguments are placed as the method's own parameters say.
-    let result =
-        unsafe { arch::into_compiled(method.address(), entry, t.address(), &registers, stack.as_ptr(), stack.len()) };
+    let result = t.anchored(Run::Entered, || unsafe {
+        arch::into_compiled(method.address(), entry, t.address(), &registers, stack.as_ptr(), stack.len())
+    });
     match t.has_pending() {
         true => Err(Thrown),
         false if is_float(method.result) => Ok(result.float.to_bits()),

@@ -2,7 +2,7 @@
 
 use super::calls::{self, Called};
 use super::exceptions::{self, Fault};
-use super::{link, objects};
+use super::{link, objects, trace};
 use crate::code::{Binary, Condition, Instruction, Op, Pc, Unary, with_arithmetic};
 use crate::hooks::COMPILER;
 use crate::object::{CallSite, Class, Frame, JResult, Kind, Obj, Root, Thrown, bump, layout};
@@ -83,6 +83,7 @@ fn dispatch<const PROFILE: bool>(t: &'static Thread, mut frame: Frame, floor: Fr
         ($bits:expr) => {{
             let bits = $bits;
             frame = frame.caller();
+            t.stack.publish(frame);
             if frame == floor {
                 return Ok(bits);
             }
@@ -114,6 +115,7 @@ fn dispatch<const PROFILE: bool>(t: &'static Thread, mut frame: Frame, floor: Fr
     macro_rules! begin_method {
         ($code:expr) => {{
             let code = $code;
+            t.stack.publish(frame);
             next = code.instructions.as_ptr();
             poll_and_tier_up!(bump(&code.calls) % CALL_BATCH == 1, None);
         }};
@@ -121,7 +123,7 @@ fn dispatch<const PROFILE: bool>(t: &'static Thread, mut frame: Frame, floor: Fr
 
     match start {
         Start::Call => begin_method!(frame.code()),
-        Start::Resume => {}
+        Start::Resume => t.stack.publish(frame),
         Start::Throw => {
             save!();
             unwind!();
@@ -426,6 +428,11 @@ fn dispatch<const PROFILE: bool>(t: &'static Thread, mut frame: Frame, floor: Fr
                         frame.set_obj(it.a, object);
                     }
                     Op::InstanceOfLinked => frame.set(it.a, is_instance::<PROFILE>(it, frame.obj(it.b)).into()),
+
+                    Op::Trace => {
+                        save!();
+                        trace::step(t, frame);
+                    }
 
                     Op::Constant | Op::GetField | Op::PutField | Op::GetStatic | Op::PutStatic | Op::Invoke | Op::New
                     | Op::NewReferenceArray | Op::NewPrimitiveArray | Op::CheckCast | Op::InstanceOf => {

@@ -128,6 +128,7 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
         // A class's initialiser is exempt from every flag but `static`.
         is_synchronized: method.is_synchronized() && method.name != "<clinit>",
         is_trusted: class.is_boot(),
+        is_traced: super::trace::is_wanted(method),
     };
     match code::translate(&source) {
         Ok(registers) => Ok(method.code.get_or_init(|| Box::new(Code::new(method, registers)))),

@@ -42,7 +42,11 @@ pub(super) fn unwind(t: &'static Thread, floor: Frame) -> Option<Frame> {
         let frame = Some(t.stack.top.get()).filter(|&frame| frame != floor)?;
         let (code, pc) = (frame.code(), frame.pc());
         code.note(pc).record(Trouble::THREW);
-        if let Some(handler) = code.handlers(pc).iter().find(|handler| catches(t, code.method.class, handler.class)) {
+        let handler = code.handlers(pc).iter().find(|handler| catches(t, code.method.class, handler.class));
+        if code.traced.is_some() {
+            super::trace::thrown(t, frame, handler.map(|handler| handler.target));
+        }
+        if let Some(handler) = handler {
             frame.set_obj(code.first_stack_register, t.take_pending());
             frame.set_pc(handler.target);
             // A handler can close a loop that has no other poll.

@@ -22,5 +22,6 @@ pub fn after_main(t: &'static Thread, status: i32) -> ! {
 
 /// Ends the process at once. Nothing is torn down: the kernel does that faster.
 pub fn halt(status: i32) -> ! {
+    hooks::observe(|observer| observer.exiting(status));
     std::process::exit(status)
 }

@@ -231,12 +231,15 @@ pub fn containing(address: usize) -> Option<&'static CompiledCode> {
 /// its constants and this.
 pub fn register(code: CompiledCode) -> &'static CompiledCode {
     let code = &*Box::leak(Box::new(code));
-    let pieces = code.range.clone().step_by(CODE_ALIGNMENT);
-    for entry in pieces.filter_map(|address| OWNERS.get()?.entry(address)) {
-        entry.store(std::ptr::from_ref(code).cast_mut(), Release);
-    }
+    set_owner(&code.range, code);
     ALL.lock().push(code);
     code
+}
+
+fn set_owner(range: &Range<usize>, owner: *const CompiledCode) {
+    for entry in range.clone().step_by(CODE_ALIGNMENT).filter_map(|address| OWNERS.get()?.entry(address)) {
+        entry.store(owner.cast_mut(), Release);
+    }
 }
 
 pub fn for_each(mut visit: impl FnMut(&'static CompiledCode)) {
@@ -249,6 +252,8 @@ pub fn for_each(mut visit: impl FnMut(&'static CompiledCode)) {
 /// The world is stopped, and `is_running` holds of all code that has a frame on any stack.
 pub unsafe fn free_retired(is_running: impl Fn(&CompiledCode) -> bool) {
     for code in ALL.lock().extract_if(.., |code| code.retired.load(Relaxed) && !is_running(code)) {
+        // The sampler looks up words that only may be return addresses.
+        set_owner(&code.range, std::ptr::null());
         // SAFETY: `register` leaked this box, and neither a method nor a frame leads to it any more.
         drop(unsafe { Box::from_raw(std::ptr::from_ref(code).cast_mut()) });
     }

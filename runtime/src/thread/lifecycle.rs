@@ -2,7 +2,7 @@
 
 use super::safepoint::{THREADS, lock_threads};
 use super::stack::JavaStack;
-use super::{CURRENT, Status, Thread};
+use super::{CURRENT, Status, Thread, sampler};
 use crate::object::{Handle, Obj, Root, known};
 use parking_lot::RwLock;
 use std::cell::{Cell, RefCell};
@@ -71,6 +71,7 @@ fn begin(thread: &'static Thread, stack_size: usize) {
     let here = (&raw const thread) as usize;
     let end = lowest_stack_address().max(here.saturating_sub(native_stack_size(stack_size)));
     CURRENT.set(Some(thread));
+    sampler::watch_current(thread);
     thread.set_stack_limit(end + STACK_RESERVE);
     thread.leave_native();
 }
@@ -95,6 +96,7 @@ pub fn detach(t: &'static Thread) {
         object.set(known::THREAD_EETOP.offset(), 0i64);
     }
     lock_threads(t).retain(|other| other.address() != t.address());
+    sampler::forget(t);
     CURRENT.set(None);
     destroy(t);
 }

@@ -17,6 +17,8 @@ mod monitor;
 mod out_of_memory;
 mod park;
 mod safepoint;
+pub mod sampler;
+pub mod snapshot;
 pub mod stack;
 pub mod strings;
 

@@ -105,6 +105,7 @@ impl Thread {
             if options.exit_on_out_of_memory {
                 say(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
                 self.print_culprit();
+                hooks::observe(|observer| observer.exiting(3));
                 // SAFETY: ends the process at once, as the flag asks.
                 unsafe { libc::_exit(3) };
             }

@@ -82,6 +82,11 @@ impl Thread {
         self.running.load(Relaxed)
     }
 
+    /// Whether this is the thread that is stopping the world: the one that runs without being asked to stop.
+    pub(super) fn is_stopping_others(&self) -> bool {
+        STOPPING.load(Relaxed) != 0 && self.is_running() && self.limit.load(Relaxed) != STOP
+    }
+
     /// Until the matching [`Thread::leave_critical`], the thread counts as running even in native code,
     /// so no object moves. A collection waits for it, so it must neither block nor allocate.
     pub fn enter_critical(&self) {

@@ -11,7 +11,8 @@ use crate::object::{Frame, Method, Root};
 use memmap2::{MmapMut, MmapOptions};
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::compiler_fence;
 
 /// Room past the limit for the frames that deoptimization builds, which the program did not ask for.
 const DEOPTIMIZATION_RESERVE: usize = 512 << 10;
@@ -22,7 +23,7 @@ pub struct JavaStack {
     pub answer: Cell<u64>,
     /// Under `-XX:+DeoptimizeALot`, the checks that compiled code passes before it fails one on purpose.
     pub checks_until_stress: Cell<i32>,
-    /// The youngest interpreter frame, as of the last time that the interpreter called out.
+    /// The youngest interpreter frame. It is a live one at every instruction, since the sampler may read it.
     pub top: Cell<Frame>,
     /// Interpreter frames end at or below this address.
     pub limit: usize,
@@ -40,6 +41,8 @@ pub enum Run {
     /// The compiled frames, if any, that called this frame.
     Compiled(FramePointer),
     Native(&'static Method),
+    /// No frames: Rust is calling compiled code, whose youngest frames the sampler must look for itself.
+    Entered,
 }
 
 struct Anchor {
@@ -56,7 +59,7 @@ pub struct JavaFrame {
 }
 
 /// A frame as it lies in memory.
-enum Physical {
+pub(super) enum Physical {
     Interpreted { frame: Frame, has_callee_frame: bool },
     Compiled { code: &'static CompiledCode, callee: FramePointer },
     Native(&'static Method),
@@ -86,6 +89,20 @@ impl JavaStack {
         if top == Frame::FLOOR { self.memory.as_ptr() as usize } else { top.end() }
     }
 
+    /// Makes `frame` the youngest, in the order that a signal handler on this thread relies on.
+    #[inline(always)]
+    pub fn publish(&self, frame: Frame) {
+        compiler_fence(SeqCst);
+        self.top.set(frame);
+        compiler_fence(SeqCst);
+    }
+
+    /// What the youngest anchor stands for, and its address on the native stack.
+    pub(super) fn youngest_anchor(&self) -> Option<(Run, usize)> {
+        // SAFETY: an anchor is in the list only while `anchored` keeps it alive.
+        unsafe { self.anchor.get().as_ref() }.map(|anchor| (anchor.run, self.anchor.get() as usize))
+    }
+
     pub fn reserve_limit(&self) -> usize {
         self.limit + DEOPTIMIZATION_RESERVE
     }
@@ -96,14 +113,17 @@ impl Thread {
     #[inline(always)]
     pub fn anchored<R>(&self, run: Run, body: impl FnOnce() -> R) -> R {
         let anchor = Anchor { older: self.stack.anchor.get(), run };
+        // The fences cost no instruction. They keep the list whole for the sampler's signal handler.
+        compiler_fence(SeqCst);
         self.stack.anchor.set(&raw const anchor);
         let result = body();
         self.stack.anchor.set(anchor.older);
+        compiler_fence(SeqCst);
         result
     }
 
     #[inline]
-    fn walk_physical(&self, mut visit: impl FnMut(Physical) -> ControlFlow<()>) -> ControlFlow<()> {
+    pub(super) fn walk_physical(&self, mut visit: impl FnMut(Physical) -> ControlFlow<()>) -> ControlFlow<()> {
         let (mut next, mut frame) = (self.stack.anchor.get(), self.stack.top.get());
         // SAFETY: an anchor is in the list only while `anchored` keeps it alive.
         while let Some(anchor) = unsafe { next.as_ref() } {
@@ -122,6 +142,7 @@ impl Thread {
                     }
                 }
                 Run::Native(method) => visit(Physical::Native(method))?,
+                Run::Entered => {}
             }
             next = anchor.older;
         }

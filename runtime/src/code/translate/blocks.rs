@@ -125,6 +125,7 @@ impl Translator<'_> {
             let (first, bytecode) = (self.pc(), self.source.code.bytecode[self.bci]);
             // Which locals hold return addresses can differ from the block's start, but no handler may use those.
             let handlers = handlers.get_or_insert_with(|| self.handlers_here());
+            self.trace_step();
             let next = self.bytecode();
             // A return's own failure to unlock goes to the caller.
             if !(opcode::IRETURN..=opcode::RETURN).contains(&bytecode) {

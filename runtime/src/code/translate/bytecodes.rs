@@ -131,7 +131,7 @@ impl Translator<'_> {
             INEG..=DNEG => self.unary(UNARY[after(INEG)]),
             ISHL..=LXOR => self.binary(BINARY[20 + after(ISHL)]),
             I2L..=I2S => self.unary(UNARY[4 + after(I2L)]),
-            LCMP if (IFEQ..=IFLE).contains(&code[next]) && !self.blocks.starts_at(next) => {
+            LCMP if (IFEQ..=IFLE).contains(&code[next]) && !self.blocks.starts_at(next) && !self.source.is_traced => {
                 let (condition, right, left) = (Condition::ALL[usize::from(code[next] - IFEQ)], self.pop(), self.pop());
                 self.bci = next;
                 return self.compare(condition, 2, [left, right, 0]);

@@ -6,7 +6,7 @@ mod bytecodes;
 mod library;
 mod stack;
 
-use super::{Handler, Instruction, Note, Op, Protected, Register, RegisterCode, Switch};
+use super::{Handler, Instruction, Note, Op, Protected, Register, RegisterCode, Switch, Traced};
 use crate::classfile::{CodeAttribute, ConstantPool, Kind, opcode};
 use blocks::Blocks;
 use stack::Entry;
@@ -26,6 +26,7 @@ pub struct Source<'a> {
     pub is_synchronized: bool,
     /// The JDK's own code, which never returns a value outside its declared type's range.
     pub is_trusted: bool,
+    pub is_traced: bool,
 }
 
 /// The method needs more than 65,535 registers or calls, or more than a million instructions.
@@ -52,6 +53,7 @@ struct Translator<'a> {
     argument_starts: Vec<u32>,
     switches: Vec<Switch>,
     protected: Vec<Protected>,
+    traced: Option<Box<Traced>>,
 }
 
 pub fn translate(source: &Source) -> Result<RegisterCode, TooLarge> {
@@ -82,7 +84,9 @@ fn translate_once(source: &Source, counts_locks: bool) -> Result<(RegisterCode, 
         argument_starts: vec![0],
         switches: Vec::new(),
         protected: Vec::new(),
+        traced: source.is_traced.then(Box::default),
     };
+    translator.trace_step();
     if !translator.library_method_body() {
         translator.lock_on_entry();
         translator.all_blocks()?;
@@ -173,6 +177,7 @@ impl Translator<'_> {
             first_stack_register: self.first_stack_register,
             switches: self.switches.into(),
             counts_locks: self.lock_count.is_some(),
+            traced: self.traced,
             arguments: self.arguments.into(),
             argument_starts: self.argument_starts.into(),
             protected: self.protected.into(),

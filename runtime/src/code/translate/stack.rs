@@ -5,7 +5,7 @@
 
 use super::Translator;
 use crate::classfile::Kind;
-use crate::code::{Op, Register};
+use crate::code::{Op, Operand, Register, Step};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,6 +99,26 @@ impl Translator<'_> {
             Some(last) if just_made && last.a == own => last.a = register,
             _ => self.copy(register, entry),
         }
+    }
+
+    /// In a traced method, emits the instruction that shows the stack as it is now.
+    #[inline]
+    pub(super) fn trace_step(&mut self) {
+        let Some(traced) = &mut self.traced else { return };
+        let operand = |entry: &Entry| match entry.place {
+            Place::Register(register) => Some((entry.kind, Operand::Register(register))),
+            Place::Constant(bits) => Some((entry.kind, Operand::Constant(bits))),
+            Place::ReturnAddress(_) => None,
+        };
+        let input = |entry: &Entry| if let Place::Register(register) = entry.place { Some(register) } else { None };
+        let (stack, number) = (self.stack.iter(), traced.steps.len());
+        if number == 0 {
+            traced.locals.clone_from(&self.locals);
+        }
+        traced
+            .steps
+            .push(Step { stack: stack.clone().map(operand).collect(), inputs: stack.filter_map(input).collect() });
+        self.emit(Op::Trace, [0; 3], number as u64, Kind::Void);
     }
 
     /// How many entries, going down from `end`, fill that many of the bytecode's stack slots.

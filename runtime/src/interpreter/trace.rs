@@ -1,0 +1,137 @@
+//! `-Xtrace`: a line on standard error for each bytecode, call, return and throw of a traced method.
+//!
+//! ```text
+//! [main] Sum.java:4 Sum.add @2 iadd  stack=[3, 4] locals=[a=3, b=4]
+//! ```
+//! Showing a value runs no Java code and asks for no identity hash, so the program cannot tell.
+
+use crate::classfile::{Kind, listing, opcode};
+use crate::code::{Operand, Pc, Traced};
+use crate::object::{Frame, Method, Obj, known};
+use crate::options;
+use crate::thread::{Thread, string_text};
+use parking_lot::Mutex;
+use std::io::{self, Write};
+
+/// A longer string is cut short.
+const MOST_CHARACTERS: usize = 40;
+
+/// The indices of the patterns that have matched a method.
+static MATCHED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+/// Whether a method that is about to run for the first time is to be traced.
+pub(super) fn is_wanted(method: &Method) -> bool {
+    let patterns = options::get().traced.iter().enumerate();
+    let mut matching = patterns.filter(|(_, pattern)| pattern.matches(method.class.name, method.name)).peekable();
+    matching.peek().is_some() && {
+        MATCHED.lock().extend(matching.map(|(index, _)| index));
+        true
+    }
+}
+
+/// Whether this one of the traced patterns has matched a method that ran.
+pub fn has_matched(index: usize) -> bool {
+    MATCHED.lock().contains(&index)
+}
+
+/// Runs the `Trace` instruction at the frame's pc. A safepoint.
+#[cold]
+#[inline(never)]
+pub(super) fn step(t: &'static Thread, frame: Frame) {
+    let method = frame.code().method;
+    let (Some(traced), Some(code), Some(file)) = (&frame.code().traced, method.bytecode(), &method.class.file) else {
+        return;
+    };
+    let step = frame.instruction().low() as usize;
+    if step == 0 {
+        return say(t, frame, &format!("call ({})", locals(t, frame, traced)));
+    }
+    let show = |entry: &Option<(Kind, Operand)>| match *entry {
+        Some((kind, Operand::Register(register))) => value(t, kind, frame.get(register)),
+        Some((kind, Operand::Constant(bits))) => value(t, kind, bits),
+        None => "returnAddress".into(),
+    };
+    let stack: Vec<String> = traced.steps[step].stack.iter().map(show).collect();
+    let bci = bci(frame, frame.pc());
+    let instruction = listing::instruction(code.bytecode, &file.pool, bci);
+    let state = format!("stack=[{}] locals=[{}]", stack.join(", "), locals(t, frame, traced));
+    say(t, frame, &format!("@{bci} {instruction}  {state}"));
+    match (code.bytecode[bci], stack.last()) {
+        (opcode::IRETURN..=opcode::ARETURN, Some(result)) => say(t, frame, &format!("return {result}")),
+        (opcode::RETURN, _) => say(t, frame, "return"),
+        _ => {}
+    }
+}
+
+/// Says what becomes of the pending exception in a traced frame. A safepoint.
+#[cold]
+pub(super) fn thrown(t: &'static Thread, frame: Frame, handler: Option<Pc>) {
+    let code = frame.code();
+    let fate = match handler {
+        // A synchronized method's own handler is no bytecode, and throws again once it has unlocked.
+        Some(pc) if code.instruction(pc).op() != crate::code::Op::Trace => return,
+        Some(pc) => format!("caught at @{}", bci(frame, pc)),
+        None => "to the caller".into(),
+    };
+    say(t, frame, &format!("throw {}, {fate}", t.pending().class()));
+}
+
+fn bci(frame: Frame, pc: Pc) -> usize {
+    frame.code().note(pc).bci.into()
+}
+
+fn say(t: &'static Thread, frame: Frame, text: &str) {
+    let method = frame.code().method;
+    let file = method.class.file.as_ref().and_then(|file| file.source_file()).unwrap_or("Unknown");
+    let name = Some(t.object.get()).filter(|thread| !thread.is_null());
+    let name = name.map(|thread| thread.get_ref(known::THREAD_NAME.offset())).filter(|name| !name.is_null());
+    let name = name.map_or_else(|| "unnamed".into(), |name| text_of(t, name));
+    let line = format!("[{}] {file}:{} {method} {text}\n", name.escape_debug(), method.line_of(frame.pc()));
+    // A closed pipe is no reason to stop the program.
+    t.blocking(|| _ = io::stderr().write_all(line.as_bytes()));
+}
+
+fn locals(t: &'static Thread, frame: Frame, traced: &Traced) -> String {
+    let (code, pc) = (frame.code(), frame.pc());
+    let method = code.method;
+    let show = |(index, kind, register)| {
+        let name = || method.bytecode()?.local_name(&method.class.file.as_ref()?.pool, index, bci(frame, pc));
+        let name = name().map_or_else(|| format!("local{index}"), String::from);
+        format!("{name}={}", value(t, kind, frame.get(register)))
+    };
+    traced.locals_at(code, pc).into_iter().map(show).collect::<Vec<_>>().join(", ")
+}
+
+fn value(t: &'static Thread, kind: Kind, bits: u64) -> String {
+    match kind {
+        Kind::Long => format!("{}L", bits as i64),
+        Kind::Float => format!("{:?}f", f32::from_bits(bits as u32)),
+        Kind::Double => format!("{:?}", f64::from_bits(bits)),
+        // SAFETY: the register holds a reference on every path, so the collector keeps it up to date.
+        Kind::Reference => object(t, unsafe { Obj::at(bits as usize) }),
+        _ => (bits as i32).to_string(),
+    }
+}
+
+fn object(t: &'static Thread, object: Obj) -> String {
+    if object.is_null() {
+        return "null".into();
+    }
+    let class = object.class();
+    if class.is_array() {
+        let name = crate::classfile::descriptor::java_name(class.name);
+        name.replacen("[]", &format!("[{}]", object.length()), 1)
+    } else if class.name == known::STRING.name {
+        let text = text_of(t, object);
+        match text.char_indices().nth(MOST_CHARACTERS) {
+            Some((end, _)) => format!("{:?}...", &text[..end]),
+            None => format!("{text:?}"),
+        }
+    } else {
+        class.to_string()
+    }
+}
+
+fn text_of(t: &'static Thread, string: Obj) -> String {
+    t.scope(|| string_text(t.handle(string)))
+}
