@@ -1,3 +1,5 @@
-//! The JIT compiler.
+//! The just-in-time compiler.
+
+pub mod events;
 
 pub fn install() {}

@@ -7,13 +7,13 @@
 use super::dispatch::{self, Start};
 use crate::arch::FramePointer;
 use crate::class::exceptions;
-use crate::code::{Register, Trouble};
-use crate::log;
-use crate::object::compiled::{CompiledCode, Exit, Location, Reason, Scope};
-use crate::object::{Code, Frame, Handle, JResult, Thrown, Value};
+use crate::code::Register;
+use crate::object::compiled::{CompiledCode, Exit, Location, Reason, SMALLEST_SHARED_BOX, Scope};
+use crate::object::{Code, Frame, Handle, JResult, Kind, Thrown, Value};
 use crate::options;
 use crate::thread::Thread;
 use crate::thread::stack::Run;
+use crate::{heap, log};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -34,11 +34,15 @@ pub(super) fn leave(
         if t.invalid_frame_within(frame) {
             t.find_invalid_frames();
         }
+        let has_thrown = t.has_pending();
+        if exit.reason == Reason::AfterAllocation {
+            t.take_pending();
+        }
         let code_of = |scope: &Scope| &**scope.method.code.get().expect("a compiled method has register code");
         if t.has_pending() && code.scopes(exit.scope).all(|scope| code_of(scope).handlers(scope.pc).is_empty()) {
             return Err(Thrown);
         }
-        learn(t, code, exit, number & FORCED != 0);
+        learn(t, code, exit, has_thrown, number & FORCED != 0);
         let scopes: Vec<_> = code.scopes(exit.scope).map(|scope| (scope, code_of(scope))).collect();
         let floor = t.stack.top.get();
         let (innermost, start) = t.scope(|| rebuild(t, Reader::new(t, code, frame), &scopes, exit.reason, result))?;
@@ -47,8 +51,8 @@ pub(super) fn leave(
 }
 
 /// Records what went wrong, and gives the code up if it keeps happening.
-fn learn(t: &Thread, code: &CompiledCode, exit: Exit, is_forced: bool) {
-    let scope = &code.tables.scopes[exit.scope as usize];
+fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_forced: bool) {
+    let scope = &code.tables.scopes[exit.cause as usize];
     let place = scope.method.place(scope.pc);
     if is_forced {
         log!(JIT, Info, "deopt {place} forced by -XX:+DeoptimizeALot, in {}", code.method);
@@ -57,14 +61,14 @@ fn learn(t: &Thread, code: &CompiledCode, exit: Exit, is_forced: bool) {
         t.stack.checks_until_stress.set(2_000 + (previous % 60_000) as i32);
         return;
     }
-    let is_pause = matches!(exit.reason, Reason::AfterCall | Reason::AfterPause);
-    let reason = if is_pause && t.has_pending() { Reason::Handler } else { exit.reason };
+    let is_pause = matches!(exit.reason, Reason::AfterCall | Reason::AfterPause | Reason::AfterAllocation);
+    let reason = if is_pause && has_thrown { Reason::Handler } else { exit.reason };
     log!(JIT, Info, "deopt {place} {}, in {}", reason.words(), code.method);
     if is_pause && reason != Reason::Handler {
         return;
     }
     if let Some(inner) = scope.method.code.get() {
-        inner.note(scope.pc).record(if reason == Reason::Handler { Trouble::THREW } else { reason.trouble() });
+        inner.note(scope.pc).record(reason.trouble());
     }
     // A rare path costs less to interpret now and then than to compile for, and the more often a
     // method has been compiled, the more patient we are.
@@ -99,7 +103,7 @@ fn rebuild(
         scopes.iter().rev().map(|&(scope, code)| (scope.pc, code, reader.registers(scope))).collect();
     let _classes_stay_loaded: Vec<Handle> =
         scopes.iter().map(|(_, code)| t.handle(code.method.class.mirror().obj())).collect();
-    let objects = reader.make_objects()?;
+    let objects = heap::with_spare_room(|| reader.make_objects())?;
 
     let mut frame = t.stack.top.get();
     let mut start = t.stack.free();
@@ -182,6 +186,17 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// The box that `valueOf` would give for a box's only field, if that is a shared one.
+    fn shared_box(&mut self, boxes: Location, field: Option<&(u32, Kind, Item)>) -> Option<Handle> {
+        let number = field.map_or(0, |&(_, kind, item)| match item.bits(&[]) {
+            bits if kind == Kind::Long => bits as i64,
+            bits => (bits as i32).into(),
+        });
+        let Item::Value(Value::Ref(boxes)) = self.read(boxes) else { return None };
+        let index = usize::try_from(number.checked_sub(SMALLEST_SHARED_BOX)?).ok()?;
+        (index < boxes.length()).then(|| self.t.element(boxes, index))
+    }
+
     /// Allocates, fills and locks the removed objects, which may refer to each other.
     fn make_objects(mut self) -> JResult<Vec<Handle>> {
         let (t, mut plans) = (self.t, Vec::new());
@@ -190,14 +205,17 @@ impl<'a> Reader<'a> {
             let fields: Vec<_> =
                 object.fields.iter().map(|&(offset, kind, location)| (offset, kind, self.read(location))).collect();
             t.handle(object.class.mirror().obj());
-            plans.push((object.class, object.length, object.locks, fields));
+            let shared = object.shared_boxes.and_then(|boxes| self.shared_box(boxes, fields.first()));
+            let fields = if shared.is_some() { Vec::new() } else { fields };
+            plans.push((object.class, object.length, object.locks, fields, shared));
         }
-        let allocate = |&(class, length, ..): &(_, Option<u32>, _, _)| match length {
-            Some(length) => t.new_array(class, length as i32),
-            None => t.new_instance(class),
+        let allocate = |&(class, length, _, _, shared): &(_, Option<u32>, _, _, _)| match (shared, length) {
+            (Some(shared), _) => Ok(shared),
+            (_, Some(length)) => t.new_array(class, length as i32),
+            _ => t.new_instance(class),
         };
         let objects = plans.iter().map(allocate).collect::<JResult<Vec<Handle>>>()?;
-        for (object, (_, _, locks, fields)) in objects.iter().zip(plans) {
+        for (object, (_, _, locks, fields, _)) in objects.iter().zip(plans) {
             for (offset, kind, item) in fields {
                 object.obj().set_bits(offset as usize, kind, item.bits(&objects));
             }

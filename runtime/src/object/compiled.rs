@@ -51,6 +51,9 @@ pub struct Tables {
     pub registers: Vec<(Register, Location)>,
     pub exits: Vec<Exit>,
     pub objects: Vec<RemovedObject>,
+    /// Where each stretch of machine code starts, in order, and the scope that it came from. Made only
+    /// for a profiler.
+    pub positions: Vec<(u32, u32)>,
 }
 
 /// A call during which the collector may run.
@@ -91,12 +94,19 @@ pub struct RemovedObject {
     pub fields: Box<[(u32, Kind, Location)]>,
     /// How many times the thread would have locked it.
     pub locks: u32,
+    /// For a boxed number, the array of shared boxes, which starts at [`SMALLEST_SHARED_BOX`].
+    pub shared_boxes: Option<Location>,
 }
+
+pub const SMALLEST_SHARED_BOX: i64 = -128;
 
 /// A way from compiled code back to the interpreter.
 #[derive(Clone, Copy)]
 pub struct Exit {
+    /// Where the interpreter resumes: at the cause, or earlier with no side effect in between.
     pub scope: u32,
+    /// The scope, without registers, of the instruction whose guess failed.
+    pub cause: u32,
     pub reason: Reason,
 }
 
@@ -106,8 +116,10 @@ pub struct Exit {
 pub enum Reason {
     /// A call has returned to an invalid frame, or has thrown.
     AfterCall,
-    /// The same after a poll or an allocation.
+    /// The same after a poll.
     AfterPause,
+    /// The same after an allocation. The interpreter tries that again, and throws in the right place.
+    AfterAllocation,
     /// An exception is on its way to a handler that was not compiled.
     Handler,
     Unreached,
@@ -141,7 +153,7 @@ impl Reason {
 
     pub fn words(self) -> &'static str {
         match self {
-            Reason::AfterCall | Reason::AfterPause => "its code was invalidated",
+            Reason::AfterCall | Reason::AfterPause | Reason::AfterAllocation => "its code was invalidated",
             Reason::Handler => "an exception reached a handler that was not compiled",
             Reason::Unreached => "reached a branch that had never been taken",
             Reason::Unlinked => "reached an instruction that had never run",
@@ -157,7 +169,7 @@ impl Reason {
             Reason::Class => "met a new class or null in a type check",
             Reason::Intrinsic => "an intrinsic met arguments that it leaves to the library",
             Reason::HoistedCheck => "a check that was moved ahead of the loop failed",
-            Reason::LoopBounds => "the loop's counter could overflow",
+            Reason::LoopBounds => "the loop's counter could overflow, or take an index out of bounds",
         }
     }
 }
@@ -173,6 +185,13 @@ impl CompiledCode {
     pub fn scopes(&self, innermost: u32) -> impl Iterator<Item = &Scope> {
         let scope = |index: u32| &self.tables.scopes[index as usize];
         std::iter::successors(Some(scope(innermost)), move |inner| inner.caller.map(scope))
+    }
+
+    /// The scope of the machine instruction at `address`, if the code was compiled for a profiler.
+    pub fn scope_at(&self, address: usize) -> Option<u32> {
+        let positions = &self.tables.positions;
+        let next = positions.partition_point(|&(start, _)| self.range.start + start as usize <= address);
+        Some(positions.get(next.saturating_sub(1))?.1)
     }
 
     pub fn slot_address(&self, frame: FramePointer, slot: u16) -> usize {
