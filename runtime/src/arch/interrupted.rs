@@ -6,12 +6,9 @@ pub struct Interrupted {
     pub frame_pointer: usize,
     /// Where a function that has made no call will return to, on a processor that keeps that in a register.
     pub link: Option<usize>,
-    /// The registers that calls preserve, in which a hot loop keeps its state.
-    pub preserved: [usize; PRESERVED.len()],
+    /// The register of a function's first argument, in which the interpreter's handlers keep their instruction.
+    pub first_argument: usize,
 }
-
-#[cfg(target_arch = "x86_64")]
-const PRESERVED: &[i32] = &[libc::REG_R15, libc::REG_R14, libc::REG_R13, libc::REG_R12, libc::REG_RBX, libc::REG_RBP];
 
 #[cfg(target_arch = "x86_64")]
 impl Interrupted {
@@ -22,7 +19,7 @@ impl Interrupted {
             stack_pointer: register(libc::REG_RSP),
             frame_pointer: register(libc::REG_RBP),
             link: None,
-            preserved: std::array::from_fn(|index| register(PRESERVED[index])),
+            first_argument: register(libc::REG_RDI),
         }
     }
 
@@ -41,9 +38,6 @@ impl Interrupted {
 }
 
 #[cfg(target_arch = "aarch64")]
-const PRESERVED: &[usize] = &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28];
-
-#[cfg(target_arch = "aarch64")]
 impl Interrupted {
     pub fn new(context: &libc::ucontext_t) -> Interrupted {
         let machine = &context.uc_mcontext;
@@ -52,7 +46,7 @@ impl Interrupted {
             stack_pointer: machine.sp as usize,
             frame_pointer: machine.regs[29] as usize,
             link: Some(machine.regs[30] as usize),
-            preserved: std::array::from_fn(|index| machine.regs[PRESERVED[index]] as usize),
+            first_argument: machine.regs[0] as usize,
         }
     }
 

@@ -1,20 +1,21 @@
 //! How an instruction is stored.
 
+use super::fusion::OP_OF_FORM;
 use super::{Binary, Condition, Unary, with_arithmetic};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU16, AtomicU64};
 
 /// ```text
-/// |  op  |  a   |  b   |  c   |       low       |      high       |
+/// | form |  a   |  b   |  c   |       low       |      high       |
 /// ```
 /// `a` is the result's register, if there is a result. `low` and `high` are the halves of `data`.
 /// A branch has its distance, in instructions, in `low` and its counts in `high`.
 ///
 /// An instruction that names a pool entry starts out unlinked. The interpreter links it by writing
-/// `data` and then, with one release store, an `op` that has nothing left to look up.
+/// `data` and then, with one release store, the form of an `Op` that has nothing left to look up.
 #[repr(C)]
 pub struct Instruction {
-    pub op: AtomicU16,
+    form: AtomicU16,
     pub a: u16,
     pub b: u16,
     pub c: u16,
@@ -115,7 +116,13 @@ macro_rules! define {
         #[repr(u16)]
         pub enum Op { $($name),* }
 
-        const OPS: &[Op] = &[$(Op::$name),*];
+        pub(super) const OPS: &[Op] = &[$(Op::$name),*];
+
+        /// Hands a macro the name of every `Op`, in order.
+        macro_rules! with_ops {
+            ($callback:ident) => { $callback! { $($name)* } };
+        }
+        pub(crate) use with_ops;
     };
 }
 
@@ -126,11 +133,22 @@ const NOT_TAKEN_SHIFT: u32 = 32;
 
 impl Instruction {
     pub(super) fn new(op: Op, a: u16, b: u16, c: u16, data: u64) -> Instruction {
-        Instruction { op: AtomicU16::new(op as u16), a, b, c, data: AtomicU64::new(data) }
+        Instruction { form: AtomicU16::new(op as u16), a, b, c, data: AtomicU64::new(data) }
     }
 
+    #[inline]
     pub fn op(&self) -> Op {
-        OPS[usize::from(self.op.load(Acquire))]
+        OP_OF_FORM[self.form()]
+    }
+
+    /// Which handler runs it: see `fusion`.
+    #[inline(always)]
+    pub fn form(&self) -> usize {
+        self.form.load(Acquire).into()
+    }
+
+    pub(super) fn set_form(&self, form: u16) {
+        self.form.store(form, Release);
     }
 
     #[inline(always)]
@@ -173,7 +191,7 @@ impl Instruction {
 
     pub fn link(&self, op: Op, data: u64) {
         self.data.store(data, Relaxed);
-        self.op.store(op as u16, Release);
+        self.set_form(op as u16);
     }
 
     /// Counts a branch. Racing threads may lose counts, which a profile can bear.
@@ -183,7 +201,11 @@ impl Instruction {
         let data = self.data() + (1 << shift);
         self.data.store(data, Relaxed);
         if data & (1 << (shift + 15)) != 0 {
-            self.halve_counts();
+            std::hint::cold_path();
+            // Halves both counts but keeps their lowest bits, so that a way once taken never looks untaken.
+            let (counts, lowest) = ((data >> 32) as u32, 0x0001_0001);
+            let halved = (counts & !lowest) >> 1 | counts & lowest;
+            self.data.store(u64::from(halved) << 32 | u64::from(data as u32), Relaxed);
         }
     }
 
@@ -193,13 +215,6 @@ impl Instruction {
         let data = self.data().wrapping_add(1 << 32);
         self.data.store(data, Relaxed);
         (data >> 32) as u32
-    }
-
-    /// Rounds up, so that a way once taken never looks untaken.
-    #[cold]
-    fn halve_counts(&self) {
-        let [taken, not_taken] = self.branch_counts().map(|count| u64::from(count.div_ceil(2)));
-        self.data.store(taken << TAKEN_SHIFT | not_taken << NOT_TAKEN_SHIFT | u64::from(self.low()), Relaxed);
     }
 
     /// How often a branch was taken, and not taken, relative to each other.

@@ -15,6 +15,7 @@
 
 mod arithmetic;
 mod flow;
+mod fusion;
 mod instruction;
 mod monitors;
 mod operation;
@@ -24,6 +25,9 @@ mod translate;
 pub(crate) use arithmetic::with_arithmetic;
 pub use arithmetic::{Binary, Condition, Unary};
 pub use flow::{RegisterSet, RegisterSets};
+pub use fusion::FORM_COUNT;
+pub(crate) use fusion::with_fusions;
+pub(crate) use instruction::with_ops;
 pub use instruction::{Instruction, Op, SeenClasses};
 pub use operation::{Operand, Operation};
 pub use traced::{Step, Traced};

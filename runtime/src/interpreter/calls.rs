@@ -1,6 +1,6 @@
 //! The less common halves of a call: selection, method handles, native and compiled callees.
 
-use super::entry::{self, Arguments};
+use super::entry;
 use super::exceptions::Fault;
 use crate::arch::{self, ArgumentRegisters};
 use crate::class::{self, exceptions};
@@ -19,7 +19,7 @@ fn reference(bits: u64) -> Obj {
 }
 
 /// Selects the target of the call at the frame's pc for a class that its inline cache does not have.
-pub(super) fn select_and_cache(
+fn select_and_cache(
     t: &'static Thread,
     frame: Frame,
     site: &CallSite,
@@ -52,16 +52,18 @@ fn select(t: &'static Thread, site: &CallSite, class: &'static Class) -> JResult
 }
 
 /// Readies a static call whose class was still being initialised when the call was linked.
-pub(super) fn initialize_callee(t: &'static Thread, frame: Frame, site: &CallSite) -> JResult<()> {
+#[cold]
+fn initialize_callee(t: &'static Thread, frame: Frame, site: &CallSite) -> JResult<()> {
     class::initialize(t, site.method.class)?;
     if site.method.class.is_initialized() {
         frame.instruction().link(Op::CallStatic, frame.instruction().data());
+        frame.code().fuse_around(frame.pc());
     }
     Ok(())
 }
 
 /// The method that `invokeBasic` or a `linkTo` method stands for, with its arguments.
-#[inline]
+#[inline(always)]
 pub(super) fn follow_handles<'a>(
     t: &'static Thread,
     mut method: &'static Method,
@@ -99,29 +101,55 @@ pub(super) enum Called {
     Pushed(Frame),
 }
 
-/// Makes the call at the frame's pc, whatever the callee.
-#[inline(never)]
-pub(super) fn general(t: &'static Thread, frame: Frame, site: &CallSite, method: &'static Method) -> JResult<Called> {
-    let in_frame = site.arguments.iter().map(|&register| frame.get(register));
-    if method.is_compiled() && site.appendix.is_none() {
-        return compiled(t, method, in_frame).map(Called::Returned);
-    }
-    let mut arguments: Arguments = in_frame.collect();
-    if let Some(appendix) = site.appendix {
-        arguments.push(appendix.get().address() as u64);
-    }
-    let (method, arguments) = follow_handles(t, method, &arguments)?;
-    if method.body != Body::Bytecode || method.is_compiled() {
-        return entry::invoke(t, method, arguments).map(Called::Returned);
-    }
-    let code = entry::prepare(t, method)?;
-    if frame.end() + Frame::size(code) > t.stack.limit {
+/// Makes the linked call at the frame's pc, whatever the callee. Its handler has checked the receiver for null.
+#[inline(always)]
+pub(super) fn general(t: &'static Thread, frame: Frame, profiles: bool) -> JResult<Called> {
+    let op = frame.instruction().op();
+    // SAFETY: the call is linked.
+    let site = unsafe { CallSite::of(frame.instruction()) };
+    let method = if op == Op::CallSelected {
+        let class = frame.obj(site.first_arguments[0]).class();
+        match site.row_for(class.word()) {
+            Some(row) => {
+                profiles.then(|| row.count());
+                row.target()
+            }
+            None => select_and_cache(t, frame, site, class)?,
+        }
+    } else {
+        if op == Op::CallGeneral {
+            t.scope(|| initialize_callee(t, frame, site))?;
+        }
+        profiles.then(|| bump(&site.count));
+        site.method
+    };
+
+    let start = frame.end();
+    if start > t.stack.limit {
         return Err(exceptions::throw_stack_overflow(t));
     }
-    // SAFETY: the frame fits above the youngest one.
-    let callee = unsafe { Frame::push(frame.end(), frame, code) };
-    (0..).zip(arguments).for_each(|(register, &bits)| callee.set(register, bits));
-    Ok(Called::Pushed(callee))
+    // The arguments go where an interpreted callee wants them. Any other reads them before it pushes a frame.
+    let (first, count) = ((start + Frame::HEADER_SIZE) as *mut u64, site.arguments.len());
+    // SAFETY: the stack has room beyond its limit for the longest list of arguments.
+    let arguments = unsafe {
+        site.arguments.iter().enumerate().for_each(|(place, &register)| first.add(place).write(frame.get(register)));
+        first.add(count).write(site.appendix.map_or(0, |appendix| appendix.get().address() as u64));
+        std::slice::from_raw_parts(first, count + usize::from(site.appendix.is_some()))
+    };
+    let (method, arguments) = follow_handles(t, method, arguments)?;
+    match method.body {
+        Body::Native => native(t, method, arguments).map(Called::Returned),
+        Body::Bytecode if method.is_compiled() => compiled(t, method, arguments.iter().copied()).map(Called::Returned),
+        Body::Bytecode => {
+            let code = entry::prepare(t, method)?;
+            if start + Frame::size(code) > t.stack.limit {
+                return Err(exceptions::throw_stack_overflow(t));
+            }
+            // SAFETY: the frame fits above the youngest one.
+            Ok(Called::Pushed(unsafe { Frame::push(start, frame, code) }))
+        }
+        _ => Err(failed(t, method, arguments)),
+    }
 }
 
 #[inline]
@@ -163,8 +191,8 @@ pub(super) fn enter(
 
 pub(super) fn native(t: &'static Thread, method: &'static Method, arguments: &[u64]) -> JResult<u64> {
     t.scope(|| {
-        let values: SmallVec<[Value; 8]> =
-            method.parameters.iter().zip(arguments).map(|(&kind, &bits)| t.value(kind, bits)).collect();
+        let mut values = SmallVec::<[Value; 8]>::new();
+        method.parameters.iter().zip(arguments).for_each(|(&kind, &bits)| values.push(t.value(kind, bits)));
         t.anchored(Run::Native(method), || {
             if !method.is_synchronized() {
                 return hooks::call_native(t, method, &values).map(Value::bits);

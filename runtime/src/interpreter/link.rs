@@ -44,6 +44,7 @@ pub(super) fn link(t: &'static Thread, frame: Frame) -> JResult<()> {
             // Another thread has linked it.
             _ => {}
         }
+        frame.code().fuse_around(frame.pc());
         Ok(())
     })
 }
@@ -118,9 +119,11 @@ fn call(t: &'static Thread, frame: Frame) -> JResult<()> {
         opcode::INVOKESTATIC if !method.class.is_initialized() => Op::CallGeneral,
         _ => Op::CallStatic,
     };
+    let arguments = code.argument_list(instruction.b);
     let site = CallSite {
         method,
-        arguments: code.argument_list(instruction.b).into(),
+        arguments,
+        first_arguments: std::array::from_fn(|place| arguments.get(place).copied().unwrap_or(0)),
         count: Default::default(),
         selects,
         cache: Default::default(),

@@ -5,9 +5,12 @@ mod deoptimize;
 mod dispatch;
 mod entry;
 mod exceptions;
+mod handlers;
 mod link;
+mod machine;
 mod objects;
 pub mod services;
+mod steps;
 pub mod trace;
 
 pub use entry::{call, call_from_compiled, call_static, call_virtual, construct, prepare};

@@ -1,33 +1,34 @@
-//! The instructions on objects that are too rare, or too slow, to stand in the dispatch loop.
+//! The instructions on objects that are too rare, or too slow, for a handler.
 
 use super::exceptions::Fault;
-use super::link;
+use super::machine::{class_in, finish_object};
+use super::{link, trace};
 use crate::class;
 use crate::code::Op;
-use crate::object::{Class, Field, Frame, Handle, JResult, Obj};
+use crate::object::{Class, Field, Frame, Handle, JResult, Obj, layout};
 use crate::thread::Thread;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::fence;
 
-/// Runs the instruction at the frame's pc.
+/// Runs the linked instruction at the frame's pc. False if its handler must try again, because it has taken a
+/// quicker form meanwhile.
 #[inline(never)]
-pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<()> {
+pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
     let (instruction, code) = (frame.instruction(), frame.code());
     let (a, b, from) = (instruction.a, instruction.b, code.method.class);
-    // SAFETY: where this is used, linking has put a class that the method keeps loaded in the high half.
-    let linked_class = || unsafe { Class::from_word(instruction.high()) };
     let op = instruction.op();
     t.scope(|| {
         match op {
             Op::NewInstance | Op::NewGeneral => {
+                let class = class_in(instruction.high());
                 if op == Op::NewGeneral {
-                    class::initialize(t, linked_class())?;
-                    link::instance(instruction, linked_class());
+                    class::initialize(t, class)?;
+                    link::instance(instruction, class);
                 }
-                frame.set_obj(a, t.new_instance(linked_class())?.obj());
+                frame.set_obj(a, t.new_instance(class)?.obj());
             }
-            Op::NewArray => frame.set_obj(a, t.allocate_array(linked_class(), frame.int(b))?),
+            Op::NewArray => frame.set_obj(a, t.allocate_array(class_in(instruction.high()), frame.int(b))?),
             Op::NewMultiArray => {
                 let class = class::resolve_class(t, from, instruction.c)?;
                 let lengths: SmallVec<[i32; 4]> =
@@ -35,28 +36,49 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<()> {
                 frame.set_obj(a, new_multi_array(t, class, &lengths)?.obj());
             }
             Op::MonitorEnter => t.lock(t.handle(frame.obj(b))),
-            _ => {
+            Op::MonitorExit => return Err(Fault::NotOwner.throw(t)),
+            Op::CountLocks | Op::ExitOwnMonitor | Op::CheckLocks => keep_locks_structured(t, frame)?,
+            Op::Trace => trace::step(t, frame),
+            // The handlers of these three have dealt with null.
+            Op::StoreRef => {
+                let (array, value) = (frame.obj(b), frame.obj(a));
+                if !array.class().component.is_some_and(|component| value.class().is_subtype_of(component)) {
+                    return Err(Fault::ArrayStore(value.class()).throw(t));
+                }
+                array.set_ref(layout::ELEMENTS + frame.int(instruction.c) as usize * 4, value);
+            }
+            Op::CheckCastLinked | Op::InstanceOfLinked => {
+                let (from, to) = (frame.obj(b).class(), class_in(instruction.low()));
+                match (op, from.is_subtype_of(to)) {
+                    (Op::InstanceOfLinked, answer) => frame.set(a, answer.into()),
+                    (_, true) => frame.set(a, frame.get(b)),
+                    (_, false) => return Err(Fault::Cast { from, to }.throw(t)),
+                }
+            }
+            Op::GetFieldGeneral | Op::PutFieldGeneral | Op::GetStaticGeneral | Op::PutStaticGeneral => {
                 let field = from.pool.field(instruction.c).expect("a linked instruction's entry is resolved");
-                let writes = (Op::PutField..=Op::PutFieldGeneral).contains(&op)
-                    || (Op::PutStatic..=Op::PutStaticGeneral).contains(&op);
+                let writes = matches!(op, Op::PutFieldGeneral | Op::PutStaticGeneral);
                 let holder = if field.is_static() {
                     class::initialize(t, field.class)?;
                     link::field(instruction, field, writes);
+                    code.fuse_around(frame.pc());
                     field.class.mirror_root().get()
                 } else {
                     Some(frame.obj(b)).filter(|object| !object.is_null()).ok_or_else(|| Fault::Null.throw(t))?
                 };
                 if writes { put(holder, field, frame.get(a)) } else { frame.set(a, get(holder, field)) }
             }
+            _ => return Ok(false),
         }
-        Ok(())
+        finish_object();
+        Ok(true)
     })
 }
 
 /// Runs one of the instructions that keep a method to its own monitors.
 #[cold]
 #[inline(never)]
-pub(super) fn keep_locks_structured(t: &'static Thread, frame: Frame) -> JResult<()> {
+fn keep_locks_structured(t: &'static Thread, frame: Frame) -> JResult<()> {
     let (instruction, held) = (frame.instruction(), t.locks.objects());
     let beyond = |count| held.get(frame.get(count) as usize..).unwrap_or_default();
     let is_structured = match instruction.op() {

@@ -4,7 +4,6 @@ use super::compiled::CompiledCode;
 use super::{Class, Method, Root};
 use crate::code::{Instruction, Op, Pc, Register, RegisterCode};
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 use std::ops::Deref;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
@@ -101,7 +100,9 @@ impl Drop for Code {
 pub struct CallSite {
     /// The method that resolution found.
     pub method: &'static Method,
-    pub arguments: SmallVec<[Register; 8]>,
+    pub arguments: &'static [Register],
+    /// The same, cut or padded with register 0.
+    pub first_arguments: [Register; 4],
     /// Calls that the cache did not serve: all of them, where there is no selection.
     pub count: AtomicU32,
     /// Whether the receiver's class selects the method.
@@ -123,6 +124,18 @@ pub struct CacheRow {
 }
 
 impl CacheRow {
+    /// Of a row that [`CallSite::row_for`] has found.
+    #[inline(always)]
+    pub(crate) fn target(&self) -> &'static Method {
+        // SAFETY: a row has its target before its class, and the class keeps the target loaded.
+        unsafe { &*self.target.load(Relaxed) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn count(&self) {
+        bump(&self.count);
+    }
+
     fn clear(&self) {
         self.class.store(0, Relaxed);
         self.count.store(0, Relaxed);
@@ -151,15 +164,10 @@ impl CallSite {
         unsafe { &*(instruction.data() as *const CallSite) }
     }
 
-    /// The cached target for a receiver with this class word.
+    /// The row for a receiver with this class word.
     #[inline(always)]
-    pub fn cached(&self, class: u32, counting: bool) -> Option<&'static Method> {
-        let row = self.cache.iter().find(|row| row.class.load(Acquire) == class)?;
-        if counting {
-            bump(&row.count);
-        }
-        // SAFETY: a row has its target before its class, and the class keeps the target loaded.
-        Some(unsafe { &*row.target.load(Relaxed) })
+    pub fn row_for(&self, class: u32) -> Option<&CacheRow> {
+        self.cache.iter().find(|row| row.class.load(Acquire) == class)
     }
 
     /// Caches a selection. Gives the number of the row that took it, or `None` if all are taken.

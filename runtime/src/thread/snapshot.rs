@@ -40,7 +40,7 @@ pub(super) fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> Control
     let mut is_running = matches!(run, Run::Interpreted(_));
     t.walk_physical(|physical| match physical {
         Physical::Interpreted { frame, .. } => {
-            let candidates = if std::mem::take(&mut is_running) { &registers.preserved[..] } else { &[] };
+            let candidates = if std::mem::take(&mut is_running) { &[registers.first_argument][..] } else { &[] };
             let bci = interpreted_bci(frame, candidates);
             visit(SampledFrame { method: frame.code().method, bci, form: Form::Interpreted })
         }

@@ -313,6 +313,13 @@ impl Translator<'_> {
             {
                 return;
             }
+            // It is empty, and verification has seen to its receiver.
+            if (member.name, member.class, member.descriptor) == ("<init>", "java/lang/Object", "()V")
+                && !self.source.is_traced
+            {
+                self.pop_entry();
+                return;
+            }
             member.descriptor
         };
         let receivers = usize::from(!matches!(op, INVOKESTATIC | INVOKEDYNAMIC));

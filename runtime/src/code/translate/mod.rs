@@ -170,7 +170,7 @@ impl Translator<'_> {
             return Err(TooLarge);
         }
         self.resolve_targets();
-        Ok(RegisterCode {
+        let code = RegisterCode {
             instructions: self.instructions.into(),
             notes: self.notes.into(),
             register_count: self.register_count,
@@ -184,6 +184,8 @@ impl Translator<'_> {
             parameters: self.source.parameters.into(),
             live: Default::default(),
             references: Default::default(),
-        })
+        };
+        code.fuse_all();
+        Ok(code)
     }
 }
