@@ -28,6 +28,8 @@ public final class Asm {
             + "anewarray arraylength athrow checkcast instanceof monitorenter monitorexit wide multianewarray "
             + "ifnull ifnonnull goto_w jsr_w").split(" "));
 
+    public static String mnemonic(int opcode) { return OPCODES.get(opcode); }
+
     public static final class Buf extends ByteArrayOutputStream {
         public int items;
         public Buf u1(int v) { write(v); return this; }

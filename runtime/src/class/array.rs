@@ -27,6 +27,7 @@ fn make_array_class(t: &'static Thread, component: &'static Class) -> JResult<&'
     class.component = Some(component);
     class.superclass = Some(object);
     class.interfaces = [known::CLONEABLE.get(), known::SERIALIZABLE.get()].into();
+    class.all_interfaces = class.interfaces.clone();
     class.vtable = AtomicPtr::new(object.vtable.load(Acquire));
     class.set_state(State::Initialized);
     let class = install(t, class, mirror::base_size(), |_| {})?;

@@ -2,7 +2,9 @@
 //! handles (JVMS 5.4.3.5 and 5.4.3.6) and signature-polymorphic calls (JVMS 2.9.3).
 
 use super::resolve::{attempt, file_of, throw_again};
+use super::{INCOMPATIBLE_CHANGE, describe};
 use super::{access, array_of, box_value, exceptions, load_known, load_type, lookup, resolve_class, unbox};
+use crate::classfile::opcode::{INVOKEINTERFACE, INVOKESPECIAL, INVOKESTATIC, INVOKEVIRTUAL};
 use crate::classfile::{Access, Constant, descriptor};
 use crate::object::{Body, Class, Handle, Hints, JResult, Kind, Linkage, Method, Site, Value, known};
 use crate::thread::Thread;
@@ -11,8 +13,9 @@ use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
-const REF_PUT_STATIC: u8 = 4;
-const REF_INVOKE_VIRTUAL: i32 = 5;
+const REF_INVOKE_VIRTUAL: u8 = 5;
+/// The instruction that each reference kind from that one on behaves as.
+const CALLS: [u8; 5] = [INVOKEVIRTUAL, INVOKESTATIC, INVOKESPECIAL, INVOKESPECIAL, INVOKEINTERFACE];
 const INTERNAL_ERROR: &str = "java/lang/InternalError";
 
 /// The made-up methods for `invokeBasic` and `linkTo*`, by name and erased descriptor.
@@ -49,7 +52,7 @@ fn make_constant(t: &'static Thread, from: &'static Class, index: u16) -> JResul
     match pool.get(index) {
         Constant::String(text) => t.intern_modified(pool.raw_utf8(text)),
         Constant::MethodType(text) => method_type(t, from, pool.utf8(text)),
-        Constant::MethodHandle { kind, member } => method_handle(t, from, kind, member),
+        Constant::MethodHandle { kind, member } => method_handle(t, from, index, kind, member),
         Constant::Dynamic { bootstrap, .. } => {
             let arguments = bootstrap_arguments(t, from, index, bootstrap)?;
             let value = upcall(t, "linkDynamicConstant", &arguments)?;
@@ -94,11 +97,23 @@ fn type_of(t: &'static Thread, from: &'static Class, descriptor: &str) -> JResul
     if descriptor.starts_with('(') { method_type(t, from, descriptor) } else { accessible_type(t, from, descriptor) }
 }
 
-fn method_handle(t: &'static Thread, from: &'static Class, kind: u8, member: u16) -> JResult<Handle> {
+fn method_handle(t: &'static Thread, from: &'static Class, index: u16, kind: u8, member: u16) -> JResult<Handle> {
     let member = file_of(from).pool.member(member);
     let class = resolve_class(t, from, member.class_index)?;
-    if kind > REF_PUT_STATIC {
-        lookup::check_kind_of_class(t, class, member.is_interface)?;
+    // The JDK would report every failure to link the method as one of access.
+    if let Some(&opcode) = kind.checked_sub(REF_INVOKE_VIRTUAL).and_then(|nth| CALLS.get(usize::from(nth))) {
+        if class.is_interface() != member.is_interface {
+            let kinds = ["MethodRef", "InterfaceMethodRef"];
+            let [found, wanted] = [member.is_interface, class.is_interface()].map(|it| kinds[usize::from(it)]);
+            let message = format!(
+                "Inconsistent constant pool data in classfile for class {}. Method '{}' at index {index} is \
+                 CONSTANT_{found} and should be CONSTANT_{wanted}",
+                class.name,
+                describe::signature(member.name, member.descriptor)
+            );
+            return Err(t.throw(INCOMPATIBLE_CHANGE, message));
+        }
+        lookup::link_method(t, Some(from), class, member.name, member.descriptor, opcode)?;
     }
     let (name, member_type) = (t.intern_str(member.name)?, type_of(t, from, member.descriptor)?);
     let (caller, kind) = (from.mirror().into(), i32::from(kind).into());
@@ -160,7 +175,7 @@ pub(super) fn link_adapter(t: &'static Thread, from: &'static Class, index: u16,
     link_once(t, from, Site::Entry(index), "linkMethod", || {
         let call_type = method_type(t, from, file_of(from).pool.member(index).descriptor)?;
         let (caller, owner, name) = (from.mirror(), method.class.mirror(), t.intern_str(method.name)?);
-        Ok(smallvec![caller.into(), REF_INVOKE_VIRTUAL.into(), owner.into(), name.into(), call_type.into()])
+        Ok(smallvec![caller.into(), i32::from(REF_INVOKE_VIRTUAL).into(), owner.into(), name.into(), call_type.into()])
     })
 }
 
@@ -195,7 +210,7 @@ fn link_once(
             *from.pool.outcomes.lock().entry(site).or_insert(Ok(linkage))
         }
     };
-    outcome.map_err(|error| throw_again(t, error))
+    outcome.map_err(|error| throw_again(t, site, error))
 }
 
 fn is_handle_class(class: &Class) -> bool {

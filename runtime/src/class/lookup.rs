@@ -137,7 +137,11 @@ pub(super) fn resolve_method(
     // `VarHandle`'s subclasses have ordinary methods with the names of its polymorphic ones.
     let polymorphic = dynamic::polymorphic_method(class, name).filter(|&it| exact.is_none_or(|exact| exact == it));
     let Some(method) = polymorphic.or(exact) else {
-        let message = format!("'{}'", describe_method(class, name, descriptor));
+        let message =
+            match name == "<init>" && class.ancestry().any(|it| it.declared_method(name, descriptor).is_some()) {
+                true => format!("{class}: method '{}' not found", describe::signature(name, descriptor)),
+                false => format!("'{}'", describe_method(class, name, descriptor)),
+            };
         return Err(t.throw("java/lang/NoSuchMethodError", message));
     };
     if let Some(caller) = caller {

@@ -6,7 +6,7 @@
 //! | Derive the class | `define`, `supertypes`, `layout`, `mirror`, `array` |
 //! | Link it | `link`, `dispatch` |
 //! | Initialise it | `initialize` |
-//! | Resolve its references | `resolve`, `lookup`, `dynamic`, with the checks in `access`, `modules`, `constraints` |
+//! | Resolve its references | `resolve`, `lookup`, `dynamic`, with the checks in `access`, `modules`, `constraints`, `security` |
 //! | Free it | `unload` |
 //!
 //! Threads may race through every step but initialisation: each does the work, and the first result stands.
@@ -32,6 +32,7 @@ mod lookup;
 mod mirror;
 pub mod modules;
 mod resolve;
+mod security;
 mod supertypes;
 mod trace;
 mod unload;
@@ -51,6 +52,7 @@ pub use load::{find_boot, find_loaded, for_name, load, load_boot, load_known, lo
 pub use lookup::{find_field, find_method, link_field, link_method};
 pub use mirror::modifiers;
 pub use resolve::{resolve_call, resolve_class, resolve_field};
+pub use security::check_package_access;
 pub use unload::{loaded_counts, unload_units};
 
 const ABSTRACT_METHOD: &str = "java/lang/AbstractMethodError";

@@ -2,10 +2,10 @@
 
 use super::{describe_loader, unit_of};
 pub use crate::object::ModuleDescription;
-use crate::object::{Audience, Handle, JResult, Module, Thrown, Unit, known};
+use crate::object::{Audience, Class, Handle, JResult, Module, Thrown, Unit, known};
 use crate::thread::{Thread, string_text};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -173,17 +173,23 @@ pub(super) fn note_boot_package(package: &str, path: &'static Path) {
     }
 }
 
-/// The packages, in internal form, in which the boot loader has defined a class.
+/// The packages, in internal form, of the classes that the boot loader has found on its path.
 pub fn boot_packages() -> Vec<String> {
-    let packages: FxHashSet<_> = Unit::boot().classes().iter().map(|class| class.package()).collect();
-    packages.into_iter().filter(|package| !package.is_empty()).map(str::to_owned).collect()
+    let classes = Unit::boot().classes();
+    let packages: FxHashMap<_, _> = classes.into_iter().map(|class| (class.package(), class)).collect();
+    packages.into_iter().filter(|(_, class)| boot_location(class).is_some()).map(|(name, _)| name.to_owned()).collect()
 }
 
 /// Where one of [`boot_packages`] came from: its module's URL, or a path.
 pub fn boot_package_location(package: &str) -> Option<String> {
-    let class = Unit::boot().classes().into_iter().find(|class| class.package() == package && !package.is_empty())?;
-    match &class.module.name {
-        Some(name) => Some(class.module.location().map_or_else(|| format!("jrt:/{name}"), str::to_owned)),
+    boot_location(Unit::boot().classes().into_iter().find(|class| class.package() == package)?)
+}
+
+/// None for a class that was generated, as a proxy is.
+fn boot_location(class: &Class) -> Option<String> {
+    let package = Some(class.package()).filter(|package| !package.is_empty())?;
+    match class.module.name {
+        Some(_) => class.module.location().map(str::to_owned),
         None => BOOT_LOCATIONS.lock().iter().find(|it| it.0 == package).map(|it| it.1.display().to_string()),
     }
 }

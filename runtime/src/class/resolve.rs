@@ -19,6 +19,7 @@ pub fn resolve_class(t: &'static Thread, from: &'static Class, index: u16) -> JR
     }
     let class = attempt(t, from, Site::Entry(index), || {
         let class = load_in(t, from.unit, file_of(from).pool.class_name(index))?;
+        super::check_package_access(t, from, from.loader(), class)?;
         access::check_class(t, from, class)?;
         Ok(class)
     })?;
@@ -34,10 +35,10 @@ pub(super) fn attempt<T>(
 ) -> JResult<T> {
     let earlier_error = || from.pool.outcomes.lock().get(&site).and_then(|outcome| outcome.err());
     if let Some(error) = earlier_error() {
-        return Err(throw_again(t, error));
+        return Err(throw_again(t, site, error));
     }
     match resolve() {
-        Ok(resolved) => earlier_error().map_or(Ok(resolved), |error| Err(throw_again(t, error))),
+        Ok(resolved) => earlier_error().map_or(Ok(resolved), |error| Err(throw_again(t, site, error))),
         Err(thrown) => {
             if exceptions::pending_is(t, &known::LINKAGE_ERROR) {
                 from.pool.outcomes.lock().entry(site).or_insert_with(|| Err(from.unit.add_root(t.pending())));
@@ -47,12 +48,13 @@ pub(super) fn attempt<T>(
     }
 }
 
-/// Throws a copy, with the present stack trace.
-pub(super) fn throw_again(t: &'static Thread, error: &'static Root) -> Thrown {
+/// Throws a copy, with the present stack trace. As on HotSpot, a call site's copy has no cause.
+pub(super) fn throw_again(t: &'static Thread, site: Site, error: &'static Root) -> Thrown {
     t.scope(|| {
         let copy = t.clone_object(error.handle()).and_then(|copy| {
             exceptions::reset_suppressed(copy);
-            if t.field(copy, known::THROWABLE_CAUSE.offset()).same(error.handle()) {
+            let has_no_cause = t.field(copy, known::THROWABLE_CAUSE.offset()).same(error.handle());
+            if has_no_cause || matches!(site, Site::Instruction { .. }) {
                 copy.set_ref(known::THROWABLE_CAUSE.offset(), copy);
             }
             hooks::call_virtual(t, "fillInStackTrace", "()Ljava/lang/Throwable;", &[copy.into()]).map(|_| copy)

@@ -1,10 +1,14 @@
 //! Loads a new class's direct supertypes, and checks that it may extend them (JVMS 5.3.5, steps 3 and 4).
 
-use super::{ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE, access, describe, exceptions, load::load_in, same_package};
+use super::{ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE, LINKAGE, access, describe, exceptions, load::load_in, same_package};
 use crate::classfile::{Access, ClassFile};
 use crate::object::{Class, JResult, Signature, known};
 use crate::thread::Thread;
+use rustc_hash::FxHashSet;
 use std::cell::RefCell;
+
+/// Direct and inherited together. Each class lists them all, so a hierarchy's size grows with the square of its depth.
+const MOST_SUPERTYPES: usize = 4096;
 
 thread_local! {
     /// The classes whose supertypes this thread is loading, each with its unit's address.
@@ -38,7 +42,23 @@ fn load_each(t: &'static Thread, class: &mut Class, file: &ClassFile) -> JResult
     }
     class.interfaces = interfaces.into();
     class.superclass = file.super_name().map(|name| load_in(t, class.unit, name)).transpose()?;
+    class.all_interfaces = all_interfaces(class);
+    if class.superclass.map_or(0, |superclass| superclass.ancestry().count()) + class.all_interfaces.len()
+        > MOST_SUPERTYPES
+    {
+        return Err(t.throw(LINKAGE, format_args!("class {class} has more than {MOST_SUPERTYPES} supertypes")));
+    }
     Ok(())
+}
+
+fn all_interfaces(class: &Class) -> Box<[&'static Class]> {
+    let inherited = class.superclass.map_or(&[][..], |superclass| &superclass.all_interfaces);
+    if class.interfaces.is_empty() {
+        return inherited.into();
+    }
+    let own = class.interfaces.iter().flat_map(|direct| direct.all_interfaces.iter().chain([direct]));
+    let mut seen = FxHashSet::default();
+    inherited.iter().chain(own).copied().filter(|interface| seen.insert(interface.word())).collect()
 }
 
 pub fn check(t: &'static Thread, class: &Class, file: &ClassFile) -> JResult<()> {

@@ -222,17 +222,9 @@ impl Class {
         }
         self.interface_hash = self.word().wrapping_mul(0x9e37_79b9) >> 12;
 
-        let mut all = self.superclass.map_or_else(Vec::new, |superclass| superclass.all_interfaces.to_vec());
-        for direct in &self.interfaces {
-            for interface in direct.all_interfaces.iter().chain([direct]) {
-                if !all.contains(interface) {
-                    all.push(interface);
-                }
-            }
-        }
-        let size = (all.len() * 2).next_power_of_two();
+        let size = (self.all_interfaces.len() * 2).next_power_of_two();
         self.interface_entries.resize_with(size, InterfaceEntry::default);
-        for interface in &all {
+        for interface in &self.all_interfaces {
             let mut index = interface.interface_hash as usize & (size - 1);
             while self.interface_entries[index].interface != 0 {
                 index = (index + 1) & (size - 1);
@@ -241,7 +233,6 @@ impl Class {
         }
         self.interface_table = self.interface_entries.as_ptr();
         self.interface_mask = size as u32 - 1;
-        self.all_interfaces = all.into();
     }
 
     /// # Safety

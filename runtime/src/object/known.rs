@@ -97,7 +97,9 @@ known! {
     OBJECT = "java/lang/Object" {}
     CLONEABLE = "java/lang/Cloneable" {}
     SERIALIZABLE = "java/io/Serializable" {}
-    SYSTEM = "java/lang/System" {}
+    SYSTEM = "java/lang/System" {
+        SYSTEM_SECURITY = "security",
+    }
     STRING = "java/lang/String" {
         STRING_VALUE = "value",
         STRING_CODER = "coder",

@@ -55,7 +55,7 @@ impl MethodVerifier<'_, '_> {
             for &[start, length, ..] in Reader::new(table).table::<5>()? {
                 let [start, length] = [start, length].map(|number| usize::from(u16::from_be_bytes(number)));
                 if !self.is_range(&(start..start + length)) {
-                    return Err(self.stray_offset("A LocalVariableTable entry points into an instruction"));
+                    return Err(self.bad_entry("A LocalVariableTable entry points into an instruction"));
                 }
             }
         }

@@ -24,6 +24,14 @@ impl MethodVerifier<'_, '_> {
         }
         let is_put = matches!(opcode, PUTSTATIC | PUTFIELD);
         if is_put {
+            // HotSpot's older verifier lets a constructor store the object in one of its own fields.
+            if opcode == PUTFIELD
+                && !self.is_checking()
+                && self.is_own_field(target)
+                && let Some(value @ Type::UninitializedThis) = self.frame.stack.last_mut()
+            {
+                *value = Type::Object(self.types.this);
+            }
             self.pop(signature.result)?;
         }
         match opcode {

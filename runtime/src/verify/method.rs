@@ -109,7 +109,7 @@ impl<'v, 'a> MethodVerifier<'v, 'a> {
     }
 
     /// A malformed table that inference does not read, and that Java 6's fallback therefore forgives.
-    pub fn stray_offset(&self, cause: &str) -> Box<Failure> {
+    pub fn bad_entry(&self, cause: &str) -> Box<Failure> {
         if self.types.file.major == JAVA_6 { invalid(cause) } else { malformed(cause) }
     }
 

@@ -66,7 +66,7 @@ impl MethodVerifier<'_, '_> {
         for _ in 0..count {
             frame.bci += self.read_frame(&mut reader, &mut map, &mut frame)?;
             if frame.locals.len() > self.code.max_locals.into() || frame.stack.len() > self.code.max_stack.into() {
-                return Err(bad_table("a frame is larger than the method's"));
+                return Err(self.bad_entry("A frame in the StackMapTable is larger than the method's"));
             }
             require!(
                 self.is_instruction(frame.bci),
@@ -100,8 +100,10 @@ impl MethodVerifier<'_, '_> {
             SAME => {}
             248..=250 => {
                 for _ in tag..SAME {
-                    let last =
-                        map.locals(frame).last().ok_or_else(|| bad_table("it removes more locals than there are"))?;
+                    let last = map
+                        .locals(frame)
+                        .last()
+                        .ok_or_else(|| self.bad_entry("The StackMapTable removes more locals than there are"))?;
                     frame.locals.end -= 1 + usize::from(*last == Type::SecondHalf);
                 }
                 frame.this_uninitialized = map.locals(frame).contains(&Type::UninitializedThis);
@@ -158,8 +160,10 @@ impl MethodVerifier<'_, '_> {
                 bci if self.is_instruction(bci) && self.code.bytecode[bci] == opcode::NEW => {
                     Ok(Type::Uninitialized(bci as u32))
                 }
-                _ => Err(self
-                    .stray_offset("An uninitialized object in the StackMapTable does not come from a new instruction")),
+                _ => {
+                    Err(self
+                        .bad_entry("An uninitialized object in the StackMapTable does not come from a new instruction"))
+                }
             },
             _ => Err(bad_table("unknown verification type")),
         }

@@ -127,6 +127,18 @@ fn constructors_run_once() {
 }
 
 #[test]
+fn only_old_constructors_may_store_the_unfinished_object() {
+    for (major, expected) in [(49, true), (51, false)] {
+        let mut class = ClassBuilder::new(major);
+        class.field(Access::PUBLIC, "own", "LT;");
+        let (field, parent) = (class.member("T", "own", "LT;"), class.member(OBJECT, "<init>", "()V"));
+        let code = &[ALOAD_0, ALOAD_0, PUTFIELD, 0, field, ALOAD_0, INVOKESPECIAL, 0, parent, RETURN];
+        class.method(Access::PUBLIC, "<init>", "()V", Body { code, ..Body::default() });
+        assert_eq!(verify(&ClassFile::parse(&class.finish(), CHECKED).unwrap(), &mut Family).is_ok(), expected);
+    }
+}
+
+#[test]
 fn only_version_50_falls_back_to_inference() {
     let body = Body { code: &[GOTO, 0, 3, RETURN], ..Body::default() };
     check_body(50, "m()V", body, "Ok");
@@ -134,6 +146,7 @@ fn only_version_50_falls_back_to_inference() {
     check_body(51, "m()V", Body { frames: &[&[3]], ..body }, "Ok");
     check_body(50, "m()V", Body { frames: &[&[67, 9]], ..body }, "ClassFormatError");
     check_body(51, "m()V", Body { frames: &[&[249, 0, 3]], ..body }, "ClassFormatError");
+    check_body(50, "m()V", Body { frames: &[&[249, 0, 3]], ..body }, "Ok");
 }
 
 #[test]

@@ -101,6 +101,9 @@ fn for_name(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         return Err(t.throw("java/lang/ClassNotFoundException", name));
     }
     let class = class::for_name(t, args[2].handle(), &name)?;
+    if let Some(caller) = args.get(3).map(|caller| caller.handle()).filter(|caller| !caller.is_null()) {
+        class::check_package_access(t, Class::of_mirror(caller.obj()), args[2].handle(), class)?;
+    }
     if args[1].boolean() && !class.is_array() {
         class::initialize(t, class)?;
     }

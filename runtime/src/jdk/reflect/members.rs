@@ -89,7 +89,7 @@ pub fn is_trusted_final(field: &Field) -> bool {
 
 pub fn field_object(t: &'static Thread, field: &'static Field) -> JResult<Handle> {
     let (class, attributes) = (field.class, field_attributes(field));
-    let slot = class.fields().iter().take_while(|other| !std::ptr::eq(*other, field)).count();
+    let slot = class.fields().element_offset(field).unwrap_or_default();
     let object = blank_instance(t, &known::FIELD)?;
     object.set_ref(known::FIELD_CLASS.offset(), class.mirror());
     object.set(known::FIELD_SLOT.offset(), slot as i32);

@@ -1,6 +1,6 @@
 //! Turns the VM's data into the Java values that reflection hands out, and arguments back.
 
-use crate::classfile::Attributes;
+use crate::classfile::{Attributes, ConstantPool, version};
 use crate::object::{Class, Handle, JResult, Kind, Thrown, Value, known};
 use crate::thread::{Thread, strings};
 use crate::{class, jni};
@@ -65,9 +65,14 @@ pub fn blank_instance(t: &'static Thread, known: &'static known::KnownClass) -> 
     t.new_instance(class)
 }
 
+/// In a file from before Java 5, annotations and signatures are unchecked and mean nothing.
+fn pool_since_generics(class: &Class) -> Option<&ConstantPool<'static>> {
+    class.file.as_ref().filter(|file| file.major >= version::JAVA_5).map(|file| &file.pool)
+}
+
 /// The contents of one of `class`'s attributes as a `byte[]`, or null. The JDK parses annotations itself.
 pub fn attribute_bytes(t: &'static Thread, class: &Class, attributes: Attributes, name: &str) -> JResult<Handle> {
-    let Some(bytes) = class.file.as_ref().and_then(|file| attributes.find(&file.pool, name)) else {
+    let Some(bytes) = pool_since_generics(class).and_then(|pool| attributes.find(pool, name)) else {
         return Ok(Handle::NULL);
     };
     let array = t.new_array(Class::primitive_array(Kind::Byte), bytes.len() as i32)?;
@@ -77,8 +82,8 @@ pub fn attribute_bytes(t: &'static Thread, class: &Class, attributes: Attributes
 
 /// The text of the `Signature` attribute, or null.
 pub fn generic_signature(t: &'static Thread, class: &Class, attributes: Attributes) -> JResult<Handle> {
-    let pool = class.file.as_ref().map(|file| &file.pool);
-    let signature = pool.and_then(|pool| Some(pool.raw_utf8(attributes.find_index(pool, "Signature")?)));
+    let signature =
+        pool_since_generics(class).and_then(|pool| Some(pool.raw_utf8(attributes.find_index(pool, "Signature")?)));
     signature.map_or(Ok(Handle::NULL), |signature| t.new_string_modified(signature))
 }
 

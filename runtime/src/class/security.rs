@@ -1,0 +1,31 @@
+//! The security manager's say in which packages a class may name, in the releases that still have one.
+
+use crate::hooks;
+use crate::object::{Class, Handle, JResult, known};
+use crate::thread::Thread;
+use std::cell::Cell;
+
+thread_local! {
+    /// A security manager's own code has classes to resolve too.
+    static IS_CHECKING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Asks whether `from`, having found `class` through `loader`, may use its package.
+pub fn check_package_access(t: &'static Thread, from: &Class, loader: Handle, class: &Class) -> JResult<()> {
+    let manager = known::SYSTEM_SECURITY.try_offset().map(|offset| known::SYSTEM.get().mirror().obj().get_ref(offset));
+    let class = class.innermost();
+    if manager.is_none_or(|manager| manager.is_null()) || loader.is_null() || class.is_primitive() || IS_CHECKING.get()
+    {
+        return Ok(());
+    }
+    t.scope(|| {
+        let domain = t.field(from.mirror(), known::CLASS_PROTECTION_DOMAIN.offset());
+        let descriptor = "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
+        let check = known::LOADER.get().declared_method("checkPackageAccess", descriptor);
+        let Some(check) = check.filter(|_| !domain.is_null()) else { return Ok(()) };
+        IS_CHECKING.set(true);
+        let result = hooks::call(t, check, &[loader.into(), class.mirror().into(), domain.into()]);
+        IS_CHECKING.set(false);
+        result.map(drop)
+    })
+}
