@@ -2,6 +2,7 @@
 
 use crate::object::Code;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
 
 pub use crate::class::{exceptions, exceptions::throw, load_boot, unload_units};
 pub use crate::interpreter::{call, call_from_compiled, call_static, call_virtual, construct};
@@ -18,6 +19,9 @@ pub trait Compiler: Sync {
     /// its loop at `loop_header`. May be a safepoint.
     fn notice(&self, t: &'static crate::thread::Thread, code: &'static Code, loop_header: Option<u32>);
 }
+
+/// The time that the compiler has spent, which it adds to after each method.
+pub static COMPILE_NANOS: AtomicU64 = AtomicU64::new(0);
 
 pub static COMPILER: OnceLock<&'static dyn Compiler> = OnceLock::new();
 

@@ -8,6 +8,8 @@
 
 pub mod options;
 
+pub mod release;
+
 pub mod log;
 
 pub mod arch;

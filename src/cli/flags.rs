@@ -47,7 +47,7 @@ const LAUNCHER_FLAGS: &[(&[&str], Action)] = &[
     (&["--help", "-help", "-h", "-?", "--help-extra", "-X"], Switch(|s| s.text_to_print = Some(HELP.into()))),
     (&["-server", "-client", "-d64"], Ignored),
     (&["-splash:"], Missing("splash screens")),
-    (&["--make-home"], Missing("making a JDK-shaped folder")),
+    (&["--make-home"], Value(|s, folder| set(&mut s.home_to_make, folder.into()))),
 ];
 
 /// Flags for the VM itself. Programs can list these, and pass them on to the JVMs that they start.
@@ -77,6 +77,10 @@ const VM_FLAGS: &[(&[&str], Action)] = &[
     (&["--enable-native-access"], Value(|s, names| repeatable(s, "jdk.module.enable.native.access.", names))),
     (&["--patch-module"], Value(patch_module)),
     (&["--illegal-access"], Value(|_, _| Ok(()))),
+    (&["--illegal-native-access"], Value(|s, mode| property(s, "jdk.module.illegal.native.access", mode))),
+    (&["--sun-misc-unsafe-memory-access"], Value(|s, mode| property(s, "sun.misc.unsafe.memory.access", mode))),
+    (&["--finalization=enabled"], Ignored),
+    (&["--finalization=disabled"], Missing("turning finalization off")),
     // Memory
     (&["-Xms"], Suffix(|s, size| set(&mut s.options.heap.initial_size, values::size(size)?))),
     (&["-Xmx"], Suffix(|s, size| set(&mut s.options.heap.max_size, values::size(size)?))),

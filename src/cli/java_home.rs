@@ -3,21 +3,24 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use bromo_runtime::release::SUPPORTED;
+
 use super::Result;
 
-/// The feature releases whose class library Bromo can boot.
-const SUPPORTED_RELEASES: &[u32] = &[17];
-
-/// The JDK's folder and feature release: `JAVA_HOME`, else the first `java` on `PATH` that belongs to a JDK.
-pub fn find() -> Result<(PathBuf, u32)> {
-    let (home, release) = match env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {
-        Some(home) => examine(home.as_ref())
+/// The JDK's folder and feature release: the made home that this executable is `started_from`, else `JAVA_HOME`, else
+/// the first `java` on `PATH` that belongs to a JDK.
+pub fn find(started_from: Option<&Path>) -> Result<(PathBuf, u32)> {
+    let (home, release) = match (started_from, env::var_os("JAVA_HOME").filter(|home| !home.is_empty())) {
+        (Some(home), _) => examine(home).ok_or_else(|| {
+            format!("the JDK that {} was made from is gone. Run bromo --make-home on it again.", home.display())
+        })?,
+        (None, Some(home)) => examine(home.as_ref())
             .ok_or_else(|| with_advice(format!("JAVA_HOME is {}, which is not a JDK", home.display())))?,
-        None => env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        (None, None) => env::split_paths(&env::var_os("PATH").unwrap_or_default())
             .find_map(|folder| examine(folder.join("java").canonicalize().ok()?.parent()?.parent()?))
             .ok_or_else(|| with_advice("no JDK found: JAVA_HOME is not set, and PATH has no JDK's java".into()))?,
     };
-    if !SUPPORTED_RELEASES.contains(&release) {
+    if !SUPPORTED.iter().any(|supported| supported.feature == release) {
         return Err(with_advice(format!("{} is JDK {release}, which Bromo does not support", home.display())));
     }
     if !home.join("lib/modules").is_file() {
@@ -35,11 +38,10 @@ fn examine(home: &Path) -> Option<(PathBuf, u32)> {
 }
 
 fn with_advice(problem: String) -> String {
-    let releases: Vec<String> = SUPPORTED_RELEASES.iter().map(u32::to_string).collect();
+    let [older @ .., newest] = SUPPORTED.each_ref().map(|release| release.feature.to_string());
     format!(
-        "{problem}.\nBromo runs on the class library of OpenJDK {}. Install it (on Debian or Ubuntu: \
-         apt install openjdk-{}-jdk-headless) and set JAVA_HOME to its folder.",
-        releases.join(" or "),
-        releases[releases.len() - 1]
+        "{problem}.\nBromo runs on the class library of OpenJDK {} or {newest}. Install one (on Debian or Ubuntu: \
+         apt install default-jdk-headless) and set JAVA_HOME to its folder.",
+        older.join(", ")
     )
 }

@@ -9,9 +9,11 @@ mod class_path;
 mod flags;
 mod java_home;
 mod logging;
+mod made_home;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod tuning_flags;
 mod values;
 mod words;
@@ -37,7 +39,16 @@ pub enum Request {
 /// Reads this process's arguments and environment, finds the JDK and opens the logs.
 pub fn prepare() -> Result<Request> {
     let mut settings = Settings::default();
-    let outcome = read(&mut settings, env::args_os().skip(1).collect(), &|name| env::var_os(name));
+    let arguments: Vec<OsString> = env::args_os().skip(1).collect();
+    let (made_home, command) = made_home::of_this_command().unzip();
+    let as_tool = |(home, name): (_, &str)| tools::command_line(name, home, env::var_os("CLASSPATH"), &arguments);
+    let outcome = match made_home.as_deref().zip(command.as_deref()).and_then(as_tool) {
+        // These two variables are for the `java` command alone.
+        Some(line) => read(&mut settings, line, &|name| {
+            env::var_os(name).filter(|_| !matches!(name, "JDK_JAVA_OPTIONS" | "CLASSPATH"))
+        }),
+        None => read(&mut settings, arguments, &|name| env::var_os(name)),
+    };
     for note in &settings.notes {
         let _ = writeln!(io::stderr(), "{note}");
     }
@@ -45,7 +56,10 @@ pub fn prepare() -> Result<Request> {
     if let Some(text) = settings.text_to_print {
         return Ok(Request::Print(text));
     }
-    (settings.options.java_home, settings.options.jdk_version) = java_home::find()?;
+    (settings.options.java_home, settings.options.jdk_version) = java_home::find(made_home.as_deref())?;
+    if let Some(folder) = settings.home_to_make {
+        return made_home::make(&folder, &settings.options.java_home).map(Request::Print);
+    }
     log::configure(settings.logs)?;
     Ok(Request::Run(Box::new(settings.options)))
 }
@@ -70,7 +84,7 @@ fn read(settings: &mut Settings, arguments: Vec<OsString>, environment: &dyn Fn(
 
     let mut words = Words::new(arguments);
     flags::read(settings, &mut words)?;
-    if settings.text_to_print.is_some() {
+    if settings.text_to_print.is_some() || settings.home_to_make.is_some() {
         return Ok(());
     }
     settings.options.arguments = words.rest();

@@ -1,6 +1,6 @@
 //! What the flags add up to, and the checks that need all of them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bromo_runtime::log::Output;
 use bromo_runtime::options::{HeapOptions, Launch, Options};
@@ -18,6 +18,7 @@ pub struct Settings {
     pub notes: Vec<String>,
     /// The answer to a flag such as `--help`.
     pub text_to_print: Option<String>,
+    pub home_to_make: Option<PathBuf>,
     /// The program, or a request such as `-version` that stands in its place. It ends the flags.
     pub launch: Option<Launch>,
     /// A request such as `--list-modules`, which more flags may follow.
@@ -33,7 +34,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn ends_flags(&self) -> bool {
-        self.launch.is_some() || self.text_to_print.is_some()
+        self.launch.is_some() || self.text_to_print.is_some() || self.home_to_make.is_some()
     }
 
     pub fn set_property(&mut self, key: &str, value: &str) {

@@ -87,7 +87,8 @@ const IGNORED_BOOLEANS: &str = "AlwaysActAsServerClassMachine AlwaysPreTouch Aut
     SegmentedCodeCache TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy \
     UseBiasedLocking UseCMSInitiatingOccupancyOnly UseCodeCacheFlushing UseCompressedClassPointers UseCompressedOops \
     UseContainerSupport UseCountedLoopSafepoints UseGCOverheadLimit UseLargePages UseNUMA UseParNewGC UsePerfData \
-    UseSharedSpaces UseStringDeduplication UseTLAB UseTransparentHugePages";
+    UseSharedSpaces UseStringDeduplication UseTLAB UseTransparentHugePages \
+    EnableDynamicAgentLoading PrintGCDateStamps PrintGCTimeStamps UseCompactObjectHeaders UseSplitVerifier ZGenerational";
 
 /// The same, for flags with a value.
 const IGNORED_VALUES: &str = "AdaptiveSizePolicyWeight CICompilerCount CMSInitiatingOccupancyFraction \

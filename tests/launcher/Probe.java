@@ -5,7 +5,7 @@ import java.util.*;
 
 public class Probe {
     static class NoMain { }
-    static class InstanceMain { public void main(String[] args) { } }
+    static class InstanceMain { public void main(String[] args) { System.out.println("instance"); } }
     static class Asserting { static boolean enabled() { boolean on = false; assert on = true; return on; } }
 
     public static void main(String[] args) throws Exception {
@@ -21,6 +21,11 @@ public class Probe {
                 Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("hook ran")));
                 new ProcessBuilder("sh", "-c", "kill -" + args[1] + " " + ProcessHandle.current().pid()).start();
                 Thread.sleep(60_000);
+            }
+            case "fork" -> {
+                List<String> command = new ArrayList<>(List.of(System.getProperty("java.home") + "/bin/java", "Probe"));
+                command.addAll(List.of(args).subList(1, args.length));
+                System.exit(new ProcessBuilder(command).inheritIO().start().waitFor());
             }
             case "maps" -> {
                 // Each of these loads a native library that names libjvm.so as a dependency.

@@ -26,7 +26,14 @@ pub static JDK: LazyLock<PathBuf> = LazyLock::new(|| {
         None => env::split_paths(&env::var_os("PATH").unwrap_or_default())
             .find_map(|folder| folder.join("javac").canonicalize().ok()),
     };
-    javac.expect("install JDK 17 and set JAVA_HOME to its folder").ancestors().nth(2).unwrap().into()
+    javac.expect("install JDK 17, 21 or 25 and set JAVA_HOME to its folder").ancestors().nth(2).unwrap().into()
+});
+
+/// That JDK's feature release, such as 17.
+pub static RELEASE: LazyLock<u32> = LazyLock::new(|| {
+    let description = fs::read_to_string(JDK.join("release")).expect("the JDK has no release file");
+    let feature = description.split("JAVA_VERSION=\"").nth(1).and_then(|version| version.split(['.', '"']).next());
+    feature.and_then(|feature| feature.parse().ok()).expect("the JDK's release file has no version")
 });
 
 /// The executable that Cargo built, or the one that `BROMO` names.
@@ -136,9 +143,22 @@ pub fn sources_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     sources
 }
 
+/// The rest of each line of `source` that starts with `// NAME:`.
+pub fn directives<'a>(source: &'a str, name: &str) -> Vec<&'a str> {
+    let start = format!("// {name}:");
+    source.lines().filter_map(|line| Some(line.strip_prefix(&start)?.trim())).collect()
+}
+
+/// `classes`, then the `// jars:` that `source` names, where Debian installs them.
+fn class_path(source: &str, classes: &Path) -> String {
+    let jars = directives(source, "jars").into_iter().flat_map(str::split_whitespace);
+    jars.fold(classes.display().to_string(), |path, jar| format!("{path}:/usr/share/java/{jar}"))
+}
+
 /// Compiles a file into `classes`. It may import `library.*`, which is `tests/library`.
 pub fn compile(source: &Path, classes: &Path) -> Result {
     let mut javac = tool("javac");
+    javac.args(["-cp", &class_path(&fs::read_to_string(source)?, classes)]);
     javac.args(["-encoding", "UTF-8", "-nowarn", "-sourcepath", &format!("{PROJECT}/tests"), "-d"]);
     run(javac.args([classes, source]))?.succeeded().map(drop)
 }
@@ -148,6 +168,8 @@ pub struct Program {
     pub name: String,
     pub source: String,
     pub classes: PathBuf,
+    /// The C file of the same name, if there is one.
+    native_source: Option<PathBuf>,
 }
 
 impl Program {
@@ -155,26 +177,43 @@ impl Program {
         let name = path.file_stem().ok_or("a file without a name")?.to_string_lossy().into_owned();
         let source = fs::read_to_string(path)?;
         let mut hasher = DefaultHasher::new();
-        (&source, &*JDK, fs::read(JDK.join("release"))?).hash(&mut hasher);
+        let native_source = Some(path.with_extension("c")).filter(|file| file.exists());
+        (&source, native_source.as_ref().map(fs::read).transpose()?, &*JDK, fs::read(JDK.join("release"))?)
+            .hash(&mut hasher);
         for file in sources_in("tests/library").into_iter().filter(|_| source.contains("import library")) {
             fs::read(file)?.hash(&mut hasher);
         }
         let classes = Path::new(SCRATCH).join(format!("programs/{name}-{:016x}/classes", hasher.finish()));
         once(&classes.with_file_name("compiled"), || compile(path, &classes).map(|()| String::new()))?;
-        Ok(Program { name, source, classes })
+        Ok(Program { name, source, classes, native_source })
     }
 
-    /// The rest of each line that starts with `// NAME:`.
+    /// Builds the C file, for the processor that `vm` runs on, and gives the folder that has the library.
+    fn native_library(&self, source: &Path, vm: &Command) -> Result<PathBuf> {
+        let compiler = env::var("BROMO_CC").ok().filter(|_| vm.get_program() != hotspot().get_program());
+        let folder = self.classes.with_file_name(if compiler.is_some() { "cross" } else { "native" });
+        once(&folder.join("built"), || {
+            let mut cc = command(compiler.as_deref().unwrap_or("cc").as_ref());
+            cc.args(["-shared", "-fPIC", "-pthread", "-O1", "-Wall", "-Werror", "-o"]);
+            cc.arg(folder.join(format!("lib{}.so", self.name))).arg(source);
+            cc.args(["include", "include/linux"].map(|headers| format!("-I{}", JDK.join(headers).display())));
+            Ok(run(&mut cc)?.succeeded()?.stderr)
+        })?;
+        Ok(folder)
+    }
+
     pub fn directives(&self, name: &str) -> Vec<&str> {
-        let start = format!("// {name}:");
-        self.source.lines().filter_map(|line| Some(line.strip_prefix(&start)?.trim())).collect()
+        directives(&self.source, name)
     }
 
     /// Runs it in an empty folder, with its `// flags:` after those that `vm` already has.
     pub fn run(&self, vm: &mut Command, arguments: &[&str]) -> Result<Outcome> {
         let folder = tempfile::tempdir()?;
         vm.current_dir(&folder).args(self.directives("flags").into_iter().flat_map(str::split_whitespace));
-        run(vm.arg("-cp").arg(&self.classes).arg(&self.name).args(arguments))
+        if let Some(source) = &self.native_source {
+            vm.arg(format!("-Djava.library.path={}", self.native_library(source, vm)?.display()));
+        }
+        run(vm.args(["-cp", &class_path(&self.source, &self.classes), &self.name]).args(arguments))
     }
 }
 

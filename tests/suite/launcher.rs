@@ -27,6 +27,8 @@ const TESTS: &[(&str, Test)] = &[
     ("bad_programs", bad_programs),
     ("bad_flags", bad_flags),
     ("finding_the_jdk", finding_the_jdk),
+    ("made_home", made_home),
+    ("made_home_spares_other_files", made_home_spares_other_files),
 ];
 
 pub fn trials() -> impl Iterator<Item = Trial> {
@@ -89,8 +91,8 @@ fn was_refused(outcome: &Outcome, cause: &str) -> Result {
 }
 
 fn class_path(folder: &Folder) -> Result {
-    folder.tool("jar", "cf lib/probe.jar Probe.class")?;
     folder.write("lib/notes.txt", "")?;
+    folder.tool("jar", "cf lib/probe.jar Probe.class")?;
     for flag in ["", "-cp nothing:.", "-classpath lib/*:empty/*", "--class-path=lib/probe.jar"] {
         folder.agrees(&format!("{flag} Probe properties java.class.path sun.java.command"))?;
     }
@@ -134,6 +136,15 @@ fn source_files(folder: &Folder) -> Result {
     folder
         .write("script", "#!/bin/false\nclass S { public static void main(String[] a) { System.out.print(a[0]); } }")?;
     folder.agrees("--source 17 script word")?;
+    if *jvm::RELEASE >= 21 {
+        folder.write("Bare.java", "void main() { System.out.println(getClass()); }")?;
+        folder.agrees(&format!("--enable-preview --source {} Bare.java", *jvm::RELEASE))?;
+    }
+    if *jvm::RELEASE >= 25 {
+        folder.write("First.java", "void main(String[] a) { IO.println(new p.Second() + a[0]); }")?;
+        folder.write("p/Second.java", "package p; public record Second() { }")?;
+        folder.agrees("First.java word")?;
+    }
     folder.write("Broken.java", "class Broken { int }")?;
     folder.refuses("Broken.java", "Broken.java:1")
 }
@@ -206,7 +217,10 @@ fn bad_programs(folder: &Folder) -> Result {
     folder.refuses("", "Usage: bromo")?;
     folder.refuses("Absent", "Could not find or load main class Absent")?;
     folder.refuses("Probe$NoMain", "Main method not found")?;
-    folder.refuses("Probe$InstanceMain", "not static")?;
+    match *jvm::RELEASE {
+        ..25 => folder.refuses("Probe$InstanceMain", "static")?,
+        25.. => folder.agrees("Probe$InstanceMain")?,
+    }
     folder.refuses("Probe nonsense", "Exception in thread \"main\" java.lang.IllegalArgumentException: nonsense")?;
     let mut class = fs::read(folder.path("Probe.class"))?;
     folder.write("Renamed.class", &class)?;
@@ -233,5 +247,45 @@ fn finding_the_jdk(folder: &Folder) -> Result {
     was_refused(&run("", folder.0.path())?, "no JDK found")?;
     was_refused(&run("absent", &JDK.join("bin"))?, "JAVA_HOME is absent")?;
     folder.write("old/release", "JAVA_VERSION=\"1.8.0_402\"\n")?;
-    was_refused(&run("old", &JDK.join("bin"))?, "is JDK 8")
+    was_refused(&run("old", &JDK.join("bin"))?, "is JDK 8")?;
+    folder.write("between/release", "JAVA_VERSION=\"22\"\r\n")?;
+    was_refused(&run("between", &JDK.join("bin"))?, "OpenJDK 17, 21 or 25")
+}
+
+fn made_home(folder: &Folder) -> Result {
+    let home = folder.path("café home");
+    folder.run(jvm::bromo().arg("--make-home").arg(&home), "")?.succeeded()?;
+    let run = |name: &str, line: &str| folder.run(&mut jvm::command(&home.join("bin").join(name)), line)?.succeeded();
+    run("java", "--make-home other")?;
+    folder.run(jvm::command(&home.join("bin/java")).arg("--make-home").arg(&home), "")?.succeeded()?;
+    let forked = run("java", "Probe fork properties java.home java.vm.name")?;
+    let expected = format!("{}\nBromo", home.canonicalize()?.display());
+    forked.require(forked.stdout.starts_with(&expected), &format!("the forked JVM said {}", forked.stdout))?;
+
+    folder.write("jars/notes.txt", "")?;
+    run("jar", "cf jars/probe.jar Probe.class")?;
+    folder
+        .write("User.java", "class User { public static void main(String[] a) throws Exception { Probe.main(a); } }")?;
+    let compiled = run("javac", "-J-XshowSettings:properties -cp jars/* -d user User.java")?;
+    compiled.require(compiled.stderr.contains("java.vm.name = Bromo"), "javac did not run on Bromo")?;
+    folder.agrees("-cp user:jars/* User arguments")
+}
+
+fn made_home_spares_other_files(folder: &Folder) -> Result {
+    folder.write("work/bin/java", "precious")?;
+    folder.refuses("--make-home work", "other contents, such as bin/java")?;
+    folder.refuses("--make-home Probe.class", "cannot make a home in Probe.class")?;
+    folder.prints("--make-home=home", "JAVA_HOME")?;
+    folder.write("home/lib/notes", "precious")?;
+    folder.refuses("--make-home home", "lib/notes")?;
+    // A JDK of the test's own, so that a failure harms no real one.
+    folder.write("jdk/release", "JAVA_VERSION=\"17\"")?;
+    folder.write("jdk/lib/modules", "")?;
+    let in_jdk = |line| folder.run(jvm::bromo().env("JAVA_HOME", "jdk"), line);
+    was_refused(&in_jdk("--make-home jdk/new/home")?, "inside the JDK")?;
+    in_jdk("--make-home orphan")?.succeeded()?;
+    fs::rename(folder.path("jdk"), folder.path("moved"))?;
+    was_refused(&folder.run(&mut jvm::command(&folder.path("orphan/bin/java")), "-version")?, "is gone")?;
+    let kept = ["work/bin/java", "home/lib/notes"].map(|name| fs::read(folder.path(name)).unwrap_or_default());
+    Ok((kept == [b"precious"; 2] && !folder.path("moved/new").exists()).then_some(()).ok_or("other files changed")?)
 }

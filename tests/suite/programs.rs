@@ -25,10 +25,15 @@ pub fn trials() -> Vec<Trial> {
     let mut sources: Vec<PathBuf> = groups.flatten().flat_map(|group| jvm::sources_in(group.path())).collect();
     sources.sort();
     for source in sources {
+        let text = fs::read_to_string(&source).expect("a test program is not UTF-8 text");
+        if jvm::directives(&text, "release").iter().any(|first| first.parse().is_ok_and(|first| *jvm::RELEASE < first))
+        {
+            continue;
+        }
         for (mode, flags) in MODES {
             trials.push(trial(&source, mode, move |program| agrees(program, flags, &[])));
         }
-        if fs::read_to_string(&source).is_ok_and(|text| text.contains("// expect-jit:")) {
+        if text.contains("// expect-jit:") {
             trials.push(trial(&source, "events", logs_expected_events));
         }
     }

@@ -4,11 +4,22 @@
 //! argument and the current thread in the pinned register. Every frame has a frame pointer, which
 //! points at the caller's frame pointer, with the return address in the word above.
 
-mod interrupted;
-pub use interrupted::Interrupted;
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+compile_error!("Bromo runs on Linux, on x86_64 and aarch64");
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
+mod c_call;
+mod interrupted;
+mod ordering;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
+
+#[cfg(target_arch = "aarch64")]
+pub use aarch64::*;
+pub use c_call::CArguments;
+pub use interrupted::Interrupted;
+pub use ordering::{before_publishing, volatile_load, volatile_store};
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::*;
 

@@ -178,13 +178,11 @@ pub(super) fn install(
 }
 
 fn parse(t: &'static Thread, loader: &Unit, bytes: &'static [u8], is_trusted: bool) -> JResult<ClassFile<'static>> {
-    /// Release N writes class files of version N + 44.
-    const VERSION_OFFSET: u16 = 44;
     let options = options::get();
     let parse_options = ParseOptions {
         check: !is_trusted,
         strict_names: !loader.is_permanent,
-        max_major: options.jdk_version as u16 + VERSION_OFFSET,
+        max_major: crate::release::current().class_file_version(),
         preview: options.preview || is_trusted,
     };
     ClassFile::parse(bytes, parse_options).map_err(|error| t.throw(error.class, error.message))

@@ -8,7 +8,7 @@ use crate::classfile::opcode::{INVOKEINTERFACE, INVOKESPECIAL, INVOKESTATIC, INV
 use crate::classfile::{Access, Constant, descriptor};
 use crate::object::{Body, Class, Handle, Hints, JResult, Kind, Linkage, Method, Site, Value, known};
 use crate::thread::Thread;
-use crate::{hooks, options};
+use crate::{hooks, release};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
@@ -154,7 +154,7 @@ fn bootstrap_arguments(
     }
     let mut arguments: SmallVec<_> =
         smallvec![from.mirror().into(), method, name.into(), site_type.into(), statics.into()];
-    if options::get().jdk_version <= 17 {
+    if release::current().linking_takes_index {
         arguments.insert(1, i32::from(index).into());
     }
     Ok(arguments)

@@ -8,7 +8,7 @@ use super::{can_access_member, constraints, dynamic, exceptions, link};
 use crate::classfile::Access;
 use crate::classfile::opcode::{INVOKEINTERFACE, INVOKESPECIAL, INVOKESTATIC, INVOKEVIRTUAL};
 use crate::object::{Body, Class, Field, JResult, Linkage, Method, Signature, known};
-use crate::options;
+use crate::release;
 use crate::thread::Thread;
 
 /// Searches the class, its superinterfaces, then its superclass in the same way. Never finds a field of the VM's.
@@ -66,7 +66,7 @@ pub fn link_field(
     let Some(field) = find_field(class, name, descriptor) else {
         let java_type = crate::classfile::descriptor::java_name(descriptor);
         let long_form = format!("Class {class} does not have member field '{java_type} {name}'");
-        let message = if options::get().jdk_version >= 21 { &long_form } else { name };
+        let message = if release::current().describes_missing_field { &long_form } else { name };
         return Err(t.throw("java/lang/NoSuchFieldError", message));
     };
     let Some(caller) = caller else { return Ok(field) };

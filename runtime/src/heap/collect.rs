@@ -35,8 +35,10 @@ pub fn allocate_with_collection(world: &dyn World, tlab: &Tlab, request: Request
     let heap = &mut *heap();
     if !EDEN.is_too_large(request.size) && heap.old.used() <= heap.policy.old_limit() {
         heap.collect_young(world);
-        let address =
-            if EDEN.is_too_large(request.size) { heap.try_allocate_old(request) } else { tlab.refill(request.size) };
+        let address = match EDEN.is_too_large(request.size) {
+            true => heap.try_allocate_old(request).inspect(|_| tlab.count_allocated(request.size)),
+            false => tlab.refill(request.size),
+        };
         if address.is_some() {
             return address;
         }
@@ -51,7 +53,7 @@ pub fn allocate_with_collection(world: &dyn World, tlab: &Tlab, request: Request
         return None;
     }
     let young = if EDEN.is_too_large(request.size) { None } else { tlab.refill(request.size) };
-    Some(young.unwrap_or_else(|| heap.allocate_old(request)))
+    young.or_else(|| Some(heap.allocate_old(request)).inspect(|_| tlab.count_allocated(request.size)))
 }
 
 /// A full collection that somebody asked for, after which free memory goes back to the system.

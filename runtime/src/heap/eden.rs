@@ -67,6 +67,8 @@ pub struct Tlab {
     pub end: Cell<usize>,
     /// The last buffer's size. It doubles with each refill, so threads that allocate little waste little.
     size: Cell<usize>,
+    /// The bytes that the thread has allocated, plus what is left of the buffer.
+    taken: Cell<usize>,
 }
 
 impl Tlab {
@@ -84,16 +86,28 @@ impl Tlab {
         self.size.set(buffer_size);
         if size > buffer_size / 8 {
             // Too much of the present buffer might be left to abandon it.
-            return EDEN.take(size, size).map(|(start, _)| start);
+            return EDEN.take(size, size).map(|(start, _)| start).inspect(|_| self.count_allocated(size));
         }
         let (start, end) = EDEN.take(size, buffer_size.min(EDEN.large_object_size.load(Relaxed) & !7).max(size))?;
+        self.taken.set(self.allocated() + end - start);
         self.top.set(start + size);
         self.end.set(end);
         Some(start)
     }
 
+    /// The bytes of all the objects that the thread has made.
+    pub fn allocated(&self) -> usize {
+        self.taken.get() - (self.end.get() - self.top.get())
+    }
+
+    /// Counts an object that lies outside the buffer.
+    pub fn count_allocated(&self, size: usize) {
+        self.taken.set(self.taken.get() + size);
+    }
+
     /// Gives the buffer up, before a collection.
     pub fn retire(&self) {
+        self.taken.set(self.allocated());
         self.top.set(0);
         self.end.set(0);
         self.size.set(self.size.get() / 4);

@@ -1,15 +1,15 @@
-//! `-XX:+PrintFlagsFinal`: the values in force, in HotSpot's columns.
+//! The flags in force, for the management beans and, in HotSpot's columns, for `-XX:+PrintFlagsFinal`.
 
 use super::{KIB, Sizes};
 use crate::options::{self, Options};
 use std::fmt::Display;
 use std::io::Write;
 
-struct Flag {
+pub struct Flag {
     kind: &'static str,
-    name: &'static str,
-    value: String,
-    is_given: bool,
+    pub name: &'static str,
+    pub value: String,
+    pub is_given: bool,
 }
 
 fn number<T>(name: &'static str, value: impl Display, given: Option<T>) -> Flag {
@@ -28,7 +28,8 @@ fn text(name: &'static str, given: Option<impl Display>) -> Flag {
     Flag { kind: "ccstr", name, is_given: given.is_some(), value: given.map(|it| it.to_string()).unwrap_or_default() }
 }
 
-fn flags(options: &Options, sizes: &Sizes) -> Vec<Flag> {
+pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
+    let options = options::get();
     let (heap, jit) = (&options.heap, &options.jit);
     let stack_size = Some(options.stack_size).filter(|&size| size != Options::default().stack_size);
     let (direct_memory, soft_millis) = (heap.max_direct_memory_size, heap.soft_reference_millis_per_megabyte);
@@ -54,6 +55,9 @@ fn flags(options: &Options, sizes: &Sizes) -> Vec<Flag> {
         switch("UseParallelGC", false, false),
         switch("UseG1GC", false, false),
         switch("UseCompressedOops", true, true),
+        switch("UseCompressedClassPointers", true, true),
+        switch("CompactStrings", true, true),
+        number("ObjectAlignmentInBytes", crate::object::layout::ALIGNMENT, None::<usize>),
         switch("DisableExplicitGC", heap.disable_explicit_gc, false),
         switch("ClassUnloading", !heap.keep_classes, true),
         switch("ScavengeALot", heap.scavenge_a_lot, false),
@@ -72,7 +76,7 @@ fn flags(options: &Options, sizes: &Sizes) -> Vec<Flag> {
 }
 
 pub fn print(sizes: &Sizes) {
-    let mut flags = flags(options::get(), sizes);
+    let mut flags = in_force(sizes);
     flags.sort_by_key(|flag| flag.name);
     let mut out = std::io::stdout().lock();
     let _ = writeln!(out, "[Global flags]");

@@ -16,7 +16,8 @@ mod collect;
 mod compact;
 mod culprit;
 mod eden;
-mod flags;
+pub mod flags;
+mod history;
 mod hprof;
 mod mapping;
 mod mark;
@@ -33,6 +34,7 @@ mod young;
 pub use collect::{Extent, World, allocate_with_collection, collect_fully};
 pub use culprit::{HeldBy, name_culprit};
 pub use eden::Tlab;
+pub use history::{Pool, last_collection};
 pub use hprof::{ThreadRecord, dump};
 pub use references::PENDING_REFERENCES;
 pub use report::{Collection, Statistics, Totals, Usage, statistics};
@@ -168,7 +170,16 @@ pub struct Request {
 
 /// Zeroed memory for an object that does not fit the buffer; none if it takes a collection.
 pub fn allocate(tlab: &Tlab, request: Request) -> Option<usize> {
-    if EDEN.is_too_large(request.size) { heap().try_allocate_old(request) } else { tlab.refill(request.size) }
+    if EDEN.is_too_large(request.size) {
+        heap().try_allocate_old(request).inspect(|_| tlab.count_allocated(request.size))
+    } else {
+        tlab.refill(request.size)
+    }
+}
+
+/// Straight after a full collection, and until the world goes on, these are all the objects.
+pub fn old_objects() -> impl Iterator<Item = crate::object::Obj> {
+    heap().old.objects(shape::Shapes::new())
 }
 
 /// Young objects are at or above this address, and old ones below it.

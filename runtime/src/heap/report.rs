@@ -1,6 +1,7 @@
 //! What the collector tells: the `-Xlog:gc` lines, in the form of HotSpot's serial collector, and statistics.
 
 use super::eden::EDEN;
+use super::history::{self, Record};
 use super::{Extent, Heap, KIB, MIB, Sizes, heap, metaspace};
 use crate::{log, options};
 use std::fmt;
@@ -104,6 +105,8 @@ impl Pause {
         let after = heap.statistics();
         let collection = Collection { extent, time, before: before.heap.used, after: after.heap.used };
         crate::hooks::observe(|observer| observer.collected(collection));
+        let end = log::uptime();
+        history::record(extent, Record { start: end.saturating_sub(time), end, before, after });
         let change = |part: fn(&Statistics) -> Usage| Change(part(&before), part(&after));
         let (young, eden, survivor) = (change(young_generation), change(|all| all.eden), change(|all| all.survivor));
         log!(GC_HEAP, Info, "GC({number}) DefNew: {young} Eden: {eden} From: {survivor}");

@@ -55,7 +55,7 @@ impl Space {
     }
 
     /// Every object, alive or not. Not for Eden, which has gaps.
-    pub fn objects(&self, shapes: Shapes) -> impl Iterator<Item = Obj> {
+    pub fn objects(&self, shapes: Shapes) -> impl Iterator<Item = Obj> + use<> {
         let (mut next, top) = (self.start, self.top);
         std::iter::from_fn(move || {
             // SAFETY: objects lie side by side up to `top`.

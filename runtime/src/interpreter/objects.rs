@@ -3,13 +3,12 @@
 use super::exceptions::Fault;
 use super::machine::{class_in, finish_object};
 use super::{link, trace};
+use crate::arch;
 use crate::class;
 use crate::code::Op;
 use crate::object::{Class, Field, Frame, Handle, JResult, Obj, layout};
 use crate::thread::Thread;
 use smallvec::SmallVec;
-use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
-use std::sync::atomic::fence;
 
 /// Runs the linked instruction at the frame's pc. False if its handler must try again, because it has taken a
 /// quicker form meanwhile.
@@ -121,17 +120,12 @@ pub(super) fn try_field(frame: Frame, instruction: &crate::code::Instruction, wr
 }
 
 fn get(holder: Obj, field: &Field) -> u64 {
-    let bits = holder.get_bits(field.offset as usize, field.kind);
-    fence(Acquire);
-    bits
+    arch::volatile_load(|| holder.get_bits(field.offset as usize, field.kind))
 }
 
 fn put(holder: Obj, field: &Field, bits: u64) {
-    fence(Release);
-    holder.set_bits(field.offset as usize, field.kind, bits);
-    if field.is_volatile() {
-        fence(SeqCst);
-    }
+    let store = || holder.set_bits(field.offset as usize, field.kind, bits);
+    if field.is_volatile() { arch::volatile_store(store) } else { store() }
 }
 
 pub(super) fn new_multi_array(t: &Thread, class: &'static Class, lengths: &[i32]) -> JResult<Handle> {

@@ -1,7 +1,7 @@
 //! Brings up the JDK's class library, in the order that its own code expects.
 
 use super::{field_offset, shutdown, threads};
-use crate::object::{Class, Handle, JResult, Value, known};
+use crate::object::{Class, Handle, JResult, known};
 use crate::thread::{Thread, string_text};
 use crate::{class, heap, hooks, jni, log, options};
 use std::io::{Write, stderr};
@@ -69,8 +69,8 @@ fn describe_machine(t: &'static Thread) -> JResult<()> {
 fn create_main_thread(t: &'static Thread) -> JResult<()> {
     let groups = initialize(t, "java/lang/ThreadGroup")?;
     let system = hooks::construct(t, groups, "()V", &[])?;
-    let args = [Value::Ref(Handle::NULL), system.into(), t.new_string("main")?.into()];
-    let main = hooks::construct(t, groups, "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &args)?;
+    let args = [system.into(), t.new_string("main")?.into()];
+    let main = hooks::construct(t, groups, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &args)?;
     threads::create_main(t, main)
 }
 

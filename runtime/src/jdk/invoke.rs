@@ -39,7 +39,7 @@ pub const NATIVES: &[Natives] = &[
 const IS_METHOD: i32 = 1 << 16;
 const IS_CONSTRUCTOR: i32 = 1 << 17;
 const IS_FIELD: i32 = 1 << 18;
-const CALLER_SENSITIVE: i32 = 1 << 20;
+pub const CALLER_SENSITIVE: i32 = 1 << 20;
 const TRUSTED_FINAL: i32 = 1 << 21;
 const REFERENCE_KIND_SHIFT: i32 = 24;
 

@@ -1,9 +1,9 @@
 //! Does what the command line asked of the booted VM, mostly through the JDK's own launcher class.
 
-use super::release::{self, MainForm};
 use super::{field_offset, new_object_array, threads};
 use crate::object::{Class, Handle, JResult, Kind, Value, known};
 use crate::options::{self, Launch, Stream};
+use crate::release::{self, MainForm};
 use crate::thread::Thread;
 use crate::{class, heap, hooks, log};
 use std::ffi::OsStr;
@@ -21,7 +21,7 @@ enum LaunchMode {
 /// Returns the process's exit status, should nothing call `System.exit`.
 pub fn launch(t: &'static Thread) -> i32 {
     match t.scope(|| perform(t)) {
-        Ok(succeeded) => (!succeeded).into(),
+        Ok(()) => 0,
         Err(_) => {
             threads::report_uncaught(t);
             1
@@ -37,7 +37,7 @@ fn call_helper(t: &'static Thread, name: &str, descriptor: &str, args: &[Value])
     hooks::call_static(t, helper_class(t)?, name, descriptor, args)
 }
 
-fn perform(t: &'static Thread) -> JResult<bool> {
+fn perform(t: &'static Thread) -> JResult<()> {
     let options = options::get();
     if let Some(flag) = &options.show_settings {
         let sizes = [heap::total_memory(), options.heap.max_size.unwrap_or(0), options.stack_size];
@@ -56,13 +56,11 @@ fn perform(t: &'static Thread) -> JResult<bool> {
         Launch::Version(stream) => print_version(t, *stream)?,
         Launch::ListModules => _ = call_helper(t, "listModules", "()V", &[])?,
         Launch::DescribeModule(name) => {
-            return Ok(
-                call_helper(t, "describeModule", "(Ljava/lang/String;)Z", &[t.new_string(name)?.into()])?.boolean()
-            );
+            call_helper(t, "describeModule", "(Ljava/lang/String;)V", &[t.new_string(name)?.into()])?;
         }
         Launch::Nothing => {}
     }
-    Ok(true)
+    Ok(())
 }
 
 fn print_version(t: &'static Thread, stream: Stream) -> JResult<()> {

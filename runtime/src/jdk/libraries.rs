@@ -1,9 +1,8 @@
 //! What JNI needs from the JDK's own list of each loader's native libraries.
 
-use super::release;
 use crate::object::{Class, Handle, JResult, Method, Value};
 use crate::thread::Thread;
-use crate::{class, hooks};
+use crate::{class, hooks, release};
 
 /// The address of `symbol` in a library of the loader that defined `method`, or zero.
 pub fn find_in_loader_libraries(t: &'static Thread, method: &'static Method, symbol: &str) -> JResult<usize> {

@@ -30,3 +30,11 @@ pub fn processor_count() -> i32 {
     });
     *COUNT as i32
 }
+
+/// Container engines show a process its own control group as the root, and a real root has no limits.
+pub fn is_containerized() -> bool {
+    let read = |name: &str| std::fs::read_to_string(format!("/sys/fs/cgroup/{name}")).ok();
+    // The first version of control groups has the file everywhere, with a huge number for no limit.
+    let old_limit = read("memory/memory.limit_in_bytes").and_then(|text| text.trim().parse::<u64>().ok());
+    read("memory.max").is_some() || old_limit.is_some_and(|bytes| bytes < 1 << 60)
+}

@@ -10,12 +10,12 @@ mod launch;
 pub mod libraries;
 mod loader;
 mod machine;
+mod management;
 mod misc;
 mod module;
 mod properties;
 mod references;
 pub mod reflect;
-mod release;
 mod shutdown;
 mod signals;
 mod stack_trace;
@@ -44,6 +44,10 @@ const AREAS: &[&[Natives]] = &[
     stack_trace::NATIVES,
     misc::NATIVES,
     signals::NATIVES,
+    management::NATIVES,
+    management::flags::NATIVES,
+    management::memory::NATIVES,
+    management::threads::NATIVES,
 ];
 
 /// Boots the VM on a new main thread, runs what the user asked for, and ends the process.

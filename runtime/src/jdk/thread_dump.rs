@@ -3,6 +3,7 @@
 use super::properties::VM_NAME;
 use super::{stack_trace, threads};
 use crate::object::{Handle, Hints, JResult, Method, Obj, Value, known};
+use crate::thread::activity::Tally;
 use crate::thread::{self, Status, Thread, string_text};
 use std::fmt::Write as _;
 use std::io::Write as _;
@@ -19,6 +20,8 @@ pub struct Snapshot {
     pub monitors: Vec<Handle>,
     /// The `Thread` that holds `blocker`.
     pub owner: Handle,
+    pub blocked: Tally,
+    pub waited: Tally,
 }
 
 impl Snapshot {
@@ -62,11 +65,20 @@ fn snapshot(t: &Thread, other: &Thread, all: &[&Thread]) -> Snapshot {
     };
     let held = other.locks.objects().into_iter().rev().filter(|&monitor| monitor != other.blocked_on.get());
     let monitors = held.map(|monitor| t.handle(monitor)).collect();
-    Snapshot { thread: t.handle(object), status, frames, blocker: t.handle(blocker), monitors, owner: t.handle(owner) }
+    Snapshot {
+        thread: t.handle(object),
+        status,
+        frames,
+        blocker: t.handle(blocker),
+        monitors,
+        owner: t.handle(owner),
+        blocked: other.activity.blocked.tally(),
+        waited: other.activity.waited.tally(),
+    }
 }
 
 /// The thread that holds a lock from `java.util.concurrent`, if `blocker` is one.
-fn synchronizer_owner(blocker: Obj) -> Obj {
+pub fn synchronizer_owner(blocker: Obj) -> Obj {
     match known::SYNCHRONIZER_OWNER.try_offset() {
         Some(owner) if !blocker.is_null() && known::SYNCHRONIZER.is_supertype_of(blocker.class()) => {
             blocker.get_ref(owner)
@@ -104,6 +116,12 @@ pub fn stack_traces(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         t.new_array(crate::class::load(t, Handle::NULL, "[[Ljava/lang/StackTraceElement;")?, asked.len() as i32)?;
     traces?.into_iter().enumerate().for_each(|(index, trace)| array.set_element(index, trace));
     Ok(array.into())
+}
+
+/// One thread's trace, or null if it is not alive.
+pub fn stack_trace(t: &'static Thread, thread: Handle) -> JResult<Handle> {
+    let snapshot = take(t, |object| object == thread.obj()).pop();
+    snapshot.map_or(Ok(Handle::NULL), |snapshot| stack_trace::elements(t, &snapshot.frames))
 }
 
 /// `java.lang.Thread.run(Thread.java:840)`

@@ -29,6 +29,14 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("getThreads", "", |t, _| Ok(new_object_array(t, known::THREAD.name, &all(t))?.into())),
         ("getAllThreads", "", |t, _| Ok(new_object_array(t, known::THREAD.name, &all(t))?.into())),
         ("dumpThreads", "", thread_dump::stack_traces),
+        ("getStackTrace0", "", |t, args| Ok(thread_dump::stack_trace(t, args[0].handle())?.into())),
+        ("scopedValueCache", "", |t, _| Ok(t.field(t.object.handle(), known::THREAD_SCOPED_VALUES.offset()).into())),
+        ("setScopedValueCache", "", |t, args| {
+            t.object.handle().set_ref(known::THREAD_SCOPED_VALUES.offset(), args[0].handle());
+            Ok(Value::Void)
+        }),
+        // The JDK asks only if the thread has no record of its bindings, and this VM never drops that.
+        ("findScopedValueBindings", "", |_, _| Ok(Handle::NULL.into())),
         ("getNextThreadIdOffset", "", |_, _| Ok(Value::Long(NEXT_ID.as_ptr() as i64))),
         ("setNativeName", "", set_native_name),
         ("stop0", "", stop),
@@ -47,7 +55,7 @@ const NORMAL_PRIORITY: i32 = 5;
 const SMALLEST_STACK: usize = 128 << 10;
 
 /// From release 21 on, the JDK takes thread ids from here. The first ones are reserved.
-static NEXT_ID: AtomicI64 = AtomicI64::new(3);
+static NEXT_ID: AtomicI64 = AtomicI64::new(4);
 /// The live threads that keep the VM from ending. A futex word.
 static NON_DAEMONS: AtomicU32 = AtomicU32::new(0);
 static LIVE: AtomicU64 = AtomicU64::new(0);
@@ -68,13 +76,18 @@ pub fn is_daemon(thread: Obj) -> bool {
     holder.is_null() || holder.get::<u8>(offset) != 0
 }
 
-/// The `Thread` objects of the live threads.
+/// Each virtual thread has an OS thread to itself, but lists and counts of threads leave it out.
+pub fn is_virtual(thread: Obj) -> bool {
+    known::VIRTUAL_THREAD.is_supertype_of(thread.class())
+}
+
+/// The `Thread` objects of the live platform threads.
 pub fn all(t: &'static Thread) -> Vec<Handle> {
     thread::with_threads(t, |threads| {
         threads
             .iter()
             .map(|other| other.object.get())
-            .filter(|&object| is_alive(object))
+            .filter(|&object| is_alive(object) && !is_virtual(object))
             .map(|object| t.handle(object))
             .collect()
     })
@@ -88,6 +101,9 @@ pub fn is_alive(object: Obj) -> bool {
 }
 
 fn count_in(thread: Obj) {
+    if is_virtual(thread) {
+        return;
+    }
     STARTED.fetch_add(1, SeqCst);
     PEAK.fetch_max(LIVE.fetch_add(1, SeqCst) + 1, SeqCst);
     if !is_daemon(thread) {
@@ -96,6 +112,9 @@ fn count_in(thread: Obj) {
 }
 
 fn count_out(thread: Obj) {
+    if is_virtual(thread) {
+        return;
+    }
     LIVE.fetch_sub(1, SeqCst);
     if !is_daemon(thread) && NON_DAEMONS.fetch_sub(1, SeqCst) == 1 {
         futex::wake_all(&NON_DAEMONS);

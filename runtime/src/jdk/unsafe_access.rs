@@ -3,10 +3,10 @@
 //! Nothing here can check its arguments. The JDK does, or vouches for them.
 
 use super::{nothing, reflect, threads};
-use crate::class;
 use crate::jni::{self, NativeFn, Natives, class_of, non_null};
 use crate::object::{Class, JResult, Kind, Obj, Value, layout};
 use crate::thread::Thread;
+use crate::{arch, class};
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
@@ -109,16 +109,12 @@ fn put(args: &[Value], kind: Kind) -> Value {
 
 #[inline(always)]
 fn get_volatile(t: &'static Thread, args: &[Value], kind: Kind) -> Value {
-    let value = get(t, args, kind);
-    fence(Acquire);
-    value
+    arch::volatile_load(|| get(t, args, kind))
 }
 
 #[inline(always)]
 fn put_volatile(args: &[Value], kind: Kind) -> Value {
-    fence(Release);
-    put(args, kind);
-    fenced(SeqCst)
+    arch::volatile_store(|| _ = put(args, kind)).into()
 }
 
 fn fenced(ordering: std::sync::atomic::Ordering) -> Value {

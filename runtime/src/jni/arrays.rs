@@ -112,20 +112,27 @@ pub unsafe extern "C" fn release_elements(env: Env, array: Handle, copy: *mut u8
     });
 }
 
-/// The JDK's own code gets the elements themselves, and holds up collections meanwhile. Other code
-/// gets a copy, so that it cannot hang the VM by blocking.
+/// Whether a critical section gets the elements themselves, and holds up collections meanwhile. For a short array, code
+/// other than the JDK's gets a copy, which costs little and lets it block without hanging the VM.
+fn is_pinned(t: &Thread, array: Handle) -> bool {
+    const LARGEST_COPY: usize = 4 << 10;
+    let is_trusted = || super::classes::calling_method(t).is_some_and(|caller| caller.class.is_boot());
+    !array.is_null() && (span(array, 0, array.length()).1 > LARGEST_COPY || is_trusted())
+}
+
 pub extern "C" fn get_critical(env: Env, array: Handle, is_copy: Out<bool>) -> usize {
     let direct = in_vm(env, |t| {
-        super::classes::calling_method(t).filter(|caller| caller.class.is_boot() && !array.is_null())?;
-        t.enter_critical();
-        is_copy.set(false);
-        Some(span(array, 0, 0).0 as usize)
+        is_pinned(t, array).then(|| {
+            t.enter_critical();
+            is_copy.set(false);
+            span(array, 0, 0).0 as usize
+        })
     });
     direct.unwrap_or_else(|| get_elements(env, array, is_copy))
 }
 
 pub unsafe extern "C" fn release_critical(env: Env, array: Handle, elements: *mut u8, mode: i32) {
-    if in_vm(env, |t| (elements == span(array, 0, 0).0).then(|| t.leave_critical())).is_none() {
+    if in_vm(env, |t| is_pinned(t, array).then(|| t.leave_critical())).is_none() {
         // SAFETY: `get_critical` made this copy.
         unsafe { release_elements(env, array, elements, mode) }
     }

@@ -2,9 +2,8 @@
 
 use super::calls::CallResult;
 use super::env::{Env, enter, in_vm, value_from_c};
+use crate::arch;
 use crate::object::{Field, Handle, Obj};
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::fence;
 
 /// For a static field C passes a class, which may be a subclass of the one that has the field.
 fn holder(object: Handle, field: &Field) -> Obj {
@@ -13,10 +12,8 @@ fn holder(object: Handle, field: &Field) -> Obj {
 
 pub extern "C" fn get<R: CallResult>(env: Env, object: Handle, field: &'static Field) -> R {
     enter(env, |t| {
-        let bits = holder(object, field).get_bits(field.offset as usize, field.kind);
-        if field.is_volatile() {
-            fence(SeqCst);
-        }
+        let load = || holder(object, field).get_bits(field.offset as usize, field.kind);
+        let bits = if field.is_volatile() { arch::volatile_load(load) } else { load() };
         Ok(R::from_value(t.value(field.kind, bits)))
     })
 }
@@ -54,9 +51,7 @@ pub extern "C" fn set<V: Stored>(env: Env, object: Handle, field: &'static Field
     in_vm(env, |_| {
         // SAFETY: C calls the function that is named for the field's type.
         let value = unsafe { value_from_c(field.kind, value.bits()) };
-        holder(object, field).set_bits(field.offset as usize, field.kind, value.bits());
-        if field.is_volatile() {
-            fence(SeqCst);
-        }
+        let store = || holder(object, field).set_bits(field.offset as usize, field.kind, value.bits());
+        if field.is_volatile() { arch::volatile_store(store) } else { store() }
     });
 }

@@ -26,7 +26,7 @@ pub use invocation::is_supported_version;
 pub use lookup::signature_text;
 pub use objects::new_direct_buffer;
 
-use crate::arch::native::CArguments;
+use crate::arch::CArguments;
 use crate::object::{JResult, Kind, Method, Thrown, Value};
 use crate::thread::Thread;
 use std::sync::atomic::Ordering::{Acquire, Release};

@@ -1,7 +1,7 @@
 //! JNI's functions on objects in general: their classes, their monitors, and direct buffers.
 
 use super::env::{Env, class_of, enter, non_null, status};
-use crate::object::{Class, Handle, JResult, Value};
+use crate::object::{Handle, JResult, Value, known};
 use crate::thread::Thread;
 use crate::{class, hooks};
 
@@ -14,12 +14,7 @@ pub extern "C" fn is_instance_of(env: Env, object: Handle, class: Handle) -> boo
 }
 
 pub extern "C" fn is_virtual_thread(env: Env, object: Handle) -> bool {
-    enter(env, |_| Ok(extends(object, "java/lang/BaseVirtualThread")))
-}
-
-fn extends(object: Handle, boot_class: &str) -> bool {
-    let first = (!object.is_null()).then(|| object.class());
-    first.into_iter().flat_map(Class::ancestry).any(|class| class.name == boot_class)
+    enter(env, |_| Ok(!object.is_null() && known::VIRTUAL_THREAD.is_supertype_of(object.class())))
 }
 
 pub extern "C" fn monitor_enter(env: Env, object: Handle) -> i32 {

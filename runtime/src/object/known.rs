@@ -169,7 +169,9 @@ known! {
         THREAD_GROUP = "group",
         THREAD_STACK_SIZE = "stackSize",
         THREAD_HOLDER = "holder",
+        THREAD_SCOPED_VALUES = "vmScopedValueCache" or "Ljava/lang/Object;",
     }
+    VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
     HOLDER = "java/lang/Thread$FieldHolder" {
         HOLDER_STATUS = "threadStatus",
         HOLDER_DAEMON = "daemon",
@@ -255,6 +257,17 @@ known! {
     FRAME_INFO = "java/lang/StackFrameInfo" {
         FRAME_INFO_MEMBER_NAME = "memberName",
         FRAME_INFO_BCI = "bci",
+        FRAME_INFO_NAME = "name",
+        FRAME_INFO_TYPE = "type",
+    }
+    // From release 25, these two stand in for a frame's `memberName`.
+    CLASS_FRAME = "java/lang/ClassFrameInfo" {
+        CLASS_FRAME_MEMBER = "classOrMemberName",
+        CLASS_FRAME_FLAGS = "flags",
+    }
+    RESOLVED_NAME = "java/lang/invoke/ResolvedMethodName" {
+        RESOLVED_NAME_CLASS = "vmholder",
+        RESOLVED_NAME_VM_TARGET = "vmTarget" or "J",
     }
     ACCESS_CONTROLLER = "java/security/AccessController" {}
     ACCESS_CONTEXT = "java/security/AccessControlContext" {

@@ -120,6 +120,7 @@ impl Obj {
 
     #[inline(always)]
     pub fn set_ref(self, offset: usize, value: Obj) {
+        crate::arch::before_publishing();
         self.set(offset, value.narrow());
         self.dirty_card(offset);
     }

@@ -74,6 +74,14 @@ impl Thread {
         stop_the_world(self, |threads| collecting(threads, |world| heap::collect_fully(world, cause, false)));
     }
 
+    /// The live objects that are `wanted`. It takes a full collection, and `cause` is for the log.
+    pub fn find_objects(&self, cause: &str, wanted: impl Fn(Obj) -> bool) -> Vec<Handle> {
+        stop_the_world(self, |threads| {
+            collecting(threads, |world| heap::collect_fully(world, cause, false));
+            heap::old_objects().filter(|&object| wanted(object)).map(|object| self.handle(object)).collect()
+        })
+    }
+
     /// Counts `bytes` of class metadata, unloading classes first if there is too much of it. A safepoint.
     pub fn reserve_metaspace(&self, bytes: usize) -> JResult<()> {
         let after_collecting = |world: &dyn World| {

@@ -30,6 +30,7 @@ fn create(stack_size: usize) -> io::Result<&'static Thread> {
         stack: JavaStack::new(stack_size).ok_or(io::ErrorKind::OutOfMemory)?,
         jni_env: Cell::new(std::ptr::null()),
         blocked_on: Root::default(),
+        activity: Default::default(),
         pending: Root::default(),
         handles: Default::default(),
         running: AtomicBool::new(false),
@@ -72,6 +73,8 @@ fn begin(thread: &'static Thread, stack_size: usize) {
     let end = lowest_stack_address().max(here.saturating_sub(native_stack_size(stack_size)));
     CURRENT.set(Some(thread));
     sampler::watch_current(thread);
+    // SAFETY: `gettid` has no preconditions.
+    thread.activity.os_id.store(unsafe { libc::gettid() }, Relaxed);
     thread.set_stack_limit(end + STACK_RESERVE);
     thread.leave_native();
 }
@@ -97,6 +100,7 @@ pub fn detach(t: &'static Thread) {
     }
     lock_threads(t).retain(|other| other.address() != t.address());
     sampler::forget(t);
+    super::activity::ALLOCATED_BY_ENDED.fetch_add(t.tlab.allocated(), Relaxed);
     CURRENT.set(None);
     destroy(t);
 }

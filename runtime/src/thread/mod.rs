@@ -3,6 +3,7 @@
 //! Each Java thread is one OS thread with one [`Thread`]. There is no global lock: threads run
 //! freely until one of them calls [`stop_the_world`].
 
+pub mod activity;
 mod allocate;
 mod collect;
 pub mod futex;
@@ -64,6 +65,7 @@ pub struct Thread {
     pub jni_env: Cell<*const c_void>,
     /// The object whose monitor the thread is waiting to enter, or is in `wait` on.
     pub blocked_on: Root,
+    pub activity: activity::Activity,
     pending: Root,
     handles: handles::Handles,
     /// Whether the thread may be touching the heap, so that the world has not stopped yet.

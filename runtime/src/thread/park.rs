@@ -27,6 +27,7 @@ pub enum Status {
 
 impl Thread {
     pub fn set_status(&self, status: Status) {
+        self.activity.note(status);
         let object = self.object.get();
         if object.is_null() {
             return;

@@ -1,65 +1,22 @@
-//! Calls to and from C in the System V convention, with signatures known only at run time.
+//! Calls to and from C in the System V convention.
 
-use smallvec::SmallVec;
+use crate::arch::c_call::Registers;
 use std::arch::naked_asm;
 
-const INTEGER_REGISTERS: usize = 6;
-const FLOAT_REGISTERS: usize = 8;
+pub const INTEGER_REGISTERS: usize = 6;
+pub const FLOAT_REGISTERS: usize = 8;
 
 /// The folder name that Debian gives this architecture's libraries.
 pub const MULTIARCH: &str = "x86_64-linux-gnu";
 
-#[derive(Default)]
-#[repr(C)]
-struct Registers {
-    integers: [u64; INTEGER_REGISTERS],
-    floats: [u64; FLOAT_REGISTERS],
-}
-
-/// The arguments of one call to C, sorted into registers and stack words as they are added.
-#[derive(Default)]
-pub struct CArguments {
-    registers: Registers,
-    integers_used: usize,
-    floats_used: usize,
-    stack: SmallVec<[u64; 8]>,
-}
-
-/// Both result registers. The callee's signature says which one means something, and how much of it.
-pub struct CResult {
-    pub integer: u64,
-    pub float: u64,
-}
-
-impl CArguments {
-    pub fn push_integer(&mut self, bits: u64) {
-        match self.registers.integers.get_mut(self.integers_used) {
-            Some(register) => *register = bits,
-            None => self.stack.push(bits),
-        }
-        self.integers_used += 1;
-    }
-
-    pub fn push_float(&mut self, bits: u64) {
-        match self.registers.floats.get_mut(self.floats_used) {
-            Some(register) => *register = bits,
-            None => self.stack.push(bits),
-        }
-        self.floats_used += 1;
-    }
-
-    /// # Safety
-    /// `function` is a C function that takes these arguments.
-    pub unsafe fn call(mut self, function: usize) -> CResult {
-        // SAFETY: the caller's promise; the stub reads just the words that it is told of.
-        unsafe { call_stub(&mut self.registers, self.stack.as_ptr(), self.stack.len(), function) };
-        CResult { integer: self.registers.integers[0], float: self.registers.floats[0] }
-    }
-}
-
 /// Leaves the results in the first integer and the first float of `registers`.
 #[unsafe(naked)]
-unsafe extern "C" fn call_stub(registers: *mut Registers, stack: *const u64, words: usize, function: usize) {
+pub(in crate::arch) unsafe extern "C" fn call_stub(
+    registers: *mut Registers,
+    stack: *const u64,
+    words: usize,
+    function: usize,
+) {
     naked_asm!(
         "push rbp",
         "mov rbp, rsp",
@@ -179,37 +136,4 @@ macro_rules! forward_variadic {
             target = sym $target,
         )
     };
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    unsafe extern "C" fn weigh_list(pairs: u64, _: u64, list: *mut VaList) -> f64 {
-        // SAFETY: the test passes that many pairs.
-        (0..pairs).fold(0.0, |sum, _| unsafe { sum * 2.0 + (*list).next_integer() as f64 - (*list).next_double() })
-    }
-
-    #[unsafe(naked)]
-    unsafe extern "C" fn weigh() {
-        crate::forward_variadic!(2, weigh_list)
-    }
-
-    #[test]
-    fn mixed_arguments_keep_their_order_in_registers_and_on_the_stack() {
-        for pairs in 0..14 {
-            let mut arguments = CArguments::default();
-            arguments.push_integer(pairs);
-            arguments.push_integer(0);
-            let mut expected = 0.0;
-            for pair in 0..pairs {
-                arguments.push_integer(pair * 7);
-                arguments.push_float((pair as f64 / 4.0).to_bits());
-                expected = expected * 2.0 + (pair * 7) as f64 - pair as f64 / 4.0;
-            }
-            // SAFETY: these are the arguments that `weigh` reads.
-            let result = unsafe { arguments.call(weigh as *const () as usize) };
-            assert_eq!(f64::from_bits(result.float), expected);
-        }
-    }
 }

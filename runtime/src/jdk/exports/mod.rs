@@ -5,6 +5,8 @@
 mod printf;
 mod unreached;
 
+pub use unreached::throw_unsupported;
+
 use super::machine;
 use crate::jni::library::Library;
 use crate::jni::{self, Env, Text};
@@ -56,6 +58,11 @@ extern "C" fn JVM_IsStaticallyLinked() -> bool {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> bool {
     true
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsContainerized() -> bool {
+    machine::is_containerized()
 }
 
 #[unsafe(no_mangle)]

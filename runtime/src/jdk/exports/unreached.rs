@@ -8,18 +8,16 @@ use crate::thread::Thread;
 
 /// Returns zero, which C reads as null, false or failure.
 #[cold]
-pub fn throw_unsupported(name: &str) -> usize {
+pub fn throw_unsupported(class: &str, name: &str) -> usize {
     let Some(t) = Thread::try_current() else { return 0 };
-    jni::enter(Env::of(t), |t| {
-        Err(t.throw("java/lang/UnsatisfiedLinkError", format_args!("Bromo does not provide {name}")))
-    })
+    jni::enter(Env::of(t), |t| Err(t.throw(class, format_args!("Bromo does not provide {name}"))))
 }
 
 macro_rules! unreached {
     ($($name:ident)*) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $name() -> usize {
-            throw_unsupported(stringify!($name))
+            throw_unsupported("java/lang/UnsatisfiedLinkError", stringify!($name))
         }
     )*};
 }
@@ -46,7 +44,7 @@ unreached! {
     JVM_GetClassFileVersion JVM_GetClassInterfaces JVM_GetClassMethodsCount JVM_GetClassModifiers JVM_GetClassNameUTF
     JVM_GetClassSignature JVM_GetClassSigners JVM_GetClassTypeAnnotations JVM_GetDeclaredClasses JVM_GetDeclaringClass
     JVM_GetEnclosingMethodInfo JVM_GetExtendedNPEMessage JVM_GetFieldIxModifiers JVM_GetFieldTypeAnnotations
-    JVM_GetInheritedAccessControlContext JVM_GetManagement JVM_GetMethodIxArgsSize JVM_GetMethodIxByteCode
+    JVM_GetInheritedAccessControlContext JVM_GetMethodIxArgsSize JVM_GetMethodIxByteCode
     JVM_GetMethodIxByteCodeLength JVM_GetMethodIxExceptionIndexes JVM_GetMethodIxExceptionTableEntry
     JVM_GetMethodIxExceptionTableLength JVM_GetMethodIxExceptionsCount JVM_GetMethodIxLocalsCount
     JVM_GetMethodIxMaxStack JVM_GetMethodIxModifiers JVM_GetMethodIxNameUTF JVM_GetMethodIxSignatureUTF
@@ -56,7 +54,7 @@ unreached! {
     JVM_GetStackAccessControlContext JVM_GetStackTrace JVM_GetSystemPackage JVM_GetSystemPackages JVM_GetVmArguments
     JVM_Halt JVM_HasReferencePendingList JVM_HoldsLock JVM_IHashCode JVM_InitAgentProperties JVM_InitClassName
     JVM_InitStackTraceElement JVM_InitStackTraceElementArray JVM_InitializeFromArchive JVM_InternString JVM_Interrupt
-    JVM_InvokeMethod JVM_IsArrayClass JVM_IsCDSDumpingEnabled JVM_IsConstructorIx JVM_IsContainerized
+    JVM_InvokeMethod JVM_IsArrayClass JVM_IsCDSDumpingEnabled JVM_IsConstructorIx
     JVM_IsContinuationsSupported JVM_IsDumpingClassList JVM_IsFinalizationEnabled JVM_IsForeignLinkerSupported
     JVM_IsHiddenClass JVM_IsInterface JVM_IsPreviewEnabled JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSameClassPackage
     JVM_IsSharingEnabled JVM_IsThreadAlive JVM_IsVMGeneratedMethodIx JVM_LatestUserDefinedLoader

@@ -26,6 +26,8 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("isHidden", "", |_, args| Ok(this(args).is_hidden.into())),
         ("isRecord0", "", |_, args| Ok(this(args).is_record().into())),
         ("getModifiers", "", |_, args| Ok(Value::Int(class::modifiers(this(args)).into()))),
+        ("getClassAccessFlagsRaw0", "", |_, args| Ok(Value::Int(this(args).access.bits().into()))),
+        ("getClassFileVersion0", "", |_, args| Ok(file_version(this(args)).into())),
         ("initClassName", "", |t, args| name_string(t, this(args)).map(Value::Ref)),
         ("getSuperclass", "", |_, args| {
             Ok(mirror_or_null(this(args).superclass.filter(|_| !this(args).is_interface())))
@@ -59,6 +61,12 @@ fn this(args: &[Value]) -> &'static Class {
 
 fn attributes(args: &[Value]) -> Attributes<'static> {
     this(args).file.as_ref().map(|file| file.attributes).unwrap_or_default()
+}
+
+/// The minor version above the major one. A primitive type has the newest.
+fn file_version(class: &Class) -> i32 {
+    let newest = crate::release::current().class_file_version().into();
+    class.file.as_ref().map_or(newest, |file| i32::from(file.minor) << 16 | i32::from(file.major))
 }
 
 fn attribute(t: &'static Thread, args: &[Value], name: &str) -> JResult<Value> {

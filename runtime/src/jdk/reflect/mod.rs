@@ -35,6 +35,15 @@ pub const NATIVES: &[Natives] = &[
         class: "jdk/internal/reflect/NativeConstructorAccessorImpl",
         methods: &[("newInstance0", "", calls::new_instance)],
     },
+    // From release 21, reflection falls back on these two while method handles are not ready.
+    Natives {
+        class: "jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor",
+        methods: &[("invoke0", "", calls::invoke)],
+    },
+    Natives {
+        class: "jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor",
+        methods: &[("newInstance0", "", calls::new_instance)],
+    },
     Natives {
         class: "jdk/internal/reflect/Reflection",
         methods: &[

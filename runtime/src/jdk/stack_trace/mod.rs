@@ -2,16 +2,16 @@
 
 mod access_control;
 mod callers;
+mod frame_info;
 mod walker;
 
-use super::invoke::MemberName;
 use super::lang_class::name_string;
 use super::reflect::values::{NULL, array_from, blank_instance, non_null, optional_string};
 use crate::class::{self, exceptions};
 use crate::jni::Natives;
 use crate::object::{Body, Handle, JResult, Method, Value, known};
 use crate::thread::Thread;
-use crate::{options, verify};
+use crate::{options, release, verify};
 
 pub const NATIVES: &[Natives] = &[
     Natives {
@@ -31,6 +31,7 @@ pub const NATIVES: &[Natives] = &[
     Natives { class: "jdk/internal/misc/VM", methods: &[("latestUserDefinedLoader0", "", callers::user_loader)] },
     access_control::NATIVES,
     walker::NATIVES,
+    frame_info::NATIVES,
     // Asks whether the modes that the JDK knows are the VM's.
     Natives { class: "java/lang/StackStreamFactory", methods: &[("checkStackWalkModes", "", |_, _| Ok(true.into()))] },
 ];
@@ -52,10 +53,11 @@ pub fn elements(t: &'static Thread, frames: &[(&'static Method, u32)]) -> JResul
     })
 }
 
-/// `initStackTraceElements(StackTraceElement[], Throwable)`
+/// `initStackTraceElements(StackTraceElement[], Throwable)`, or with the throwable's backtrace.
 fn describe_throwable(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let (elements, throwable) = (non_null(t, args[0])?, non_null(t, args[1])?);
-    for (index, (method, bci)) in (0..elements.length()).zip(exceptions::backtrace(throwable)) {
+    let (elements, source) = (non_null(t, args[0])?, non_null(t, args[1])?);
+    let read = if release::current().passes_backtrace { exceptions::backtrace_frames } else { exceptions::backtrace };
+    for (index, (method, bci)) in (0..elements.length()).zip(read(source)) {
         t.scope(|| describe(t, non_null(t, t.element(elements, index).into())?, method, bci))?;
     }
     Ok(Value::Void)
@@ -64,7 +66,7 @@ fn describe_throwable(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 /// `initStackTraceElement(StackTraceElement, StackFrameInfo)`
 fn describe_frame(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let (element, frame) = (non_null(t, args[0])?, non_null(t, args[1])?);
-    if let Some(method) = MemberName(t.field(frame, known::FRAME_INFO_MEMBER_NAME.offset())).method() {
+    if let Some(method) = frame_info::method(t, frame) {
         describe(t, element, method, frame.get(known::FRAME_INFO_BCI.offset()))?;
     }
     Ok(Value::Void)

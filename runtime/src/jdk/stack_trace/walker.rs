@@ -2,12 +2,12 @@
 //!
 //! They stay on the stack for the whole walk, which keeps their classes loaded.
 
-use crate::hooks;
-use crate::jdk::invoke::MemberName;
+use super::frame_info;
 use crate::jdk::reflect::values::non_null;
 use crate::jni::{Natives, signature_text};
-use crate::object::{Class, Hints, JResult, Value, known};
+use crate::object::{Class, Hints, JResult, Value};
 use crate::thread::{Thread, stack::JavaFrame};
+use crate::{hooks, release};
 use std::cell::RefCell;
 use std::ops::ControlFlow::Continue;
 
@@ -17,18 +17,18 @@ pub const NATIVES: Natives =
     Natives { class: WALKER, methods: &[("callStackWalk", "", start_walk), ("fetchStackFrames", "", continue_walk)] };
 
 // The bits of a walk's mode.
-const CLASSES_ONLY: i64 = 0x2;
-const GET_CALLER_CLASS: i64 = 0x4;
-const SHOW_HIDDEN_FRAMES: i64 = 0x20;
+const CLASSES_ONLY: u64 = 0x2;
+const GET_CALLER_CLASS: u64 = 0x4;
+const SHOW_HIDDEN_FRAMES: u64 = 0x20;
 
 thread_local! {
     /// The frames that each open walk has yet to hand over. A walk's anchor is its place here, counted from one.
     static WALKS: RefCell<Vec<std::vec::IntoIter<JavaFrame>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// `callStackWalk(long mode, int skip, int batchSize, int startIndex, T[] frames)`
+/// `callStackWalk(mode, int skip, .., int batchSize, int startIndex, T[] frames)`
 fn start_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let (mode, skip) = (args[1].long(), args[2].int());
+    let (mode, skip) = (args[1].bits(), args[2].int());
     let shows_hidden = mode & SHOW_HIDDEN_FRAMES != 0 && mode & GET_CALLER_CLASS == 0;
     let mut frames = Vec::new();
     t.walk(|frame| {
@@ -43,8 +43,10 @@ fn start_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         walks.push(frames.into_iter());
         walks.len() as i64
     });
-    let result = fill_batch(t, mode, anchor, &args[3..]).and_then(|end| {
-        let args = [args[0], anchor.into(), args[2], args[3], args[4], end];
+    let batch = &args[args.len() - 3..];
+    let result = fill_batch(t, mode, anchor, batch).and_then(|end| {
+        let size = if release::current().walks_class_frames { (end - batch[1].int()).into() } else { batch[0] };
+        let args = [args[0], anchor.into(), args[2], size, batch[1], end.into()];
         hooks::call_virtual(t, "doStackWalk", "(JIIII)Ljava/lang/Object;", &args)
     });
     WALKS.with_borrow_mut(Vec::pop);
@@ -55,17 +57,20 @@ fn is_walker(class: &'static Class) -> bool {
     class.name == "java/lang/StackWalker" || class.ancestry().any(|class| class.name == WALKER)
 }
 
-/// `fetchStackFrames(long mode, long anchor, int batchSize, int startIndex, T[] frames)`
+/// `fetchStackFrames(mode, long anchor, .., int batchSize, int startIndex, T[] frames)`
 fn continue_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    fill_batch(t, args[1].long(), args[2].long(), &args[3..])
+    let batch = &args[args.len() - 3..];
+    let end = fill_batch(t, args[1].bits(), args[2].long(), batch)?;
+    Ok(Value::Int(if release::current().walks_class_frames { end - batch[1].int() } else { end }))
 }
 
 /// Fills the buffer that a size, a start and an array describe, and returns the index after the last frame.
-fn fill_batch(t: &'static Thread, mode: i64, anchor: i64, batch: &[Value]) -> JResult<Value> {
+fn fill_batch(t: &'static Thread, mode: u64, anchor: i64, batch: &[Value]) -> JResult<i32> {
     let (size, start, buffer) = (batch[0].int() as usize, batch[1].int() as usize, non_null(t, batch[2])?);
     let next = || WALKS.with_borrow_mut(|walks| walks.get_mut((anchor - 1) as usize)?.next());
+    let class_frames = release::current().walks_class_frames;
     let mut end = start;
-    while end < (start + size).min(buffer.length())
+    while end < buffer.length().min(if class_frames { size } else { start + size })
         && let Some(JavaFrame { method, bci, .. }) = next()
     {
         if mode & GET_CALLER_CLASS != 0 && end == start && method.hints.contains(Hints::CALLER_SENSITIVE) {
@@ -73,14 +78,12 @@ fn fill_batch(t: &'static Thread, mode: i64, anchor: i64, batch: &[Value]) -> JR
             let message = format!("StackWalker::getCallerClass called from @CallerSensitive {name} method");
             return Err(t.throw("java/lang/UnsupportedOperationException", message));
         }
-        if mode & CLASSES_ONLY != 0 {
+        if mode & CLASSES_ONLY != 0 && !class_frames {
             buffer.set_element(end, method.class.mirror());
         } else {
-            let info = non_null(t, t.element(buffer, end).into())?;
-            MemberName(t.field(info, known::FRAME_INFO_MEMBER_NAME.offset())).bind_method(method, method.class, true);
-            info.set(known::FRAME_INFO_BCI.offset(), bci);
+            t.scope(|| frame_info::fill(t, non_null(t, t.element(buffer, end).into())?, method, bci))?;
         }
         end += 1;
     }
-    Ok(Value::Int(end as i32))
+    Ok(end as i32)
 }

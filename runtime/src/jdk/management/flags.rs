@@ -1,0 +1,47 @@
+//! `HotSpotDiagnosticMXBean.getVMOption`, from which libraries learn the heap's size and the shape of objects.
+
+use crate::heap::{self, flags::Flag};
+use crate::jdk::{field_offset, new_string_array, nothing};
+use crate::jni::Natives;
+use crate::object::{JResult, Value};
+use crate::thread::{Thread, string_text};
+use crate::{class, hooks};
+
+const FLAG: &str = "com/sun/management/internal/Flag";
+
+pub const NATIVES: &[Natives] = &[Natives {
+    class: FLAG,
+    methods: &[
+        ("initialize", "", nothing),
+        ("getInternalFlagCount", "", |_, _| Ok(Value::Int(in_force().len() as i32))),
+        ("getAllFlagNames", "", |t, _| {
+            Ok(new_string_array(t, &in_force().iter().map(|flag| flag.name).collect::<Vec<_>>())?.into())
+        }),
+        ("getFlags", "", get_flags),
+    ],
+}];
+
+fn in_force() -> Vec<Flag> {
+    heap::flags::in_force(&heap::sizes())
+}
+
+/// Fills an array with the flags of the given names, or with all of them.
+fn get_flags(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let (names, results) = (args[0].handle(), args[1].handle());
+    let mut flags = in_force();
+    if !names.is_null() {
+        let names: Vec<_> = (0..names.length()).map(|index| string_text(t.element(names, index))).collect();
+        flags.retain(|flag| names.iter().any(|wanted| wanted == flag.name));
+    }
+    flags.truncate(results.length());
+    let origins = class::load_boot(t, "com/sun/management/VMOption$Origin")?;
+    class::initialize(t, origins)?;
+    for (index, flag) in flags.iter().enumerate() {
+        let origin = field_offset(t, origins, if flag.is_given { "VM_CREATION" } else { "DEFAULT" })?;
+        let (name, value) = (t.new_string(flag.name)?, t.new_string(&flag.value)?);
+        let args = [name.into(), value.into(), false.into(), false.into(), t.field(origins.mirror(), origin).into()];
+        let descriptor = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
+        results.set_element(index, hooks::construct(t, class::load_boot(t, FLAG)?, descriptor, &args)?);
+    }
+    Ok(Value::Int(flags.len() as i32))
+}

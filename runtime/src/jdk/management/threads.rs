@@ -1,0 +1,171 @@
+//! The thread bean: processor time, allocation, stack traces and deadlocks.
+
+use crate::jdk::thread_dump::{self, Snapshot};
+use crate::jdk::{machine, new_object_array, stack_trace, threads};
+use crate::jni::Natives;
+use crate::object::{Class, Handle, JResult, Kind, Obj, Value, known};
+use crate::thread::{self, Thread, activity};
+use crate::{class, hooks};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+const THREAD_INFO: &str = "java/lang/management/ThreadInfo";
+
+/// Both are measured all the time; the bean's switches decide only whether it will tell.
+static CPU_TIME_ENABLED: AtomicBool = AtomicBool::new(true);
+static ALLOCATION_ENABLED: AtomicBool = AtomicBool::new(true);
+
+pub const NATIVES: &[Natives] = &[
+    Natives {
+        class: "sun/management/VMManagementImpl",
+        methods: &[
+            ("isThreadCpuTimeEnabled", "", |_, _| Ok(CPU_TIME_ENABLED.load(Relaxed).into())),
+            ("isThreadAllocatedMemoryEnabled", "", |_, _| Ok(ALLOCATION_ENABLED.load(Relaxed).into())),
+            ("isThreadContentionMonitoringEnabled", "", |_, _| Ok(activity::IS_TIMED.load(Relaxed).into())),
+        ],
+    },
+    Natives {
+        class: "sun/management/ThreadImpl",
+        methods: &[
+            ("getThreads", "", |t, _| Ok(new_object_array(t, known::THREAD.name, &threads::all(t))?.into())),
+            ("setThreadCpuTimeEnabled0", "", |_, args| switch(&CPU_TIME_ENABLED, args)),
+            ("setThreadAllocatedMemoryEnabled0", "", |_, args| switch(&ALLOCATION_ENABLED, args)),
+            ("setThreadContentionMonitoringEnabled0", "", |_, args| switch(&activity::IS_TIMED, args)),
+            ("resetContentionTimes0", "", reset_contention_times),
+            ("getThreadTotalCpuTime0", "", |t, args| Ok(measure(t, args[0].long(), total_time).into())),
+            ("getThreadTotalCpuTime1", "", |t, args| measure_each(t, args, total_time)),
+            ("getThreadUserCpuTime0", "", |t, args| Ok(measure(t, args[0].long(), user_time).into())),
+            ("getThreadUserCpuTime1", "", |t, args| measure_each(t, args, user_time)),
+            ("getThreadAllocatedMemory0", "", |t, args| Ok(measure(t, args[0].long(), allocated).into())),
+            ("getThreadAllocatedMemory1", "", |t, args| measure_each(t, args, allocated)),
+            ("getTotalThreadAllocatedMemory", "", |t, _| Ok(Value::Long(activity::allocated_by_all(t) as i64))),
+            ("resetPeakThreadCount0", "", |t, _| {
+                threads::PEAK.store(threads::all(t).len() as u64, Relaxed);
+                Ok(Value::Void)
+            }),
+            ("findMonitorDeadlockedThreads0", "", |t, _| find_deadlocked(t, false)),
+            ("findDeadlockedThreads0", "", |t, _| find_deadlocked(t, true)),
+            ("getThreadInfo1", "", |t, args| {
+                let infos = describe(t, args[0].handle(), args[1].int(), false, &[])?;
+                infos.into_iter().enumerate().for_each(|(index, info)| args[2].handle().set_element(index, info));
+                Ok(Value::Void)
+            }),
+            ("dumpThreads0", "", |t, args| {
+                let locks = if args[2].boolean() { held_synchronizers(t) } else { Vec::new() };
+                let infos = describe(t, args[0].handle(), args[3].int(), args[1].boolean(), &locks)?;
+                Ok(new_object_array(t, THREAD_INFO, &infos)?.into())
+            }),
+        ],
+    },
+];
+
+fn switch(setting: &AtomicBool, args: &[Value]) -> JResult<Value> {
+    setting.store(args[0].boolean(), Relaxed);
+    Ok(Value::Void)
+}
+
+fn id_of(thread: Obj) -> i64 {
+    thread.get(known::THREAD_ID.offset())
+}
+
+/// Linux numbers a thread's clocks after the thread. This is what `pthread_getcpuclockid` computes.
+fn processor_time(thread: &Thread, clock_kind: i32) -> i64 {
+    const PER_THREAD: i32 = 4;
+    match thread.activity.os_id.load(Relaxed) {
+        0 => 0,
+        id => machine::read_clock(!id << 3 | PER_THREAD | clock_kind).map_or(-1, |time| time.as_nanos() as i64),
+    }
+}
+
+fn user_time(thread: &Thread) -> i64 {
+    processor_time(thread, 1).min(total_time(thread))
+}
+
+fn total_time(thread: &Thread) -> i64 {
+    processor_time(thread, 2)
+}
+
+fn allocated(thread: &Thread) -> i64 {
+    thread.tlab.allocated() as i64
+}
+
+/// Zero is the current thread's id here, and the figure of a thread that is not alive is -1.
+fn measure(t: &'static Thread, id: i64, figure: fn(&Thread) -> i64) -> i64 {
+    if id == 0 {
+        return figure(t);
+    }
+    thread::stop_the_world(t, |all| {
+        let found = all.iter().find(|other| threads::is_alive(other.object.get()) && id_of(other.object.get()) == id);
+        found.map_or(-1, |other| figure(other))
+    })
+}
+
+fn measure_each(t: &'static Thread, args: &[Value], figure: fn(&Thread) -> i64) -> JResult<Value> {
+    let figures: Vec<_> = args[0].handle().to_vec().into_iter().map(|id| measure(t, id, figure)).collect();
+    args[1].handle().fill_from(0, &figures);
+    Ok(Value::Void)
+}
+
+fn reset_contention_times(t: &'static Thread, _: &[Value]) -> JResult<Value> {
+    thread::with_threads(t, |all| all.iter().for_each(|other| other.activity.reset_times()));
+    Ok(Value::Void)
+}
+
+fn find_deadlocked(t: &'static Thread, with_synchronizers: bool) -> JResult<Value> {
+    let snapshots = thread_dump::take(t, |_| true);
+    let stuck: Vec<_> =
+        thread_dump::deadlocked(&snapshots, with_synchronizers).iter().map(|stuck| stuck.thread).collect();
+    Ok(if stuck.is_empty() { Handle::NULL } else { new_object_array(t, known::THREAD.name, &stuck)? }.into())
+}
+
+/// The locks of `java.util.concurrent` that have an owner. Only they know it, so the whole heap is searched.
+fn held_synchronizers(t: &'static Thread) -> Vec<Handle> {
+    t.find_objects("Heap Inspection Initiated GC", |object| !thread_dump::synchronizer_owner(object).is_null())
+}
+
+/// A `ThreadInfo` or null for each of `ids`, or one for every thread if that is null.
+fn describe(t: &'static Thread, ids: Handle, depth: i32, monitors: bool, locks: &[Handle]) -> JResult<Vec<Handle>> {
+    let ids: Option<Vec<i64>> = (!ids.is_null()).then(|| ids.to_vec());
+    let is_wanted =
+        |thread| !threads::is_virtual(thread) && ids.as_ref().is_none_or(|ids| ids.contains(&id_of(thread)));
+    let snapshots = thread_dump::take(t, is_wanted);
+    let ids = ids.unwrap_or_else(|| snapshots.iter().map(|snapshot| id_of(snapshot.thread.obj())).collect());
+    let info = |id| match snapshots.iter().find(|snapshot| id_of(snapshot.thread.obj()) == id) {
+        Some(snapshot) => thread_info(t, snapshot, usize::try_from(depth).unwrap_or(usize::MAX), monitors, locks),
+        None => Ok(Handle::NULL),
+    };
+    ids.into_iter().map(info).collect()
+}
+
+fn thread_info(
+    t: &'static Thread,
+    snapshot: &Snapshot,
+    depth: usize,
+    with_monitors: bool,
+    locks: &[Handle],
+) -> JResult<Handle> {
+    let is_held = |lock: &Handle| thread_dump::synchronizer_owner(lock.obj()) == snapshot.thread.obj();
+    let locks: Vec<_> = locks.iter().copied().filter(is_held).collect();
+    let monitors = if with_monitors { &snapshot.monitors[..] } else { &[] };
+    // A thread's list of locks does not say which frame took each, and -1 stands for that.
+    let monitor_depths = t.new_array(Class::primitive_array(Kind::Int), monitors.len() as i32)?;
+    monitor_depths.fill_from(0, &vec![-1i32; monitors.len()]);
+    let millis = |tally: activity::Tally| Value::Long(tally.time.map_or(-1, |time| time.as_millis() as i64));
+    let args = [
+        snapshot.thread.into(),
+        snapshot.status.into(),
+        snapshot.blocker.into(),
+        snapshot.owner.into(),
+        Value::Long(snapshot.blocked.count as i64),
+        millis(snapshot.blocked),
+        Value::Long(snapshot.waited.count as i64),
+        millis(snapshot.waited),
+        stack_trace::elements(t, &snapshot.frames[..depth.min(snapshot.frames.len())])?.into(),
+        new_object_array(t, known::OBJECT.name, monitors)?.into(),
+        monitor_depths.into(),
+        new_object_array(t, known::OBJECT.name, &locks)?.into(),
+    ];
+    let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
+                      [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
+    hooks::construct(t, class::load_boot(t, THREAD_INFO)?, descriptor, &args)
+}
