@@ -1,4 +1,4 @@
-//! Makes the executable stand in for `libjvm.so`, which the JDK's native libraries are linked against.
+//! Links the executable at a fixed address, and as the `libjvm.so` that the JDK's native libraries ask for.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -7,4 +7,6 @@ fn main() {
     for prefix in ["JVM_", "JNI_", "jio_"] {
         println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
     }
+    // The start-up cache holds addresses in the executable. A fixed address also saves relocating it at each start.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
 }

@@ -7,7 +7,11 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use bromo_runtime::options::{self, Mode};
+use bromo_runtime::saved::arena::Allocator;
 use bromo_runtime::{jdk, log};
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> ExitCode {
     // The first call starts the clock.
@@ -15,11 +19,12 @@ fn main() -> ExitCode {
     // Nothing can be done about a stream that cannot be written, and a closed pipe is no error.
     match cli::prepare() {
         Ok(cli::Request::Run(wanted)) => {
+            let snapshot = jdk::cache::prepare(&wanted);
             options::set(*wanted);
             if options::get().mode != Mode::Interpreted {
                 jit::install();
             }
-            jdk::run()
+            jdk::run(snapshot)
         }
         Ok(cli::Request::Print(text)) => {
             let _ = io::stdout().write_all(text.as_bytes());

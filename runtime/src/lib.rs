@@ -6,6 +6,8 @@
 //!
 //! Each module below imports only those listed before it. The few calls upward go through [`hooks`].
 
+pub mod saved;
+
 pub mod options;
 
 pub mod release;

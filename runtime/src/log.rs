@@ -195,6 +195,11 @@ pub fn configure(outputs: Vec<Output>) -> Result<(), String> {
     OUTPUTS.set(opened).map_err(|_| "logging is already configured".to_owned())
 }
 
+/// Stops all logging, in a forked process that no longer has the outputs.
+pub fn silence() {
+    LEVELS.iter().for_each(|level| level.store(Level::Off as u8, Relaxed));
+}
+
 #[inline]
 pub fn enabled(tags: Tags, level: Level) -> bool {
     LEVELS[tags.0].load(Relaxed) >= level as u8

@@ -58,6 +58,7 @@ pub fn command(program: &Path) -> Command {
         command.env_remove(name);
     }
     command.env("JAVA_HOME", &*JDK).env("LC_ALL", "C.UTF-8").stdin(Stdio::null());
+    command.env("XDG_CACHE_HOME", Path::new(SCRATCH).join("cache"));
     // A group of its own lets a time-out end its children too.
     command.process_group(0);
     // SAFETY: between fork and exec, the closure makes only system calls.

@@ -2,6 +2,7 @@
 //!
 //! `docs/testing.md` tells how to choose tests and how to add one.
 
+mod cache;
 mod generator;
 mod jvm;
 mod launcher;
@@ -15,6 +16,7 @@ use libtest_mimic::{Arguments, Trial};
 fn main() -> ExitCode {
     let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
     trials.extend(launcher::trials());
+    trials.extend(cache::trials());
     trials.extend(programs::trials());
     trials.extend(generator::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

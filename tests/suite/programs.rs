@@ -8,9 +8,10 @@ use tempfile::NamedTempFile;
 
 use crate::jvm::{self, Outcome, PROJECT, Program, Result};
 
+/// One of them boots without the start-up cache.
 const MODES: [(&str, &[&str]); 5] = [
     ("default", &[]),
-    ("int", &["-Xint"]),
+    ("int", &["-Xint", "-Xshare:off"]),
     ("comp", &["-Xcomp"]),
     ("deopt", &["-XX:+DeoptimizeALot"]),
     ("scavenge", &["-XX:+ScavengeALot"]),

@@ -26,8 +26,8 @@ pub struct Found {
 
 pub fn open_image() -> Result<(), String> {
     let path = options::get().java_home.join("lib/modules");
-    let map = map(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    let bytes: &'static [u8] = Box::leak(Box::new(map));
+    let bytes = File::open(&path).and_then(|file| crate::saved::map_library(&file));
+    let bytes = bytes.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     let image = Image::new(bytes).filter(|image| image.class("java.base", "java/lang/Object").is_some());
     let image =
         image.ok_or_else(|| format!("{} is damaged, or is not in a format that Bromo reads", path.display()))?;

@@ -1,12 +1,11 @@
 //! The first classes: those without which no object or mirror can exist.
 
-use super::{array, boot_path, link, load_known, mirror};
+use super::{array, link, load_known, mirror};
 use crate::object::{JResult, Unit, known};
 use crate::thread::Thread;
 
-/// Opens the JDK's image, and loads and links the classes whose instances the VM makes itself. Runs no Java code.
+/// Loads and links the classes whose instances the VM makes itself. Runs no Java code.
 pub fn bootstrap(t: &'static Thread) -> Result<(), String> {
-    boot_path::open_image()?;
     t.scope(|| load_first_classes(t)).map_err(|_| "the JDK's first classes cannot be loaded".to_owned())
 }
 

@@ -10,8 +10,10 @@ use crate::thread::Thread;
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-/// For each class name, the sets of loaders that must agree on it. Also held while any namespace gains a class.
-static CONSTRAINTS: Mutex<FxHashMap<Box<str>, Vec<Group>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+crate::saved! {
+    /// For each class name, the sets of loaders that must agree on it. Also held while any namespace gains a class.
+    static CONSTRAINTS: Mutex<FxHashMap<Box<str>, Vec<Group>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+}
 
 #[derive(Default)]
 struct Group {

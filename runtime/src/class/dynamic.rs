@@ -18,9 +18,11 @@ const REF_INVOKE_VIRTUAL: u8 = 5;
 const CALLS: [u8; 5] = [INVOKEVIRTUAL, INVOKESTATIC, INVOKESPECIAL, INVOKESPECIAL, INVOKEINTERFACE];
 const INTERNAL_ERROR: &str = "java/lang/InternalError";
 
-/// The made-up methods for `invokeBasic` and `linkTo*`, by name and erased descriptor.
-static SPECIALIZED: Mutex<FxHashMap<(&str, String), &'static Method>> =
-    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+crate::saved! {
+    /// The made-up methods for `invokeBasic` and `linkTo*`, by name and erased descriptor.
+    static SPECIALIZED: Mutex<FxHashMap<(&str, String), &'static Method>> =
+        Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+}
 
 /// The value of any `ldc`.
 pub fn resolve_constant(t: &'static Thread, from: &'static Class, index: u16) -> JResult<Value> {

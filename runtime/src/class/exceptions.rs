@@ -18,9 +18,11 @@ const HEAP_SPACE: &str = "Java heap space";
 const SPARE_ERRORS: usize = 4;
 const SPARE_FRAMES: usize = 256;
 
-static SHARED_ERROR: OnceLock<&'static Root> = OnceLock::new();
-/// Each an `OutOfMemoryError` and the room for its backtrace.
-static SPARES: Mutex<Vec<(&'static Root, &'static Root)>> = Mutex::new(Vec::new());
+crate::saved! {
+    static SHARED_ERROR: OnceLock<&'static Root> = OnceLock::new();
+    /// Each an `OutOfMemoryError` and the room for its backtrace.
+    static SPARES: Mutex<Vec<(&'static Root, &'static Root)>> = Mutex::new(Vec::new());
+}
 
 thread_local! {
     static IS_MAKING_MEMORY_ERROR: Cell<bool> = const { Cell::new(false) };

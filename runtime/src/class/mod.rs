@@ -13,6 +13,7 @@
 //! So no lock is held while a class loader's Java code runs.
 
 mod access;
+pub mod ahead;
 mod array;
 mod boot_path;
 mod bootstrap;
@@ -40,7 +41,7 @@ mod unload;
 pub use crate::object::Linkage;
 pub use access::{can_access_class, can_access_member, nest_host, same_package};
 pub use array::array_of;
-pub use boot_path::image_bytes;
+pub use boot_path::{image_bytes, open_image};
 pub use bootstrap::bootstrap;
 pub use boxing::{box_value, unbox};
 pub use define::{Definition, Hidden, define};

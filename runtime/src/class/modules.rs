@@ -9,8 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
-/// Its classes are in use long before the JDK defines it.
-static JAVA_BASE: LazyLock<Module> = LazyLock::new(|| Module::new(Some("java.base")));
+crate::saved! {
+    /// Its classes are in use long before the JDK defines it.
+    static JAVA_BASE: LazyLock<Module> = LazyLock::new(|| Module::new(Some("java.base")));
+}
 /// The boot loader's packages that came from a folder or a jar.
 static BOOT_LOCATIONS: Mutex<Vec<(String, &'static Path)>> = Mutex::new(Vec::new());
 

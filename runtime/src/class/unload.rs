@@ -7,8 +7,10 @@ use crate::object::Unit;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-static LOADED: AtomicUsize = AtomicUsize::new(0);
-static UNLOADED: AtomicUsize = AtomicUsize::new(0);
+crate::saved! {
+    static LOADED: AtomicUsize = AtomicUsize::new(0);
+    static UNLOADED: AtomicUsize = AtomicUsize::new(0);
+}
 
 /// How many classes have been loaded from class files, and how many of those unloaded.
 pub fn loaded_counts() -> (usize, usize) {

@@ -34,6 +34,10 @@ pub fn allocate_class_slot() -> Option<*mut Class> {
     if let Some(slot) = metaspace.freed.pop() {
         return Some(slot as *mut Class);
     }
+    if crate::saved::arena::is_recording() {
+        // SAFETY: the size is not zero. The arena is low enough, and the class is saved with it.
+        return Some(unsafe { std::alloc::alloc(std::alloc::Layout::from_size_align(SLOT_SIZE, 64).ok()?) }.cast());
+    }
     if metaspace.unused.len() < SLOT_SIZE {
         let lowest = metaspace.unused.end.max(LOW_ADDRESSES.start);
         let slab = Mapping::within(lowest..LOW_ADDRESSES.end, SLAB_SIZE)?.keep();

@@ -25,6 +25,7 @@ pub mod metaspace;
 mod policy;
 mod references;
 mod report;
+pub mod saved;
 mod shape;
 mod sizes;
 mod space;

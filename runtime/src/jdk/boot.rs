@@ -1,5 +1,6 @@
 //! Brings up the JDK's class library, in the order that its own code expects.
 
+use super::cache::{self, Snapshot};
 use super::{field_offset, shutdown, threads};
 use crate::object::{Class, Handle, JResult, known};
 use crate::thread::{Thread, string_text};
@@ -7,14 +8,32 @@ use crate::{class, heap, hooks, jni, log, options};
 use std::io::{Write, stderr};
 
 /// The error is for the user to read.
-pub fn boot(t: &'static Thread) -> Result<(), String> {
+pub fn boot(t: &'static Thread, snapshot: Option<Snapshot>) -> Result<(), String> {
+    reserve_and_open()?;
+    let booted = if snapshot.is_some_and(cache::restore) {
+        cache::resume(t)
+    } else {
+        start_library(t)?;
+        start_modules(t)
+    };
+    booted.map_err(|_| describe_pending(t))
+}
+
+/// What every process needs, with or without a snapshot.
+pub fn reserve_and_open() -> Result<(), String> {
     heap::initialize()?;
     log!(STARTUP, Info, "heap reserved");
     jni::library::open_libjava(&options::get().java_home)?;
-    log!(STARTUP, Info, "libjava loaded");
+    class::open_image()?;
+    log!(STARTUP, Info, "libjava and the JDK's classes opened");
+    Ok(())
+}
+
+/// Up to the point where the JDK has its properties and standard streams.
+pub fn start_library(t: &'static Thread) -> Result<(), String> {
     class::bootstrap(t)?;
     log!(STARTUP, Info, "first classes loaded");
-    start_library(t).map_err(|_| describe_pending(t))
+    run_first_phase(t).map_err(|_| describe_pending(t))
 }
 
 pub fn fail(reason: &str) -> ! {
@@ -27,7 +46,7 @@ fn initialize(t: &'static Thread, name: &str) -> JResult<&'static Class> {
     class::initialize(t, class).map(|()| class)
 }
 
-fn start_library(t: &'static Thread) -> JResult<()> {
+fn run_first_phase(t: &'static Thread) -> JResult<()> {
     initialize(t, known::STRING.name)?;
     let system = initialize(t, known::SYSTEM.name)?;
     initialize(t, known::CLASS.name)?;
@@ -42,7 +61,12 @@ fn start_library(t: &'static Thread) -> JResult<()> {
     hooks::call_static(t, system, "initPhase1", "()V", &[])?;
     class::exceptions::preallocate(t)?;
     log!(STARTUP, Info, "properties and standard streams set up");
+    Ok(())
+}
 
+/// The rest of the boot: the module system and the system class loader.
+pub fn start_modules(t: &'static Thread) -> JResult<()> {
+    let system = known::SYSTEM.get();
     // The JDK prints the reason itself.
     if hooks::call_static(t, system, "initPhase2", "(ZZ)I", &[false.into(), false.into()])?.int() != 0 {
         shutdown::halt(1);
@@ -75,7 +99,7 @@ fn create_main_thread(t: &'static Thread) -> JResult<()> {
 }
 
 /// The pending exception and its causes, read without running Java code, which may not work yet.
-fn describe_pending(t: &'static Thread) -> String {
+pub fn describe_pending(t: &'static Thread) -> String {
     let mut text = String::new();
     let mut exception = t.handle(t.take_pending());
     while !exception.is_null() {

@@ -49,7 +49,7 @@ fn perform(t: &'static Thread) -> JResult<()> {
         print_version(t, stream)?;
     }
     match &options.launch {
-        Launch::Class(name) => run_main(t, LaunchMode::Class, name, None)?,
+        Launch::Class(name) => run_class(t, name)?,
         Launch::Jar(path) => run_main(t, LaunchMode::Jar, path, None)?,
         Launch::Module(name) => run_main(t, LaunchMode::Module, name, None)?,
         Launch::Source(path) => run_main(t, LaunchMode::Source, release::current().source_launcher, Some(path))?,
@@ -61,6 +61,11 @@ fn perform(t: &'static Thread) -> JResult<()> {
         Launch::Nothing => {}
     }
     Ok(())
+}
+
+/// Runs the `main` of a class on the class path.
+pub fn run_class(t: &'static Thread, name: &str) -> JResult<()> {
+    run_main(t, LaunchMode::Class, name, None)
 }
 
 fn print_version(t: &'static Thread, stream: Stream) -> JResult<()> {

@@ -33,7 +33,9 @@ pub const NATIVES: &[Natives] = &[
     },
     Natives {
         class: "jdk/internal/util/SystemProps$Raw",
-        methods: &[("vmProperties", "", |t, _| Ok(new_string_array(t, &properties::keys_and_values())?.into()))],
+        methods: &[("vmProperties", "", |t, _| {
+            Ok(new_string_array(t, &properties::keys_and_values(options::get()))?.into())
+        })],
     },
     Natives {
         class: "jdk/internal/perf/Perf",

@@ -2,6 +2,7 @@
 
 mod array_copy;
 mod boot;
+pub mod cache;
 mod exports;
 mod invoke;
 mod lang;
@@ -51,12 +52,12 @@ const AREAS: &[&[Natives]] = &[
 ];
 
 /// Boots the VM on a new main thread, runs what the user asked for, and ends the process.
-pub fn run() -> ! {
+pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
     static BOOTED: OnceLock<()> = OnceLock::new();
     signals::install_own_handlers();
     // The process's first thread cannot be given the stack size that the user asked for.
     let started = thread::spawn("main", options::get().stack_size, |t| {
-        if let Err(reason) = t.scope(|| boot::boot(t)) {
+        if let Err(reason) = t.scope(|| boot::boot(t, snapshot)) {
             boot::fail(&reason);
         }
         BOOTED.get_or_init(|| ());

@@ -1,13 +1,12 @@
 //! The system properties that come from the VM and the command line. `libjava` supplies the platform's.
 
 use crate::arch::native::MULTIARCH;
-use crate::options::{self, Mode};
+use crate::options::{Mode, Options};
 
 pub const VM_NAME: &str = "Bromo 64-Bit VM";
 
 /// Alternating keys and values. Of two values for one key, the later counts.
-pub fn keys_and_values() -> Vec<String> {
-    let options = options::get();
+pub fn keys_and_values(options: &Options) -> Vec<String> {
     let home = options.java_home.to_string_lossy();
     let mode = match options.mode {
         Mode::Interpreted => "interpreted mode",

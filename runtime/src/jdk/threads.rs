@@ -54,14 +54,20 @@ const NORMAL_PRIORITY: i32 = 5;
 /// A thread that asks for less could not even load a class.
 const SMALLEST_STACK: usize = 128 << 10;
 
-/// From release 21 on, the JDK takes thread ids from here. The first ones are reserved.
-static NEXT_ID: AtomicI64 = AtomicI64::new(4);
+crate::saved! {
+    /// From release 21 on, the JDK takes thread ids from here. The first ones are reserved.
+    static NEXT_ID: AtomicI64 = AtomicI64::new(4);
+}
 /// The live threads that keep the VM from ending. A futex word.
 static NON_DAEMONS: AtomicU32 = AtomicU32::new(0);
 static LIVE: AtomicU64 = AtomicU64::new(0);
 pub static STARTED: AtomicU64 = AtomicU64::new(0);
 pub static PEAK: AtomicU64 = AtomicU64::new(0);
-static MAIN_GROUP: OnceLock<Global> = OnceLock::new();
+crate::saved! {
+    static MAIN_GROUP: OnceLock<Global> = OnceLock::new();
+    /// A snapshot cannot hold a running thread, so those that the JDK starts meanwhile wait here.
+    static POSTPONED: parking_lot::Mutex<Vec<Global>> = parking_lot::Mutex::new(Vec::new());
+}
 
 /// Where a field is that later releases moved from `Thread` to its holder.
 pub fn moved_field(thread: Obj, in_thread: &KnownField, in_holder: &KnownField) -> (Obj, usize) {
@@ -182,8 +188,20 @@ pub fn detach_current_thread(t: &'static Thread) {
     thread::detach(t);
 }
 
+/// Takes up the threads of a snapshot: `main` is the running one, and the others have yet to start.
+pub fn resume(t: &'static Thread, main: Handle) -> JResult<()> {
+    t.bind(main);
+    count_in(main.obj());
+    let postponed = std::mem::take(&mut *POSTPONED.lock());
+    postponed.iter().try_for_each(|object| start(t, &[object.handle().into()]).map(drop))
+}
+
 fn start(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let object = args[0].handle();
+    if crate::saved::arena::is_recording() {
+        POSTPONED.lock().push(Global::new(object));
+        return Ok(Value::Void);
+    }
     let (holder, offset) = moved_field(object.obj(), &known::THREAD_STACK_SIZE, &known::HOLDER_STACK_SIZE);
     let stack_size = match holder.get::<i64>(offset) {
         ..=0 => options::get().stack_size,

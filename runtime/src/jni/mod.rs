@@ -70,6 +70,15 @@ impl Binding {
     }
 }
 
+/// Forgets the C function that a method is bound to, whose address is this process's alone. False if it has none.
+pub fn unbind_from_c(method: &Method) -> bool {
+    let is_bound = matches!(Binding::of(method), Some(Binding::C(_)));
+    if is_bound {
+        method.native.store(0, Release);
+    }
+    is_bound
+}
+
 /// Runs a native method, binding it first if need be. The caller has opened a handle scope, pushed
 /// the method's frame and taken its lock.
 #[inline]

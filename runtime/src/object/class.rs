@@ -150,8 +150,10 @@ pub enum Strength {
     Phantom,
 }
 
-pub(crate) static PRIMITIVES: [OnceLock<&'static Class>; Kind::Void as usize + 1] =
-    [const { OnceLock::new() }; Kind::Void as usize + 1];
+crate::saved! {
+    pub(crate) static PRIMITIVES: [OnceLock<&'static Class>; Kind::Void as usize + 1] =
+        [const { OnceLock::new() }; Kind::Void as usize + 1];
+}
 
 impl Class {
     /// A class with nothing in it, for the definer to fill in.

@@ -71,6 +71,14 @@ impl Code {
         (self.instruction(pc).op() == Op::Invoke).then(|| self.instruction(pc).low() as u8)
     }
 
+    /// Leaves the calls linked, but as if none had been made. No other thread is running.
+    pub fn empty_inline_caches(&self) {
+        for site in (0..self.instructions.len() as Pc).filter_map(|pc| self.call_site(pc)) {
+            site.cache.iter().for_each(CacheRow::clear);
+            site.count.store(0, Relaxed);
+        }
+    }
+
     /// Clears classes that are being unloaded out of the caches and profiles. The world is stopped.
     pub fn forget_classes(&self, is_dead: &dyn Fn(&Class) -> bool) {
         // SAFETY: a profile names only classes that have not been freed, because of this function.

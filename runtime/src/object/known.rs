@@ -82,11 +82,11 @@ impl KnownField {
 
 macro_rules! known {
     ($($class:ident = $name:literal { $($field:ident = $field_name:literal $(or $descriptor:literal)?,)* })*) => {
-        $(
+        $(crate::saved! {
             pub static $class: KnownClass = KnownClass { name: $name, fields: &[$(&$field),*], class: OnceLock::new() };
             $(pub static $field: KnownField =
                 KnownField { name: $field_name, injected: known!(@some $($descriptor)?), offset: AtomicU32::new(0) };)*
-        )*
+        })*
         static ALL: &[&KnownClass] = &[$(&$class),*];
     };
     (@some) => { None };

@@ -48,7 +48,9 @@ impl Audience {
 
 impl Module {
     pub(crate) fn new(name: Option<&str>) -> Module {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        crate::saved! {
+            static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        }
         Module {
             name: name.map(Box::from),
             id: NEXT_ID.fetch_add(1, Relaxed),

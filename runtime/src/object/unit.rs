@@ -43,9 +43,11 @@ struct Roots(Vec<Vec<Root>>);
 const SMALLEST_CHUNK: usize = 4;
 const LARGEST_CHUNK: usize = 512;
 
-static UNITS: Mutex<Vec<&'static Unit>> = Mutex::new(Vec::new());
-/// The roots of all units that may point into the young generation.
-static YOUNG_ROOTS: Mutex<Vec<&'static Root>> = Mutex::new(Vec::new());
+crate::saved! {
+    static UNITS: Mutex<Vec<&'static Unit>> = Mutex::new(Vec::new());
+    /// The roots of all units that may point into the young generation.
+    static YOUNG_ROOTS: Mutex<Vec<&'static Root>> = Mutex::new(Vec::new());
+}
 
 impl Namespace {
     /// Keeps a named module for as long as the loader.
@@ -92,7 +94,9 @@ impl Unit {
     }
 
     pub fn boot() -> &'static Unit {
-        static BOOT: OnceLock<&'static Unit> = OnceLock::new();
+        crate::saved! {
+            static BOOT: OnceLock<&'static Unit> = OnceLock::new();
+        }
         BOOT.get_or_init(|| Unit::register(true, None, Obj::NULL))
     }
 

@@ -8,8 +8,10 @@ pub(super) struct RootTable {
     free: Vec<&'static Root>,
 }
 
-pub(super) static STRONG: Mutex<RootTable> = Mutex::new(RootTable { chunks: Vec::new(), free: Vec::new() });
-pub(super) static WEAK: Mutex<RootTable> = Mutex::new(RootTable { chunks: Vec::new(), free: Vec::new() });
+crate::saved! {
+    pub(super) static STRONG: Mutex<RootTable> = Mutex::new(RootTable { chunks: Vec::new(), free: Vec::new() });
+    pub(super) static WEAK: Mutex<RootTable> = Mutex::new(RootTable { chunks: Vec::new(), free: Vec::new() });
+}
 
 impl RootTable {
     fn add(&mut self, object: Obj) -> &'static Root {

@@ -19,7 +19,9 @@ struct Tables {
     young: HashTable<Entry>,
 }
 
-static TABLES: Mutex<Tables> = Mutex::new(Tables { old: HashTable::new(), young: HashTable::new() });
+crate::saved! {
+    static TABLES: Mutex<Tables> = Mutex::new(Tables { old: HashTable::new(), young: HashTable::new() });
+}
 
 impl Tables {
     fn find(&self, hash: u64, contents: &Contents) -> Option<Obj> {

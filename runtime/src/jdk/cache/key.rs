@@ -1,0 +1,123 @@
+//! What a run must have in common with a snapshot: everything that the JDK looks at while it boots, except the few
+//! things that `resume` fills in.
+
+use crate::jdk::properties;
+use crate::log::{self, Level, Tags};
+use crate::options::{Options, Verify};
+use crate::saved;
+use std::ffi::{CStr, c_char};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::IsTerminal;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+/// In a smaller heap, a snapshot's objects would take a noticeable part of the program's room.
+const SMALLEST_HEAP: usize = 32 << 20;
+
+/// These differ from run to run, and the booting JDK only stores them. A snapshot has a placeholder for each.
+pub const PLACEHOLDERS: [&str; 4] = ["java.class.path", "java.io.tmpdir", "sun.java.command", "user.dir"];
+
+/// How the names of the properties begin that the booting JDK may act on. The others are the program's own.
+const JDK_PROPERTIES: [&str; 12] =
+    ["java.", "jdk.", "sun.", "user.", "file.", "line.", "path.", "os.", "native.", "stdin.", "stdout.", "stderr."];
+
+/// With these, the boot reads or writes the user's files, or runs the user's code.
+const UNSUITABLE_PROPERTIES: [&str; 11] = [
+    "java.lang.invoke.",
+    "java.security.manager",
+    "java.system.class.loader",
+    "jdk.boot.class.path.append",
+    "jdk.internal.lambda.",
+    "jdk.invoke.",
+    "jdk.module.patch.",
+    "jdk.module.path",
+    "jdk.module.showModuleResolution",
+    "jdk.module.upgrade.path",
+    "jdk.module.validation",
+];
+
+#[derive(PartialEq)]
+pub struct Key {
+    /// All of it, spelt out. The snapshot holds this, so two keys with one hash are never confused.
+    pub text: String,
+    /// The properties that are part of it.
+    pub properties: Vec<(String, String)>,
+}
+
+/// Whether a property's value is part of the key, and so already in the snapshot.
+pub fn includes(property: &str) -> bool {
+    JDK_PROPERTIES.iter().any(|start| property.starts_with(start)) && !PLACEHOLDERS.contains(&property)
+}
+
+impl Key {
+    /// The error says why this run can have no snapshot.
+    pub fn new(options: &Options) -> Result<Key, String> {
+        let all = properties::keys_and_values(options);
+        let all = all.as_chunks::<2>().0;
+        check(options, all)?;
+        let included = all.iter().filter(|[name, _]| includes(name));
+        let properties: Vec<_> = included.map(|[name, value]| (name.clone(), value.clone())).collect();
+        let files = [identity("/proc/self/exe".as_ref())?, identity(&options.java_home.join("lib/modules"))?];
+        let flags = (&options.assertions, options.system_assertions, options.preview, options.handle_signals);
+        let text = format!("{files:?}\n{flags:?}\n{properties:?}\n{:?}\n{:?}\n", terminals(), platform());
+        Ok(Key { text, properties })
+    }
+
+    pub fn file_name(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        self.text.hash(&mut hasher);
+        format!("{:016x}", hasher.finish())
+    }
+}
+
+fn check(options: &Options, properties: &[[String; 2]]) -> Result<(), String> {
+    let logs_classes = [Tags::CLASS_LOAD, Tags::CLASS_INIT].iter().any(|&tags| log::enabled(tags, Level::Info));
+    let obstacles = [
+        (!options.share, "-Xshare:off"),
+        (options.verify == Verify::All, "the JDK's classes are to be verified"),
+        (!options.traced.is_empty(), "methods are to be traced"),
+        (logs_classes, "class loading is to be logged"),
+        (saved::statics().addr() > u32::MAX as usize, "the executable is not at a fixed address"),
+    ];
+    if let Some((_, reason)) = obstacles.iter().find(|(applies, _)| *applies) {
+        return Err((*reason).to_owned());
+    }
+    for [name, value] in properties {
+        // Later releases warn of a missing folder as they boot.
+        let is_missing_folder = name == "java.io.tmpdir" && !Path::new(value).is_dir();
+        if is_missing_folder || UNSUITABLE_PROPERTIES.iter().any(|start| name.starts_with(start)) {
+            return Err(format!("the boot depends on {name}"));
+        }
+    }
+    check_heap(options.heap.max_size.unwrap_or(usize::MAX))
+}
+
+pub fn check_heap(max_size: usize) -> Result<(), String> {
+    if max_size < SMALLEST_HEAP { Err(format!("the heap is under {} MiB", SMALLEST_HEAP >> 20)) } else { Ok(()) }
+}
+
+/// Changes when the file is replaced or rewritten.
+fn identity(path: &Path) -> Result<impl std::fmt::Debug + use<>, String> {
+    let file = path.metadata().map_err(|error| format!("{}: {error}", path.display()))?;
+    Ok((file.ino(), file.size(), file.mtime(), file.mtime_nsec()))
+}
+
+/// Which standard streams are terminals, which decides their encodings.
+pub fn terminals() -> [bool; 3] {
+    [std::io::stdin().is_terminal(), std::io::stdout().is_terminal(), std::io::stderr().is_terminal()]
+}
+
+/// What `libjava` makes its properties from: the locale, the kernel and the user.
+fn platform() -> impl std::fmt::Debug {
+    // SAFETY: the process has one thread. Each text is null or terminated, and is copied before the next call.
+    unsafe {
+        let text = |text: *const c_char| (!text.is_null()).then(|| CStr::from_ptr(text).to_owned());
+        libc::setlocale(libc::LC_ALL, c"".as_ptr());
+        let locales = [libc::LC_CTYPE, libc::LC_MESSAGES].map(|part| text(libc::setlocale(part, std::ptr::null())));
+        let encoding = text(libc::nl_langinfo(libc::CODESET));
+        let mut system: libc::utsname = std::mem::zeroed();
+        libc::uname(&mut system);
+        let user = libc::getpwuid(libc::getuid()).as_ref().map(|user| [text(user.pw_name), text(user.pw_dir)]);
+        (locales, encoding, text(system.release.as_ptr()), user, std::env::var_os("HOME"))
+    }
+}

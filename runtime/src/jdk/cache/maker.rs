@@ -1,0 +1,164 @@
+//! The process that makes a snapshot. It is forked before the VM starts, lets go of everything that ties it to the
+//! user's program, and boots a VM of its own with one thread and no compiler.
+
+use super::folder::{self, Folder, REFUSED};
+use super::key::{self, Key, PLACEHOLDERS};
+use super::{audit, rehearsal, resume, snapshot};
+use crate::jdk::boot;
+use crate::object::{Class, JResult, Unit, known};
+use crate::options::{self, Options};
+use crate::thread::{self, Thread};
+use crate::{class, hooks, log, saved};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::path::Path;
+
+/// `Warmup.java`, compiled. It is checked in so that building Bromo needs no JDK.
+const WARMUP: &[u8] = include_bytes!("Warmup.class");
+
+/// However starved or stuck, the process ends after this many seconds, and a later run tries again.
+const TIME_LIMIT: u32 = 120;
+
+/// Runs `body` in a copy of this process, which must have only one thread, and waits for its end.
+pub fn in_child_process(body: impl FnOnce()) -> io::Result<()> {
+    fork(body).map(|child| {
+        // SAFETY: the status may be null. If SIGCHLD is ignored, this still waits before it fails.
+        unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) };
+    })
+}
+
+fn fork(body: impl FnOnce()) -> io::Result<libc::pid_t> {
+    // SAFETY: with no other thread, no lock is held in the copy. It never returns into its parent's code.
+    unsafe {
+        match libc::fork() {
+            ..0 => Err(io::Error::last_os_error()),
+            0 => {
+                libc::alarm(TIME_LIMIT);
+                _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
+                libc::_exit(0)
+            }
+            child => Ok(child),
+        }
+    }
+}
+
+pub fn start(folder: &Folder, key: &Key, options: &Options) -> io::Result<()> {
+    let lock = folder.lock()?;
+    // As a grandchild, it is not among the children that the program can see or wait for.
+    in_child_process(|| {
+        _ = fork(|| {
+            // Trouble with files may pass, so it is not recorded as a refusal.
+            _ = detach(&lock).and_then(|()| make(folder, key, options));
+            _ = fs::remove_dir_all(folder.work());
+        })
+    })
+}
+
+/// Leaves the program's process group and files, so that nothing waits for this process, and yields to other work.
+fn detach(lock: &File) -> io::Result<()> {
+    log::silence();
+    // The JDK chooses a stream's encoding by whether it is a terminal.
+    for (stream, is_terminal) in (0..).zip(key::terminals()) {
+        let stand_in = if is_terminal { "/dev/ptmx" } else { "/dev/null" };
+        redirect(stream, File::options().read(true).write(true).open(stand_in)?);
+    }
+    let files = fs::read_dir("/proc/self/fd")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let files: Vec<i32> = files.filter(|&file| file > 2 && file != lock.as_raw_fd()).collect();
+    // SAFETY: the code that opened those files never runs again in this process, and the name is terminated.
+    unsafe {
+        files.into_iter().for_each(|file| _ = libc::close(file));
+        libc::setpgid(0, 0);
+        libc::nice(10);
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        libc::umask(0o077);
+        libc::prctl(libc::PR_SET_NAME, c"bromo-cache".as_ptr());
+    }
+    Ok(())
+}
+
+fn redirect(stream: i32, file: File) {
+    // SAFETY: the standard streams stay open, so whatever uses them still can.
+    unsafe { libc::dup2(file.as_raw_fd(), stream) };
+}
+
+fn make(folder: &Folder, key: &Key, user: &Options) -> io::Result<()> {
+    // Another process may have finished between this run's look and its lock.
+    if snapshot::Snapshot::open(folder, key).is_ok() {
+        return Ok(());
+    }
+    let (work, output) = (folder.work(), folder.work().join("output"));
+    let (classes, placeholder) = (work.join("classes"), work.join("placeholder"));
+    _ = fs::remove_dir_all(&work);
+    [&work, &classes, &placeholder].into_iter().try_for_each(fs::create_dir)?;
+    fs::write(classes.join("Warmup.class"), WARMUP)?;
+    std::env::set_current_dir(&placeholder)?;
+    folder.make_room()?;
+
+    // These names are ASCII whatever the folder's is, so the audit can search for the second.
+    let (classes, placeholder) = ("/proc/self/cwd/../classes", "/proc/self/cwd/../placeholder");
+    let placeholders = PLACEHOLDERS.map(|name| (name.to_owned(), placeholder.to_owned()));
+    options::set(Options {
+        java_home: user.java_home.clone(),
+        jdk_version: user.jdk_version,
+        properties: key.properties.iter().cloned().chain(placeholders).collect(),
+        assertions: user.assertions.clone(),
+        system_assertions: user.system_assertions,
+        preview: user.preview,
+        handle_signals: user.handle_signals,
+        mode: user.mode,
+        ..Options::default()
+    });
+    saved::arena::start_recording()?;
+    let t = thread::attach(options::get().stack_size);
+    boot::reserve_and_open().and_then(|()| t.scope(|| boot::start_library(t))).map_err(io::Error::other)?;
+    if class::image_bytes().as_ptr().addr() != saved::LIBRARY_ADDRESS {
+        return Err(io::ErrorKind::AddrInUse.into());
+    }
+    // Whatever the rest of the boot prints, such as a warning about a flag, every run must print.
+    for stream in [1, 2] {
+        redirect(stream, File::options().create(true).append(true).open(&output)?);
+    }
+    let prepared = t.scope(|| boot::start_modules(t).and_then(|()| warm_up(t, classes, &work)));
+    let prepared = prepared.map_err(|_| t.scope(|| boot::describe_pending(t)));
+    let is_silent = output.metadata()?.len() == 0;
+    match prepared.and_then(|()| audit::check(is_silent, placeholder)) {
+        Ok(()) => snapshot::write(folder, key),
+        Err(reason) => folder::create(&folder.path(key, REFUSED))?.write_all(reason.as_bytes()),
+    }
+}
+
+fn warm_up(t: &'static Thread, classes: &str, work: &Path) -> JResult<()> {
+    t.scope(|| run_warmup(t, classes))?;
+    rehearsal::hold(t, classes, &work.join("rehearsal"))?;
+    t.scope(|| resume::suspend(t))?;
+    // Classes in the arena were never counted in a later run's metaspace, so that run must not unload them.
+    collect(t)?;
+    for class in Unit::all().into_iter().filter(|unit| !unit.is_permanent).flat_map(Unit::classes) {
+        Unit::boot().add_root(class.mirror().obj());
+    }
+    // The receivers that these calls have met say nothing about the program's, and would mislead the compiler.
+    let methods = Unit::all().into_iter().flat_map(Unit::classes).flat_map(Class::existing_methods);
+    methods.filter_map(|method| method.code.get()).for_each(|code| code.empty_inline_caches());
+    Ok(())
+}
+
+/// Loads `Warmup` as a program's class would be, but with a loader that no program can reach.
+fn run_warmup(t: &'static Thread, classes: &str) -> JResult<()> {
+    let [parent, _] = resume::built_in_loaders(t)?;
+    let arguments = [parent.into(), resume::class_path(t, t.new_string(classes)?)?.into()];
+    let descriptor = "(Ljdk/internal/loader/BuiltinClassLoader;Ljdk/internal/loader/URLClassPath;)V";
+    let loader = hooks::construct(t, known::APPLICATION_LOADER.get(), descriptor, &arguments)?;
+    hooks::call_static(t, class::load(t, loader, "Warmup")?, "warmUp", "()V", &[]).map(drop)
+}
+
+/// Collects, and does the work of the reference handler, which is not running, until none is left.
+fn collect(t: &'static Thread) -> JResult<()> {
+    loop {
+        t.collect_fully("Snapshot");
+        if !thread::has_pending_references() {
+            return Ok(());
+        }
+        hooks::call_static(t, known::REFERENCE.get(), "processPendingReferences", "()V", &[])?;
+    }
+}

@@ -1,0 +1,60 @@
+//! The start-up cache: a snapshot of the booted VM, which later runs map instead of booting.
+//!
+//! | Step | File |
+//! |---|---|
+//! | Decide what a snapshot must have in common with this run | `key` |
+//! | Look for one in the user's cache folder | `folder`, `snapshot` |
+//! | If there is none, fork a process that makes one while this run boots as usual | `maker` |
+//! | There, exercise the class library and check that the result suits any run | `Warmup.java`, `rehearsal`, `audit` |
+//! | In a later run, take the memory over and fill in what is this run's own | `snapshot`, `resume` |
+//!
+//! [`crate::saved`] tells why a plain copy of the memory works.
+
+mod audit;
+mod folder;
+mod key;
+mod maker;
+mod rehearsal;
+mod resume;
+mod snapshot;
+
+pub use resume::resume;
+pub use snapshot::Snapshot;
+
+use crate::log;
+use crate::options::Options;
+use folder::Folder;
+use key::Key;
+
+/// Finds this run's snapshot, or has one made for the next. It may fork, so the process must have only one thread.
+pub fn prepare(options: &Options) -> Option<Snapshot> {
+    find(options).inspect_err(|reason| log!(STARTUP, Info, "cache not used: {reason}")).ok()
+}
+
+fn find(options: &Options) -> Result<Snapshot, String> {
+    let key = Key::new(options)?;
+    let folder = Folder::open()?;
+    let problem = match Snapshot::open(&folder, &key) {
+        Ok(snapshot) => return Ok(snapshot),
+        Err(problem) => problem,
+    };
+    if let Some(reason) = folder.refusal(&key) {
+        return Err(format!("no snapshot can be made with these settings: {reason}"));
+    }
+    Err(match maker::start(&folder, &key, options) {
+        Ok(()) => format!("{problem}; making one"),
+        Err(error) => format!("{problem}; not making one: {error}"),
+    })
+}
+
+/// Takes over the snapshot's memory, after which [`resume`] must follow. If it says no, the VM boots as usual.
+pub fn restore(snapshot: Snapshot) -> bool {
+    match snapshot.restore() {
+        Ok(()) => log!(STARTUP, Info, "cache used: {}", snapshot.path.display()),
+        Err(error) => {
+            log!(STARTUP, Info, "cache not used: {error}");
+            return false;
+        }
+    }
+    true
+}

@@ -1,0 +1,274 @@
+//! The start-up cache. What a run prints with `-Xshare:off` says what it must print with the cache.
+
+use std::collections::HashSet;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{FileExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+
+use crate::jvm::{self, JDK, Outcome, PROJECT, Program, Result};
+
+type Test = fn(&Home) -> Result;
+
+const TESTS: &[(&str, Test)] = &[
+    ("twenty_first_runs", twenty_first_runs),
+    ("killed_while_writing", killed_while_writing),
+    ("damage", damage),
+    ("changed_jar", changed_jar),
+    ("changed_jdk", changed_jdk),
+    ("one_snapshot_serves_many_runs", one_snapshot_serves_many_runs),
+    ("settings_of_the_jdk", settings_of_the_jdk),
+    ("warnings_are_not_lost", warnings_are_not_lost),
+    ("unusable_folders", unusable_folders),
+    ("bounded_size", bounded_size),
+    ("warmup_class_is_current", warmup_class_is_current),
+];
+
+const USED: &str = "cache used";
+
+pub fn trials() -> impl Iterator<Item = Trial> {
+    TESTS.iter().map(|&(name, test)| Trial::test(format!("cache::{name}"), move || Ok(test(&Home::new()?)?)))
+}
+
+fn require(holds: bool, problem: &str) -> Result {
+    if holds { Ok(()) } else { Err(problem.into()) }
+}
+
+/// A working folder with a cache of its own, in which `tests/launcher/Surroundings.java` runs.
+struct Home {
+    folder: TempDir,
+    classes: PathBuf,
+}
+
+impl Home {
+    fn new() -> Result<Home> {
+        let program = Program::new(&Path::new(PROJECT).join("tests/launcher/Surroundings.java"))?;
+        Ok(Home { folder: tempfile::tempdir()?, classes: program.classes })
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// `line` is split at spaces, and `adjust` may change anything else.
+    fn run(&self, line: &str, adjust: &dyn Fn(&mut Command)) -> Result<Outcome> {
+        let mut bromo = jvm::bromo();
+        bromo.current_dir(&self.folder).env("XDG_CACHE_HOME", self.folder.path()).env("CLASSPATH", &self.classes);
+        adjust(bromo.arg("-Xlog:startup:stderr").args(line.split_whitespace()));
+        jvm::run(&mut bromo)?.succeeded()
+    }
+
+    /// Requires the usual output, and `verdict` in the log. Then waits for any snapshot that is being made.
+    fn check_with(&self, line: &str, verdict: &str, adjust: &dyn Fn(&mut Command)) -> Result<Outcome> {
+        let outcome = self.run(line, adjust)?;
+        outcome.agrees_with(&self.run(&format!("-Xshare:off {line}"), adjust)?)?;
+        outcome.require(outcome.stderr.contains(verdict), &format!("the log does not say '{verdict}'"))?;
+        self.wait().map(|()| outcome)
+    }
+
+    fn check(&self, verdict: &str) -> Result {
+        self.check_with("Surroundings", verdict, &|_| ()).map(drop)
+    }
+
+    fn wait(&self) -> Result {
+        Ok(File::open(self.path("bromo/lock")).map_or(Ok(()), |lock| lock.lock())?)
+    }
+
+    fn snapshots(&self) -> Vec<PathBuf> {
+        let files = fs::read_dir(self.path("bromo")).into_iter().flatten().flatten().map(|file| file.path());
+        files.filter(|path| path.extension().is_some_and(|extension| extension == "snapshot")).collect()
+    }
+}
+
+fn twenty_first_runs(home: &Home) -> Result {
+    let expected = home.run("-Xshare:off Surroundings", &|_| ())?;
+    require(!home.path("bromo").exists(), "-Xshare:off made the cache folder")?;
+    let run = || home.run("Surroundings", &|_| ())?.agrees_with(&expected);
+    std::thread::scope(|scope| {
+        let runs: Vec<_> = (0..20).map(|_| scope.spawn(|| run().map_err(|error| error.to_string()))).collect();
+        runs.into_iter().try_for_each(|run| run.join().expect("no panic"))
+    })?;
+    home.wait()?;
+    let [snapshot] = &home.snapshots()[..] else { return Err("there is not exactly one snapshot".into()) };
+    for path in [snapshot, &home.path("bromo")] {
+        require(path.metadata()?.permissions().mode() & 0o077 == 0, "others may read the cache")?;
+    }
+    home.check(USED)
+}
+
+fn killed_while_writing(home: &Home) -> Result {
+    let (partial, work) = (home.path("bromo/work/snapshot"), home.path("bromo/work/placeholder"));
+    // The write may end before the signal arrives, and then it takes another attempt.
+    for _ in 0..20 {
+        home.run("Surroundings", &|_| ())?;
+        let lock = File::open(home.path("bromo/lock"))?;
+        while !partial.exists() && lock.try_lock().is_err() {
+            std::thread::sleep(std::time::Duration::from_micros(200));
+        }
+        // The writer is the one process that works in this test's own folder.
+        let writer = fs::read_dir("/proc")?.flatten().find_map(|process| {
+            let is_writer = process.path().join("cwd").read_link().ok()? == work.canonicalize().ok()?;
+            process.file_name().to_str()?.parse().ok().filter(|_| is_writer)
+        });
+        if let Some(writer) = writer {
+            // SAFETY: `kill` has no preconditions.
+            unsafe { libc::kill(writer, libc::SIGKILL) };
+        }
+        drop(lock);
+        home.wait()?;
+        if partial.exists() {
+            home.check("there is no snapshot")?;
+            require(!partial.exists(), "the partial file was left")?;
+            return home.check(USED);
+        }
+        home.snapshots().iter().try_for_each(fs::remove_file)?;
+    }
+    Err("no write was interrupted".into())
+}
+
+fn damage(home: &Home) -> Result {
+    home.check("making one")?;
+    let path = home.snapshots().pop().ok_or("no snapshot was made")?;
+    fs::write(path.with_extension("checked"), "nonsense")?;
+    home.check(USED)?;
+
+    let flip_a_bit_unseen = |file: &File| {
+        let (before, mut byte) = (file.metadata()?, [0]);
+        file.read_exact_at(&mut byte, before.len() / 2)?;
+        file.write_all_at(&[byte[0] ^ 1], before.len() / 2)?;
+        file.set_modified(before.modified()?)
+    };
+    for harm in [flip_a_bit_unseen, |file: &File| file.set_len(100_000), |file: &File| file.set_len(0)] {
+        harm(&File::options().read(true).write(true).open(&path)?)?;
+        home.check("it is damaged; making one")?;
+        home.check(USED)?;
+    }
+    Ok(())
+}
+
+fn changed_jar(home: &Home) -> Result {
+    home.check("making one")?;
+    for word in ["first", "other"] {
+        let main = format!("public static void main(String[] arguments) {{ System.out.print(\"{word}\"); }}");
+        fs::write(home.path("Main.java"), format!("class Main {{ {main} }}"))?;
+        jvm::compile(&home.path("Main.java"), home.folder.path())?;
+        jvm::run(jvm::tool("jar").current_dir(&home.folder).args(["cfe", "main.jar", "Main", "Main.class"]))?;
+        let outcome = home.check_with("-jar main.jar", USED, &|_| ())?;
+        outcome.require(outcome.stdout == word, "the old jar ran")?;
+    }
+    Ok(())
+}
+
+/// The same folder, with the same `release` file, comes to hold another class library.
+fn changed_jdk(home: &Home) -> Result {
+    let (jdk, modules) = (home.path("jdk"), home.path("jdk/lib/modules"));
+    fs::create_dir_all(jdk.join("lib"))?;
+    fs::copy(JDK.join("lib/modules"), &modules)?;
+    for file in fs::read_dir(&*JDK)?.chain(fs::read_dir(JDK.join("lib"))?).flatten().map(|file| file.path()) {
+        // The two that exist already stay as they are.
+        _ = symlink(&file, jdk.join(file.strip_prefix(&*JDK)?));
+    }
+    let check = |verdict| home.check_with("Surroundings", verdict, &|bromo| _ = bromo.env("JAVA_HOME", &jdk));
+    check("making one")?;
+    check(USED)?;
+
+    let (old, new) = ("Java Platform API Specification", "Some Different Library Entirely");
+    let (bytes, file) = (fs::read(&modules)?, File::options().write(true).open(&modules)?);
+    for (offset, _) in
+        (0..).zip(bytes.windows(old.len())).filter(|(_, text)| text[0] == b'J' && *text == old.as_bytes())
+    {
+        file.write_all_at(new.as_bytes(), offset)?;
+    }
+    for verdict in ["making one", USED] {
+        let outcome = check(verdict)?;
+        outcome.require(outcome.stdout.contains(new), "the old library ran")?;
+    }
+    Ok(())
+}
+
+fn one_snapshot_serves_many_runs(home: &Home) -> Result {
+    let secret = "not-for-later-runs";
+    let line = format!("-Dpassword={secret} Surroundings {secret}");
+    home.check_with(&line, "making one", &|bromo| _ = bromo.env("GREETING", secret).env("TZ", "Asia/Tokyo"))?;
+    let snapshot = fs::read(home.snapshots().pop().ok_or("no snapshot was made")?)?;
+    require(!snapshot.windows(secret.len()).any(|text| text == secret.as_bytes()), "the first run's words were saved")?;
+
+    let elsewhere = home.path("ailleurs, très loin €");
+    fs::create_dir(&elsewhere)?;
+    fs::write(elsewhere.join("note.txt"), "a note\n")?;
+    fs::create_dir(home.path("other"))?;
+    home.check_with("Surroundings é", USED, &|bromo| {
+        bromo.current_dir(&elsewhere).env("GREETING", "hello").env("TZ", "America/Lima");
+        bromo.env("CLASSPATH", format!(".:{}", home.classes.display()));
+        bromo.stdin(File::open(elsewhere.join("note.txt")).expect("it was just written"));
+    })?;
+    let user_dir = format!("-Duser.dir={}", home.path("other").display());
+    for flags in
+        ["-Da=1 -Da=2 -Dempty", "-Xmx40m -Xss4m", "-Djava.io.tmpdir=other", &user_dir, "-XX:+VerifyAfterGC -Xmn256k"]
+    {
+        home.check_with(&format!("{flags} Surroundings"), USED, &|_| ())?;
+    }
+
+    let runs: Result<Vec<_>> = (0..12).map(|_| home.run("Surroundings random", &|_| ())).collect();
+    let runs = runs?;
+    for line in 0..4 {
+        let values: HashSet<_> = runs.iter().map(|run| run.stdout.lines().nth(line)).collect();
+        require(values.len() > 1, &format!("every run printed {values:?}"))?;
+    }
+    Ok(())
+}
+
+fn settings_of_the_jdk(home: &Home) -> Result {
+    home.check("making one")?;
+    for (flags, locale) in [
+        ("", "C"),
+        ("-Duser.language=de -Duser.country=DE -Dfile.encoding=ISO-8859-1", "C.UTF-8"),
+        ("-ea -XX:MaxDirectMemorySize=1m --add-opens java.base/java.lang=ALL-UNNAMED", "C.UTF-8"),
+    ] {
+        for verdict in ["making one", USED] {
+            home.check_with(&format!("{flags} Surroundings"), verdict, &|bromo| _ = bromo.env("LC_ALL", locale))?;
+        }
+    }
+    home.check_with("-p . Surroundings", "the boot depends on jdk.module.path", &|_| ())?;
+    home.check(USED)
+}
+
+fn warnings_are_not_lost(home: &Home) -> Result {
+    for verdict in ["making one", "the boot prints a message"] {
+        let outcome = home.check_with("--add-opens no.such/p=ALL-UNNAMED Surroundings", verdict, &|_| ())?;
+        outcome.require(outcome.stderr.contains("Unknown module: no.such"), "the warning is missing")?;
+    }
+    Ok(())
+}
+
+fn unusable_folders(home: &Home) -> Result {
+    home.check_with("Surroundings", "cannot make", &|bromo| _ = bromo.env("XDG_CACHE_HOME", "/dev/null"))?;
+    home.check_with("Surroundings", "nor HOME", &|bromo| _ = bromo.env("XDG_CACHE_HOME", "here").env_remove("HOME"))?;
+    fs::create_dir(home.path("bromo"))?;
+    fs::set_permissions(home.path("bromo"), Permissions::from_mode(0o777))?;
+    home.check("is not this user's alone")?;
+    require(fs::read_dir(home.path("bromo"))?.count() == 0, "something was written where others can change it")
+}
+
+fn bounded_size(home: &Home) -> Result {
+    fs::create_dir(home.path("bromo"))?;
+    fs::set_permissions(home.path("bromo"), Permissions::from_mode(0o700))?;
+    (0..40).try_for_each(|number| fs::write(home.path(&format!("bromo/{number}.snapshot")), "from an old build"))?;
+    home.check("making one")?;
+    require(home.snapshots().len() == 12, "the folder does not hold twelve snapshots")?;
+    home.check(USED)
+}
+
+/// Another release's `javac` writes other bytes, so with those this shows only that the source compiles.
+fn warmup_class_is_current(home: &Home) -> Result {
+    let folder = Path::new(PROJECT).join("runtime/src/jdk/cache");
+    let mut javac = jvm::tool("javac");
+    javac.args(["--release", "17", "-g:none", "-d"]).arg(home.folder.path()).arg(folder.join("Warmup.java"));
+    jvm::run(&mut javac)?.succeeded()?;
+    let [fresh, stored] = [home.folder.path(), &folder].map(|folder| fs::read(folder.join("Warmup.class")));
+    let is_release_17 = fs::read_to_string(JDK.join("release"))?.contains("JAVA_VERSION=\"17");
+    require(!is_release_17 || fresh? == stored?, "Warmup.class is out of date: see the comment in Warmup.java")
+}
