@@ -1,6 +1,7 @@
 //! `bromo`: reads the command line, installs the compiler and starts the VM.
 
 mod cli;
+mod explain;
 mod jit;
 
 use std::io::{self, Write};
@@ -17,22 +18,29 @@ fn main() -> ExitCode {
     // The first call starts the clock.
     log::uptime();
     // Nothing can be done about a stream that cannot be written, and a closed pipe is no error.
-    match cli::prepare() {
-        Ok(cli::Request::Run(wanted)) => {
+    run().unwrap_or_else(|message| {
+        let _ = writeln!(io::stderr(), "Error: {message}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run() -> Result<ExitCode, String> {
+    match cli::prepare()? {
+        cli::Request::Run(wanted, tools) => {
+            if let Some(status) = tools.drive()? {
+                return Ok(status);
+            }
             let snapshot = jdk::cache::prepare(&wanted);
             options::set(*wanted);
+            tools.watch()?;
             if options::get().mode != Mode::Interpreted {
                 jit::install();
             }
             jdk::run(snapshot)
         }
-        Ok(cli::Request::Print(text)) => {
+        cli::Request::Print(text) => {
             let _ = io::stdout().write_all(text.as_bytes());
-            ExitCode::SUCCESS
-        }
-        Err(message) => {
-            let _ = writeln!(io::stderr(), "Error: {message}");
-            ExitCode::FAILURE
+            Ok(ExitCode::SUCCESS)
         }
     }
 }

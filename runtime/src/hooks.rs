@@ -27,8 +27,10 @@ pub static COMPILER: OnceLock<&'static dyn Compiler> = OnceLock::new();
 
 /// What the runtime tells the tools that explain a run.
 pub trait Observer: Sync {
-    /// The program's `main` is about to be called.
-    fn started(&self);
+    /// The main class is about to be initialised and run.
+    fn started(&self, main: &crate::object::Class);
+    /// Compiled code has gone back to the interpreter because of this line.
+    fn deoptimized(&self, method: &'static crate::object::Method, line: u16, cause: &'static str);
     /// A collection has just ended. The world is still stopped.
     fn collected(&self, collection: crate::heap::Collection);
     /// The process is about to end, for whatever reason. Other threads may still be running.

@@ -4,7 +4,7 @@ use bromo_runtime::options::{Assertion, AssertionScope, Launch, Mode, Stream, Ve
 
 use super::settings::Settings;
 use super::words::Words;
-use super::{Result, class_path, logging, suggestion, tuning_flags, values};
+use super::{Result, class_path, explain_flags, logging, suggestion, tuning_flags, values};
 use Action::{Ignored, Missing, Suffix, Switch, Value};
 
 pub const HELP: &str = include_str!("help.txt");
@@ -45,6 +45,11 @@ const LAUNCHER_FLAGS: &[(&[&str], Action)] = &[
     (&["-XshowSettings"], Suffix(|s, what| set(&mut s.options.show_settings, format!("-XshowSettings{what}")))),
     (&["-Xdiag"], Switch(|s| s.set_property("sun.java.launcher.diag", "true"))),
     (&["--help", "-help", "-h", "-?", "--help-extra", "-X"], Switch(|s| s.text_to_print = Some(HELP.into()))),
+    (&["-Xcompare"], Suffix(explain_flags::compare)),
+    (&["-Xexplain"], Suffix(explain_flags::explain)),
+    (&["-Xreport"], Suffix(explain_flags::report)),
+    (&["-Xbisect"], Suffix(explain_flags::bisect)),
+    (&["-Xtrace"], Suffix(explain_flags::trace)),
     (&["-server", "-client", "-d64"], Ignored),
     (&["-splash:"], Missing("splash screens")),
     (&["--make-home"], Value(|s, folder| set(&mut s.home_to_make, folder.into()))),
@@ -104,7 +109,6 @@ const VM_FLAGS: &[(&[&str], Action)] = &[
     (&["-verbose:module"], Missing("logging modules, except through --show-module-resolution")),
     (&["-Xshare:dump"], Missing("class data archives")),
     (&["-Xbootclasspath:", "-Xbootclasspath/p:"], Missing("replacing boot classes, except through --patch-module")),
-    (&["-Xcompare", "-Xexplain", "-Xreport", "-Xbisect", "-Xtrace"], Missing("this tool")),
 ];
 
 /// Applies flags until the words run out or one of them names the program.

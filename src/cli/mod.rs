@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod class_path;
+mod explain_flags;
 mod flags;
 mod java_home;
 mod logging;
@@ -25,13 +26,14 @@ use std::io::{self, Write};
 use bromo_runtime::log;
 use bromo_runtime::options::Options;
 
+use crate::explain::Tools;
 use settings::Settings;
 use words::Words;
 
 type Result<T = ()> = std::result::Result<T, String>;
 
 pub enum Request {
-    Run(Box<Options>),
+    Run(Box<Options>, Box<Tools>),
     /// Print this and leave without starting the VM.
     Print(String),
 }
@@ -61,7 +63,7 @@ pub fn prepare() -> Result<Request> {
         return made_home::make(&folder, &settings.options.java_home).map(Request::Print);
     }
     log::configure(settings.logs)?;
-    Ok(Request::Run(Box::new(settings.options)))
+    Ok(Request::Run(Box::new(settings.options), Box::new(settings.tools)))
 }
 
 fn read(settings: &mut Settings, arguments: Vec<OsString>, environment: &dyn Fn(&str) -> Option<OsString>) -> Result {
@@ -87,11 +89,13 @@ fn read(settings: &mut Settings, arguments: Vec<OsString>, environment: &dyn Fn(
     if settings.text_to_print.is_some() || settings.home_to_make.is_some() {
         return Ok(());
     }
+    let taken = std::mem::take(&mut words.taken);
     settings.options.arguments = words.rest();
     let launch = settings.take_launch()?;
 
     read_variable(settings, "_JAVA_OPTIONS", "")?;
-    settings.finish(launch)
+    settings.finish(launch)?;
+    explain_flags::finish(settings, taken)
 }
 
 /// " Did you mean ...?" if one of `known` is a likely spelling of `word`, else nothing.

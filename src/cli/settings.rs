@@ -6,6 +6,7 @@ use bromo_runtime::log::Output;
 use bromo_runtime::options::{HeapOptions, Launch, Options};
 
 use super::{Result, flags};
+use crate::explain::Tools;
 
 /// The smallest heap in which the class library can boot.
 const MIN_HEAP_SIZE: usize = 2 << 20;
@@ -13,6 +14,7 @@ const MIN_HEAP_SIZE: usize = 2 << 20;
 #[derive(Default)]
 pub struct Settings {
     pub options: Options,
+    pub tools: Tools,
     pub logs: Vec<Output>,
     /// Lines for standard error that do not stop the launch.
     pub notes: Vec<String>,

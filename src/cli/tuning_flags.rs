@@ -5,7 +5,7 @@ use bromo_runtime::options::{CommandKind, CompileCommand, Mode};
 use super::flags::{self, set};
 use super::settings::Settings;
 use super::values::{self, number, size};
-use super::{Result, logging, suggestion};
+use super::{Result, explain_flags, logging, suggestion};
 use Action::{Boolean, Value};
 
 #[derive(Clone, Copy)]
@@ -70,6 +70,10 @@ const FLAGS: &[(&str, Action)] = &[
     ("PrintCompilation", Boolean(|s, on| s.options.jit.print_compilation = on)),
     ("PerfMap", Boolean(|s, on| s.options.jit.perf_map = on)),
     ("DeoptimizeALot", Boolean(|s, on| s.options.jit.deoptimize_a_lot = on)),
+    // The tools that explain a run
+    ("SourcePath", Value(explain_flags::source_path)),
+    ("ReportListings", Boolean(|s, on| s.tools.omits_listings = !on)),
+    ("CompiledMethodsFile", Value(|s, v| set(&mut s.tools.compiled_methods_file, v.into()))),
     // The rest
     ("ActiveProcessorCount", Value(processor_count)),
     ("MaxJavaStackTraceDepth", Value(stack_trace_depth)),

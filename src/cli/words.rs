@@ -16,11 +16,13 @@ enum Origin {
 
 pub struct Words {
     queue: VecDeque<(OsString, Origin)>,
+    /// Every word that [`Words::next`] has given.
+    pub taken: Vec<String>,
 }
 
 impl Words {
     pub fn new(words: Vec<OsString>) -> Words {
-        Words { queue: words.into_iter().map(|word| (word, Origin::User)).collect() }
+        Words { queue: words.into_iter().map(|word| (word, Origin::User)).collect(), taken: Vec::new() }
     }
 
     /// The words of an environment variable: white space separates them, and quotes of either kind protect it.
@@ -44,6 +46,12 @@ impl Words {
 
     /// The next word. If `expand_files`, `@file` stands for that file's words, and `@@word` for `@word`.
     pub fn next(&mut self, expand_files: bool) -> Result<Option<String>> {
+        let word = self.expand_next(expand_files)?;
+        self.taken.extend(word.clone());
+        Ok(word)
+    }
+
+    fn expand_next(&mut self, expand_files: bool) -> Result<Option<String>> {
         while let Some((word, origin)) = self.queue.pop_front() {
             let after_at = word.as_bytes().strip_prefix(b"@").filter(|_| expand_files && origin != Origin::File);
             match after_at {

@@ -54,7 +54,10 @@ pub(super) fn leave(
 fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_forced: bool) {
     let scope = &code.tables.scopes[exit.cause as usize];
     let place = scope.method.place(scope.pc);
+    let observe =
+        |cause| crate::hooks::observe(|it| it.deoptimized(scope.method, scope.method.line_of(scope.pc), cause));
     if is_forced {
+        observe("forced by -XX:+DeoptimizeALot");
         log!(JIT, Info, "deopt {place} forced by -XX:+DeoptimizeALot, in {}", code.method);
         // Varied, so that a loop does not meet the same exit every time.
         let previous = t.stack.answer.get() ^ crate::log::uptime().subsec_nanos() as u64;
@@ -64,6 +67,7 @@ fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_force
     let is_pause = matches!(exit.reason, Reason::AfterCall | Reason::AfterPause | Reason::AfterAllocation);
     let reason = if is_pause && has_thrown { Reason::Handler } else { exit.reason };
     log!(JIT, Info, "deopt {place} {}, in {}", reason.words(), code.method);
+    observe(reason.words());
     if is_pause && reason != Reason::Handler {
         return;
     }

@@ -5,8 +5,8 @@
 //! ```
 //! Showing a value runs no Java code and asks for no identity hash, so the program cannot tell.
 
-use crate::classfile::{Kind, listing, opcode};
-use crate::code::{Operand, Pc, Traced};
+use crate::classfile::{Kind, descriptor, listing, opcode};
+use crate::code::{Op, Operand, Pc, Traced};
 use crate::object::{Frame, Method, Obj, known};
 use crate::options;
 use crate::thread::{Thread, string_text};
@@ -67,12 +67,15 @@ pub(super) fn step(t: &'static Thread, frame: Frame) {
 #[cold]
 pub(super) fn thrown(t: &'static Thread, frame: Frame, handler: Option<Pc>) {
     let code = frame.code();
-    let fate = match handler {
-        // A synchronized method's own handler is no bytecode, and throws again once it has unlocked.
-        Some(pc) if code.instruction(pc).op() != crate::code::Op::Trace => return,
-        Some(pc) => format!("caught at @{}", bci(frame, pc)),
-        None => "to the caller".into(),
-    };
+    // A synchronized method has a handler that is no bytecode. It unlocks and throws again, which is no news.
+    let is_bytecode = |pc: Pc| code.instruction(pc).op() == Op::Trace;
+    if frame.instruction().op() == Op::Throw
+        && matches!(code.instruction(frame.pc() - 1).op(), Op::MonitorExit | Op::CheckLocks)
+    {
+        return;
+    }
+    let fate = handler.filter(|&pc| is_bytecode(pc));
+    let fate = fate.map_or_else(|| "to the caller".into(), |pc| format!("caught at @{}", bci(frame, pc)));
     say(t, frame, &format!("throw {}, {fate}", t.pending().class()));
 }
 
@@ -119,7 +122,7 @@ fn object(t: &'static Thread, object: Obj) -> String {
     }
     let class = object.class();
     if class.is_array() {
-        let name = crate::classfile::descriptor::java_name(class.name);
+        let name = descriptor::java_name(class.name);
         name.replacen("[]", &format!("[{}]", object.length()), 1)
     } else if class.name == known::STRING.name {
         let text = text_of(t, object);

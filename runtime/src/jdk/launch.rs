@@ -93,7 +93,7 @@ fn run_main(t: &'static Thread, mode: LaunchMode, what: &str, source_file: Optio
     if options.dry_run {
         return Ok(());
     }
-    hooks::observe(|observer| observer.started());
+    hooks::observe(|observer| observer.started(class));
     let (is_static, takes_arguments) = main_form(t)?;
     class::initialize(t, class)?;
     let mut args = Vec::new();

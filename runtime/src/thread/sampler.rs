@@ -8,6 +8,7 @@ use super::Thread;
 use super::snapshot::{self, SampledFrame};
 use crate::arch::Interrupted;
 use crate::log;
+use crate::object::Unit;
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::ops::ControlFlow;
@@ -33,8 +34,8 @@ pub struct Sample {
 
 /// Takes samples before their classes can be unloaded.
 pub trait Consumer: Sync {
-    /// Calls [`Sampler::drain`], and then forgets every method's address. The world is stopped.
-    fn before_unloading(&self);
+    /// Calls [`Sampler::drain`], and then forgets the dead units' methods. The world is stopped.
+    fn before_unloading(&self, is_dead: &dyn Fn(&Unit) -> bool);
 }
 
 pub struct Sampler {
@@ -96,9 +97,9 @@ pub(super) fn forget(thread: &Thread) {
     }
 }
 
-pub fn before_unloading() {
+pub fn before_unloading(is_dead: &dyn Fn(&Unit) -> bool) {
     if let Some(sampler) = SAMPLER.get() {
-        sampler.consumer.before_unloading();
+        sampler.consumer.before_unloading(is_dead);
     }
 }
 

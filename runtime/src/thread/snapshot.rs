@@ -40,8 +40,7 @@ pub(super) fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> Control
     let mut is_running = matches!(run, Run::Interpreted(_));
     t.walk_physical(|physical| match physical {
         Physical::Interpreted { frame, .. } => {
-            let candidates = if std::mem::take(&mut is_running) { &[registers.first_argument][..] } else { &[] };
-            let bci = interpreted_bci(frame, candidates);
+            let bci = interpreted_bci(frame, std::mem::take(&mut is_running).then_some(registers.first_argument));
             visit(SampledFrame { method: frame.code().method, bci, form: Form::Interpreted })
         }
         Physical::Compiled { code, callee } => visit_compiled(code, callee.return_address() - 1, visit),
@@ -49,17 +48,22 @@ pub(super) fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> Control
     })
 }
 
-/// The dispatch loop stores its place only when it calls out. In between, one of its registers has it.
-fn interpreted_bci(frame: Frame, registers: &[usize]) -> u16 {
+/// The interpreter stores its place only when it calls out. In between, a register usually has it.
+fn interpreted_bci(frame: Frame, register: Option<usize>) -> u16 {
     let code = frame.code();
     let saved = std::ptr::from_ref(frame.instruction()) as usize;
     let pc_at = |address: &usize| address.wrapping_sub(code.instructions.as_ptr() as usize) / size_of::<Instruction>();
-    registers.iter().chain([&saved]).find_map(|address| code.notes.get(pc_at(address))).map_or(0, |note| note.bci)
+    register.iter().chain([&saved]).find_map(|address| code.notes.get(pc_at(address))).map_or(0, |note| note.bci)
 }
 
 fn visit_compiled(code: &CompiledCode, address: usize, visit: Visit) -> ControlFlow<()> {
-    let _ = address;
-    visit(SampledFrame { method: code.method, bci: 0, form: Form::Compiled })
+    let Some(innermost) = code.scope_at(address) else {
+        return visit(SampledFrame { method: code.method, bci: 0, form: Form::Compiled });
+    };
+    code.scopes(innermost).try_for_each(|scope| {
+        let form = if scope.caller.is_some() { Form::Inlined } else { Form::Compiled };
+        visit(SampledFrame { method: scope.method, bci: scope.bci, form })
+    })
 }
 
 fn walk_unanchored(registers: &Interrupted, stack: &LiveStack, visit: Visit) -> ControlFlow<()> {

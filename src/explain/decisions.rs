@@ -1,0 +1,149 @@
+//! From the history of compilations to the decisions that stood at the end.
+//!
+//! An instruction may be compiled many times: in its own method, for a loop, inlined in several
+//! callers, and again after a deoptimization. A compilation replaces the last one for the same entry.
+//! Among those that remain, an instruction's decisions come from the code in which its method was
+//! seen to run the most, and from the least deeply inlined copy there.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::profile::Profile;
+use super::report::{self, Listings, Note, Topic, milliseconds};
+use crate::jit::events::{Compilation, Decision};
+
+/// The most events of one kind that the timeline keeps. Totals and counts include the rest.
+pub const MOST_EVENTS: usize = 20_000;
+
+#[derive(Default)]
+pub struct Decisions {
+    /// By method and, for a loop, its bytecode index.
+    latest: FxHashMap<(usize, Option<u16>), Latest>,
+    /// Counts by method, line and cause.
+    deoptimizations: BTreeMap<(usize, u16, &'static str), u64>,
+}
+
+struct Latest {
+    /// In the report's compilations.
+    index: usize,
+    decided: Vec<Decided>,
+    listings: Option<Listings>,
+}
+
+struct Decided {
+    method: usize,
+    bci: u16,
+    line: u16,
+    depth: usize,
+    decision: Decision,
+}
+
+impl Decisions {
+    pub fn compiled(&mut self, profile: &mut Profile, compilation: &Compilation) {
+        let (entry, index) = (&compilation.entry, profile.report.compilations.len());
+        let method = profile.index_of_position(entry);
+        profile.report.compiling_ms += milliseconds(compilation.duration);
+        profile.report.compilations.push(report::Compilation {
+            method,
+            loop_line: compilation.is_osr.then_some(entry.line),
+            at_ms: milliseconds(compilation.started),
+            duration_ms: milliseconds(compilation.duration),
+            code_bytes: compilation.outcome.as_ref().map_or(0, ExactSizeIterator::len),
+            failure: compilation.outcome.as_ref().err().cloned(),
+            listings: None,
+        });
+        let events = compilation.events.iter().filter(|_| compilation.outcome.is_ok());
+        let decided = events.filter_map(|event| {
+            let (position, depth) = (event.positions.first()?, event.positions.len());
+            let (method, decision) = (profile.index_of_position(position), event.decision.clone());
+            Some(Decided { method, bci: position.bci, line: position.line, depth, decision })
+        });
+        let listings = compilation.listings.as_ref().map(|listings| Listings {
+            ssa: listings.ssa.clone(),
+            cranelift: listings.cranelift.clone(),
+            machine_code: listings.machine_code.clone(),
+        });
+        let key = (method, compilation.is_osr.then_some(entry.bci));
+        self.latest.insert(key, Latest { index, decided: decided.collect(), listings });
+    }
+
+    pub fn deoptimized(&mut self, profile: &mut Profile, method: usize, line: u16, cause: &'static str) {
+        *self.deoptimizations.entry((method, line, cause)).or_default() += 1;
+        if profile.report.deoptimizations.len() < MOST_EVENTS {
+            let at_ms = milliseconds(bromo_runtime::log::uptime());
+            profile.report.deoptimizations.push(report::Deoptimization { method, line, at_ms, cause: cause.into() });
+        }
+    }
+
+    /// Gives these methods their notes, and each its compilation with the listings.
+    pub fn annotate(mut self, profile: &mut Profile, methods: &[usize]) {
+        let mut by_method: FxHashMap<usize, Vec<(usize, usize, &Decided)>> =
+            methods.iter().map(|&method| (method, Vec::new())).collect();
+        for (&(root, _), latest) in &self.latest {
+            for decided in &latest.decided {
+                by_method.entry(decided.method).and_modify(|all| all.push((root, latest.index, decided)));
+            }
+        }
+        for (method, mut candidates) in by_method {
+            let rank = |&(root, index, decided): &(usize, usize, &Decided)| {
+                (profile.time_within(method, root) as u64, root == method, index, std::cmp::Reverse(decided.depth))
+            };
+            candidates.sort_by_key(|candidate| candidate.2.bci);
+            let mut chosen = Vec::new();
+            for site in candidates.chunk_by(|a, b| a.2.bci == b.2.bci) {
+                let (best, start) = (site.iter().map(rank).max(), chosen.len());
+                for (_, _, decided) in site.iter().filter(|candidate| Some(rank(candidate)) == best) {
+                    if !chosen[start..].contains(&(decided.line, &decided.decision)) {
+                        chosen.push((decided.line, &decided.decision));
+                    }
+                }
+            }
+            chosen.into_iter().for_each(|(line, decision)| add_note(profile, method, line, note(decision)));
+        }
+        for (&(method, line, cause), &count) in &self.deoptimizations {
+            let note = Note { topic: Topic::Deoptimization, optimised: false, text: cause.into(), count };
+            add_note(profile, method, line, note);
+        }
+        methods.iter().for_each(|&method| self.attach_compilation(profile, method));
+    }
+
+    fn attach_compilation(&mut self, profile: &mut Profile, method: usize) {
+        let ranked =
+            self.latest.iter_mut().map(|(&(root, _), latest)| (profile.time_within(method, root), root, latest));
+        let relevant = ranked.filter(|&(time, root, _)| time > 0.0 || root == method);
+        let Some((_, _, best)) = relevant.max_by_key(|(time, _, latest)| (*time as u64, latest.index)) else { return };
+        profile.report.methods[method].compilation = Some(best.index);
+        let compilation = &mut profile.report.compilations[best.index];
+        compilation.listings = best.listings.take().or(compilation.listings.take());
+        if let Some(text) = compilation.failure.as_ref().map(|why| format!("not compiled: {why}")) {
+            let line = compilation.loop_line.unwrap_or(profile.report.methods[method].first_line);
+            add_note(profile, method, line, Note { topic: Topic::Compilation, optimised: false, text, count: 1 });
+        }
+    }
+}
+
+fn add_note(profile: &mut Profile, method: usize, line: u16, note: Note) {
+    let notes = &mut profile.report.methods[method].line_mut(line).notes;
+    match notes.iter_mut().find(|known| known.text == note.text) {
+        Some(known) => known.count += note.count,
+        None => notes.insert(notes.partition_point(|known| known.topic <= note.topic), note),
+    }
+}
+
+fn note(decision: &Decision) -> Note {
+    use Decision::*;
+    let (topic, optimised) = match decision {
+        Inlined { .. } => (Topic::Call, true),
+        NotInlined { .. } => (Topic::Call, false),
+        AllocationRemoved { .. } | AllocationSunk { .. } => (Topic::Allocation, true),
+        AllocationKept { .. } => (Topic::Allocation, false),
+        LockRemoved => (Topic::Lock, true),
+        LockKept => (Topic::Lock, false),
+        CheckRemoved { .. } | CheckHoisted { .. } => (Topic::Check, true),
+        CheckKept { .. } => (Topic::Check, false),
+        LoopVectorised { .. } | LoopUnrolled { .. } => (Topic::Loop, true),
+        LoopNotVectorised { .. } | LoopNotUnrolled { .. } => (Topic::Loop, false),
+    };
+    Note { topic, optimised, text: decision.to_string(), count: 1 }
+}

@@ -1,0 +1,258 @@
+//! Adding samples up: by method, by line, by call path and by moment.
+
+use bromo_runtime::classfile::listing;
+use bromo_runtime::object::{self, Class, Hints, Unit};
+use bromo_runtime::thread::sampler::Sample;
+use bromo_runtime::thread::snapshot::{Form, SampledFrame};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::report::{self, Frame, Report, Step, Tier, milliseconds};
+use crate::jit::events::Position;
+
+const FIRST_STEP_MS: f64 = 5.0;
+/// When the timeline has this many steps, they become twice as long.
+const MOST_STEPS: usize = 400;
+/// Once the call tree is this large, a sample adds only to the paths that it already has.
+const MOST_FRAMES: usize = 1 << 20;
+/// Call paths with a smaller share are left out of the report.
+const LEAST_FRAME_SHARE: f64 = 0.0005;
+
+/// Warm-up ends at the first stretch of this length in which the interpreter has less than this share.
+const WARM_STRETCH_MS: f64 = 100.0;
+const WARM_SHARE: f64 = 0.1;
+
+/// Fills in the sampled parts of a report.
+#[derive(Default)]
+pub struct Profile {
+    pub report: Report,
+    /// A module of the JDK's that counts as the user's, because the main class is in it.
+    pub main_module: Option<Box<str>>,
+    /// For each of the report's methods.
+    extras: Vec<Extra>,
+    by_name: FxHashMap<[String; 3], usize>,
+    by_address: FxHashMap<usize, usize>,
+    children: FxHashMap<(Option<usize>, usize, Tier), usize>,
+}
+
+#[derive(Default)]
+struct Extra {
+    loaded: Option<&'static object::Method>,
+    lines: FxHashMap<u16, u16>,
+    /// Its time in the machine code of each method, itself included.
+    time_within: FxHashMap<usize, f64>,
+}
+
+/// A sampled frame, in the report's terms.
+struct Place {
+    method: usize,
+    line: u16,
+    tier: Tier,
+}
+
+impl Profile {
+    /// The report's index for a method that the compiler names.
+    pub fn index_of_position(&mut self, position: &Position) -> usize {
+        self.index_of_name([&position.class, &position.method, &position.descriptor].map(String::clone))
+    }
+
+    fn index_of_name(&mut self, key: [String; 3]) -> usize {
+        *self.by_name.entry(key).or_insert_with_key(|key| {
+            let [class, name, descriptor] = key.clone();
+            let outermost = class.rsplit('.').next().and_then(|name| name.split('$').next()).unwrap_or_default();
+            let file = format!("{outermost}.java");
+            self.report.methods.push(report::Method { class, name, descriptor, file, ..Default::default() });
+            self.extras.push(Extra::default());
+            self.extras.len() - 1
+        })
+    }
+
+    pub fn index_of(&mut self, method: &'static object::Method) -> usize {
+        if let Some(&index) = self.by_address.get(&method.address()) {
+            return index;
+        }
+        let index = self.index_of_name([method.class.to_string(), method.name.into(), method.descriptor.into()]);
+        self.by_address.insert(method.address(), index);
+        self.extras[index].loaded = Some(method);
+        let is_user = self.is_users(method.class);
+        let known = &mut self.report.methods[index];
+        known.is_user = is_user;
+        if let Some(file) = source_file(method.class) {
+            known.file = file.into();
+        }
+        known.first_line = method.line_at(0).unwrap_or(0);
+        known.last_line = known.first_line;
+        index
+    }
+
+    /// The classes that stand behind lambdas are hidden and have no source, and are nobody's.
+    fn is_users(&self, class: &Class) -> bool {
+        let module = &class.module.name;
+        let is_jdks = module.as_ref().is_some_and(|name| name.starts_with("java.") || name.starts_with("jdk."));
+        let is_glue = source_file(class).is_none() && (class.is_hidden || class.name.starts_with("jdk/internal/"));
+        (!is_jdks || *module == self.main_module) && !is_glue
+    }
+
+    pub fn forget_classes(&mut self, is_dead: &dyn Fn(&Unit) -> bool) {
+        self.by_address.clear();
+        for extra in &mut self.extras {
+            extra.loaded.take_if(|method| is_dead(method.class.unit));
+        }
+    }
+
+    /// How long `method` was seen to run as a part of `root`'s machine code.
+    pub fn time_within(&self, method: usize, root: usize) -> f64 {
+        self.extras[method].time_within.get(&root).copied().unwrap_or(0.0)
+    }
+
+    pub fn add(&mut self, sample: Sample, frames: &[SampledFrame]) {
+        // A thread without Java frames is the VM's own.
+        let Some(youngest) = frames.first() else { return };
+        let (moment, weight) = (milliseconds(sample.time), milliseconds(sample.weight));
+        self.step_at(moment).add(if sample.is_collecting { Tier::Collector } else { tier(youngest.form) }, weight);
+        if self.report.started_ms.is_none() {
+            if !self.report.reached_main || !frames.iter().any(|frame| self.is_users(frame.method.class)) {
+                return;
+            }
+            self.report.started_ms = Some(moment);
+        }
+        self.report.samples += 1;
+        self.report.sampled_ms += weight;
+        // Hidden frames are left out as in a stack trace, unless they say whose machine code this is.
+        let is_shown =
+            |frame: &&SampledFrame| !frame.method.hints.contains(Hints::HIDDEN) || frame.form == Form::Compiled;
+        let places: Vec<Place> = frames.iter().filter(is_shown).map(|frame| self.place(frame)).collect();
+        self.add_totals(&places, weight);
+        self.add_own(&places, weight, sample.is_collecting);
+        let collector = places.first().filter(|_| sample.is_collecting).map(|place| (place.method, Tier::Collector));
+        self.add_path(places.iter().rev().map(|place| (place.method, place.tier)).chain(collector), weight);
+    }
+
+    fn place(&mut self, frame: &SampledFrame) -> Place {
+        let method = self.index_of(frame.method);
+        let line = self.extras[method].lines.entry(frame.bci);
+        let line = *line.or_insert_with(|| frame.method.line_at(frame.bci.into()).unwrap_or(0));
+        Place { method, line, tier: tier(frame.form) }
+    }
+
+    /// A recursive method, or line, counts once.
+    fn add_totals(&mut self, places: &[Place], weight: f64) {
+        let mut seen = FxHashSet::default();
+        let mut root = None;
+        for place in places.iter().rev() {
+            let method = &mut self.report.methods[place.method];
+            if seen.insert((place.method, Some(place.line))) {
+                method.line_mut(place.line).total_ms += weight;
+            }
+            if seen.insert((place.method, None)) {
+                method.total_ms += weight;
+            }
+            root =
+                if place.tier == Tier::Inlined { root } else { (place.tier == Tier::Compiled).then_some(place.method) };
+            if let Some(root) = root {
+                *self.extras[place.method].time_within.entry(root).or_default() += weight;
+            }
+        }
+    }
+
+    /// Charges the youngest frame of the user's, and also the youngest of all if that is the library's.
+    fn add_own(&mut self, places: &[Place], weight: f64, is_collecting: bool) {
+        let methods = &mut self.report.methods;
+        let users = places.iter().find(|place| methods[place.method].is_user);
+        let librarys = places.first().filter(|place| !methods[place.method].is_user && !is_collecting);
+        for place in users.into_iter().chain(librarys) {
+            let method = &mut methods[place.method];
+            method.own_ms += weight;
+            method.line_mut(place.line).own_ms += weight;
+            if place.tier == Tier::Interpreted {
+                method.interpreted_ms += weight;
+            }
+        }
+    }
+
+    fn add_path(&mut self, path: impl Iterator<Item = (usize, Tier)>, weight: f64) {
+        let (frames, mut parent) = (&mut self.report.frames, None);
+        for (method, tier) in path {
+            if frames.len() >= MOST_FRAMES && !self.children.contains_key(&(parent, method, tier)) {
+                break;
+            }
+            let index = *self.children.entry((parent, method, tier)).or_insert_with(|| {
+                frames.push(Frame { parent, method, tier, total_ms: 0.0 });
+                frames.len() - 1
+            });
+            frames[index].total_ms += weight;
+            parent = Some(index);
+        }
+    }
+
+    fn step_at(&mut self, moment: f64) -> &mut Step {
+        let timeline = &mut self.report.timeline;
+        timeline.step_ms = timeline.step_ms.max(FIRST_STEP_MS);
+        while moment / timeline.step_ms >= MOST_STEPS as f64 {
+            timeline.steps = timeline.steps.chunks(2).map(sum).collect();
+            timeline.step_ms *= 2.0;
+        }
+        let index = (moment / timeline.step_ms) as usize;
+        timeline.steps.resize(timeline.steps.len().max(index + 1), Step::default());
+        &mut timeline.steps[index]
+    }
+
+    /// Works out what needs the whole run.
+    pub fn finish(&mut self) {
+        self.report.warm_up_ms = warm_up(&self.report);
+        let report = &mut self.report;
+        let mut new_indices = Vec::new();
+        for mut frame in std::mem::take(&mut report.frames) {
+            // A parent is at least as wide as its child, so it has been kept too.
+            let is_kept = report.share(frame.total_ms) >= LEAST_FRAME_SHARE;
+            new_indices.push(report.frames.len());
+            frame.parent = frame.parent.map(|parent| new_indices[parent]);
+            report.frames.extend(is_kept.then_some(frame));
+        }
+    }
+
+    /// Lists a method's bytecode in the report, if its class is still loaded.
+    pub fn add_bytecode(&mut self, index: usize) {
+        let Some(method) = self.extras[index].loaded else { return };
+        let (Some(code), Some(file)) = (method.bytecode(), &method.class.file) else { return };
+        let known = &mut self.report.methods[index];
+        let mut previous = None;
+        for bci in listing::indices(code.bytecode) {
+            let line = method.line_at(bci);
+            if let Some(line) = line.filter(|_| line != previous) {
+                known.bytecode.push(format!("; line {line}"));
+                (known.first_line, known.last_line) = (known.first_line.min(line), known.last_line.max(line));
+            }
+            known.bytecode.push(format!("{bci:>4}: {}", listing::instruction(code.bytecode, &file.pool, bci)));
+            previous = line;
+        }
+    }
+}
+
+fn source_file(class: &Class) -> Option<&str> {
+    class.file.as_ref()?.source_file()
+}
+
+fn tier(form: Form) -> Tier {
+    match form {
+        Form::Interpreted => Tier::Interpreted,
+        Form::Compiled => Tier::Compiled,
+        Form::Inlined => Tier::Inlined,
+        Form::Native => Tier::Native,
+    }
+}
+
+fn sum(steps: &[Step]) -> Step {
+    let mut sum = Step::default();
+    steps.iter().flat_map(Step::by_tier).for_each(|(tier, time)| sum.add(tier, time));
+    sum
+}
+
+fn warm_up(report: &Report) -> Option<f64> {
+    let (timeline, started) = (&report.timeline, report.started_ms?);
+    let stretches = timeline.steps.get((started / timeline.step_ms) as usize..)?;
+    let is_warm = |stretch: Step| stretch.interpreted_ms < WARM_SHARE * (stretch.interpreted_ms + stretch.compiled_ms);
+    let mut stretches = stretches.windows((WARM_STRETCH_MS / timeline.step_ms).ceil() as usize);
+    // A stretch that is warm on the whole may still begin with a cold step.
+    let first = stretches.position(|stretch| is_warm(stretch[0]) && is_warm(sum(stretch)))?;
+    Some(first as f64 * timeline.step_ms)
+}

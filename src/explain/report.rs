@@ -1,0 +1,290 @@
+//! Everything that is known of one run. These types are the JSON schema, which `docs/report.md` describes.
+//!
+//! Times are in milliseconds, and moments count from the start of the process. A `method` is an
+//! index into [`Report::methods`].
+
+use std::time::Duration;
+
+use bromo_runtime::options::MethodPattern;
+use serde::{Deserialize, Serialize};
+
+/// Goes up when a field is removed or changes its meaning.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// A method with a smaller share of the time is not hot.
+const HOT_SHARE: f64 = 0.01;
+const MOST_HOT_METHODS: usize = 20;
+
+#[derive(Serialize, Deserialize, Default)]
+pub struct Report {
+    pub schema_version: u32,
+    pub program: String,
+    pub status: i32,
+    pub duration_ms: f64,
+    pub reached_main: bool,
+    /// When the program's own code was first seen to run. The profile starts there.
+    pub started_ms: Option<f64>,
+    pub warm_up_ms: Option<f64>,
+    pub compiling_ms: f64,
+    pub collecting_ms: f64,
+    pub samples: u64,
+    pub sampled_ms: f64,
+    pub methods: Vec<Method>,
+    pub frames: Vec<Frame>,
+    pub timeline: Timeline,
+    pub compilations: Vec<Compilation>,
+    pub deoptimizations: Vec<Deoptimization>,
+    pub collections: Vec<Collection>,
+    pub sources: Vec<Source>,
+    pub comparison: Option<Comparison>,
+}
+
+#[derive(Serialize, Deserialize, Default)]
+pub struct Method {
+    pub class: String,
+    pub name: String,
+    pub descriptor: String,
+    pub file: String,
+    pub first_line: u16,
+    pub last_line: u16,
+    /// The program's, rather than the class library's.
+    pub is_user: bool,
+    /// In its own code and, for a user's method, in the library code and the collections that it caused.
+    pub own_ms: f64,
+    /// On the stack at all.
+    pub total_ms: f64,
+    /// The part of `own_ms` in which it was interpreted.
+    pub interpreted_ms: f64,
+    pub lines: Vec<Line>,
+    pub bytecode: Vec<String>,
+    /// An index into [`Report::compilations`]: the final code in which it ran the most.
+    pub compilation: Option<usize>,
+    /// An index into [`Report::sources`].
+    pub source: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize, Default)]
+pub struct Line {
+    pub line: u16,
+    pub own_ms: f64,
+    pub total_ms: f64,
+    pub notes: Vec<Note>,
+}
+
+/// One final decision of the compiler's, or a cause of deoptimizations.
+#[derive(Serialize, Deserialize, PartialEq)]
+pub struct Note {
+    pub topic: Topic,
+    pub optimised: bool,
+    pub text: String,
+    /// How many instructions of the line it is true of; for a deoptimization, how often it happened.
+    pub count: u64,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Compilation,
+    Deoptimization,
+    Loop,
+    Call,
+    Allocation,
+    Lock,
+    Check,
+}
+
+/// A node of the call tree. A parent comes before its children.
+#[derive(Serialize, Deserialize, Clone, Copy)]
+pub struct Frame {
+    pub parent: Option<usize>,
+    pub method: usize,
+    pub tier: Tier,
+    pub total_ms: f64,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, PartialEq, Eq, Hash)]
+#[serde(rename_all = "snake_case")]
+pub enum Tier {
+    Interpreted,
+    Compiled,
+    Inlined,
+    Native,
+    /// A collection that the method set off.
+    Collector,
+}
+
+#[derive(Serialize, Deserialize, Default)]
+pub struct Timeline {
+    pub step_ms: f64,
+    pub steps: Vec<Step>,
+}
+
+/// The processor time of all Java threads during one step, by what their youngest frame was.
+#[derive(Serialize, Deserialize, Default, Clone, Copy)]
+pub struct Step {
+    pub interpreted_ms: f64,
+    pub compiled_ms: f64,
+    pub native_ms: f64,
+    pub collector_ms: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Compilation {
+    pub method: usize,
+    /// The loop's line, for on-stack replacement.
+    pub loop_line: Option<u16>,
+    pub at_ms: f64,
+    pub duration_ms: f64,
+    pub code_bytes: usize,
+    pub failure: Option<String>,
+    pub listings: Option<Listings>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Listings {
+    pub ssa: String,
+    pub cranelift: String,
+    pub machine_code: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Deoptimization {
+    pub method: usize,
+    pub line: u16,
+    pub at_ms: f64,
+    pub cause: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Collection {
+    pub is_full: bool,
+    pub at_ms: f64,
+    pub duration_ms: f64,
+    pub bytes_before: usize,
+    pub bytes_after: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Source {
+    pub path: String,
+    pub lines: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Comparison {
+    pub verdict: Verdict,
+    /// The verdict in words, with the first difference if there is one.
+    pub finding: String,
+    pub speed_up: f64,
+    pub interpreted: ModeTimes,
+    pub tiered: ModeTimes,
+    pub methods: Vec<ComparedMethod>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Identical,
+    Different,
+    NotRepeatable,
+    Interrupted,
+}
+
+/// All but `runs_ms` are of the median run.
+#[derive(Serialize, Deserialize)]
+pub struct ModeTimes {
+    pub runs_ms: Vec<f64>,
+    pub median_ms: f64,
+    pub started_ms: Option<f64>,
+    pub warm_up_ms: Option<f64>,
+    pub compiling_ms: f64,
+    pub collecting_ms: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ComparedMethod {
+    pub name: String,
+    pub interpreted_ms: f64,
+    pub tiered_ms: f64,
+}
+
+pub(super) fn milliseconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e3
+}
+
+impl Report {
+    pub fn share(&self, milliseconds: f64) -> f64 {
+        if self.sampled_ms > 0.0 { milliseconds / self.sampled_ms } else { 0.0 }
+    }
+
+    /// The indices of the methods that `wanted` picks, hottest first.
+    pub fn by_heat(&self, wanted: impl Fn(&Method) -> bool) -> Vec<usize> {
+        let mut indices: Vec<usize> = (0..self.methods.len()).filter(|&index| wanted(&self.methods[index])).collect();
+        indices.sort_by(|&a, &b| self.methods[b].own_ms.total_cmp(&self.methods[a].own_ms));
+        indices
+    }
+
+    /// The hot methods of the user's or of the library's. A flat profile still has its few hottest.
+    pub fn hot_methods(&self, of_user: bool) -> Vec<usize> {
+        let mut hot = self.by_heat(|method| method.is_user == of_user && method.own_ms > 0.0);
+        let hottest = hot.first().map_or(0.0, |&index| self.share(self.methods[index].own_ms));
+        let least = if of_user { HOT_SHARE.min(hottest / 4.0) } else { HOT_SHARE };
+        hot.retain(|&index| self.share(self.methods[index].own_ms) >= least);
+        hot.truncate(MOST_HOT_METHODS);
+        hot
+    }
+
+    pub fn source_line(&self, method: &Method, line: u16) -> Option<&str> {
+        Some(self.sources.get(method.source?)?.lines.get(usize::from(line).checked_sub(1)?)?)
+    }
+}
+
+impl Method {
+    pub fn full_name(&self) -> String {
+        format!("{}.{}", self.class, self.name)
+    }
+
+    pub fn matches(&self, pattern: &MethodPattern) -> bool {
+        pattern.matches(&self.class.replace('.', "/"), &self.name)
+    }
+
+    pub(super) fn line_mut(&mut self, line: u16) -> &mut Line {
+        let index = self.lines.binary_search_by_key(&line, |known| known.line).unwrap_or_else(|index| {
+            self.lines.insert(index, Line { line, ..Line::default() });
+            index
+        });
+        &mut self.lines[index]
+    }
+}
+
+impl Note {
+    /// The text with its count.
+    pub fn sentence(&self) -> String {
+        match (self.topic, self.count) {
+            (Topic::Deoptimization, 1) => format!("deoptimized once: {}", self.text),
+            (Topic::Deoptimization, count) => format!("deoptimized {count} times: {}", self.text),
+            (_, 1) => self.text.clone(),
+            (_, count) => format!("{} ({count} on this line)", self.text),
+        }
+    }
+}
+
+impl Step {
+    pub fn by_tier(&self) -> [(Tier, f64); 4] {
+        [
+            (Tier::Interpreted, self.interpreted_ms),
+            (Tier::Compiled, self.compiled_ms),
+            (Tier::Native, self.native_ms),
+            (Tier::Collector, self.collector_ms),
+        ]
+    }
+
+    pub(super) fn add(&mut self, tier: Tier, milliseconds: f64) {
+        *match tier {
+            Tier::Interpreted => &mut self.interpreted_ms,
+            Tier::Compiled | Tier::Inlined => &mut self.compiled_ms,
+            Tier::Native => &mut self.native_ms,
+            Tier::Collector => &mut self.collector_ms,
+        } += milliseconds;
+    }
+}
