@@ -4,6 +4,7 @@
 
 mod cache;
 mod generator;
+mod heap;
 mod jvm;
 mod launcher;
 mod layering;
@@ -17,6 +18,7 @@ fn main() -> ExitCode {
     let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
+    trials.extend(heap::trials());
     trials.extend(programs::trials());
     trials.extend(generator::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

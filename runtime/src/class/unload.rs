@@ -39,7 +39,8 @@ pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
         log!(CLASS_UNLOAD, Info, "unloading class {class} {:#018x}", class.word());
     }
     for class in classes {
-        metaspace::release(class.footprint);
+        let translated = class.existing_methods().iter().filter_map(|method| method.code.get());
+        metaspace::release(class.footprint + translated.map(|code| code.footprint()).sum::<usize>());
         let slot = class.word() as usize as *mut crate::object::Class;
         // SAFETY: `define::install` put the class in this slot, and the caller promises that nothing refers to it.
         unsafe {

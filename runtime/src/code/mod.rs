@@ -149,6 +149,11 @@ impl RegisterCode {
         &self.arguments[self.argument_starts[list] as usize..self.argument_starts[list + 1] as usize]
     }
 
+    /// The bytes of its instructions and notes, and how many calls it has.
+    pub fn extent(&self) -> (usize, usize) {
+        (size_of_val(&*self.instructions) + size_of_val(&*self.notes), self.argument_starts.len() - 1)
+    }
+
     pub fn note(&self, pc: Pc) -> &Note {
         &self.notes[pc as usize]
     }

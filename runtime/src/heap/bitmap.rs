@@ -9,11 +9,16 @@ use std::ops::Range;
 pub const BLOCK: usize = 64 * ALIGNMENT;
 
 pub struct Bitmap {
-    heap_start: usize,
+    /// Where the word and the note of address zero would be.
+    word_base: *const Cell<u64>,
+    note_base: *const Cell<u32>,
     words: Mapping,
     /// One number for each block, for compaction's use.
     notes: Mapping,
 }
+
+// SAFETY: the pointers lead into its own mappings.
+unsafe impl Send for Bitmap {}
 
 #[inline(always)]
 fn bit(address: usize) -> u32 {
@@ -23,23 +28,22 @@ fn bit(address: usize) -> u32 {
 impl Bitmap {
     pub fn new(heap: Range<usize>) -> Option<Bitmap> {
         let blocks = heap.len() / BLOCK;
-        Some(Bitmap {
-            heap_start: heap.start,
-            words: Mapping::anywhere(blocks * 8)?,
-            notes: Mapping::anywhere(blocks * 4)?,
-        })
+        let (words, notes) = (Mapping::anywhere(blocks * 8)?, Mapping::anywhere(blocks * 4)?);
+        let word_base = (words.start() as *const Cell<u64>).wrapping_sub(heap.start / BLOCK);
+        let note_base = (notes.start() as *const Cell<u32>).wrapping_sub(heap.start / BLOCK);
+        Some(Bitmap { word_base, note_base, words, notes })
     }
 
     #[inline(always)]
     fn word(&self, address: usize) -> &Cell<u64> {
         // SAFETY: the address is in the heap, and the bitmap is used under the heap's lock.
-        unsafe { &*(self.words.start() as *const Cell<u64>).add((address - self.heap_start) / BLOCK) }
+        unsafe { &*self.word_base.wrapping_add(address / BLOCK) }
     }
 
     #[inline(always)]
     pub fn note(&self, address: usize) -> &Cell<u32> {
         // SAFETY: as above.
-        unsafe { &*(self.notes.start() as *const Cell<u32>).add((address - self.heap_start) / BLOCK) }
+        unsafe { &*self.note_base.wrapping_add(address / BLOCK) }
     }
 
     #[inline(always)]
@@ -50,13 +54,19 @@ impl Bitmap {
     /// Sets a bit, and says whether it was clear.
     #[inline(always)]
     pub fn claim(&self, address: usize) -> bool {
-        let (word, mask) = (self.word(address), 1 << bit(address));
-        word.replace(word.get() | mask) & mask == 0
+        let was_clear = !self.is_set(address);
+        if was_clear {
+            self.word(address).update(|word| word | 1 << bit(address));
+        }
+        was_clear
     }
 
     /// Sets the bits of `size` bytes, which are more than none.
     #[inline(always)]
     pub fn set_all(&self, mut address: usize, size: usize) {
+        if address % BLOCK + size < BLOCK {
+            return self.word(address).update(|word| word | ((1 << (size / ALIGNMENT)) - 1) << bit(address));
+        }
         let last = address + size - ALIGNMENT;
         let mut mask = u64::MAX << bit(address);
         while address / BLOCK < last / BLOCK {

@@ -95,8 +95,9 @@ impl Cards {
     /// Notes a new old object.
     #[inline(always)]
     pub fn record_object(&self, address: usize, size: usize) {
-        let mut card_start = address.next_multiple_of(CARD_SIZE);
+        let mut card_start = (address + CARD_SIZE - 1) & !(CARD_SIZE - 1);
         while card_start < address + size {
+            std::hint::cold_path();
             // SAFETY: every old card has an entry, and the heap's lock is held.
             unsafe { *self.first_object_entry(card_start) = Obj::at(address).narrow() };
             card_start += CARD_SIZE;

@@ -34,7 +34,13 @@ const LEAST_FREE_PART: usize = 128;
 pub fn allocate_with_collection(world: &dyn World, tlab: &Tlab, request: Request) -> Option<usize> {
     let heap = &mut *heap();
     if !EDEN.is_too_large(request.size) && heap.old.used() <= heap.policy.old_limit() {
-        heap.collect_young(world);
+        let old = heap.old.used();
+        if heap.policy.is_revisit_due(old) {
+            heap.collect_fully(world, "Ergonomics", false, 0);
+            heap.policy.after_revisit(old);
+        } else {
+            heap.collect_young(world);
+        }
         let address = match EDEN.is_too_large(request.size) {
             true => heap.try_allocate_old(request).inspect(|_| tlab.count_allocated(request.size)),
             false => tlab.refill(request.size),
@@ -91,7 +97,7 @@ impl Heap {
 
     /// Returns whether clearing soft references might free more. `wanted` bytes are about to be allocated.
     fn collect_fully(&mut self, world: &dyn World, cause: &str, clear_soft_references: bool, wanted: usize) -> bool {
-        let pause = self.begin(Extent::Full, cause);
+        let (pause, old_before) = (self.begin(Extent::Full, cause), self.old.used());
         let oldest_soft_stamp = if clear_soft_references {
             i64::MAX
         } else {
@@ -103,8 +109,12 @@ impl Heap {
         unsafe { hooks::unload_units(&mark::is_dead) };
         Unit::find_young_roots(&|_| false);
         metaspace::resize();
+        let has_freed_much = self.old.used() + 2 * wanted < old_before;
         let wanted = if wanted <= self.room() { wanted } else { 0 };
         self.policy.after_full(pause.started, self.old.used() + wanted, cause == ALLOCATION_FAILURE);
+        if has_freed_much {
+            self.policy.make_room_in_eden(wanted);
+        }
         self.old.give_back_beyond(self.policy.old_limit() + self.policy.eden_size());
         self.finish(world, pause, cause, wanted);
         kept_soft_references

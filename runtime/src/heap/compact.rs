@@ -6,7 +6,7 @@
 use super::bitmap::{BLOCK, Bitmap};
 use super::cards::Cards;
 use super::mark::is_dead;
-use super::shape::Shapes;
+use super::shape::{Shapes, Slot};
 use super::{Extent, Heap, PENDING_REFERENCES, World};
 use crate::object::layout::{ALIGNMENT, REFERENCE_SHIFT};
 use crate::object::{Obj, Root, Unit, compiled};
@@ -67,12 +67,18 @@ impl Plan<'_> {
                 // SAFETY: a run of marked words starts with an object, and holds them side by side.
                 let object = unsafe { Obj::at(address) };
                 let (class, new_address) = (object.class(), top + (address - run_start));
-                let size = shapes.size(object, class);
-                shapes.for_each_slot(object, class, |slot| {
+                let update = |slot: Slot| {
                     if slot.get().address() >= self.first_gap {
                         slot.set(self.destination(slot.get()));
                     }
-                });
+                };
+                let size = if shapes.is_plain(class) {
+                    class.references.iter().for_each(|&offset| update(Slot::of(object, offset as usize)));
+                    class.instance_size as usize
+                } else {
+                    shapes.for_each_slot(object, class, update);
+                    shapes.size(object, class)
+                };
                 cards.record_object(new_address, size);
                 address += size;
             }

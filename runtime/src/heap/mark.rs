@@ -8,9 +8,13 @@ use super::shape::{Shapes, Slot};
 use super::{Extent, PENDING_REFERENCES, World};
 use crate::arch::prefetch;
 use crate::object::compiled::{self, CompiledCode};
-use crate::object::{Class, Obj, Root, Strength, Unit, known};
+use crate::object::{Class, Kind, Obj, Root, Strength, Unit, known};
 use crate::options;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// In bytes.
+const ARRAY_PIECE: usize = 512;
 
 struct Marker<'a> {
     bitmap: &'a Bitmap,
@@ -18,6 +22,8 @@ struct Marker<'a> {
     loader_class: u32,
     /// Objects that have their first bit and have not been scanned.
     stack: Vec<Obj>,
+    /// Long arrays are scanned a piece at a time, so that the stack stays small. These are the slots still to do.
+    unscanned: Vec<(Obj, Range<usize>)>,
     /// A soft reference that has been used since this stamp counts as strong.
     oldest_soft_stamp: i64,
     kept_soft_references: bool,
@@ -32,6 +38,7 @@ pub fn mark(bitmap: &Bitmap, world: &dyn World, oldest_soft_stamp: i64) -> bool 
         shapes: Shapes::new(),
         loader_class: known::LOADER.try_get().map_or(u32::MAX, Class::word),
         stack: Vec::new(),
+        unscanned: Vec::new(),
         oldest_soft_stamp,
         kept_soft_references: false,
         discovered: Discovered::default(),
@@ -98,21 +105,44 @@ impl Marker<'_> {
     }
 
     fn drain(&mut self) {
-        let shapes = self.shapes;
-        while let Some(object) = self.stack.pop() {
-            let class = object.class();
-            self.bitmap.set_all(object.address(), shapes.size(object, class));
-            self.mark_unit(class.unit);
-            if let Some(mirrored) = shapes.mirrored(object, class) {
-                self.mark_unit(mirrored.unit);
-            } else if class.display[1] == self.loader_class {
-                Unit::of_loader(object).into_iter().for_each(|unit| self.mark_unit(unit));
+        loop {
+            while let Some(object) = self.stack.pop() {
+                self.scan(object);
             }
-            match class.reference_strength {
-                None => shapes.for_each_slot(object, class, |slot| self.push(slot.get())),
-                Some(strength) => self.scan_reference(object, class, strength),
-            }
+            let Some((array, rest)) = self.unscanned.pop() else { return };
+            self.scan_piece(array, rest);
         }
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, object: Obj) {
+        let (class, shapes) = (object.class(), self.shapes);
+        self.mark_unit(class.unit);
+        if shapes.is_plain(class) && class.display[1] != self.loader_class {
+            self.bitmap.set_all(object.address(), class.instance_size as usize);
+            return class.references.iter().rev().for_each(|&offset| self.push(object.get_ref(offset as usize)));
+        }
+        let size = shapes.size(object, class);
+        self.bitmap.set_all(object.address(), size);
+        if class.element == Kind::Reference {
+            return self.scan_piece(object, object.address()..object.address() + size);
+        } else if let Some(mirrored) = shapes.mirrored(object, class) {
+            self.mark_unit(mirrored.unit);
+        } else if class.display[1] == self.loader_class {
+            Unit::of_loader(object).into_iter().for_each(|unit| self.mark_unit(unit));
+        }
+        match class.reference_strength {
+            None => shapes.for_each_slot(object, class, |slot| self.push(slot.get())),
+            Some(strength) => self.scan_reference(object, class, strength),
+        }
+    }
+
+    fn scan_piece(&mut self, array: Obj, rest: Range<usize>) {
+        let (piece, shapes) = (rest.start..rest.end.min(rest.start + ARRAY_PIECE), self.shapes);
+        if piece.end < rest.end {
+            self.unscanned.push((array, piece.end..rest.end));
+        }
+        shapes.for_each_slot_in(array, array.class(), &piece, |slot| self.push(slot.get()));
     }
 
     #[cold]

@@ -73,8 +73,14 @@ pub fn try_expand(bytes: usize) -> bool {
     fits
 }
 
+/// Counts `bytes` more whatever the limits, which then apply to the next class.
+pub fn add(bytes: usize) {
+    METASPACE.lock().used += bytes;
+}
+
 pub fn release(bytes: usize) {
-    METASPACE.lock().used -= bytes;
+    let used = &mut METASPACE.lock().used;
+    *used = used.saturating_sub(bytes);
 }
 
 pub fn usage() -> Usage {

@@ -18,6 +18,12 @@ const MAX_OLD_GROWTH_FACTOR: usize = 4;
 const COSTLY_FULL_SHARE: f64 = 0.05;
 const CHEAP_FULL_SHARE: f64 = 0.01;
 
+/// A program that has passed its peak may never fill the old generation again. So one of this size is also
+/// collected after a while: at first a second for each so many bytes, and longer each time that it was in vain.
+const LEAST_WORTH_REVISITING: usize = 32 * MIB;
+const REVISITED_PER_SECOND: usize = 16 * MIB;
+const PATIENCE_GROWTH: u32 = 4;
+
 /// If this part of the objects in a survivor space survives again, ageing them is wasted work...
 const FUTILE_AGEING: f64 = 0.75;
 /// ...so this many collections promote at once, before ageing gets another try.
@@ -35,6 +41,7 @@ pub struct Policy {
     /// What the last full collection left.
     live: usize,
     old_growth_factor: usize,
+    patience: u32,
     young_cost: Cost,
     full_cost: Cost,
 }
@@ -69,6 +76,7 @@ impl Policy {
             promoting_collections: 0,
             live: 0,
             old_growth_factor: 1,
+            patience: 1,
             young_cost: Cost::new(),
             full_cost: Cost::new(),
         }
@@ -100,6 +108,28 @@ impl Policy {
         wanted.max(self.sizes.min_old).min(self.live + free - self.eden_size.min(free / 4))
     }
 
+    /// Whether it is time to see if an old generation of this size has become garbage.
+    pub fn is_revisit_due(&self, old: usize) -> bool {
+        let wait = Duration::from_secs((old / REVISITED_PER_SECOND) as u64).saturating_mul(self.patience);
+        old >= LEAST_WORTH_REVISITING && self.full_cost.last_end.elapsed() > wait
+    }
+
+    pub fn after_revisit(&mut self, before: usize) {
+        self.patience = if self.live < before / 2 { 1 } else { self.patience.saturating_mul(PATIENCE_GROWTH) };
+    }
+
+    /// Large objects that die young make for costly full collections, so Eden grows to take them if it may.
+    pub fn make_room_in_eden(&mut self, size: usize) {
+        let wanted = (size * 4).next_multiple_of(MIB);
+        if size <= self.sizes.pretenure_size && wanted <= self.largest_eden() {
+            self.eden_size = self.eden_size.max(wanted);
+        }
+    }
+
+    fn largest_eden(&self) -> usize {
+        EDEN_ALLOWANCE.max(self.live).clamp(self.sizes.min_eden, self.sizes.max_eden)
+    }
+
     /// A soft reference outlives its last use for longer, the more of the heap is free.
     pub fn soft_reference_millis(&self) -> u64 {
         let free_megabytes = self.sizes.max.saturating_sub(self.live) / MIB;
@@ -114,7 +144,7 @@ impl Policy {
             self.eden_size =
                 (STRESS_EDEN * (1 + started.elapsed().div_duration_f64(STRESS_PAUSE) as usize)).min(max_eden);
         } else if share > COSTLY_YOUNG_SHARE {
-            self.eden_size = (self.eden_size * 2).min(EDEN_ALLOWANCE.max(self.live)).clamp(min_eden, max_eden);
+            self.eden_size = (self.eden_size * 2).min(self.largest_eden());
         } else if share < CHEAP_YOUNG_SHARE {
             self.eden_size = (self.eden_size / 4 * 3).next_multiple_of(MIB).clamp(min_eden, max_eden);
         }

@@ -51,6 +51,12 @@ impl Shapes {
         class.word() == self.mirror_class
     }
 
+    /// Whether `instance_size` and `references` say all that a collector needs, as they do for most classes.
+    #[inline(always)]
+    pub fn is_plain(self, class: &Class) -> bool {
+        class.instance_size != 0 && class.reference_strength.is_none() && !self.is_mirror(class)
+    }
+
     /// The class that `object` stands for, if it is a mirror. One whose class could not be defined has none.
     #[inline(always)]
     pub fn mirrored(self, object: Obj, class: &Class) -> Option<&'static Class> {

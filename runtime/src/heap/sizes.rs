@@ -62,7 +62,9 @@ impl Sizes {
         let max_young = max_young.min(LARGEST_HEAP_WITH_YOUNG - max).clamp(SMALLEST_YOUNG, max);
         let survivor_of = |young: usize| (young / survivor_ratio.saturating_add(2)) & !(KIB - 1);
         let eden_of = |young: usize| (young - 2 * survivor_of(young)) & !(KIB - 1);
-        let min_eden = options.new_size.map_or(DEFAULT_MIN_EDEN, |young| eden_of(young.max(SMALLEST_YOUNG)));
+        let initial_young = options.new_ratio.map(|ratio| initial.min(max) / ratio.saturating_add(1));
+        let min_eden =
+            options.new_size.or(initial_young).map_or(DEFAULT_MIN_EDEN, |young| eden_of(young.max(SMALLEST_YOUNG)));
         let min_eden = min_eden.min(eden_of(max_young));
         let min_young = (min_eden + 2 * (min_eden / survivor_ratio)).min(max_young);
 

@@ -79,15 +79,15 @@ unsafe fn copy_bytes(from: *const u8, to: *mut u8, size: usize) {
     // SAFETY: the caller's promise.
     unsafe {
         to.copy_from_nonoverlapping(from, OVERRUN);
-        if size > LARGEST_STEPPED_COPY {
-            to.copy_from_nonoverlapping(from, size);
-        } else {
-            let mut done = OVERRUN;
-            while done < size {
-                to.add(done).copy_from_nonoverlapping(from.add(done), OVERRUN);
-                // Keeps the loop from being turned into a call.
-                done = std::hint::black_box(done + OVERRUN);
-            }
+        if size <= OVERRUN {
+            return;
+        } else if size > LARGEST_STEPPED_COPY {
+            return to.copy_from_nonoverlapping(from, size);
+        }
+        for done in (OVERRUN..size).step_by(OVERRUN) {
+            to.add(done).copy_from_nonoverlapping(from.add(done), OVERRUN);
+            // Keeps the loop from being turned into a call.
+            std::hint::black_box(());
         }
     }
 }
@@ -140,7 +140,11 @@ impl Scavenger<'_> {
 
     #[inline(always)]
     fn push(&mut self, slot: Slot) {
-        let target = slot.get();
+        self.push_if_condemned(slot, slot.get());
+    }
+
+    #[inline(always)]
+    fn push_if_condemned(&mut self, slot: Slot, target: Obj) {
         if self.is_condemned(target) {
             prefetch(target.address());
             self.stack.push(slot);
@@ -165,34 +169,49 @@ impl Scavenger<'_> {
         if let Some(copy) = forwardee(header) {
             return copy;
         }
-        let (class, shapes) = (original.class(), self.shapes);
-        let size = shapes.size(original, class);
+        let class = original.class();
+        if !self.shapes.is_plain(class) {
+            return self.evacuate_other(original, header, class);
+        }
+        let copy = self.copy(original, header, class.instance_size as usize);
+        for &offset in class.references.iter().rev() {
+            // The original's field can be read without waiting for the copy.
+            self.push_if_condemned(Slot::of(copy, offset as usize), original.get_ref(offset as usize));
+        }
+        copy
+    }
+
+    #[inline(always)]
+    fn evacuate_other(&mut self, original: Obj, header: u64, class: &Class) -> Obj {
+        let shapes = self.shapes;
+        let copy = self.copy(original, header, shapes.size(original, class));
+        match class.reference_strength {
+            None | Some(Strength::Soft) => shapes.for_each_slot(copy, class, |slot| self.push(slot)),
+            Some(strength) => self.scan_reference(copy, class, strength),
+        }
+        copy
+    }
+
+    #[inline(always)]
+    fn copy(&mut self, original: Obj, header: u64, size: usize) -> Obj {
         let age = (header as u32 & AGE_MASK) >> AGE_SHIFT;
         self.survivors[age as usize] += size;
-
-        let stays_young = age < self.tenuring_age && self.survivor_top + size <= self.survivor_limit;
-        let address = if stays_young {
+        let (address, header) = if age < self.tenuring_age && self.survivor_top + size <= self.survivor_limit {
             self.survivor_top += size;
-            self.survivor_top - size
+            (self.survivor_top - size, header + (u64::from(age < MAX_AGE) << AGE_SHIFT))
         } else {
-            self.cards.record_object(self.old_top, size);
+            let address = self.old_top;
             self.old_top += size;
-            self.old_top - size
+            self.cards.record_object(address, size);
+            (address, header)
         };
         // SAFETY: both spaces have room: the policy leaves the old generation enough for everything young.
         let copy = unsafe {
             copy_bytes(original.address() as *const u8, address as *mut u8, size);
             Obj::at(address)
         };
-        copy.set(MARK, header + (u64::from(age < MAX_AGE) << AGE_SHIFT));
+        copy.set(MARK, header);
         original.set(MARK, address as u64 | u64::from(FORWARDED));
-
-        match class.reference_strength {
-            None | Some(Strength::Soft) => {
-                shapes.for_each_slot(copy, class, |slot| self.push(slot));
-            }
-            Some(strength) => self.scan_reference(copy, class, strength),
-        }
         copy
     }
 

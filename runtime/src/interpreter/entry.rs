@@ -4,6 +4,7 @@ use super::{calls, dispatch};
 use crate::arch::{self, ArgumentRegisters, FramePointer};
 use crate::class::{self, exceptions};
 use crate::code::{self, Source};
+use crate::heap::metaspace;
 use crate::object::{Body, Class, Code, Frame, Handle, JResult, Kind, Method, Value};
 use crate::thread::Thread;
 use crate::thread::stack::Run;
@@ -131,7 +132,11 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
         is_traced: super::trace::is_wanted(method),
     };
     match code::translate(&source) {
-        Ok(registers) => Ok(method.code.get_or_init(|| Box::new(Code::new(method, registers)))),
+        Ok(registers) => Ok(method.code.get_or_init(|| {
+            let code = Box::new(Code::new(method, registers));
+            metaspace::add(code.footprint());
+            code
+        })),
         Err(code::TooLarge) => Err(t.throw(
             "java/lang/InternalError",
             format_args!(

@@ -50,6 +50,12 @@ impl Code {
         Code { registers, method, calls: Default::default(), iterations: Default::default(), tier }
     }
 
+    /// What it counts for in the metaspace: about its size once every call is linked.
+    pub fn footprint(&self) -> usize {
+        let (bytes, calls) = self.extent();
+        size_of::<Code>() + bytes + calls * size_of::<CallSite>()
+    }
+
     /// The site of the call at `pc`, once it is linked.
     pub fn call_site(&self, pc: Pc) -> Option<&CallSite> {
         let instruction = self.instruction(pc);

@@ -38,5 +38,5 @@ pub const DIRTY_CARD: u8 = 1;
 
 /// The bytes that an array occupies, given the base-2 logarithm of its element size.
 pub const fn array_size(length: usize, element_shift: u32) -> usize {
-    (ELEMENTS + (length << element_shift)).next_multiple_of(ALIGNMENT)
+    (ELEMENTS + (length << element_shift) + ALIGNMENT - 1) & !(ALIGNMENT - 1)
 }

@@ -91,9 +91,6 @@ impl Thread {
     pub fn out_of_memory(&self, message: &'static str) -> Thrown {
         static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
         let options = &options::get().heap;
-        if message != HEAP_SPACE {
-            self.culprit.take();
-        }
         if !HAS_HAPPENED.swap(true, Relaxed) {
             if options.dump_on_out_of_memory {
                 say(format_args!("java.lang.OutOfMemoryError: {message}"));
@@ -104,7 +101,7 @@ impl Thread {
             }
             if options.exit_on_out_of_memory {
                 say(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
-                self.print_culprit();
+                self.print_culprit(message);
                 hooks::observe(|observer| observer.exiting(3));
                 // SAFETY: ends the process at once, as the flag asks.
                 unsafe { libc::_exit(3) };
@@ -113,8 +110,9 @@ impl Thread {
         hooks::exceptions::throw_out_of_memory(self.as_static(), message)
     }
 
-    fn print_culprit(&self) {
-        if let Some(account) = self.culprit.take() {
+    /// An error with another message has nothing to do with the account, which is of one that was caught.
+    fn print_culprit(&self, message: &str) {
+        if let Some(account) = self.culprit.take().filter(|_| message == HEAP_SPACE) {
             let _ = self.blocking(|| io::stderr().write_all(account.as_bytes()));
         }
     }
@@ -126,7 +124,10 @@ impl Thread {
             return dispatch();
         }
         let result = heap::with_spare_room(dispatch);
-        self.print_culprit();
+        let message = self.field(exception, known::THROWABLE_MESSAGE.offset());
+        if !message.is_null() {
+            self.print_culprit(&string_text(message));
+        }
         result
     }
 
@@ -143,7 +144,9 @@ impl Thread {
             };
             let globals = objects_of(|visit| global::STRONG.lock().visit(visit));
             heap::dump(&mut BufWriter::new(&file), &java_threads.map(record).collect::<Vec<_>>(), &globals)
-        })?;
+        })
+        // Half a dump is of no use, and may have filled the disk.
+        .inspect_err(|_| _ = std::fs::remove_file(path))?;
         Ok(file.metadata()?.len())
     }
 

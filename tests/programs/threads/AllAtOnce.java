@@ -1,0 +1,119 @@
+// flags: -Xmx16m -Xss256k
+// Threads unload classes, invalidate code, contend, interrupt and exhaust heap and stack together. An argument
+// multiplies the work, for a long run.
+import java.lang.invoke.*;
+import java.lang.ref.*;
+import java.util.*;
+import java.util.concurrent.*;
+import java.util.concurrent.atomic.*;
+import java.util.concurrent.locks.*;
+
+public class AllAtOnce {
+    public abstract static class Shape { public int weigh(int x) { return x; } }
+    public static class Loaded extends Shape {
+        static final int[] BALLAST = new int[2000];
+        @Override public int weigh(int x) { return x + BALLAST.length - 2000; }
+    }
+    static final class Loader extends ClassLoader {
+        Class<?> define(byte[] file) { return defineClass(null, file, 0, file.length); }
+    }
+    interface Job { void run(int round) throws Throwable; }
+    record Link(Link next, long[] payload) { }
+
+    static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
+    static final MethodHandle CURRENT = SITE.dynamicInvoker();
+    static final Object[] MONITORS = { new Object(), new int[0], AllAtOnce.class };
+    static final long[][] PAIRS = new long[MONITORS.length][2];
+    static final ReentrantLock LOCK = new ReentrantLock();
+    static final AtomicInteger BUSY = new AtomicInteger();
+    static final List<Thread> THREADS = new CopyOnWriteArrayList<>();
+    static final Map<String, Throwable> FAILURES = new ConcurrentSkipListMap<>();
+    static volatile Shape shape = new Shape() { };
+    static volatile int promised;
+    static final CompletableFuture<Void> STARTED = new CompletableFuture<>();
+    static int rounds;
+
+    static void check(boolean holds, String what) { if (!holds) throw new AssertionError(what); }
+
+    /** Any thread may find the heap full, or be interrupted; its round then simply ends. */
+    static void add(String name, Job job) throws Throwable {
+        job.run(0); // Links and initialises while there is room.
+        BUSY.incrementAndGet();
+        THREADS.add(new Thread(() -> {
+            STARTED.join();
+            for (int round = 1; round <= rounds || BUSY.get() > 0; round++) {
+                try {
+                    job.run(round);
+                    if (round > rounds) LockSupport.parkNanos(1_000_000);
+                } catch (OutOfMemoryError | InterruptedException expected) {
+                } catch (Throwable e) {
+                    FAILURES.putIfAbsent(name, e);
+                }
+                if (round == rounds) BUSY.decrementAndGet();
+            }
+        }, name));
+    }
+
+    static int descend(Object monitor, int depth) {
+        synchronized (monitor) { return descend(depth % 50 == 0 ? new Object() : monitor, depth + 1) + shape.weigh(1); }
+    }
+
+    static void contend(int round) throws InterruptedException {
+        for (int i = 0; i < 300; i++) {
+            Object monitor = MONITORS[i % MONITORS.length];
+            int hash = monitor.hashCode();
+            synchronized (monitor) {
+                long[] pair = PAIRS[i % MONITORS.length];
+                check(pair[0]++ == pair[1] && monitor.hashCode() == hash, "exclusion");
+                if (i % 100 == 0) Thread.yield();
+                pair[1]++;
+                if (i == round % 300) monitor.wait(1); else monitor.notify();
+            }
+        }
+        LOCK.lockInterruptibly();
+        LOCK.unlock();
+    }
+
+    public static void main(String[] args) throws Throwable {
+        rounds = 40 * (args.length > 0 ? Integer.parseInt(args[0]) : 1);
+        byte[] file = AllAtOnce.class.getResourceAsStream("AllAtOnce$Loaded.class").readAllBytes();
+        add("loads", round -> shape = (Shape) new Loader().define(file).getConstructor().newInstance());
+        add("retargets", round -> {
+            SITE.setTarget(MethodHandles.constant(int.class, round));
+            MutableCallSite.syncAll(new MutableCallSite[] { SITE });
+            promised = round;
+        });
+        add("calls", round -> {
+            for (int i = 0; i < 3000; i++) {
+                int least = promised;
+                check(shape.weigh(i) == i && (int) CURRENT.invokeExact() >= least, "stale code");
+            }
+        });
+        for (int i = 0; i < 3; i++) add("contends " + i, AllAtOnce::contend);
+        add("overflows", round -> {
+            Object monitor = new Object();
+            try { if (round % 10 == 0) descend(monitor, 1); } catch (StackOverflowError expected) { }
+            check(!Thread.holdsLock(monitor), "unwound");
+        });
+        add("fills", round -> {
+            Link chain = null;
+            for (int i = 0; i < 200 || round % 16 == 15; i++) chain = new Link(chain, new long[500]);
+            Reference<Link> weak = round % 2 == 0 ? new WeakReference<>(chain) : new SoftReference<>(chain);
+            if (round % 25 == 0) System.gc();
+            check(weak.get() == chain, "strongly reachable");
+        });
+        add("inspects", round -> {
+            Thread other = THREADS.get(round % THREADS.size());
+            if (round > 0) other.interrupt();
+            other.getStackTrace();
+            Thread brief = new Thread(() -> { });
+            brief.start();
+            brief.join();
+        });
+        THREADS.forEach(Thread::start);
+        STARTED.complete(null);
+        for (int i = 0; i < THREADS.size(); i++) THREADS.get(i).join();
+        FAILURES.values().forEach(Throwable::printStackTrace);
+        System.out.println("failures " + FAILURES);
+    }
+}

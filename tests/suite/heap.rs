@@ -1,0 +1,221 @@
+//! What only the outside of a process can see of its heap: logs, dumps, messages and resident memory.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+
+use crate::jvm::{self, Outcome, PROJECT, Program, Result};
+
+type Test = fn(&Bench) -> Result;
+
+const TESTS: &[(&str, Test)] = &[
+    ("a_leak_is_logged_dumped_and_named", a_leak_is_logged_dumped_and_named),
+    ("the_culprit_is_named", the_culprit_is_named),
+    ("errors_have_hotspots_messages", errors_have_hotspots_messages),
+    ("dumps_that_cannot_be_written", dumps_that_cannot_be_written),
+    ("actions_on_out_of_memory", actions_on_out_of_memory),
+    ("sizes_are_in_force", sizes_are_in_force),
+    ("objects_age", objects_age),
+    ("memory_goes_back_after_a_peak", memory_goes_back_after_a_peak),
+    ("dropped_classes_leave_memory_flat", dropped_classes_leave_memory_flat),
+    ("strings_and_monitors_are_reclaimed", strings_and_monitors_are_reclaimed),
+    ("critical_sections_cause_no_error", critical_sections_cause_no_error),
+    ("limits_of_address_space_and_threads", limits_of_address_space_and_threads),
+];
+
+pub fn trials() -> impl Iterator<Item = Trial> {
+    TESTS.iter().map(|&(name, test)| Trial::test(format!("heap::{name}"), move || Ok(test(&Bench::new()?)?)))
+}
+
+/// Runs `tests/heap/Load.java` in a folder of its own. Command lines are split at spaces.
+struct Bench {
+    folder: TempDir,
+    classes: PathBuf,
+}
+
+fn program(name: &str) -> Result<Program> {
+    Program::new(&Path::new(PROJECT).join(format!("tests/heap/{name}.java")))
+}
+
+impl Bench {
+    fn new() -> Result<Bench> {
+        Ok(Bench { folder: tempfile::tempdir()?, classes: program("Load")?.classes })
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn run_on(&self, vm: &mut Command, line: &str) -> Result<Outcome> {
+        jvm::run(vm.current_dir(&self.folder).arg("-cp").arg(&self.classes).args(line.split_whitespace()))
+    }
+
+    fn run(&self, line: &str) -> Result<Outcome> {
+        self.run_on(&mut jvm::bromo(), line)
+    }
+
+    fn run_under_ulimit(&self, limit: &str, line: &str) -> Result<Outcome> {
+        let mut shell = jvm::command("bash".as_ref());
+        shell.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "bash"]).arg(jvm::bromo().get_program());
+        self.run_on(&mut shell, line)
+    }
+}
+
+/// Requires a line of output that has these parts in order; `..` stands for anything between them.
+fn says(outcome: &Outcome, pattern: &str) -> Result {
+    outcome.require(has_line(&(outcome.stdout.clone() + &outcome.stderr), pattern), &format!("no line with {pattern}"))
+}
+
+fn has_line(text: &str, pattern: &str) -> bool {
+    text.lines().any(|line| pattern.split("..").try_fold(line, |rest, part| Some(rest.split_once(part)?.1)).is_some())
+}
+
+/// The number after each `label` in standard output.
+fn figures(outcome: &Outcome, label: &str) -> Vec<u64> {
+    let digits = |rest: &str| rest.trim_start().split(|it: char| !it.is_ascii_digit()).next()?.parse().ok();
+    outcome.stdout.split(label).skip(1).filter_map(digits).collect()
+}
+
+fn figure(outcome: &Outcome, label: &str) -> Result<u64> {
+    says(outcome, label)?;
+    Ok(*figures(outcome, label).first().ok_or("a label without a number")?)
+}
+
+fn a_leak_is_logged_dumped_and_named(bench: &Bench) -> Result {
+    let flags = "-Xms10m -Xmx10m -Xmn3m -Xlog:gc+heap=debug:gc.log -XX:+HeapDumpOnOutOfMemoryError";
+    let outcome = bench.run(&format!("-XX:+UseConcMarkSweepGC -XX:+VerifyAfterGC {flags} Load list"))?;
+    says(&outcome, "\tat Load.main(Load.java:")?;
+    says(&outcome, "static Load.LEAK -> ArrayList.elementData -> 9,.. byte[] (9.. MB, ..%)")?;
+    let log = fs::read_to_string(bench.path("gc.log"))?;
+    for part in ["Heap before GC", "eden space 2048K", "from space", "tenured generation", "Metaspace", "Heap after GC"]
+    {
+        outcome
+            .require(has_line(&log, &format!("s][debug][gc,heap] GC(0) ..{part}")), &format!("no {part} in:\n{log}"))?;
+    }
+    // The same reader must make sense of HotSpot's dump, so it cannot share a mistake with the writer.
+    let ours = format!("java_pid{}.hprof", figure(&outcome, "Dumping heap to java_pid")?);
+    bench.run_on(&mut jvm::hotspot(), &format!("-XX:+UseSerialGC {flags} -XX:HeapDumpPath=theirs.hprof Load list"))?;
+    for dump in [&ours, "theirs.hprof"] {
+        let read = program("ReadDump")?.run(&mut jvm::hotspot(), &[&bench.path(dump).to_string_lossy()])?;
+        read.require((7_000..10_300).contains(&figure(&read, "arrays")?), &format!("{dump} lacks the list"))?;
+    }
+    Ok(())
+}
+
+fn the_culprit_is_named(bench: &Bench) -> Result {
+    says(&bench.run("-Xmx12m Load map")?, "static Load.CACHE -> HashMap.table -> HashMap$Node.value -> .. long[]")?;
+    says(&bench.run("-Xmx12m Load local")?, "a variable in thread \"main\" (in Load.main) -> .. Load$Link")?;
+    for line in ["Load caught", "-XX:-ExplainOutOfMemoryError Load list", "Load caught-then-direct"] {
+        let outcome = bench.run(&format!("-Xmx12m -XX:MaxDirectMemorySize=1m {line}"))?;
+        let is_trace = |line: &str| line.starts_with("\tat ") || line.contains("OutOfMemoryError");
+        outcome.require(outcome.stderr.lines().all(is_trace), "expected no account of the heap")?;
+    }
+    Ok(())
+}
+
+fn errors_have_hotspots_messages(bench: &Bench) -> Result {
+    for load in ["local", "metaspace", "direct", "array"] {
+        let line = format!("-Xmx32m -XX:MaxMetaspaceSize=12m -XX:MaxDirectMemorySize=4m Load {load}");
+        let (theirs, ours) = (bench.run_on(jvm::hotspot().arg("-XX:+UseSerialGC"), &line)?, bench.run(&line)?);
+        let error = theirs.stderr.lines().next().filter(|line| line.contains("OutOfMemoryError: "));
+        let error = error.ok_or("HotSpot gave no message")?;
+        // How much direct memory the JDK holds for itself is no part of the message.
+        says(&ours, error.split(" (allocated").next().unwrap_or(error))?;
+        ours.agrees_with(&theirs)?;
+    }
+    Ok(())
+}
+
+fn dumps_that_cannot_be_written(bench: &Bench) -> Result {
+    let line = "-Xmx8m -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=dump Load caught";
+    let cut_short = bench.run_under_ulimit("-f 1000", line)?.succeeded()?;
+    says(&cut_short, "Unable to write dump: File too large")?;
+    cut_short.require(!bench.path("dump").exists(), "half a dump is left")?;
+    fs::write(bench.path("dump"), "precious")?;
+    let refused = bench.run(line)?.succeeded()?;
+    says(&refused, "Unable to write dump: File exists")?;
+    refused.require(fs::read(bench.path("dump"))? == b"precious", "the file was overwritten")
+}
+
+fn actions_on_out_of_memory(bench: &Bench) -> Result {
+    let flags = ["-XX:OnOutOfMemoryError=echo one %p > marker; echo two >> marker", "-XX:+ExitOnOutOfMemoryError"];
+    let outcome = bench.run_on(jvm::bromo().args(flags), "-Xmx8m Load caught")?;
+    says(&outcome, "Terminating due to java.lang.OutOfMemoryError: Java heap space")?;
+    let marker = fs::read_to_string(bench.path("marker"))?;
+    outcome.require(outcome.status == Some(3), "expected status 3")?;
+    outcome.require(marker.ends_with("\ntwo\n") && !marker.contains('%'), "the commands did not run as given")
+}
+
+fn sizes_are_in_force(bench: &Bench) -> Result {
+    for (flags, pattern) in [
+        ("-XX:MaxRAM=1g", "max 268435456"),
+        ("-XX:MaxRAM=4g", "total 67108864"),
+        ("-XX:MaxRAM=1g -XX:MaxRAMPercentage=12.5", "max 134217728"),
+        ("-XX:MaxHeapSize=64m -XX:InitialHeapSize=48m", "total 50331648"),
+        ("-Xmn10m -XX:+PrintFlagsFinal", "size_t MaxNewSize ..= 10485760 ..{command line}"),
+        ("-XX:+UseG1GC -verbose:gc", "[info][gc] Bromo has one collector..in place of G1"),
+    ] {
+        says(&bench.run(&format!("{flags} Load limits"))?, pattern)?;
+    }
+    let flags = "-Xms40m -Xmx40m -XX:NewRatio=3 -XX:SurvivorRatio=8 -Xlog:gc*";
+    says(&bench.run(&format!("{flags} Load age 1"))?, "Eden: ..(8192K)->0K(8192K) From: ..(1024K)")?;
+    says(&bench.run("-Xmn16m -Xmx8m Load limits")?, "must be smaller than the heap")?;
+    says(&bench.run("-Xmx29g Load limits")?, "at most 28 GiB")
+}
+
+fn objects_age(bench: &Bench) -> Result {
+    // The young collections before the one that promotes a 1 MB array.
+    let wait = |flags: &str| -> Result<Option<usize>> {
+        let outcome =
+            bench.run(&format!("-Xmn16m -XX:SurvivorRatio=2 -Xlog:gc* {flags} Load age 1024"))?.succeeded()?;
+        let since_full = outcome.stdout.rsplit("Pause Full").next().unwrap_or_default().to_owned();
+        let old = figures(&Outcome { stdout: since_full, ..outcome }, "Tenured:");
+        Ok(old.windows(2).position(|pair| pair[1] >= pair[0] + 1024))
+    };
+    let waits = ["MaxTenuringThreshold=0", "MaxTenuringThreshold=3", "PretenureSizeThreshold=64k"]
+        .map(|flag| wait(&format!("-XX:{flag}")).map_err(|error| error.to_string()));
+    (waits == [Ok(Some(0)), Ok(Some(3)), Ok(None)]).then_some(()).ok_or(format!("promoted after {waits:?}").into())
+}
+
+fn memory_goes_back_after_a_peak(bench: &Bench) -> Result {
+    let outcome = bench.run("-Xmx1g Load peak")?.succeeded()?;
+    let [before, peak, after] = ["before", "peak", "after"].map(|label| figure(&outcome, label));
+    let (before, peak, after) = (before?, peak?, after?);
+    outcome.require(before < 64 << 10 && peak > 200 << 10 && after < before + (32 << 10), &outcome.stdout)
+}
+
+/// Over the second half of a run, resident memory may wander by this many KiB. A leak would add several times that.
+fn is_flat(outcome: &Outcome) -> Result {
+    let most =
+        |tenths: [u8; 5]| tenths.map(|tenth| figure(outcome, &format!("tenth{tenth} ")).unwrap_or(0)).into_iter().max();
+    let [first, second] = [[1, 2, 3, 4, 5], [6, 7, 8, 9, 10]].map(|half| most(half).unwrap_or(0));
+    outcome.require(second > 0 && second < first + (12 << 10), &format!("memory grew from {first} to {second} KiB"))
+}
+
+fn dropped_classes_leave_memory_flat(bench: &Bench) -> Result {
+    let outcome =
+        bench.run("-Xmx32m -Xmn4m -XX:MetaspaceSize=10m -Xlog:class+unload Load classes 20000")?.succeeded()?;
+    says(&outcome, "[class,unload] unloading class Load$Plugin 0x")?;
+    says(&outcome, "[class,unload] unloading class Load$Plugin/0x")?;
+    is_flat(&outcome)
+}
+
+fn strings_and_monitors_are_reclaimed(bench: &Bench) -> Result {
+    is_flat(&bench.run("-Xmx12m Load tables 600000")?.succeeded()?)
+}
+
+fn critical_sections_cause_no_error(bench: &Bench) -> Result {
+    bench.run("-Xmx12m -XX:+VerifyAfterGC Load critical")?.succeeded().map(drop)
+}
+
+fn limits_of_address_space_and_threads(bench: &Bench) -> Result {
+    says(&bench.run_under_ulimit("-v 4000000", "Load threads 100")?.succeeded()?, "joined 100")?;
+    says(&bench.run("Load threads 2000")?.succeeded()?, "joined 2000")?;
+    let too_many = bench.run_under_ulimit("-v 4000000", "-Xss100m Load threads 100")?;
+    says(&too_many, "OutOfMemoryError: unable to create native thread")?;
+    says(&too_many, "joined ")?;
+    says(&bench.run_under_ulimit("-v 4000000", "-Xmx8g Load limits")?, "Could not reserve enough space")
+}
