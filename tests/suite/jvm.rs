@@ -150,10 +150,13 @@ pub fn directives<'a>(source: &'a str, name: &str) -> Vec<&'a str> {
     source.lines().filter_map(|line| Some(line.strip_prefix(&start)?.trim())).collect()
 }
 
-/// `classes`, then the `// jars:` that `source` names, where Debian installs them.
+/// The `// jars:` that `source` names, where Debian installs them.
+pub fn jars(source: &str) -> impl Iterator<Item = String> {
+    directives(source, "jars").into_iter().flat_map(str::split_whitespace).map(|jar| format!("/usr/share/java/{jar}"))
+}
+
 fn class_path(source: &str, classes: &Path) -> String {
-    let jars = directives(source, "jars").into_iter().flat_map(str::split_whitespace);
-    jars.fold(classes.display().to_string(), |path, jar| format!("{path}:/usr/share/java/{jar}"))
+    jars(source).fold(classes.display().to_string(), |path, jar| format!("{path}:{jar}"))
 }
 
 /// Compiles a file into `classes`. It may import `library.*`, which is `tests/library`.

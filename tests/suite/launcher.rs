@@ -27,6 +27,7 @@ const TESTS: &[(&str, Test)] = &[
     ("bad_programs", bad_programs),
     ("bad_flags", bad_flags),
     ("finding_the_jdk", finding_the_jdk),
+    ("crash_report", crash_report),
     ("made_home", made_home),
     ("made_home_spares_other_files", made_home_spares_other_files),
 ];
@@ -250,6 +251,23 @@ fn finding_the_jdk(folder: &Folder) -> Result {
     was_refused(&run("old", &JDK.join("bin"))?, "is JDK 8")?;
     folder.write("between/release", "JAVA_VERSION=\"22\"\r\n")?;
     was_refused(&run("between", &JDK.join("bin"))?, "OpenJDK 17, 21 or 25")
+}
+
+fn crash_report(_: &Folder) -> Result {
+    let program = Program::new(&Path::new(PROJECT).join("tests/launcher/Crashes.java"))?;
+    let expectations = [
+        ("null", libc::SIGSEGV, ["Fatal SIGSEGV at address 0x8 in thread \"main\"", "in Java_Crashes_fail"]),
+        ("overflow", libc::SIGSEGV, ["libCrashes.so+0x", "suspect the native library"]),
+        ("fatal", libc::SIGABRT, ["FATAL ERROR in native method: given up", "Fatal SIGABRT"]),
+    ];
+    for (how, signal, texts) in expectations {
+        let outcome = program.run(jvm::bromo().arg("-Dmarker"), &[how])?;
+        outcome.require(outcome.status == Some(-signal), "the signal did not end the process")?;
+        for text in texts.into_iter().chain(["Flags: -Dmarker", "at Crashes.main(Crashes.java:", "-Xint"]) {
+            outcome.require(outcome.stderr.contains(text), &format!("no '{text}' in the report"))?;
+        }
+    }
+    Ok(())
 }
 
 fn made_home(folder: &Folder) -> Result {

@@ -2,12 +2,14 @@
 //!
 //! `docs/testing.md` tells how to choose tests and how to add one.
 
+mod build_tools;
 mod cache;
 mod generator;
 mod heap;
 mod jvm;
 mod launcher;
 mod layering;
+mod packages;
 mod programs;
 
 use std::process::ExitCode;
@@ -19,6 +21,7 @@ fn main() -> ExitCode {
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
     trials.extend(heap::trials());
+    trials.extend(build_tools::trials());
     trials.extend(programs::trials());
     trials.extend(generator::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -7,6 +7,7 @@ use libtest_mimic::Trial;
 use tempfile::NamedTempFile;
 
 use crate::jvm::{self, Outcome, PROJECT, Program, Result};
+use crate::packages;
 
 /// One of them boots without the start-up cache.
 const MODES: [(&str, &[&str]); 5] = [
@@ -27,7 +28,9 @@ pub fn trials() -> Vec<Trial> {
     sources.sort();
     for source in sources {
         let text = fs::read_to_string(&source).expect("a test program is not UTF-8 text");
-        if jvm::directives(&text, "release").iter().any(|first| first.parse().is_ok_and(|first| *jvm::RELEASE < first))
+        let is_later = |first: &&str| first.parse().is_ok_and(|first| *jvm::RELEASE < first);
+        if jvm::directives(&text, "release").iter().any(is_later)
+            || !jvm::jars(&text).all(|jar| packages::provide(&jar))
         {
             continue;
         }

@@ -5,8 +5,7 @@ use crate::code::{Instruction, Register};
 use crate::object::{CallSite, Class, Code, Frame, Kind, Method, Obj, bump, layout};
 use crate::thread::Thread;
 use std::hint::cold_path;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::fence;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// The compiler hears of a method after its first call, and then after each batch of these.
 const CALL_BATCH: u32 = 32;
@@ -69,14 +68,6 @@ pub(super) fn require(holds: bool, otherwise: Stop) -> Result<(), Stop> {
     }
     cold_path();
     Err(otherwise)
-}
-
-/// Makes the stores that have filled an object visible before any that publishes it.
-#[inline(always)]
-pub(super) fn finish_object() {
-    if !arch::ORDERED_STORES {
-        fence(Release);
-    }
 }
 
 /// `None` for what takes a search: arrays, and very deep superclasses.

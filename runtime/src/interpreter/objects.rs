@@ -1,7 +1,7 @@
 //! The instructions on objects that are too rare, or too slow, for a handler.
 
 use super::exceptions::Fault;
-use super::machine::{class_in, finish_object};
+use super::machine::class_in;
 use super::{link, trace};
 use crate::arch;
 use crate::class;
@@ -69,7 +69,6 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
             }
             _ => return Ok(false),
         }
-        finish_object();
         Ok(true)
     })
 }

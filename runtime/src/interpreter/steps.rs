@@ -1,7 +1,7 @@
 //! What each operation does when nothing is unusual: one function for each `Op`, with its name.
 #![allow(non_snake_case)]
 
-use super::machine::{Flow, ITERATION_BATCH, Machine, Outcome, Stop, finish_object, is_subtype, require};
+use super::machine::{Flow, ITERATION_BATCH, Machine, Outcome, Stop, is_subtype, require};
 use super::objects;
 use crate::code::{Binary, Condition, Unary, with_arithmetic};
 use crate::object::{Kind, Root, bump, layout};
@@ -50,7 +50,6 @@ steps! { |m|
         Ok(Flow::Moved)
     },
     ReturnVoid => {
-        finish_object();
         m.leave()?;
         m.advance();
         Ok(Flow::Moved)
@@ -124,7 +123,6 @@ steps! { |m|
 
     NewInstance => {
         let object = m.allocate(m.it.low() as usize)?;
-        finish_object();
         m.give_obj(object)
     },
     NewArray => {
@@ -132,7 +130,6 @@ steps! { |m|
         require(length <= i32::MAX as u32, Stop::Slow)?;
         let array = m.allocate(layout::array_size(length as usize, m.it.low()))?;
         array.set(layout::LENGTH, length);
-        finish_object();
         m.give_obj(array)
     },
 

@@ -3,6 +3,7 @@
 mod array_copy;
 mod boot;
 pub mod cache;
+mod crash;
 mod exports;
 mod invoke;
 mod lang;
@@ -55,6 +56,7 @@ const AREAS: &[&[Natives]] = &[
 pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
     static BOOTED: OnceLock<()> = OnceLock::new();
     signals::install_own_handlers();
+    crash::install_handlers();
     // The process's first thread cannot be given the stack size that the user asked for.
     let started = thread::spawn("main", options::get().stack_size, |t| {
         if let Err(reason) = t.scope(|| boot::boot(t, snapshot)) {

@@ -62,6 +62,10 @@ pub fn install_own_handlers() {
     }
 }
 
+pub fn name(signal: c_int) -> &'static str {
+    NAMES.iter().find(|&&(_, number)| number == signal).map_or("signal", |&(name, _)| name)
+}
+
 fn find(_: &'static Thread, args: &[Value]) -> JResult<Value> {
     let wanted = string_text(args[0].handle());
     let found = NAMES.iter().find(|(name, _)| name.strip_prefix("SIG") == Some(&wanted));

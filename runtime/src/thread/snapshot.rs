@@ -31,8 +31,8 @@ pub struct SampledFrame {
 
 type Visit<'a> = &'a mut dyn FnMut(SampledFrame) -> ControlFlow<()>;
 
-/// Visits the current thread's frames, youngest first, from within a signal handler.
-pub(super) fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> ControlFlow<()> {
+/// Visits a thread's frames, youngest first, while it is in a signal handler.
+pub fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> ControlFlow<()> {
     let Some((run, anchor)) = t.stack.youngest_anchor() else { return ControlFlow::Continue(()) };
     if let Run::Entered = run {
         walk_unanchored(registers, &LiveStack(registers.stack_pointer..anchor), visit)?;

@@ -98,7 +98,9 @@ pub fn check_heap(max_size: usize) -> Result<(), String> {
 
 /// Changes when the file is replaced or rewritten.
 fn identity(path: &Path) -> Result<impl std::fmt::Debug + use<>, String> {
-    let file = path.metadata().map_err(|error| format!("{}: {error}", path.display()))?;
+    // An emulator answers for `/proc/self/exe` only if it is opened.
+    let file = std::fs::File::open(path).and_then(|file| file.metadata());
+    let file = file.map_err(|error| format!("{}: {error}", path.display()))?;
     Ok((file.ino(), file.size(), file.mtime(), file.mtime_nsec()))
 }
 
