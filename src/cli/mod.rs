@@ -66,7 +66,11 @@ pub fn prepare() -> Result<Request> {
     Ok(Request::Run(Box::new(settings.options), Box::new(settings.tools)))
 }
 
-fn read(settings: &mut Settings, arguments: Vec<OsString>, environment: &dyn Fn(&str) -> Option<OsString>) -> Result {
+pub(crate) fn read(
+    settings: &mut Settings,
+    arguments: Vec<OsString>,
+    environment: &dyn Fn(&str) -> Option<OsString>,
+) -> Result {
     let read_variable = |settings: &mut Settings, name, prefix| {
         let Some(value) = environment(name) else { return Ok(()) };
         settings.notes.push(format!("{prefix}Picked up {name}: {}", value.display()));

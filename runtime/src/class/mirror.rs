@@ -30,9 +30,7 @@ pub fn attach(class: &'static Class, mirror: Handle) {
     if let Some(component) = class.component {
         mirror.set_ref(known::CLASS_COMPONENT_TYPE.offset(), component.mirror());
     }
-    if let Some(offset) = known::CLASS_MODIFIERS.try_offset() {
-        mirror.set(offset, modifiers(class));
-    }
+    mirror.set(known::CLASS_MODIFIERS.offset(), modifiers(class));
     if let Some(offset) = known::CLASS_PRIMITIVE.try_offset() {
         mirror.set(offset, u8::from(class.is_primitive()));
     }
@@ -40,7 +38,7 @@ pub fn attach(class: &'static Class, mirror: Handle) {
 }
 
 /// What `Class.getModifiers` gives. A nested class's source modifiers are in its `InnerClasses` entry.
-pub fn modifiers(class: &Class) -> u16 {
+fn modifiers(class: &Class) -> u16 {
     if let Some(component) = class.component {
         let visibility = Access::PUBLIC | Access::PROTECTED | Access::PRIVATE;
         return modifiers(component) & visibility.bits() | (Access::ABSTRACT | Access::FINAL).bits();

@@ -51,7 +51,6 @@ pub use initialize::initialize;
 pub use link::link;
 pub use load::{find_boot, find_loaded, for_name, load, load_boot, load_known, load_type, unit_of};
 pub use lookup::{find_field, find_method, link_field, link_method};
-pub use mirror::modifiers;
 pub use resolve::{resolve_call, resolve_class, resolve_field};
 pub use security::check_package_access;
 pub use unload::{loaded_counts, unload_units};

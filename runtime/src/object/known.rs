@@ -114,8 +114,8 @@ known! {
         CLASS_COMPONENT_TYPE = "componentType",
         CLASS_PROTECTION_DOMAIN = "protectionDomain" or "Ljava/lang/Object;",
         CLASS_SIGNERS = "signers" or "Ljava/lang/Object;",
+        CLASS_MODIFIERS = "modifiers" or "C",
         // From release 25.
-        CLASS_MODIFIERS = "modifiers",
         CLASS_PRIMITIVE = "primitive",
         CLASS_VM_CLASS = "vmClass" or "J",
         CLASS_VM_SIZE = "vmSize" or "I",

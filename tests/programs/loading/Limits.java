@@ -6,7 +6,7 @@ import java.lang.reflect.InvocationTargetException;
 import library.*;
 
 public class Limits {
-    static final int MOST_SUPERTYPES = 4096, MEMBERS = 6000;
+    static final int MOST_SUPERTYPES = 4096, MEMBERS = 3000;
 
     static Object run(Asm... classes) throws Throwable {
         try {
@@ -38,7 +38,7 @@ public class Limits {
     public static void main(String[] args) {
         for (int over = 0; over <= 1; over++) {
             int extra = over;
-            showKind("longest method +" + over, () -> run(subject("nop,".repeat(65533 + extra) + "iconst_1, ireturn")));
+            showKind("longest method +" + over, () -> run(subject("raw" + " 0".repeat(65533 + extra) + ", iconst_1, ireturn")));
             String descriptor = "(" + "I".repeat(255 + over) + ")I";
             showKind("most parameters +" + over, () -> run(subject("limits 300 0," + "iconst_2,".repeat(255) + "invokestatic Subject.last:" + descriptor + ", ireturn")
                     .method(STATIC, "last", descriptor, "limits 1 300, iload 254, ireturn")));

@@ -25,7 +25,9 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("isPrimitive", "", |_, args| Ok(this(args).is_primitive().into())),
         ("isHidden", "", |_, args| Ok(this(args).is_hidden.into())),
         ("isRecord0", "", |_, args| Ok(this(args).is_record().into())),
-        ("getModifiers", "", |_, args| Ok(Value::Int(class::modifiers(this(args)).into()))),
+        ("getModifiers", "", |_, args| {
+            Ok(Value::Int(args[0].handle().get::<u16>(known::CLASS_MODIFIERS.offset()).into()))
+        }),
         ("getClassAccessFlagsRaw0", "", |_, args| Ok(Value::Int(this(args).access.bits().into()))),
         ("getClassFileVersion0", "", |_, args| Ok(file_version(this(args)).into())),
         ("initClassName", "", |t, args| name_string(t, this(args)).map(Value::Ref)),
