@@ -24,6 +24,7 @@ use std::process::ExitCode;
 
 use bromo_runtime::options::MethodPattern;
 
+pub use page::render as render_page;
 use report::Report;
 pub use runs::CommandLine;
 

@@ -1,7 +1,7 @@
 //! Listening to a running VM, and delivering the report when it ends.
 
 use std::sync::{Once, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bromo_runtime::heap::{Collection, Extent};
 use bromo_runtime::hooks::{self, Observer};
@@ -21,10 +21,8 @@ use crate::jit::events::{Compilation, LISTENER, Listener};
 /// The mean time between samples. It varies by half either way, so that no loop keeps step with it.
 const INTERVAL_MICROSECONDS: u64 = 1000;
 const TICKS_PER_DRAIN: usize = 20;
-/// However many threads there are to look at, the ticker rests for this many times as long as it works.
-const REST_FACTOR: u32 = 10;
-/// Beyond this, a slow tick was preempted rather than busy.
-const LONGEST_REST: Duration = Duration::from_millis(10);
+/// Looking at a thread takes about a microsecond, so with very many threads the samples come less often.
+const REST_PER_THREAD: Duration = Duration::from_micros(20);
 
 struct Recorder {
     tools: Tools,
@@ -71,10 +69,9 @@ impl Recorder {
         let mut random = fastrand::Rng::with_seed(0);
         loop {
             for _ in 0..TICKS_PER_DRAIN {
-                let start = Instant::now();
-                sampler.tick();
+                let threads = sampler.tick();
                 let interval = Duration::from_micros(INTERVAL_MICROSECONDS / 2 + random.u64(..INTERVAL_MICROSECONDS));
-                std::thread::sleep(interval.max(LONGEST_REST.min(start.elapsed() * REST_FACTOR)));
+                std::thread::sleep(interval.max(REST_PER_THREAD * threads as u32));
             }
             drop(self.drained());
         }

@@ -1,3 +1,4 @@
+// javac: -g
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -44,14 +45,14 @@ public class Subject {
             case "trace" -> traced((int) traced(5, "café") - 2, "zero");
             case "varies" -> System.out.println(ProcessHandle.current().pid());
             case "wait" -> {
-                Files.writeString(Path.of("waiting"), "");
+                Files.writeString(Path.of("waiting"), ProcessHandle.current().pid() + "\n");
                 Thread.sleep(100_000);
             }
             case "echo" -> {
                 String line = new java.util.Scanner(System.in).nextLine();
                 Files.writeString(Path.of("seen" + ProcessHandle.current().pid()), line + args[1]);
             }
-            default -> Class.forName(args[0]).getMethod("run").invoke(null);
+            default -> throw new IllegalArgumentException(args[0]);
         }
     }
 }

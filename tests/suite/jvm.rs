@@ -162,7 +162,8 @@ fn class_path(source: &str, classes: &Path) -> String {
 /// Compiles a file into `classes`. It may import `library.*`, which is `tests/library`.
 pub fn compile(source: &Path, classes: &Path) -> Result {
     let mut javac = tool("javac");
-    javac.args(["-cp", &class_path(&fs::read_to_string(source)?, classes)]);
+    let text = fs::read_to_string(source)?;
+    javac.args(["-cp", &class_path(&text, classes)]).args(directives(&text, "javac"));
     javac.args(["-encoding", "UTF-8", "-nowarn", "-sourcepath", &format!("{PROJECT}/tests"), "-d"]);
     run(javac.args([classes, source]))?.succeeded().map(drop)
 }

@@ -4,6 +4,7 @@
 
 mod build_tools;
 mod cache;
+mod explain;
 mod generator;
 mod heap;
 mod jvm;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
     trials.extend(cache::trials());
     trials.extend(heap::trials());
     trials.extend(build_tools::trials());
+    trials.extend(explain::trials());
     trials.extend(programs::trials());
     trials.extend(generator::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -105,15 +105,17 @@ pub fn before_unloading(is_dead: &dyn Fn(&Unit) -> bool) {
 
 impl Sampler {
     /// Asks each working thread for a sample. One that has gone to sleep keeps its time for its next
-    /// sample, since the place where it sleeps has not used it.
-    pub fn tick(&self) {
-        for watched in self.threads.lock().iter_mut() {
+    /// sample, since the place where it sleeps has not used it. Gives the number of threads.
+    pub fn tick(&self) -> usize {
+        let mut threads = self.threads.lock();
+        for watched in threads.iter_mut() {
             let has_worked = std::mem::replace(&mut watched.used, read_clock(watched.clock)) != watched.used;
             if has_worked && (watched.thread.is_running() || is_runnable(watched.id)) {
                 // SAFETY: the thread is alive while it is listed, and SIGPROF has its handler.
                 unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), watched.id, libc::SIGPROF) };
             }
         }
+        threads.len()
     }
 
     /// Hands over the samples so far, each with its frames, youngest first.

@@ -1,0 +1,48 @@
+//! `bromo`: reads the command line, installs the compiler and starts the VM.
+//!
+//! **This crate is internal.** It is a library only so that tests can link it, and its interface changes in any release.
+
+mod cli;
+pub mod explain;
+mod jit;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use bromo_runtime::options::{self, Mode};
+use bromo_runtime::saved::arena::Allocator;
+use bromo_runtime::{jdk, log};
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+pub fn main() -> ExitCode {
+    // The first call starts the clock.
+    log::uptime();
+    // Nothing can be done about a stream that cannot be written, and a closed pipe is no error.
+    run().unwrap_or_else(|message| {
+        let _ = writeln!(io::stderr(), "Error: {message}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run() -> Result<ExitCode, String> {
+    match cli::prepare()? {
+        cli::Request::Run(wanted, tools) => {
+            if let Some(status) = tools.drive()? {
+                return Ok(status);
+            }
+            let snapshot = jdk::cache::prepare(&wanted);
+            options::set(*wanted);
+            tools.watch()?;
+            if options::get().mode != Mode::Interpreted {
+                jit::install();
+            }
+            jdk::run(snapshot)
+        }
+        cli::Request::Print(text) => {
+            let _ = io::stdout().write_all(text.as_bytes());
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
