@@ -13,6 +13,7 @@ type Test = fn(&Folder) -> Result;
 
 const TESTS: &[(&str, Test)] = &[
     ("class_path", class_path),
+    ("split_packages", split_packages),
     ("jars", jars),
     ("modules", modules),
     ("source_files", source_files),
@@ -99,6 +100,16 @@ fn class_path(folder: &Folder) -> Result {
     }
     folder.agrees_with(&[("CLASSPATH", "lib/*")], "Probe properties java.class.path")?;
     folder.agrees("-Xbootclasspath/a:lib/probe.jar:lib -cp nothing Probe resource notes.txt")
+}
+
+/// The VM reads most of a package's classes itself, and must find the copies that the JDK's loader would.
+fn split_packages(folder: &Folder) -> Result {
+    let program = Program::new(&Path::new(PROJECT).join("tests/launcher/ClassPaths.java"))?;
+    fs::copy(program.classes.join("ClassPaths.class"), folder.path("ClassPaths.class"))?;
+    folder.run(&mut jvm::bromo(), "ClassPaths write")?.succeeded()?;
+    folder.tool("keytool", "-genkeypair -keystore keys -storepass password -alias test -keyalg EC -dname CN=Test")?;
+    folder.tool("jarsigner", "-keystore keys -storepass password signed.jar test")?;
+    folder.agrees("-cp .:folder:a.jar:missing.jar:sealed.jar:signed.jar:orphans.jar:last.jar ClassPaths")
 }
 
 fn jars(folder: &Folder) -> Result {

@@ -78,6 +78,24 @@ pub(super) fn define_for_boot_loader(t: &'static Thread, name: &str, found: Foun
     Ok(class)
 }
 
+/// Defines a class with the loader and the protection domain of `precedent`.
+pub(super) fn define_beside(
+    t: &'static Thread,
+    precedent: &'static Class,
+    name: &str,
+    bytes: Cow<'static, [u8]>,
+    source: impl Display,
+) -> JResult<&'static Class> {
+    let class = derive(t, precedent.unit, Some(name), bytes, None)?;
+    let domain = known::CLASS_PROTECTION_DOMAIN.offset();
+    class.mirror().set_ref(domain, t.field(precedent.mirror(), domain));
+    if constraints::record(t, precedent.unit, class)? != class {
+        return Err(throw_duplicate(t, precedent.unit, name));
+    }
+    announce(class, source);
+    Ok(class)
+}
+
 fn announce(class: &Class, source: impl Display) {
     unload::count_loaded();
     log!(CLASS_LOAD, Info, "{class} source: {source}");

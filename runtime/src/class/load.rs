@@ -1,6 +1,6 @@
 //! From a name and a loader to a class (JVMS 5.3).
 
-use super::{NO_CLASS_DEFINITION, array_of, boot_path, constraints, define, exceptions, modules};
+use super::{NO_CLASS_DEFINITION, array_of, boot_path, constraints, define, exceptions, modules, shortcut};
 use crate::classfile::descriptor;
 use crate::hooks;
 use crate::object::known::{self, KnownClass};
@@ -92,6 +92,9 @@ fn find(t: &'static Thread, unit: &'static Unit, name: &str) -> JResult<Option<&
     // The built-in loaders hand each package of a boot module straight to the boot loader. That needs no Java code.
     let is_delegated = unit.is_permanent && modules::named_module(Unit::boot(), package_of(name)).is_some();
     let found = match if is_delegated { find_boot(t, name)? } else { None } {
+        None if unit.is_permanent => {
+            t.scope(|| shortcut::find(t, unit, name, || ask_loader(t, unit.loader(), name)))?
+        }
         None => t.scope(|| ask_loader(t, unit.loader(), name))?,
         found => found,
     };

@@ -2,7 +2,7 @@
 //!
 //! | Step | Files |
 //! |---|---|
-//! | Find the bytes | `load`, `boot_path`, `image` |
+//! | Find the bytes | `load`, `boot_path`, `image`, `shortcut`, `class_path` |
 //! | Derive the class | `define`, `supertypes`, `layout`, `mirror`, `array` |
 //! | Link it | `link`, `dispatch` |
 //! | Initialise it | `initialize` |
@@ -18,6 +18,7 @@ mod array;
 mod boot_path;
 mod bootstrap;
 mod boxing;
+mod class_path;
 mod constraints;
 mod define;
 mod describe;
@@ -34,6 +35,7 @@ mod mirror;
 pub mod modules;
 mod resolve;
 mod security;
+mod shortcut;
 mod supertypes;
 mod trace;
 mod unload;

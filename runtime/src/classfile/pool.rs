@@ -69,6 +69,8 @@ pub struct ConstantPool<'a> {
 /// The bytes of an entry, its tag included, by tag. Zero for a text, whose length varies, and for unassigned tags.
 const ENTRY_SIZES: [u8; 21] = [0, 0, 0, 5, 5, 9, 9, 3, 3, 5, 5, 5, 5, 0, 0, 4, 3, 5, 5, 3, 3];
 const UTF8_TAG: u8 = 1;
+const CLASS_TAG: u8 = 7;
+const NAME_AND_TYPE_TAG: u8 = 12;
 
 impl<'a> ConstantPool<'a> {
     /// Finds the entries of the pool that `reader`, a cursor into `file`, is at.
@@ -110,7 +112,8 @@ impl<'a> ConstantPool<'a> {
         self.len() <= 1
     }
 
-    #[inline]
+    // Most callers want one kind of entry, and inlining leaves only its case.
+    #[inline(always)]
     pub fn get(&self, index: u16) -> Constant<'a> {
         let two = |high, low| u16::from_be_bytes([high, low]);
         match *self.entry(index) {
@@ -119,12 +122,12 @@ impl<'a> ConstantPool<'a> {
             [4, a, b, c, d, ..] => Constant::Float(f32::from_be_bytes([a, b, c, d])),
             [5, a, b, c, d, e, f, g, h, ..] => Constant::Long(i64::from_be_bytes([a, b, c, d, e, f, g, h])),
             [6, a, b, c, d, e, f, g, h, ..] => Constant::Double(f64::from_be_bytes([a, b, c, d, e, f, g, h])),
-            [7, a, b, ..] => Constant::Class(two(a, b)),
+            [CLASS_TAG, a, b, ..] => Constant::Class(two(a, b)),
             [8, a, b, ..] => Constant::String(two(a, b)),
             [9, a, b, c, d, ..] => Constant::Field { class: two(a, b), name_and_type: two(c, d) },
             [10, a, b, c, d, ..] => Constant::Method { class: two(a, b), name_and_type: two(c, d) },
             [11, a, b, c, d, ..] => Constant::InterfaceMethod { class: two(a, b), name_and_type: two(c, d) },
-            [12, a, b, c, d, ..] => Constant::NameAndType { name: two(a, b), descriptor: two(c, d) },
+            [NAME_AND_TYPE_TAG, a, b, c, d, ..] => Constant::NameAndType { name: two(a, b), descriptor: two(c, d) },
             [15, kind, a, b, ..] => Constant::MethodHandle { kind, member: two(a, b) },
             [16, a, b, ..] => Constant::MethodType(two(a, b)),
             [17, a, b, c, d, ..] => Constant::Dynamic { bootstrap: two(a, b), name_and_type: two(c, d) },
@@ -155,16 +158,18 @@ impl<'a> ConstantPool<'a> {
     /// The name in a `Class` entry.
     #[inline]
     pub fn class_name(&self, index: u16) -> &str {
-        match self.get(index) {
-            Constant::Class(name) => self.utf8(name),
+        match *self.entry(index) {
+            [CLASS_TAG, a, b, ..] => self.utf8(u16::from_be_bytes([a, b])),
             _ => "",
         }
     }
 
     #[inline]
     pub fn name_and_type(&self, index: u16) -> (&str, &str) {
-        match self.get(index) {
-            Constant::NameAndType { name, descriptor } => (self.utf8(name), self.utf8(descriptor)),
+        match *self.entry(index) {
+            [NAME_AND_TYPE_TAG, a, b, c, d, ..] => {
+                (self.utf8(u16::from_be_bytes([a, b])), self.utf8(u16::from_be_bytes([c, d])))
+            }
             _ => ("", ""),
         }
     }
