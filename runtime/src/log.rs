@@ -124,6 +124,8 @@ impl Output {
 
 struct OpenOutput {
     wanted: Output,
+    /// Those of `wanted` at first; a program may change them.
+    levels: [AtomicU8; Tags::NAMES.len()],
     file: Option<Mutex<LogFile>>,
 }
 
@@ -174,7 +176,10 @@ pub fn uptime() -> Duration {
 }
 
 /// Opens the outputs, once, before the VM starts. The error names a file that cannot be written.
-pub fn configure(outputs: Vec<Output>) -> Result<(), String> {
+pub fn configure(mut outputs: Vec<Output>) -> Result<(), String> {
+    if outputs.iter().all(|output| output.destination != Destination::StandardOutput) {
+        outputs.push(Output::new(Destination::StandardOutput));
+    }
     let mut opened = Vec::new();
     for wanted in outputs {
         let file = match &wanted.destination {
@@ -190,9 +195,29 @@ pub fn configure(outputs: Vec<Output>) -> Result<(), String> {
         for (any, &level) in LEVELS.iter().zip(&wanted.levels) {
             any.fetch_max(level as u8, Relaxed);
         }
-        opened.push(OpenOutput { wanted, file });
+        opened.push(OpenOutput { levels: wanted.levels.map(|level| AtomicU8::new(level as u8)), wanted, file });
     }
     OUTPUTS.set(opened).map_err(|_| "logging is already configured".to_owned())
+}
+
+fn outputs() -> impl Iterator<Item = &'static OpenOutput> {
+    OUTPUTS.get().into_iter().flatten()
+}
+
+fn levels_on_standard_output(tags: Tags) -> impl Iterator<Item = &'static AtomicU8> {
+    let chosen = outputs().filter(|output| output.wanted.destination == Destination::StandardOutput);
+    chosen.map(move |output| &output.levels[tags.0])
+}
+
+/// Whether these lines go to standard output, as with `-verbose`.
+pub fn is_verbose(tags: Tags) -> bool {
+    levels_on_standard_output(tags).any(|level| level.load(Relaxed) >= Level::Info as u8)
+}
+
+pub fn set_verbose(tags: Tags, wanted: bool) {
+    let level = if wanted { Level::Info } else { Level::Off } as u8;
+    levels_on_standard_output(tags).for_each(|current| current.store(level, Relaxed));
+    LEVELS[tags.0].fetch_max(level, Relaxed);
 }
 
 /// Stops all logging, in a forked process that no longer has the outputs.
@@ -208,7 +233,7 @@ pub fn enabled(tags: Tags, level: Level) -> bool {
 /// Writes a line to each output that wants it, in one system call, so that threads never mix their lines.
 #[cold]
 pub fn write(tags: Tags, level: Level, message: fmt::Arguments) {
-    for output in OUTPUTS.get().into_iter().flatten().filter(|output| output.wanted.levels[tags.0] >= level) {
+    for output in outputs().filter(|output| output.levels[tags.0].load(Relaxed) >= level as u8) {
         let mut line = String::new();
         for &decorator in &output.wanted.decorators {
             let _ = write!(line, "[{}]", decoration(decorator, tags, level));

@@ -5,11 +5,46 @@
 use super::native::{FLOAT_REGISTERS, INTEGER_REGISTERS, call_stub};
 use smallvec::SmallVec;
 
+/// Where an argument or a result travels. Registers are counted in the order in which the convention fills them.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Integer(usize),
+    Float(usize),
+    /// The count of a variadic call's floats on x86_64, and the address for a large result on aarch64.
+    Extra,
+    /// In words from the stack pointer.
+    Stack(usize),
+}
+
+/// A call's arguments, whose places its results then take. A signature says which mean something, and how much of each.
 #[derive(Default)]
 #[repr(C)]
-pub(super) struct Registers {
+pub struct Registers {
     integers: [u64; INTEGER_REGISTERS],
     floats: [u64; FLOAT_REGISTERS],
+    extra: u64,
+}
+
+impl Registers {
+    #[inline]
+    pub fn get(&self, place: Place) -> u64 {
+        match place {
+            Place::Integer(index) => self.integers[index],
+            Place::Float(index) => self.floats[index],
+            Place::Extra => self.extra,
+            Place::Stack(_) => unreachable!("the stack is not a register"),
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, place: Place, bits: u64) {
+        match place {
+            Place::Integer(index) => self.integers[index] = bits,
+            Place::Float(index) => self.floats[index] = bits,
+            Place::Extra => self.extra = bits,
+            Place::Stack(_) => unreachable!("the stack is not a register"),
+        }
+    }
 }
 
 /// The arguments of one call to C, sorted into registers and stack words as they are added.
@@ -19,12 +54,6 @@ pub struct CArguments {
     integers_used: usize,
     floats_used: usize,
     stack: SmallVec<[u64; 8]>,
-}
-
-/// Both result registers. The callee's signature says which one means something, and how much of it.
-pub struct CResult {
-    pub integer: u64,
-    pub float: u64,
 }
 
 impl CArguments {
@@ -44,12 +73,19 @@ impl CArguments {
         self.floats_used += 1;
     }
 
+    /// For a caller that has sorted the arguments itself.
+    pub fn set(&mut self, place: Place, bits: u64) {
+        let Place::Stack(word) = place else { return self.registers.set(place, bits) };
+        self.stack.resize(self.stack.len().max(word + 1), 0);
+        self.stack[word] = bits;
+    }
+
     /// # Safety
     /// `function` is a C function that takes these arguments.
-    pub unsafe fn call(mut self, function: usize) -> CResult {
+    pub unsafe fn call(mut self, function: usize) -> Registers {
         // SAFETY: the caller's promise; the stub reads just the words that it is told of.
         unsafe { call_stub(&mut self.registers, self.stack.as_ptr(), self.stack.len(), function) };
-        CResult { integer: self.registers.integers[0], float: self.registers.floats[0] }
+        self.registers
     }
 }
 
@@ -82,7 +118,7 @@ mod tests {
             }
             // SAFETY: these are the arguments that `weigh` reads.
             let result = unsafe { arguments.call(weigh as *const () as usize) };
-            assert_eq!(f64::from_bits(result.float), expected);
+            assert_eq!(f64::from_bits(result.get(Place::Float(0))), expected);
         }
     }
 }

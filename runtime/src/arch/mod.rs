@@ -10,6 +10,7 @@ compile_error!("Bromo runs on Linux, on x86_64 and aarch64");
 #[cfg(target_arch = "aarch64")]
 mod aarch64;
 mod c_call;
+mod callback;
 mod interrupted;
 mod ordering;
 #[cfg(target_arch = "x86_64")]
@@ -17,7 +18,8 @@ mod x86_64;
 
 #[cfg(target_arch = "aarch64")]
 pub use aarch64::*;
-pub use c_call::CArguments;
+pub use c_call::{CArguments, Place, Registers};
+pub use callback::Callback;
 pub use interrupted::Interrupted;
 pub use ordering::{before_publishing, volatile_load, volatile_store};
 #[cfg(target_arch = "x86_64")]

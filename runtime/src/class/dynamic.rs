@@ -233,21 +233,18 @@ pub(super) fn polymorphic_method(class: &'static Class, name: &str) -> Option<&'
 
 /// The method that the VM itself provides for one signature of `invokeBasic` or `linkTo*`. Other
 /// signature-polymorphic methods come back unchanged.
-pub(super) fn specialize(t: &'static Thread, declared: &'static Method, descriptor: &str) -> JResult<&'static Method> {
+pub(super) fn specialize(declared: &'static Method, descriptor: &str) -> &'static Method {
     let body = match declared.name {
         "invokeBasic" => Body::InvokeBasic,
         "linkToStatic" | "linkToSpecial" => Body::LinkToDirect,
         "linkToVirtual" | "linkToInterface" => Body::LinkToSelected,
-        "linkToNative" => {
-            let message = "Bromo does not support foreign function calls (MethodHandle.linkToNative)";
-            return Err(t.throw("java/lang/UnsupportedOperationException", message));
-        }
-        _ => return Ok(declared),
+        "linkToNative" => Body::Native,
+        _ => return declared,
     };
     let access = (declared.access - Access::VARARGS) | Access::SYNTHETIC;
-    Ok(*SPECIALIZED.lock().entry((declared.name, erase(descriptor))).or_insert_with_key(|(name, erased)| {
+    SPECIALIZED.lock().entry((declared.name, erase(descriptor))).or_insert_with_key(|(name, erased)| {
         declared.class.adopt(Method::new(declared.class, name, erased.clone().leak(), access, 0, body, Hints::HIDDEN))
-    }))
+    })
 }
 
 /// Makes every reference an `Object`, and every small integer an `int`.

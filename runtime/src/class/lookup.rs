@@ -148,7 +148,7 @@ pub(super) fn resolve_method(
         check_use(t, caller, class, method)?;
     }
     link(t, method.class)?;
-    if polymorphic.is_some() { dynamic::specialize(t, method, descriptor) } else { Ok(method) }
+    Ok(if polymorphic.is_some() { dynamic::specialize(method, descriptor) } else { method })
 }
 
 fn check_use(t: &'static Thread, caller: &'static Class, class: &Class, method: &'static Method) -> JResult<()> {

@@ -5,7 +5,7 @@ use crate::object::{Class, Handle, JResult, Kind, Value, known};
 use crate::options::{self, Launch, Stream};
 use crate::release::{self, MainForm};
 use crate::thread::Thread;
-use crate::{class, heap, hooks, log};
+use crate::{class, hooks, log};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -40,7 +40,7 @@ fn call_helper(t: &'static Thread, name: &str, descriptor: &str, args: &[Value])
 fn perform(t: &'static Thread) -> JResult<()> {
     let options = options::get();
     if let Some(flag) = &options.show_settings {
-        let sizes = [heap::total_memory(), options.heap.max_size.unwrap_or(0), options.stack_size];
+        let sizes = [options.heap.initial_size.unwrap_or(0), options.heap.max_size.unwrap_or(0), options.stack_size];
         let [initial, most, stack] = sizes.map(|size| Value::Long(size as i64));
         let args = [true.into(), t.new_string(flag)?.into(), initial, most, stack];
         call_helper(t, "showSettings", "(ZLjava/lang/String;JJJ)V", &args)?;

@@ -1,6 +1,6 @@
 //! The JDK's small internal questions to the VM: `VM`, `CDS`, `Perf` and their like.
 
-use super::{machine, new_string_array, nothing, properties};
+use super::{machine, new_string_array, nothing, properties, thread_dump};
 use crate::jni::{self, NativeFn, Natives};
 use crate::object::{JResult, Value};
 use crate::thread::Thread;
@@ -46,6 +46,7 @@ pub const NATIVES: &[Natives] = &[
         ],
     },
     Natives { class: "jdk/internal/misc/ScopedMemoryAccess", methods: &[("closeScope0", "", close_scope)] },
+    Natives { class: "jdk/internal/vm/ThreadSnapshot", methods: &[("create", "", thread_dump::snapshot_object)] },
     Natives { class: "java/util/concurrent/atomic/AtomicLong", methods: &[("VMSupportsCS8", "", YES)] },
     Natives {
         class: "jdk/internal/misc/PreviewFeatures",
@@ -55,7 +56,15 @@ pub const NATIVES: &[Natives] = &[
     Natives { class: "java/lang/VirtualThread", methods: &[("registerNatives", "", nothing)] },
     Natives { class: "jdk/internal/vm/Continuation", methods: &[("pin", "", nothing), ("unpin", "", nothing)] },
     Natives { class: "jdk/internal/vm/ContinuationSupport", methods: &[("isSupported0", "", NO)] },
-    Natives { class: "jdk/internal/vm/ForeignLinkerSupport", methods: &[("isSupported0", "", NO)] },
+    // The vector API has no intrinsics here, which is what a count of -1 says, so it runs as plain Java.
+    Natives {
+        class: "jdk/internal/vm/vector/VectorSupport",
+        methods: &[
+            ("registerNatives", "", |_, _| Ok(Value::Int(0))),
+            ("getMaxLaneCount", "", |_, _| Ok(Value::Int(-1))),
+            ("getCPUFeatures", "", |t, _| Ok(t.new_string("")?.into())),
+        ],
+    },
 ];
 
 /// The nanoseconds from a given second of the epoch until now, or -1 if that is too far off.

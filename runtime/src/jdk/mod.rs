@@ -5,6 +5,7 @@ mod boot;
 pub mod cache;
 mod crash;
 mod exports;
+mod foreign;
 mod invoke;
 mod lang;
 mod lang_class;
@@ -43,6 +44,7 @@ const AREAS: &[&[Natives]] = &[
     module::NATIVES,
     reflect::NATIVES,
     invoke::NATIVES,
+    foreign::NATIVES,
     stack_trace::NATIVES,
     misc::NATIVES,
     signals::NATIVES,
@@ -75,7 +77,7 @@ pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
 pub fn find_native(method: &Method) -> Option<NativeFn> {
     let mut tables = AREAS.iter().copied().flatten().filter(|table| table.class == method.class.name).peekable();
     // `libjava` would register its own versions of what the table binds.
-    if method.name == "registerNatives" && tables.peek().is_some() {
+    if (method.name, method.descriptor) == ("registerNatives", "()V") && tables.peek().is_some() {
         return Some(nothing);
     }
     let mut entries = tables.flat_map(|table| table.methods);

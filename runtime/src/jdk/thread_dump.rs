@@ -1,7 +1,7 @@
 //! What every thread is doing at one moment, for `getAllStackTraces`, SIGQUIT and the management beans.
 
 use super::properties::VM_NAME;
-use super::{stack_trace, threads};
+use super::{field_offset, stack_trace, threads};
 use crate::object::{Handle, Hints, JResult, Method, Obj, Value, known};
 use crate::thread::activity::Tally;
 use crate::thread::{self, Status, Thread, string_text};
@@ -27,6 +27,10 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn is(&self, status: Status) -> bool {
         self.status == status as i32
+    }
+
+    fn is_parked(&self) -> bool {
+        self.is(Status::Parked) || self.is(Status::TimedParked)
     }
 
     fn name(&self, t: &Thread) -> String {
@@ -90,8 +94,7 @@ pub fn synchronizer_owner(blocker: Obj) -> Obj {
 /// The threads that wait, in a circle, for each other's monitors or, if asked, for their other locks too.
 pub fn deadlocked(snapshots: &[Snapshot], with_synchronizers: bool) -> Vec<&Snapshot> {
     let waits_for = |waiter: &&Snapshot| {
-        let is_parked = waiter.is(Status::Parked) || waiter.is(Status::TimedParked);
-        let counts = waiter.is(Status::Blocked) || (with_synchronizers && is_parked);
+        let counts = waiter.is(Status::Blocked) || (with_synchronizers && waiter.is_parked());
         snapshots.iter().filter(|_| counts).find(|other| other.thread.same(waiter.owner))
     };
     let is_in_circle = |first: &&Snapshot| {
@@ -122,6 +125,23 @@ pub fn stack_traces(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 pub fn stack_trace(t: &'static Thread, thread: Handle) -> JResult<Handle> {
     let snapshot = take(t, |object| object == thread.obj()).pop();
     snapshot.map_or(Ok(Handle::NULL), |snapshot| stack_trace::elements(t, &snapshot.frames))
+}
+
+/// `ThreadSnapshot.create`, for the dumps that include virtual threads. Null if the thread is not alive.
+pub fn snapshot_object(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let Some(snapshot) = take(t, |object| object == args[0].handle().obj()).pop() else {
+        return Ok(Handle::NULL.into());
+    };
+    let class = crate::class::load_boot(t, "jdk/internal/vm/ThreadSnapshot")?;
+    let (object, offset) = (t.new_instance(class)?, |name| field_offset(t, class, name));
+    // The JDK's numbers for being parked, blocked and waiting.
+    let blocker_type = if snapshot.is_parked() { 0 } else { 2 - i32::from(snapshot.is(Status::Blocked)) };
+    object.set_ref(offset("name")?, t.field(snapshot.thread, known::THREAD_NAME.offset()));
+    object.set(offset("threadStatus")?, snapshot.status);
+    object.set_ref(offset("stackTrace")?, stack_trace::elements(t, &snapshot.frames)?);
+    object.set(offset("blockerTypeOrdinal")?, blocker_type);
+    object.set_ref(offset("blockerObject")?, snapshot.blocker);
+    Ok(object.into())
 }
 
 /// `java.lang.Thread.run(Thread.java:840)`

@@ -55,6 +55,12 @@ extern "C" fn JNI_CreateJavaVM() -> i32 {
     ALREADY_CREATED
 }
 
+/// The arguments begin with the version that is asked about.
+#[unsafe(no_mangle)]
+extern "C" fn JNI_GetDefaultJavaVMInitArgs(version: &i32) -> i32 {
+    if is_supported_version(*version) { OK } else { BAD_VERSION }
+}
+
 /// The launcher made the VM, and it alone ends it.
 extern "C" fn destroy(_vm: usize) -> i32 {
     ERROR

@@ -21,12 +21,12 @@ mod strings;
 mod table;
 
 pub use calls::allocate_instance;
-pub use env::{Env, Text, class_of, enter, non_null};
+pub use env::{Env, Text, class_of, enter, non_null, run_c};
 pub use invocation::is_supported_version;
 pub use lookup::signature_text;
 pub use objects::new_direct_buffer;
 
-use crate::arch::CArguments;
+use crate::arch::{CArguments, Place};
 use crate::object::{JResult, Kind, Method, Thrown, Value};
 use crate::thread::Thread;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -111,7 +111,11 @@ fn call_c(t: &'static Thread, method: &'static Method, address: usize, args: &[V
     if t.has_pending() {
         return Err(Thrown);
     }
-    let bits = if matches!(method.result, Kind::Float | Kind::Double) { result.float } else { result.integer };
+    let bits = result.get(if matches!(method.result, Kind::Float | Kind::Double) {
+        Place::Float(0)
+    } else {
+        Place::Integer(0)
+    });
     // SAFETY: the function returned a value of the method's result type.
     Ok(match unsafe { env::value_from_c(method.result, bits) } {
         Value::Ref(handle) => Value::Ref(t.handle(handle.obj())),

@@ -296,6 +296,11 @@ known! {
         MEMBER_NAME_FLAGS = "flags",
         MEMBER_NAME_VM_TARGET = "vmTarget" or "J",
     }
+    ENTRY_POINT = "jdk/internal/foreign/abi/NativeEntryPoint" {
+        // Release 21 has the first, and 25 the second.
+        ENTRY_POINT_ADDRESS = "entryPointAddress",
+        ENTRY_POINT_STUB = "downcallStubAddress",
+    }
     CALL_SITE = "java/lang/invoke/CallSite" {
         CALL_SITE_TARGET = "target",
         CALL_SITE_VM_RELIED = "vmRelied" or "I",

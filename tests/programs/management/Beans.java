@@ -66,6 +66,11 @@ public class Beans {
             say(pool.getName(), new TreeSet<>(List.of(pool.getMemoryManagerNames())) + " " + holdsIt + " " + ordered);
         }
         kept = null;
+        memory.setVerbose(true);
+        boolean was = memory.isVerbose();
+        memory.setVerbose(false);
+        memory.gc();
+        say("verbose", was + " then " + memory.isVerbose());
     }
 
     static void diagnostics() throws IOException {

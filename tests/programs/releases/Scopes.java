@@ -1,7 +1,10 @@
-// What JDK 25 asks of the VM: an instance main, scoped values, its stack walks and shared arenas.
+// What JDK 25 asks of the VM: an instance main, scoped values, stack walks, thread dumps and shared arenas.
 // release: 25
+import com.sun.management.HotSpotDiagnosticMXBean;
+import com.sun.management.HotSpotDiagnosticMXBean.ThreadDumpFormat;
 import java.lang.StackWalker.Option;
 import java.lang.foreign.*;
+import java.lang.management.ManagementFactory;
 
 static final ScopedValue<String> USER = ScopedValue.newInstance();
 
@@ -24,6 +27,10 @@ void main() throws Exception {
     IO.println(walk(50, Option.RETAIN_CLASS_REFERENCE));
     IO.println(walk(3, Option.DROP_METHOD_INFO));
     IO.println(((Supplier<Class<?>>) this::caller).get());
+
+    Path dump = Path.of("threads.txt").toAbsolutePath();
+    ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).dumpThreads(dump.toString(), ThreadDumpFormat.TEXT_PLAIN);
+    IO.println(Files.readString(dump).contains("\"main\" RUNNABLE") && Files.readString(dump).contains("Scopes.main("));
 
     MemorySegment segment;
     try (Arena arena = Arena.ofShared()) {

@@ -6,10 +6,17 @@ use std::arch::naked_asm;
 pub const INTEGER_REGISTERS: usize = 8;
 pub const FLOAT_REGISTERS: usize = 8;
 
+/// The numbers by which the JDK's foreign linker knows the integer registers, and the kinds of places: integer
+/// registers, vector registers, the stack, and none.
+pub const ARGUMENT_NUMBERS: [usize; INTEGER_REGISTERS] = [0, 1, 2, 3, 4, 5, 6, 7];
+pub const RESULT_NUMBERS: [usize; 2] = [0, 1];
+pub const EXTRA_NUMBER: usize = 8;
+pub const STORAGE_TYPES: [u8; 4] = [0, 1, 2, 3];
+
 /// The folder name that Debian gives this architecture's libraries.
 pub const MULTIARCH: &str = "aarch64-linux-gnu";
 
-/// Leaves the results in the first integer and the first float of `registers`.
+/// Leaves the results at the start of the integers and of the floats of `registers`.
 #[unsafe(naked)]
 pub(in crate::arch) unsafe extern "C" fn call_stub(
     registers: *mut Registers,
@@ -36,13 +43,47 @@ pub(in crate::arch) unsafe extern "C" fn call_stub(
         "ldr x\\n, [x10, #8 * \\n]",
         "ldr d\\n, [x10, #64 + 8 * \\n]",
         ".endr",
+        "ldr x8, [x10, #128]",
         "blr x16",
         "ldr x10, [x29, #16]",
-        "str x0, [x10]",
-        "str d0, [x10, #64]",
+        "stp x0, x1, [x10]",
+        "stp d0, d1, [x10, #64]",
+        "stp d2, d3, [x10, #80]",
         "mov sp, x29",
         "ldp x29, x30, [sp], #32",
         "ret",
+    )
+}
+
+/// A pattern, never run in place: a copy takes a handler and a destination from the two words after its 16 bytes.
+#[unsafe(naked)]
+pub(in crate::arch) unsafe extern "C" fn thunk() {
+    naked_asm!("2:", "ldr x16, 2b + 16", "ldr x17, 2b + 24", "br x17", "nop")
+}
+
+/// Where a thunk goes: it stores the argument registers, runs the handler, and loads the result registers.
+#[unsafe(naked)]
+pub(in crate::arch) unsafe extern "C" fn callback_stub() {
+    naked_asm!(
+        "stp x29, x30, [sp, #-16]!",
+        "mov x29, sp",
+        "sub sp, sp, #144",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "str x\\n, [sp, #8 * \\n]",
+        "str d\\n, [sp, #64 + 8 * \\n]",
+        ".endr",
+        "str x8, [sp, #128]",
+        "mov x0, x16",
+        "mov x1, sp",
+        "add x2, x29, #16",
+        "bl {run}",
+        "ldp x0, x1, [sp]",
+        "ldp d0, d1, [sp, #64]",
+        "ldp d2, d3, [sp, #80]",
+        "mov sp, x29",
+        "ldp x29, x30, [sp], #16",
+        "ret",
+        run = sym crate::arch::callback::run,
     )
 }
 

@@ -6,10 +6,17 @@ use std::arch::naked_asm;
 pub const INTEGER_REGISTERS: usize = 6;
 pub const FLOAT_REGISTERS: usize = 8;
 
+/// The numbers by which the JDK's foreign linker knows the integer registers, and the kinds of places: integer
+/// registers, vector registers, the stack, and none.
+pub const ARGUMENT_NUMBERS: [usize; INTEGER_REGISTERS] = [7, 6, 2, 1, 8, 9];
+pub const RESULT_NUMBERS: [usize; 2] = [0, 2];
+pub const EXTRA_NUMBER: usize = 0;
+pub const STORAGE_TYPES: [u8; 4] = [0, 1, 3, 4];
+
 /// The folder name that Debian gives this architecture's libraries.
 pub const MULTIARCH: &str = "x86_64-linux-gnu";
 
-/// Leaves the results in the first integer and the first float of `registers`.
+/// Leaves the results at the start of the integers and of the floats of `registers`.
 #[unsafe(naked)]
 pub(in crate::arch) unsafe extern "C" fn call_stub(
     registers: *mut Registers,
@@ -40,6 +47,7 @@ pub(in crate::arch) unsafe extern "C" fn call_stub(
         "movq xmm5, [rdi + 88]",
         "movq xmm6, [rdi + 96]",
         "movq xmm7, [rdi + 104]",
+        "mov rax, [rdi + 112]",
         "mov r9, [rdi + 40]",
         "mov r8, [rdi + 32]",
         "mov rcx, [rdi + 24]",
@@ -49,9 +57,48 @@ pub(in crate::arch) unsafe extern "C" fn call_stub(
         "call r11",
         "mov rdi, [rbp - 8]",
         "mov [rdi], rax",
+        "mov [rdi + 8], rdx",
         "movq [rdi + 48], xmm0",
+        "movq [rdi + 56], xmm1",
         "leave",
         "ret",
+    )
+}
+
+/// A pattern, never run in place: a copy takes a handler and a destination from the two words after its 16 bytes.
+#[unsafe(naked)]
+pub(in crate::arch) unsafe extern "C" fn thunk() {
+    naked_asm!("2:", "mov r10, [rip + 2b + 16]", "jmp [rip + 2b + 24]", ".fill 3, 1, 0xCC")
+}
+
+/// Where a thunk goes: it stores the argument registers, runs the handler, and loads the result registers.
+#[unsafe(naked)]
+pub(in crate::arch) unsafe extern "C" fn callback_stub() {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "sub rsp, 128",
+        "mov [rsp], rdi",
+        "mov [rsp + 8], rsi",
+        "mov [rsp + 16], rdx",
+        "mov [rsp + 24], rcx",
+        "mov [rsp + 32], r8",
+        "mov [rsp + 40], r9",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "movq [rsp + 48 + 8 * \\n], xmm\\n",
+        ".endr",
+        "mov [rsp + 112], rax",
+        "mov rdi, r10",
+        "mov rsi, rsp",
+        "lea rdx, [rbp + 16]",
+        "call {run}",
+        "mov rax, [rsp]",
+        "mov rdx, [rsp + 8]",
+        "movq xmm0, [rsp + 48]",
+        "movq xmm1, [rsp + 56]",
+        "leave",
+        "ret",
+        run = sym crate::arch::callback::run,
     )
 }
 

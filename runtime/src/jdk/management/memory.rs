@@ -1,10 +1,9 @@
 //! The memory, memory pool and collector beans, under the names of HotSpot's serial collector.
 
-use super::set_verbose;
 use crate::heap::{self, Extent, Pool, Statistics, Totals, Usage};
 use crate::jdk::{field_offset, new_object_array, nothing};
 use crate::jni::{Natives, non_null};
-use crate::log::Tags;
+use crate::log::{self, Tags};
 use crate::object::{Handle, JResult, Value};
 use crate::thread::{Thread, string_text};
 use crate::{class, hooks};
@@ -24,7 +23,10 @@ pub const NATIVES: &[Natives] = &[
                 true => usage_object(t, heap::sizes().initial, heap::statistics().heap, heap::max_memory()),
                 false => pool_usage(t, Pool::Metaspace, heap::statistics().metaspace),
             }),
-            ("setVerboseGC", "", |t, args| set_verbose(t, Tags::GC, args[1].boolean())),
+            ("setVerboseGC", "", |_, args| {
+                log::set_verbose(Tags::GC, args[1].boolean());
+                Ok(Value::Void)
+            }),
         ],
     },
     Natives {

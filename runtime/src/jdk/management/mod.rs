@@ -7,7 +7,7 @@ pub mod threads;
 use super::exports::throw_unsupported;
 use super::{machine, new_string_array, threads as lifecycle};
 use crate::jni::Natives;
-use crate::log::{self, Level, Tags};
+use crate::log::{self, Tags};
 use crate::object::{Class, JResult, Value};
 use crate::thread::Thread;
 use crate::{class, hooks, options};
@@ -23,8 +23,8 @@ pub const NATIVES: &[Natives] = &[
             ("initOptionalSupportFields", "", declare_support),
             ("getTotalClassCount", "", |_, _| Ok(Value::Long(class::loaded_counts().0 as i64))),
             ("getUnloadedClassCount", "", |_, _| Ok(Value::Long(class::loaded_counts().1 as i64))),
-            ("getVerboseClass", "", |_, _| Ok(log::enabled(Tags::CLASS_LOAD, Level::Info).into())),
-            ("getVerboseGC", "", |_, _| Ok(log::enabled(Tags::GC, Level::Info).into())),
+            ("getVerboseClass", "", |_, _| Ok(log::is_verbose(Tags::CLASS_LOAD).into())),
+            ("getVerboseGC", "", |_, _| Ok(log::is_verbose(Tags::GC).into())),
             ("getAvailableProcessors", "", |_, _| Ok(machine::processor_count().into())),
             ("getProcessId", "", |_, _| Ok(Value::Int(std::process::id() as i32))),
             ("getVmArguments0", "", |t, _| Ok(new_string_array(t, &options::get().vm_arguments)?.into())),
@@ -42,7 +42,12 @@ pub const NATIVES: &[Natives] = &[
     },
     Natives {
         class: "sun/management/ClassLoadingImpl",
-        methods: &[("setVerboseClass", "", |t, args| set_verbose(t, Tags::CLASS_LOAD, args[0].boolean()))],
+        methods: &[("setVerboseClass", "", |_, args| {
+            [Tags::CLASS_LOAD, Tags::CLASS_UNLOAD]
+                .into_iter()
+                .for_each(|tags| log::set_verbose(tags, args[0].boolean()));
+            Ok(Value::Void)
+        })],
     },
 ];
 
@@ -67,13 +72,6 @@ fn declare_support(t: &'static Thread, _: &[Value]) -> JResult<Value> {
         class.mirror().set(field.offset as usize, 1u8);
     }
     Ok(Value::Void)
-}
-
-fn set_verbose(t: &'static Thread, tags: Tags, wanted: bool) -> JResult<Value> {
-    if wanted == log::enabled(tags, Level::Info) {
-        return Ok(Value::Void);
-    }
-    Err(t.throw("java/lang/UnsupportedOperationException", "Bromo's logging is set by -Xlog and cannot be changed"))
 }
 
 /// The version of HotSpot's management interface that the JDK's library asked for.

@@ -1,0 +1,40 @@
+//! C function pointers that lead to Rust closures, whatever their signatures.
+
+use super::Registers;
+use super::native::{callback_stub, thunk};
+use memmap2::{Mmap, MmapMut};
+use std::io;
+
+/// The code at the start of a thunk, which the addresses of its handler and of `callback_stub` follow.
+const THUNK_CODE: usize = 16;
+
+/// It is given the argument registers, to leave the results in, and the first argument on the stack.
+type Handler = Box<dyn Fn(&mut Registers, *const u64) + Send + Sync>;
+
+pub struct Callback {
+    /// Linux brings the instruction cache up to date when it first makes a new page executable.
+    page: Mmap,
+    _handler: Box<Handler>,
+}
+
+impl Callback {
+    pub fn new(handler: Handler) -> io::Result<Callback> {
+        let handler = Box::new(handler);
+        // SAFETY: `thunk` is that many bytes of readable code.
+        let code = unsafe { std::slice::from_raw_parts(thunk as *const u8, THUNK_CODE) };
+        let [first, second] =
+            [&raw const *handler as usize, callback_stub as *const () as usize].map(usize::to_ne_bytes);
+        let bytes = [code, &first, &second].concat();
+        let mut page = MmapMut::map_anon(bytes.len())?;
+        page.copy_from_slice(&bytes);
+        Ok(Callback { page: page.make_exec()?, _handler: handler })
+    }
+
+    pub fn address(&self) -> usize {
+        self.page.as_ptr() as usize
+    }
+}
+
+pub(super) extern "C" fn run(handler: &Handler, registers: &mut Registers, stack: *const u64) {
+    handler(registers, stack)
+}
