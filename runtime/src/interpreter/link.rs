@@ -45,6 +45,9 @@ pub(super) fn link(t: &'static Thread, frame: Frame) -> JResult<()> {
             _ => {}
         }
         frame.code().fuse_around(frame.pc());
+        if frame.pc() == 0 && !method.is_static() {
+            method.getter.recognize(frame.code());
+        }
         Ok(())
     })
 }

@@ -244,6 +244,22 @@ impl<const PROFILE: bool> Machine<PROFILE> {
         self.poll()
     }
 
+    /// The same for an instance method.
+    #[inline(always)]
+    pub fn call_on(
+        &mut self,
+        receiver: Obj,
+        site: &CallSite,
+        method: &'static Method,
+        count: impl FnOnce(),
+    ) -> Outcome {
+        let Some(bits) = method.getter.answer(receiver) else { return self.call(site, method, count) };
+        if PROFILE {
+            count();
+        }
+        self.give(bits)
+    }
+
     /// Pops the frame, unless it is the last.
     #[inline(always)]
     pub fn leave(&mut self) -> Result<(), Stop> {

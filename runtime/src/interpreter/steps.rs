@@ -111,13 +111,14 @@ steps! { |m|
         m.call(site, site.method, || _ = bump(&site.count))
     },
     CallDirect => {
-        m.non_null(m.site().first_arguments[0])?;
-        CallStatic(m)
+        let site = m.site();
+        m.call_on(m.non_null(site.first_arguments[0])?, site, site.method, || _ = bump(&site.count))
     },
     CallSelected => {
         let site = m.site();
-        let row = site.row_for(m.non_null(site.first_arguments[0])?.get(layout::CLASS)).ok_or(Stop::Call)?;
-        m.call(site, row.target(), || row.count())
+        let receiver = m.non_null(site.first_arguments[0])?;
+        let row = site.row_for(receiver.get(layout::CLASS)).ok_or(Stop::Call)?;
+        m.call_on(receiver, site, row.target(), || row.count())
     },
     CallWithReceiverAndAppendix => m.non_null(m.site().first_arguments[0]).and(Err(Stop::Call)),
 

@@ -15,6 +15,7 @@ pub struct Method {
     pub entry: AtomicUsize,
     /// The register code, made at the first call.
     pub code: OnceLock<Box<Code>>,
+    pub getter: super::getter::Getter,
     pub class: &'static Class,
     pub name: &'static str,
     pub descriptor: &'static str,
@@ -82,6 +83,7 @@ impl Method {
         Method {
             entry: AtomicUsize::new(crate::arch::interpreter_entry()),
             code: OnceLock::new(),
+            getter: Default::default(),
             class,
             name,
             descriptor: signature,

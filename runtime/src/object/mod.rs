@@ -7,6 +7,7 @@ mod code;
 pub mod compiled;
 mod field;
 mod frame;
+mod getter;
 mod handle;
 pub mod known;
 pub mod layout;

@@ -1,0 +1,37 @@
+//! Methods that only return a field of their receiver. They make up a good part of all calls, and the
+//! interpreter answers them without a frame.
+
+use super::{Kind, Obj};
+use crate::code::{Op, RegisterCode};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Zero, or the field's offset above two bits that say how to read it.
+#[derive(Default)]
+pub struct Getter(AtomicU32);
+
+const FORMS: [Op; 4] = [Op::GetField32, Op::GetFieldRef, Op::GetFieldByte, Op::GetField64];
+
+impl Getter {
+    /// Looks at an instance method's code, whose first instruction has just been linked.
+    pub fn recognize(&self, code: &RegisterCode) {
+        if let [get, last] = &*code.instructions
+            && (get.b, last.op(), last.b) == (0, Op::Return, get.a)
+            && let Some(form) = FORMS.iter().position(|&op| op == get.op())
+        {
+            self.0.store(get.low() << 2 | form as u32, Relaxed);
+        }
+    }
+
+    /// What the method returns, if it is a getter. The receiver is not null.
+    #[inline(always)]
+    pub fn answer(&self, receiver: Obj) -> Option<u64> {
+        let word = Some(self.0.load(Relaxed)).filter(|&word| word != 0)?;
+        let offset = word as usize >> 2;
+        Some(match word & 3 {
+            shift @ (0 | 1) => receiver.get_bits(offset, Kind::Int) << (shift * super::layout::REFERENCE_SHIFT),
+            2 => receiver.get_bits(offset, Kind::Byte),
+            _ => receiver.get_bits(offset, Kind::Long),
+        })
+    }
+}
