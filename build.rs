@@ -9,4 +9,6 @@ fn main() {
     }
     // The start-up cache holds addresses in the executable. A fixed address also saves relocating it at each start.
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    // This is how the cache tells one build from another.
+    println!("cargo::rustc-link-arg-bins=-Wl,--build-id");
 }

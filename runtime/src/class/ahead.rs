@@ -1,9 +1,9 @@
-//! Resolving a boot class's references before an instruction asks. No Java code runs, so no program can tell.
+//! Resolving a boot class's references before an instruction asks, which does not initialise the class.
 
 use super::resolve::{file_of, resolve_class};
-use super::{link_field, lookup};
+use super::{link_field, lookup, resolve_call_site};
 use crate::classfile::Constant;
-use crate::object::{Class, JResult};
+use crate::object::{Class, JResult, Method, Site};
 use crate::thread::Thread;
 
 /// The entries of the class's pool that have resolved to a class, a field or a method.
@@ -27,4 +27,20 @@ pub fn resolve(t: &'static Thread, from: &'static Class, index: u16) -> JResult<
         from.pool.set_method(index, lookup::resolve_method(t, Some(from), class, member.name, member.descriptor)?);
     }
     Ok(())
+}
+
+/// The method's number and the bytecode index of each `invokedynamic` in the class that is linked.
+pub fn linked_call_sites(class: &Class) -> Vec<[u16; 2]> {
+    let outcomes = class.pool.outcomes.lock();
+    let linked = outcomes.iter().filter_map(|outcome| match outcome {
+        (&Site::Instruction { method, bci }, Ok(_)) => Some([method, bci as u16]),
+        _ => None,
+    });
+    linked.collect()
+}
+
+/// Links an instruction that was among [`linked_call_sites`] in another run.
+pub fn link_call_site(t: &'static Thread, method: &'static Method, bci: u16) -> JResult<()> {
+    let operand = method.bytecode().and_then(|code| code.bytecode.get(usize::from(bci) + 1..)?.first_chunk().copied());
+    operand.map_or(Ok(()), |index| resolve_call_site(t, method, u16::from_be_bytes(index), bci.into()).map(drop))
 }

@@ -1,5 +1,6 @@
 import java.io.*;
 import java.lang.invoke.*;
+import java.lang.runtime.ObjectMethods;
 import java.math.*;
 import java.net.*;
 import java.nio.charset.StandardCharsets;
@@ -32,9 +33,17 @@ public record Warmup(String text, int count, long size, double weight, Object ot
         concatenations("text", List.of(), 1, 2, 0.5, 'c', true);
         var sample = new Warmup("text", 1, 2, 3, null);
         new HashSet<>(List.of(sample, new Warmup("text", 1, 2, 3, null)));
+        for (String components : List.of("text", "count;count", "text;count", "text;text;weight", "text;count;size")) {
+            recordMethods(components);
+        }
+        reflection(sample);
         streams(List.of(sample, new Warmup("other", 4, 5, 6, "")));
         String.format((Locale) null, "%s %d %5.2f %x%n", "text", 1, 0.5, 2L);
         Pattern.compile("(\\w+)\\s*=\\s*[^,.0-9]+?$").matcher("key = value").replaceAll("$1");
+        new Manifest(new ByteArrayInputStream("Manifest-Version: 1.0\n".getBytes())).getMainAttributes().getValue("X");
+        // Their initialisers only fill large tables.
+        Class.forName("sun.util.cldr.CLDRBaseLocaleDataMetaInfo");
+        Class.forName("java.lang.CharacterData00");
     }
 
     /** Linking a lambda generates method handles for the shape of what it captures. */
@@ -67,6 +76,32 @@ public record Warmup(String text, int count, long size, double weight, Object ot
             s + "." + s + "." + s, s + "." + s + "." + i, s + "." + i + "." + s, s + "." + i + "." + i,
             i + "." + i + "." + i, s + "." + s + "." + s + "." + s, s + "." + i + "." + j + "." + d,
         };
+    }
+
+    /** And for a record's methods, by its components. These are only linked: {@code toString} may read the locale. */
+    static void recordMethods(String components) throws Throwable {
+        var lookup = MethodHandles.lookup();
+        var getters = new ArrayList<MethodHandle>();
+        for (String name : components.split(";")) {
+            getters.add(lookup.unreflectGetter(Warmup.class.getDeclaredField(name)));
+        }
+        for (String name : List.of("equals", "hashCode", "toString")) {
+            ObjectMethods.bootstrap(
+                    lookup, name, MethodHandle.class, Warmup.class, components, getters.toArray(MethodHandle[]::new));
+        }
+    }
+
+    /** From release 18 on, reflection is made of method handles too. */
+    static void reflection(Warmup sample) throws Throwable {
+        Warmup.class.getDeclaredConstructors()[0].newInstance("text", 1, 2L, 0.5, null);
+        Object.class.getConstructor().newInstance();
+        Warmup.class.getMethod("text").invoke(sample);
+        Warmup.class.getMethod("count").invoke(sample);
+        Warmup.class.getMethod("equals", Object.class).invoke(sample, sample);
+        Warmup.class.getDeclaredMethod("sameAs", Object.class).invoke(null, sample);
+        for (var field : Warmup.class.getDeclaredFields()) {
+            field.get(sample);
+        }
     }
 
     /** The library's own lambdas stay linked. */
@@ -103,7 +138,6 @@ public record Warmup(String text, int count, long size, double weight, Object ot
                 new LinkedHashMap<>(Map.of(1, 2)), new CopyOnWriteArrayList<>(List.of(1)),
                 EnumSet.allOf(TimeUnit.class), new BitSet(), new AtomicReference<>(), Instant.now()).toString();
         new Exception(new Error()).printStackTrace(new PrintWriter(new StringWriter()));
-        Warmup.class.getDeclaredMethod("sameAs", Object.class).invoke(null, "");
         Runnable.class.getAnnotations();
         MethodHandles.lookup().findVirtual(String.class, "length", MethodType.methodType(int.class)).invoke("");
         System.getenv("HOME");

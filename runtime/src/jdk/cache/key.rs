@@ -57,9 +57,9 @@ impl Key {
         check(options, all)?;
         let included = all.iter().filter(|[name, _]| includes(name));
         let properties: Vec<_> = included.map(|[name, value]| (name.clone(), value.clone())).collect();
-        let files = [identity("/proc/self/exe".as_ref())?, identity(&options.java_home.join("lib/modules"))?];
+        let files = (build_id(), identity(&options.java_home.join("lib/modules"))?);
         let flags = (&options.assertions, options.system_assertions, options.preview, options.handle_signals);
-        let text = format!("{files:?}\n{flags:?}\n{properties:?}\n{:?}\n{:?}\n", terminals(), platform());
+        let text = format!("{files:x?}\n{flags:?}\n{properties:?}\n{:?}\n{:?}\n", terminals(), platform());
         Ok(Key { text, properties })
     }
 
@@ -96,12 +96,23 @@ pub fn check_heap(max_size: usize) -> Result<(), String> {
     if max_size < SMALLEST_HEAP { Err(format!("the heap is under {} MiB", SMALLEST_HEAP >> 20)) } else { Ok(()) }
 }
 
+/// The executable's notes, among which is the linker's hash of all of it. Its addresses are those in its headers.
+fn build_id() -> Vec<&'static [u8]> {
+    // SAFETY: the kernel says where the program headers are, and they say where the notes are mapped.
+    unsafe {
+        let (first, count) = (libc::getauxval(libc::AT_PHDR), libc::getauxval(libc::AT_PHNUM));
+        let headers = std::slice::from_raw_parts(first as *const libc::Elf64_Phdr, count as usize);
+        let notes = headers.iter().filter(|header| header.p_type == libc::PT_NOTE);
+        notes.map(|note| std::slice::from_raw_parts(note.p_vaddr as *const u8, note.p_memsz as usize)).collect()
+    }
+}
+
 /// Changes when the file is replaced or rewritten.
 fn identity(path: &Path) -> Result<impl std::fmt::Debug + use<>, String> {
     // An emulator answers for `/proc/self/exe` only if it is opened.
     let file = std::fs::File::open(path).and_then(|file| file.metadata());
     let file = file.map_err(|error| format!("{}: {error}", path.display()))?;
-    Ok((file.ino(), file.size(), file.mtime(), file.mtime_nsec()))
+    Ok((file.ino(), file.size(), file.ctime(), file.ctime_nsec()))
 }
 
 /// Which standard streams are terminals, which decides their encodings.

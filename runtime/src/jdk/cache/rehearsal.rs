@@ -1,8 +1,9 @@
 //! Much of the class library cannot run before a snapshot is taken, since it would read files, clocks and
-//! properties that belong to a run. But its classes can be loaded, linked and translated. To learn which, a
-//! throwaway copy of the process runs `Warmup.main` and lists what that took.
+//! properties that belong to a run. But its classes can be loaded, linked and translated, and its lambdas made.
+//! To learn which, a throwaway copy of the process runs `Warmup.main` and lists what that took.
 
 use super::{maker, resume};
+use crate::class::ahead;
 use crate::jdk::launch;
 use crate::object::{Class, JResult, Unit};
 use crate::thread::Thread;
@@ -21,26 +22,41 @@ pub fn hold(t: &'static Thread, class_path: &str, report: &Path) -> JResult<()> 
     });
     // Without a report, the snapshot is only less warm.
     let report = rehearsed.and_then(|()| fs::read_to_string(report)).unwrap_or_default();
-    report.lines().try_for_each(|line| t.scope(|| prepare(t, line)))
+    let lines = report.lines().map(|line| line.split('|').collect::<Vec<_>>());
+    let lines: Vec<[&str; 5]> = lines.filter_map(|line| line.try_into().ok()).collect();
+    // One step at a time for all classes: a run writes only to register code, and so copies fewer pages.
+    for (step, prepare) in STEPS.iter().enumerate() {
+        for line in &lines {
+            let numbers: Vec<u16> = line[step + 1].split(' ').filter_map(|number| number.parse().ok()).collect();
+            t.scope(|| prepare(t, class::load_boot(t, line[0])?, &numbers))?;
+        }
+    }
+    Ok(())
 }
 
-/// `NAME|linked|METHODS|ENTRIES`, with the numbers of the methods that ran and of the pool's resolved entries.
+/// A line with the class's name, and the numbers that each of [`STEPS`] takes.
 fn describe(class: &'static Class) -> String {
     let translated = class.existing_methods().iter().filter(|method| method.code.get().is_some());
-    let methods: String = translated.map(|method| format!("{} ", method.index)).collect();
-    let entries: String = class::ahead::resolved_entries(class).map(|index| format!("{index} ")).collect();
-    format!("{}|{}|{methods}|{entries}\n", class.name, class.is_linked())
+    let lists: [Vec<u16>; 4] = [
+        vec![class.is_linked().into()],
+        ahead::resolved_entries(class).collect(),
+        ahead::linked_call_sites(class).concat(),
+        translated.map(|method| method.index).collect(),
+    ];
+    let lists = lists.map(|numbers| numbers.iter().map(|number| format!("{number} ")).collect::<String>());
+    format!("{}|{}\n", class.name, lists.join("|"))
 }
 
-fn prepare(t: &'static Thread, line: &str) -> JResult<()> {
-    let [name, is_linked, methods, entries] = line.split('|').collect::<Vec<_>>()[..] else { return Ok(()) };
-    let numbers = |list: &str| list.split(' ').filter_map(|number| number.parse().ok()).collect::<Vec<u16>>();
-    let class = class::load_boot(t, name)?;
-    if is_linked == "true" {
-        class::link(t, class)?;
-    }
-    for index in numbers(methods) {
-        interpreter::prepare(t, &class.methods()[usize::from(index)])?;
-    }
-    numbers(entries).into_iter().try_for_each(|index| class::ahead::resolve(t, class, index))
-}
+type Step = fn(&'static Thread, &'static Class, &[u16]) -> JResult<()>;
+
+const STEPS: [Step; 4] = [
+    |t, class, is_linked| if is_linked == [1] { class::link(t, class) } else { Ok(()) },
+    |t, class, entries| entries.iter().try_for_each(|&index| ahead::resolve(t, class, index)),
+    |t, class, sites| {
+        let mut sites = sites.as_chunks().0.iter();
+        sites.try_for_each(|&[method, bci]| ahead::link_call_site(t, &class.methods()[usize::from(method)], bci))
+    },
+    |t, class, methods| {
+        methods.iter().try_for_each(|&method| interpreter::prepare(t, &class.methods()[usize::from(method)]).map(drop))
+    },
+];
