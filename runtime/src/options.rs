@@ -172,6 +172,8 @@ pub enum Verify {
     /// All but the boot loader's.
     Remote,
     All,
+    /// As `Remote`, but a class may have missing or wrong stack maps.
+    Lenient,
 }
 
 /// The memory flags, sizes in bytes. `None` leaves the choice to the heap.

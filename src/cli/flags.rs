@@ -66,7 +66,8 @@ const VM_FLAGS: &[(&[&str], Action)] = &[
     (&["--enable-preview"], Switch(|s| s.options.preview = true)),
     (&["-Xverify", "-Xverify:all", "-verify"], Switch(|s| s.options.verify = Verify::All)),
     // Verification stays on, because the interpreter and the compiler trust what it proves.
-    (&["-Xverify:remote", "-Xverify:none", "-noverify"], Switch(|s| s.options.verify = Verify::Remote)),
+    (&["-Xverify:remote"], Switch(|s| s.options.verify = Verify::Remote)),
+    (&["-Xverify:none", "-noverify"], Switch(|s| s.options.verify = Verify::Lenient)),
     (&["-Xbootclasspath/a:"], Suffix(append_boot_path)),
     (&["-Xshare:off"], Switch(|s| s.options.share = false)),
     (&["-Xshare:auto", "-Xshare:on"], Switch(|s| s.options.share = true)),

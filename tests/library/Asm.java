@@ -1,6 +1,7 @@
 package library;
 
 import java.io.*;
+import java.nio.charset.StandardCharsets;
 import java.util.*;
 
 /**
@@ -27,6 +28,9 @@ public final class Asm {
             + "putfield invokevirtual invokespecial invokestatic invokeinterface invokedynamic new newarray "
             + "anewarray arraylength athrow checkcast instanceof monitorenter monitorexit wide multianewarray "
             + "ifnull ifnonnull goto_w jsr_w").split(" "));
+
+    static final Map<String, Integer> NUMBERS = new HashMap<>();
+    static { for (String mnemonic : OPCODES) NUMBERS.put(mnemonic, NUMBERS.size()); }
 
     public static String mnemonic(int opcode) { return OPCODES.get(opcode); }
 
@@ -59,7 +63,7 @@ public final class Asm {
     public Asm version(int major) { version = major; return this; }
 
     public int constant(Buf entry) {
-        return known.computeIfAbsent(Arrays.toString(entry.toByteArray()), key -> pool.add(entry).item().items);
+        return known.computeIfAbsent(entry.toString(StandardCharsets.ISO_8859_1), key -> pool.add(entry).item().items);
     }
 
     public int utf(String ascii) {
@@ -118,8 +122,8 @@ public final class Asm {
         Buf code = new Buf(), handlers = new Buf(), frames = new Buf();
         int maxStack = 10, maxLocals = 10, lastFrame = -1;
         for (String line : text.split(",")) {
-            String[] w = line.trim().split(" +");
-            int pc = code.size(), op = OPCODES.indexOf(w[0]);
+            String[] w = line.trim().split(" ");
+            int pc = code.size(), op = NUMBERS.getOrDefault(w[0], -1);
             if (w[0].endsWith(":")) {
                 labels.put(w[0].substring(0, w[0].length() - 1), pc);
             } else if (w[0].equals("limits")) {

@@ -44,7 +44,10 @@ fn needs_verification(class: &Class) -> bool {
 fn verify_bytecode(t: &'static Thread, class: &'static Class) -> JResult<()> {
     let Some(file) = &class.file else { return Ok(()) };
     log!(CLASS_INIT, Info, "Start class verification for: {class}");
-    let result = verify::verify(file, &mut Loaded { t, class });
+    let mut result = verify::verify(file, &mut Loaded { t, class });
+    if options::get().verify == Verify::Lenient && matches!(result, Err(Failure::Rejected { .. })) {
+        result = verify::verify_without_stack_maps(file, &mut Loaded { t, class });
+    }
     log!(CLASS_INIT, Info, "End class verification for: {class}");
     result.map_err(|failure| match failure {
         Failure::Rejected { class, message } => t.throw(class, message),

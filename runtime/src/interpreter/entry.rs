@@ -140,7 +140,8 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
         Err(code::TooLarge) => Err(t.throw(
             "java/lang/InternalError",
             format_args!(
-                "{method:?} is too large: the limits are 65535 values at once, 65535 calls and 1048576 instructions"
+                "{method:?} is too large: the limits are 65535 values at once, 65535 calls, \
+                 1048576 instructions and as many edges to handlers"
             ),
         )),
     }

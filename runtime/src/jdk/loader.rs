@@ -109,8 +109,9 @@ fn array_bytes(t: &'static Thread, args: &[Value]) -> JResult<Vec<u8>> {
         let message = format!("Array region {start}..{end} out of bounds for length {size}");
         return Err(t.throw("java/lang/ArrayIndexOutOfBoundsException", message));
     }
-    let array = array.obj();
-    Ok((start as usize..end as usize).map(|index| array.get(layout::ELEMENTS + index)).collect())
+    let first = (array.obj().address() + layout::ELEMENTS + start as usize) as *const u8;
+    // SAFETY: the range is within the array, and there is no safepoint before the copy is made.
+    Ok(unsafe { std::slice::from_raw_parts(first, length as usize) }.to_vec())
 }
 
 /// The same for a direct `ByteBuffer`, its position and what remains of it.

@@ -40,6 +40,11 @@ pub fn verify(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(),
             verdict => return verdict,
         }
     }
+    verify_without_stack_maps(file, hierarchy)
+}
+
+/// Works out the types whatever the file's version. What this accepts is as safe to run.
+pub fn verify_without_stack_maps(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(), Failure> {
     verify_by(Algorithm::Inference, file, hierarchy)
 }
 

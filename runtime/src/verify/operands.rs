@@ -116,7 +116,7 @@ impl MethodVerifier<'_, '_> {
         let class = self.types.class(method.class_index);
         let allowed = if class == self.types.this || Some(method.class) == file.super_name() {
             true
-        } else if self.types.algorithm == Algorithm::Inference {
+        } else if file.major < JAVA_8 && self.types.algorithm == Algorithm::Inference {
             self.types.hierarchy.extends(method.class)
         } else {
             file.interfaces.iter().any(|&interface| self.types.class(interface) == class)

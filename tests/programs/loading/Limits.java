@@ -35,6 +35,32 @@ public class Limits {
         return length;
     }
 
+    /** Each calls the next twice, so that inlining them doubles the code at every level. */
+    static Asm nestedSubroutines(int levels) {
+        StringBuilder code = new StringBuilder("limits 1 40, iconst_0, istore_0, jsr s1, iload_0, ireturn");
+        for (int i = 1; i <= levels; i++) {
+            code.append(", s" + i + ":, astore " + i + (i < levels ? (", jsr s" + (i + 1)).repeat(2) : ", iinc 0 1") + ", ret " + i);
+        }
+        return subject(code.toString()).version(49);
+    }
+
+    /** The nth block is covered by n handlers. */
+    static Asm overlappingHandlers(int count) {
+        StringBuilder code = new StringBuilder();
+        for (int i = 0; i < count; i++) code.append("b" + i + ":, nop, catch b" + i + " end end java/lang/Error,");
+        return subject(code + "aconst_null, end:, pop, iconst_1, ireturn").version(49);
+    }
+
+    static void requireRefusal(Asm subject, Class<?> error) {
+        try {
+            run(subject);
+        } catch (Throwable thrown) {
+            if (error.isInstance(thrown) && thrown.getMessage().contains("too large")) return;
+            throw new AssertionError(thrown);
+        }
+        throw new AssertionError("accepted a method past the limit");
+    }
+
     public static void main(String[] args) {
         for (int over = 0; over <= 1; over++) {
             int extra = over;
@@ -70,8 +96,17 @@ public class Limits {
                 return space.loadClass("C0").getMethod("level").invoke(leaf) + " " + space.loadClass("C250").isInstance(leaf);
             });
         }
-        // HotSpot states no limit.
-        int expected = System.getProperty("java.vm.name").contains("Bromo") ? MOST_SUPERTYPES : MOST_SUPERTYPES + 1;
+        showKind("nested subroutines", () -> run(nestedSubroutines(10)));
+        showKind("overlapping handlers", () -> run(overlappingHandlers(1000)));
+
+        // HotSpot has none of the limits below.
+        boolean isLimited = System.getProperty("java.vm.name").contains("Bromo");
+        if (isLimited) {
+            requireRefusal(nestedSubroutines(20), InternalError.class);
+            requireRefusal(overlappingHandlers(2000), InternalError.class);
+            requireRefusal(subject("limits 1 65535, iconst_0, wide istore 65534," + "raw 167 0 3,".repeat(600) + "iconst_0, ireturn").version(49), VerifyError.class);
+        }
+        int expected = isLimited ? MOST_SUPERTYPES : MOST_SUPERTYPES + 1;
         showKind("most supertypes", () -> loadChain(new Space(), MOST_SUPERTYPES + 1, false) == expected);
     }
 }

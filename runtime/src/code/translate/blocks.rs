@@ -25,11 +25,14 @@ pub(super) struct Blocks {
     waiting: BinaryHeap<Reverse<(usize, BlockId)>>,
     /// Context 0, the method's own, is not in the list.
     contexts: Vec<Context>,
+    context_numbers: FxHashMap<Context, u32>,
     context: u32,
     return_addresses: Vec<(usize, u32)>,
     /// Blocks that only jump back to the block beside them, still to be emitted.
     back_edges: Vec<(BlockId, BlockId)>,
     jumps: Vec<Pc>,
+    /// Summed over the blocks, since each has its own list.
+    handler_count: usize,
     pub current_start: Pc,
 }
 
@@ -42,7 +45,7 @@ struct Block {
     pc: Option<Pc>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Context {
     outer: u32,
     call: usize,
@@ -98,7 +101,7 @@ impl Translator<'_> {
     pub(super) fn all_blocks(&mut self) -> Result<(), TooLarge> {
         self.blocks.block(0, 0, &[]);
         while let Some(Reverse((bci, id))) = self.blocks.waiting.pop() {
-            if self.instructions.len().max(self.blocks.all.len()) > MOST_INSTRUCTIONS {
+            if self.instructions.len().max(self.blocks.all.len()).max(self.blocks.handler_count) > MOST_INSTRUCTIONS {
                 return Err(TooLarge);
             }
             self.drop_jump_to(id);
@@ -137,6 +140,7 @@ impl Translator<'_> {
                 None => break,
             }
         }
+        self.blocks.handler_count += handlers.map_or(0, |handlers| handlers.len());
         for (block, target) in std::mem::take(&mut self.blocks.back_edges) {
             self.blocks.all[block as usize].pc = Some(self.pc());
             self.jump_to(target);
@@ -237,11 +241,10 @@ impl Translator<'_> {
         // Subroutines do not recurse, so one that is still in the chain was left by a jump.
         let outer = self.blocks.context_outside(|context| context.subroutine == subroutine);
         let (context, contexts) = (Context { outer, call: self.bci, subroutine }, &mut self.blocks.contexts);
-        let index = contexts.iter().position(|known| *known == context).unwrap_or_else(|| {
+        self.blocks.context = *self.blocks.context_numbers.entry(context).or_insert_with(|| {
             contexts.push(context);
-            contexts.len() - 1
+            contexts.len() as u32
         });
-        self.blocks.context = index as u32 + 1;
         self.push(Kind::Int, Place::ReturnAddress(self.blocks.context));
         self.jump(subroutine);
     }

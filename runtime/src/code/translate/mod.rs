@@ -29,7 +29,7 @@ pub struct Source<'a> {
     pub is_traced: bool,
 }
 
-/// The method needs more than 65,535 registers or calls, or more than a million instructions.
+/// The method needs more than 65,535 registers or calls, or more than a million instructions or edges to handlers.
 #[derive(Debug)]
 pub struct TooLarge;
 
