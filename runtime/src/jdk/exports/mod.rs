@@ -11,6 +11,7 @@ use super::machine;
 use crate::jni::library::Library;
 use crate::jni::{self, Env, Text};
 use crate::thread::Thread;
+use crate::{heap, log};
 use parking_lot::{Condvar, Mutex};
 use std::ffi::{CStr, c_char};
 
@@ -78,6 +79,13 @@ extern "C" fn JVM_NanoTime() -> i64 {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_CurrentTimeMillis() -> i64 {
     machine::epoch_millis()
+}
+
+/// The milliseconds since the last full collection. RMI asks for another when that is too long ago.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
+    let last = heap::last_collection(heap::Extent::Full).map(|collection| collection.end);
+    log::uptime().saturating_sub(last.unwrap_or_default()).as_millis() as i64
 }
 
 #[unsafe(no_mangle)]
