@@ -66,8 +66,6 @@ pub fn trace(settings: &mut Settings, rest: &str) -> Result {
     let pattern = values::method_pattern(required(rest, "-Xtrace:Class.method")?)?;
     settings.options.jit.commands.push(CompileCommand { kind: CommandKind::Exclude, pattern: pattern.clone() });
     settings.options.traced.push(pattern);
-    // Methods in the start-up cache are translated already, without tracing.
-    settings.options.share = false;
     Ok(())
 }
 

@@ -12,8 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Below 2 GiB, since classes lie here, and above the first gigabyte, where the kernel puts `malloc`'s break.
-const ADDRESSES: Range<usize> = 0x5000_0000..0x5000_0000 + CAPACITY;
-pub const CAPACITY: usize = 64 << 20;
+const ADDRESSES: Range<usize> = 0x5000_0000..0x5400_0000;
 /// Every block's size and address are multiples of this.
 const GRAIN: usize = 16;
 /// Up to this size, each multiple of the grain has a free list. Beyond it, each quarter of a power of two has.

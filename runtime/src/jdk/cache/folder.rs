@@ -14,9 +14,12 @@ use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// The folder holds at most this many keys, of some twenty megabytes each.
 const MOST_KEYS: usize = 12;
+/// The cause of a refusal may pass, so there is a new attempt after this long.
+const REFUSAL_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub const SNAPSHOT: &str = "snapshot";
 pub const CHECKED: &str = "checked";
@@ -62,7 +65,9 @@ impl Folder {
     }
 
     pub fn refusal(&self, key: &Key) -> Option<String> {
-        fs::read_to_string(self.path(key, REFUSED)).ok().filter(|reason| !reason.is_empty())
+        let path = self.path(key, REFUSED);
+        let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+        fs::read_to_string(path).ok().filter(|reason| age < REFUSAL_LIFE && !reason.is_empty())
     }
 
     /// The lock lasts until every process that has the file closes it or ends.

@@ -131,6 +131,7 @@ fn platform() -> impl std::fmt::Debug {
         let mut system: libc::utsname = std::mem::zeroed();
         libc::uname(&mut system);
         let user = libc::getpwuid(libc::getuid()).as_ref().map(|user| [text(user.pw_name), text(user.pw_dir)]);
-        (locales, encoding, text(system.release.as_ptr()), user, std::env::var_os("HOME"))
+        let kernel = (text(system.release.as_ptr()), libc::sysconf(libc::_SC_PAGESIZE));
+        (locales, encoding, kernel, user, std::env::var_os("HOME"))
     }
 }

@@ -8,7 +8,7 @@ use crate::jdk::boot;
 use crate::object::{Class, JResult, Unit, known};
 use crate::options::{self, Options};
 use crate::thread::{self, Thread};
-use crate::{class, hooks, log, saved};
+use crate::{class, heap, hooks, log, saved};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
@@ -19,6 +19,8 @@ const WARMUP: &[u8] = include_bytes!("Warmup.class");
 
 /// However starved or stuck, the process ends after this many seconds, and a later run tries again.
 const TIME_LIMIT: u32 = 120;
+/// The default heap is a quarter of the memory. With less, this process might get the program killed for lack of it.
+const SMALLEST_DEFAULT_HEAP: usize = 128 << 20;
 
 /// Runs `body` in a copy of this process, which must have only one thread, and waits for its end.
 pub fn in_child_process(body: impl FnOnce()) -> io::Result<()> {
@@ -58,6 +60,8 @@ pub fn start(folder: &Folder, key: &Key, options: &Options) -> io::Result<()> {
 /// Leaves the program's process group and files, so that nothing waits for this process, and yields to other work.
 fn detach(lock: &File) -> io::Result<()> {
     log::silence();
+    // If memory runs out, the kernel should end this process and not the program.
+    _ = fs::write("/proc/self/oom_score_adj", "1000");
     // The JDK chooses a stream's encoding by whether it is a terminal.
     for (stream, is_terminal) in (0..).zip(key::terminals()) {
         let stand_in = if is_terminal { "/dev/ptmx" } else { "/dev/null" };
@@ -93,6 +97,7 @@ fn make(folder: &Folder, key: &Key, user: &Options) -> io::Result<()> {
     [&work, &classes, &placeholder].into_iter().try_for_each(fs::create_dir)?;
     fs::write(classes.join("Warmup.class"), WARMUP)?;
     std::env::set_current_dir(&placeholder)?;
+    _ = fs::remove_file(folder.path(key, REFUSED));
     folder.make_room()?;
 
     // These names are ASCII whatever the folder's is, so the audit can search for the second.
@@ -109,9 +114,14 @@ fn make(folder: &Folder, key: &Key, user: &Options) -> io::Result<()> {
         mode: user.mode,
         ..Options::default()
     });
+    let refuse = |reason: &str| folder::create(&folder.path(key, REFUSED))?.write_all(reason.as_bytes());
     saved::arena::start_recording()?;
     let t = thread::attach(options::get().stack_size);
-    boot::reserve_and_open().and_then(|()| t.scope(|| boot::start_library(t))).map_err(io::Error::other)?;
+    boot::reserve_and_open().map_err(io::Error::other)?;
+    if heap::max_memory() < SMALLEST_DEFAULT_HEAP {
+        return refuse("there is too little memory to boot a second VM");
+    }
+    t.scope(|| boot::start_library(t)).map_err(io::Error::other)?;
     if class::image_bytes().as_ptr().addr() != saved::LIBRARY_ADDRESS {
         return Err(io::ErrorKind::AddrInUse.into());
     }
@@ -124,7 +134,7 @@ fn make(folder: &Folder, key: &Key, user: &Options) -> io::Result<()> {
     let is_silent = output.metadata()?.len() == 0;
     match prepared.and_then(|()| audit::check(is_silent, placeholder)) {
         Ok(()) => snapshot::write(folder, key),
-        Err(reason) => folder::create(&folder.path(key, REFUSED))?.write_all(reason.as_bytes()),
+        Err(reason) => refuse(&reason),
     }
 }
 

@@ -31,12 +31,6 @@ pub struct Snapshot {
     lengths: [usize; 5],
 }
 
-fn checksum(bytes: &[u8]) -> [u8; WORD] {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish().to_ne_bytes()
-}
-
 fn words(bytes: &[u8]) -> impl Iterator<Item = usize> {
     bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word))
 }
@@ -52,17 +46,17 @@ pub fn write(folder: &Folder, key: &Key) -> io::Result<()> {
     let landmarks: Vec<u8> = heap::saved::landmarks().iter().flatten().flat_map(|word| word.to_ne_bytes()).collect();
     // SAFETY: all three are mapped, and this process's one thread does not write to them any more.
     let parts = unsafe { [key.text.as_bytes(), &*saved::statics(), &landmarks, &*heap::saved::objects(), &*arena] };
-    let mut bytes = vec![0; WORD];
-    bytes.extend(parts.iter().flat_map(|part| part.len().to_ne_bytes()));
-    parts[..4].iter().for_each(|part| bytes.extend_from_slice(part));
-    bytes.resize(bytes.len().next_multiple_of(ARENA_ALIGNMENT), 0);
-    bytes.extend_from_slice(parts[4]);
-    let sum = checksum(&bytes[WORD..]);
-    bytes[..WORD].copy_from_slice(&sum);
+    let lengths: Vec<u8> = parts.iter().flat_map(|part| part.len().to_ne_bytes()).collect();
+    let before_arena = HEADER_SIZE + parts[..4].iter().map(|part| part.len()).sum::<usize>();
+    let padding = vec![0; before_arena.next_multiple_of(ARENA_ALIGNMENT) - before_arena];
+    let contents = [&lengths, parts[0], parts[1], parts[2], parts[3], &padding, parts[4]];
+    let mut checksum = DefaultHasher::new();
+    contents.iter().for_each(|bytes| checksum.write(bytes));
 
     let partial = folder.work().join(SNAPSHOT);
     let mut file = folder::create(&partial)?;
-    file.write_all(&bytes)?;
+    file.write_all(&checksum.finish().to_ne_bytes())?;
+    contents.iter().try_for_each(|bytes| file.write_all(bytes))?;
     file.sync_data()?;
     fs::rename(partial, folder.path(key, SNAPSHOT))?;
     // The first check, so that no program has to wait for it.
@@ -122,8 +116,7 @@ fn check(file: &File, state: &Metadata, note: PathBuf) -> io::Result<()> {
     }
     let changed = SystemTime::UNIX_EPOCH + Duration::new(state.ctime().max(0) as u64, state.ctime_nsec() as u32);
     let is_settled = changed.elapsed().is_ok_and(|age| age >= TICK);
-    let bytes = read(file, 0, state.size().min(2 * saved::arena::CAPACITY as u64) as usize)?;
-    if bytes.split_first_chunk().is_none_or(|(sum, rest)| *sum != checksum(rest)) {
+    if state.size() < HEADER_SIZE as u64 || read(file, 0, WORD)? != checksum(file, state.size() as usize)? {
         return Err(io::Error::other("it is damaged"));
     }
     if is_settled {
@@ -131,4 +124,14 @@ fn check(file: &File, state: &Metadata, note: PathBuf) -> io::Result<()> {
         _ = folder::create(&note).and_then(|mut note| note.write_all(description.as_bytes()));
     }
     Ok(())
+}
+
+/// Of all but the first word.
+fn checksum(file: &File, length: usize) -> io::Result<[u8; WORD]> {
+    const CHUNK: usize = 64 << 10;
+    let mut checksum = DefaultHasher::new();
+    for offset in (WORD..length).step_by(CHUNK) {
+        checksum.write(&read(file, offset, CHUNK.min(length - offset))?);
+    }
+    Ok(checksum.finish().to_ne_bytes())
 }
