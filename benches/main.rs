@@ -5,6 +5,7 @@
 
 #[path = "../tests/suite/jvm.rs"]
 mod jvm;
+mod startup;
 
 use std::env;
 use std::process::Command;
@@ -18,7 +19,9 @@ const RUNS: usize = 3;
 fn main() -> Result {
     let scale = env::var("BROMO_SCALE").unwrap_or("100".into());
     let mut filters: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    if filters.is_empty() {
+    if filters == ["startup"] {
+        return startup::compare();
+    } else if filters.is_empty() {
         filters.push("kernels/".into());
     }
     let [name, interpreter, jit, hotspot] = ["program", "-Xint s", "JIT s", "HotSpot s"];
