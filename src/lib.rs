@@ -36,7 +36,7 @@ fn run() -> Result<ExitCode, String> {
             options::set(*wanted);
             tools.watch()?;
             if options::get().mode != Mode::Interpreted {
-                jit::install();
+                jit::install(jit::opt::PASSES);
             }
             jdk::run(snapshot)
         }

@@ -17,7 +17,7 @@ pub use crate::jni::call_native;
 pub trait Compiler: Sync {
     /// Says that the interpreter has run another batch of calls to a method, or of iterations of
     /// its loop at `loop_header`. May be a safepoint.
-    fn notice(&self, t: &'static crate::thread::Thread, code: &'static Code, loop_header: Option<u32>);
+    fn notice(&'static self, t: &'static crate::thread::Thread, code: &'static Code, loop_header: Option<u32>);
 }
 
 /// The time that the compiler has spent, which it adds to after each method.

@@ -5,14 +5,13 @@
 use bromo_runtime::code::Pc;
 use bromo_runtime::log::{self, Level, Tags};
 use bromo_runtime::object::Method;
+use bromo_runtime::object::compiled::Reason;
 use std::fmt;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 /// One attempt to compile a method, or a loop in it.
 pub struct Compilation {
-    /// Counts from one, in the order in which compilations start.
-    pub number: u32,
     /// The method's start or, for on-stack replacement, the loop's header.
     pub entry: Position,
     pub is_osr: bool,
@@ -141,6 +140,19 @@ impl Position {
 impl fmt::Display for Position {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}.{}:{}", self.class, self.method, self.line)
+    }
+}
+
+impl Check {
+    /// The check that a guard with this reason makes, if it is one of Java's own.
+    pub fn of(reason: Reason) -> Option<Check> {
+        Some(match reason {
+            Reason::Null => Check::Null,
+            Reason::Bounds => Check::Bounds,
+            Reason::ZeroDivisor => Check::ZeroDivisor,
+            Reason::Cast | Reason::ArrayStore => Check::Type,
+            _ => return None,
+        })
     }
 }
 

@@ -1,10 +1,20 @@
 //! The just-in-time compiler.
+//!
+//! A method's way: [`tiering`] picks it, [`build`] turns its register code into the SSA form of [`ir`],
+//! the passes of [`opt`] improve that, [`lower`] turns it into Cranelift IR, and [`tiering`] installs
+//! what Cranelift makes of it. Each decision on the way is one of the [`events`].
 
+mod build;
 pub mod events;
+pub mod ir;
+mod lower;
+pub mod opt;
+mod routines;
+mod tiering;
 
-pub fn install() {}
+pub use tiering::install;
 
 /// The names that `-XX:DisablePass` takes, in the order in which the passes run.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    std::iter::empty()
+    opt::PASSES.iter().map(|pass| pass.name)
 }

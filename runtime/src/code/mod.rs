@@ -88,6 +88,8 @@ bitflags::bitflags! {
         const INTRINSIC = 8;
         /// The bounds of this loop did not allow treating it as counted.
         const LOOP_BOUNDS = 16;
+        /// Compiled code met null here; at a call, that tells its own exceptions from the callee's.
+        const NULL_RECEIVER = 32;
     }
 }
 

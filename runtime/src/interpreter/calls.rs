@@ -82,8 +82,7 @@ pub(super) fn follow_handles<'a>(
             _ => return Ok((method, arguments)),
         };
         let selects = method.body == Body::LinkToSelected;
-        // SAFETY: the JDK passes only resolved members, and each keeps its method's class loaded.
-        method = unsafe { &*(member.get::<u64>(known::MEMBER_NAME_VM_TARGET.offset()) as *const Method) };
+        method = Method::of_member_name(member);
         if !method.is_static() && arguments[0] == 0 {
             return Err(Fault::Null.throw(t));
         }

@@ -2,7 +2,9 @@
 //! was inlined at that point, and finishing the call in the interpreter.
 //!
 //! The compiled frame stays on the native stack meanwhile, but no walk sees it. When the
-//! interpreter is done, the frame returns the interpreter's result as its own.
+//! interpreter is done, the frame returns the interpreter's result as its own. Code that
+//! took over a loop returns at once instead, to the interpreter that entered it, so that a loop which
+//! goes back and forth does not deepen the stack.
 
 use super::dispatch::{self, Start};
 use crate::arch::FramePointer;
@@ -19,6 +21,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Set in an exit's number when `-XX:+DeoptimizeALot` forces the exit.
 pub const FORCED: u32 = 1 << 31;
+
+/// After this many, a method keeps its code however often that exits.
+const MOST_SETBACKS: u32 = 40;
 
 /// Leaves `code`'s `frame` by the exit with that number. `result` is that of the call that has just
 /// returned, if there was one. Gives the result of the frame's own method.
@@ -44,8 +49,12 @@ pub(super) fn leave(
         }
         learn(t, code, exit, has_thrown, number & FORCED != 0);
         let scopes: Vec<_> = code.scopes(exit.scope).map(|scope| (scope, code_of(scope))).collect();
-        let floor = t.stack.top.get();
+        let (floor, code_was_loop) = (t.stack.top.get(), code.loop_entry.is_some());
         let (innermost, start) = t.scope(|| rebuild(t, Reader::new(t, code, frame), &scopes, exit.reason, result))?;
+        if code_was_loop {
+            t.stack.publish(innermost);
+            return Ok(0);
+        }
         dispatch::run(t, innermost, floor, start)
     })
 }
@@ -77,7 +86,11 @@ fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_force
     // A rare path costs less to interpret now and then than to compile for, and the more often a
     // method has been compiled, the more patient we are.
     let setbacks = code.method.code.get().map_or(0, |own| own.tier.lock().setbacks);
-    let patience = if options::get().jit.batch { 0 } else { 2 << setbacks.min(12) };
+    let patience = match setbacks {
+        MOST_SETBACKS.. => return,
+        ..3 if options::get().jit.batch => 0,
+        _ => 2 << setbacks.min(12),
+    };
     if code.failures.fetch_add(1, Relaxed) >= patience && code.retire() {
         log!(
             JIT,

@@ -135,6 +135,9 @@ fn tier_up(t: &'static Thread, frame: Frame, loop_header: Option<Pc>) -> Option<
         });
     };
     let entry = code.tier.lock().loop_entries.iter().find(|entry| entry.0 == header)?.1.range.start;
-    t.stack.top.set(frame.caller());
-    Some(calls::enter(t, method, entry, [(Kind::Long, frame.registers() as u64)].into_iter()))
+    let caller = frame.caller();
+    t.stack.top.set(caller);
+    let result = calls::enter(t, method, entry, [(Kind::Long, frame.registers() as u64)].into_iter());
+    // Deoptimization may have given the frame back.
+    (result.is_err() || t.stack.top.get() == caller).then_some(result)
 }

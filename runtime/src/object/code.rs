@@ -63,6 +63,33 @@ impl Code {
         (Op::CallStatic..=Op::CallGeneral).contains(&instruction.op()).then(|| unsafe { CallSite::of(instruction) })
     }
 
+    /// The class that the allocation or type check at `pc` names, once it is linked.
+    pub fn linked_class(&self, pc: Pc) -> Option<&'static Class> {
+        let instruction = self.instruction(pc);
+        let word = match instruction.op() {
+            Op::NewInstance | Op::NewGeneral | Op::NewArray => instruction.high(),
+            Op::CheckCastLinked | Op::InstanceOfLinked => instruction.low(),
+            _ => return None,
+        };
+        // SAFETY: linking stored a class that the method keeps loaded.
+        Some(unsafe { Class::from_word(word) })
+    }
+
+    /// The object that the instruction at `pc` loads from the constant pool, once it is linked.
+    pub fn linked_root(&self, pc: Pc) -> Option<&Root> {
+        let instruction = self.instruction(pc);
+        // SAFETY: linking stored the address of a root that lives as long as the method.
+        (instruction.op() == Op::LoadRoot).then(|| unsafe { &*(instruction.data() as *const Root) })
+    }
+
+    /// The one class that the type check or array store at `pc` has met. Good until the next safepoint.
+    pub fn only_class_seen(&self, pc: Pc) -> Option<&'static Class> {
+        let instruction = self.instruction(pc);
+        let has_profile = matches!(instruction.op(), Op::StoreRef | Op::CheckCastLinked | Op::InstanceOfLinked);
+        // SAFETY: unloading clears the profiles that name a dead class.
+        instruction.seen_classes().only().filter(|_| has_profile).map(|word| unsafe { Class::from_word(word) })
+    }
+
     /// Links the call at `pc`, unless another thread has just done so.
     pub fn link_call(&self, pc: Pc, op: Op, site: CallSite) {
         let _exclusive = self.tier.lock();

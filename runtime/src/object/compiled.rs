@@ -128,7 +128,6 @@ pub enum Reason {
     Null,
     Bounds,
     ZeroDivisor,
-    NegativeLength,
     Cast,
     ArrayStore,
     Unbalanced,
@@ -144,6 +143,7 @@ impl Reason {
     pub fn trouble(self) -> Trouble {
         match self {
             Reason::Receiver | Reason::Class => Trouble::WRONG_GUESS,
+            Reason::Null => Trouble::NULL_RECEIVER,
             Reason::Intrinsic => Trouble::INTRINSIC,
             Reason::HoistedCheck => Trouble::HOISTED_CHECK,
             Reason::LoopBounds => Trouble::LOOP_BOUNDS,
@@ -161,7 +161,6 @@ impl Reason {
             Reason::Null => "met null",
             Reason::Bounds => "an index is out of bounds",
             Reason::ZeroDivisor => "division by zero",
-            Reason::NegativeLength => "an array's length is negative",
             Reason::Cast => "a cast failed",
             Reason::ArrayStore => "an array store failed",
             Reason::Unbalanced => "unlocked a monitor that it does not hold",

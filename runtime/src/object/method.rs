@@ -99,6 +99,13 @@ impl Method {
         }
     }
 
+    /// The method that a resolved `java.lang.invoke.MemberName` stands for.
+    #[inline]
+    pub fn of_member_name(member: super::Obj) -> &'static Method {
+        // SAFETY: the JDK passes only resolved members, and each keeps its method's class loaded.
+        unsafe { &*(member.get::<u64>(super::known::MEMBER_NAME_VM_TARGET.offset()) as *const Method) }
+    }
+
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
     }

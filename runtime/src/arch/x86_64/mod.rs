@@ -155,3 +155,6 @@ pub fn prefetch(address: usize) {
     // SAFETY: a prefetch never faults, and every x86_64 processor has it.
     unsafe { std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8) }
 }
+
+/// Makes new machine code safe to run. This processor keeps its instruction cache coherent itself.
+pub fn code_written(_: std::ops::Range<usize>) {}

@@ -1,0 +1,234 @@
+//! Finding out which method a call runs: from the receiver's class, the class hierarchy, a constant
+//! method handle or the inline cache.
+
+use super::constants::declared_facts;
+use super::{Builder, Dead, Outcome, Step};
+use crate::jit::events::Decision;
+use crate::jit::ir::{Emit, Facts, Op, Type, Value, Values};
+use bromo_runtime::classfile::descriptor;
+use bromo_runtime::code::{self, Condition, Register, Trouble};
+use bromo_runtime::object::compiled::Reason;
+use bromo_runtime::object::known::{self, KnownClass, KnownField};
+use bromo_runtime::object::{Body, CallSite, Class, Method};
+use smallvec::SmallVec;
+
+/// Where other classes turn up too, one must have this share of the calls to be worth a test.
+const DOMINANT_SHARE: f32 = 0.3;
+const WORTHWHILE_SHARE: f32 = 0.04;
+
+/// A class, or a class with its subclasses, that a call site is tested for.
+struct Guess {
+    class: &'static Class,
+    is_exact: bool,
+    target: &'static Method,
+    share: f32,
+}
+
+impl Builder {
+    pub(super) fn invoke(&mut self, registers: &[Register]) -> Step {
+        let (code, pc) = (self.code(), self.frame().pc);
+        let Some(site) = code.call_site(pc) else { return self.exit(Reason::Unlinked) };
+        let mut args: Values = registers.iter().map(|&register| self.get(register)).collect();
+        if !site.method.is_static() || code.instruction(pc).op() == code::Op::CallWithReceiverAndAppendix {
+            self.null_check(args[0])?;
+        } else if site.appendix.is_none() {
+            self.require_initialized(site.method.class)?;
+        }
+        args.extend(site.appendix.map(|appendix| self.object(appendix.get())));
+        let (frequency, mut outcomes) = (self.here.frequency, Vec::new());
+        let _ = match site.selects {
+            true => self.call_selected(site.method, &args, Some(site), &mut outcomes),
+            false => self
+                .require_interface(site.receiver_check, &args)
+                .and_then(|()| self.call(site.method, &args, None, &mut outcomes)),
+        };
+        self.after_call(outcomes, frequency)
+    }
+
+    fn require_interface(&mut self, interface: Option<&'static Class>, args: &[Value]) -> Step {
+        let Some(interface) = interface else { return Ok(()) };
+        let classes = [self.class_of(args[0]), self.class(interface)];
+        let is_implemented = self.add(Op::IsSubtype, Type::Int, &classes);
+        self.guard(is_implemented, Reason::Receiver)
+    }
+
+    /// Calls the method that the receiver's class selects.
+    fn call_selected(
+        &mut self,
+        method: &'static Method,
+        args: &[Value],
+        site: Option<&CallSite>,
+        outcomes: &mut Vec<Outcome>,
+    ) -> Step {
+        let (receiver, interface) = (args[0], site.and_then(|site| site.receiver_check));
+        if let Some(target) = self.only_target(self.facts(receiver), method) {
+            self.require_interface(interface, args)?;
+            return self.call(target, args, None, outcomes);
+        }
+        let (guesses, are_complete) = self.guesses(method, receiver, site);
+        let (class, mut remaining) = (self.class_of(receiver), 1.0f32);
+        for (index, guess) in guesses.iter().enumerate() {
+            let guessed = self.class(guess.class);
+            let is_right = match guess.is_exact {
+                true => self.compare(Condition::Eq, class, guessed),
+                false => self.add(Op::IsSubtype, Type::Int, &[class, guessed]),
+            };
+            let call = |builder: &mut Builder, outcomes: &mut Vec<Outcome>| {
+                builder.require_interface(interface, args)?;
+                builder.call(guess.target, args, Some(guess.class), outcomes)
+            };
+            if are_complete && index + 1 == guesses.len() {
+                self.guard(is_right, Reason::Receiver)?;
+                return call(self, outcomes);
+            }
+            let [right, wrong] = self.split(is_right, (guess.share / remaining).min(0.99));
+            self.aside(right, |builder| call(builder, outcomes));
+            self.continue_on(wrong.ok_or(Dead)?);
+            remaining = (remaining - guess.share).max(0.01);
+        }
+        let here = self.site();
+        self.graph.report(here, || Decision::NotInlined {
+            callee: method.to_string(),
+            receivers: site.into_iter().flat_map(CallSite::receivers).map(|(class, _)| class.to_string()).collect(),
+            reason: if guesses.is_empty() { "no receiver class dominates" } else { "other receivers are rare" },
+        });
+        // Looking up an interface's method also finds out whether the class has that interface.
+        self.require_interface(interface.filter(|&interface| interface != method.class), args)?;
+        let target = self.add(Op::Dispatch(method), Type::Long, &[class]);
+        if method.class.is_interface() {
+            let is_found = self.compare_with(Condition::Ne, target, 0);
+            self.guard(is_found, Reason::Receiver)?;
+        }
+        self.call_through(target, method, args, outcomes)
+    }
+
+    /// The method that every possible receiver selects, if there is one.
+    fn only_target(&mut self, receiver: Facts, method: &'static Method) -> Option<&'static Method> {
+        if let Some(class) = receiver.exact_class() {
+            return class.select(method);
+        }
+        let bound = receiver.class.filter(|bound| bound.is_subtype_of(method.class)).unwrap_or(method.class);
+        let target = Some(bound).filter(|bound| !bound.is_interface() && !bound.is_array())?.select(method)?;
+        let is_inherited_by_all = matches!(target.body, Body::Bytecode | Body::Native)
+            && (!target.is_dispatched()
+                || !target.class.is_interface() && self.assume(&target.not_overridden)
+                || self.assume(&bound.no_subclass));
+        is_inherited_by_all.then_some(target)
+    }
+
+    /// What to test the receiver for, likeliest first, and whether nothing else has been seen.
+    fn guesses(
+        &mut self,
+        method: &'static Method,
+        receiver: Value,
+        site: Option<&CallSite>,
+    ) -> (SmallVec<[Guess; 4]>, bool) {
+        let may_guard = !self.has_trouble(Trouble::WRONG_GUESS);
+        let exactly =
+            |class: &'static Class, share| Some(Guess { class, is_exact: true, target: class.select(method)?, share });
+        if let Some(guess) =
+            self.facts(self.likely_value(receiver)).exact_class().and_then(|class| exactly(class, 0.98))
+        {
+            return ([guess].into_iter().collect(), may_guard);
+        }
+        let Some(site) = site else { return Default::default() };
+        let bound = self.facts(receiver).class;
+        let is_possible = |class: &Class| bound.is_none_or(|bound| class.is_subtype_of(bound));
+        let seen: SmallVec<[_; 4]> = site.receivers().filter(|(class, _)| is_possible(class)).collect();
+        let uncached = site.count.load(std::sync::atomic::Ordering::Relaxed) as f32;
+        let total = seen.iter().map(|&(_, count)| count as f32).sum::<f32>() + uncached;
+        let mut guesses: SmallVec<[Guess; 4]> =
+            seen.iter().filter_map(|&(class, count)| exactly(self.keep_loaded(class), count as f32 / total)).collect();
+        guesses.sort_by(|a, b| b.share.total_cmp(&a.share));
+
+        // Several classes that inherit one method need one test.
+        if let [first, _, ..] = &guesses[..]
+            && let (target, class) = (first.target, first.target.class)
+            && guesses.iter().all(|guess| guess.target == target)
+            && class.is_subtype_of(method.class)
+            && self.only_target(Facts::instance_or_null(class), method) == Some(target)
+        {
+            let guess = Guess { class, is_exact: false, target, share: 1.0 - uncached / total / 2.0 };
+            return ([guess].into_iter().collect(), may_guard && uncached == 0.0);
+        }
+        let count = guesses.len();
+        let is_few = uncached == 0.0 && count <= 3;
+        guesses.retain(|guess| {
+            is_few && count <= 2 || guess.share >= if is_few { WORTHWHILE_SHARE } else { DOMINANT_SHARE }
+        });
+        let are_complete = may_guard && is_few && guesses.len() == count;
+        (guesses, are_complete)
+    }
+
+    /// Calls exactly `method`. `guarded` is the receiver's class, if a test has just found it.
+    fn call(
+        &mut self,
+        method: &'static Method,
+        args: &[Value],
+        guarded: Option<&'static Class>,
+        outcomes: &mut Vec<Outcome>,
+    ) -> Step {
+        if matches!(method.body, Body::InvokeBasic | Body::LinkToDirect | Body::LinkToSelected) {
+            return self.call_handle(method, args, outcomes);
+        }
+        if self.try_intrinsic(method, args, outcomes)? || self.try_inline(method, args, guarded, outcomes) {
+            return Ok(());
+        }
+        let target = self.method(method);
+        self.call_through(target, method, args, outcomes)
+    }
+
+    fn method(&mut self, method: &'static Method) -> Value {
+        self.graph.constant(Op::Method(method), Type::Long)
+    }
+
+    /// Calls the method at the address `target`, whose signature is that of `like`.
+    fn call_through(
+        &mut self,
+        target: Value,
+        like: &'static Method,
+        args: &[Value],
+        outcomes: &mut Vec<Outcome>,
+    ) -> Step {
+        let result = self.calling(|catches| Op::Call { catches }, Type::of(like.result), &[&[target], args].concat());
+        if let Some(result) = result {
+            self.graph[result].facts = declared_facts(like.class, descriptor::result(like.descriptor));
+        }
+        outcomes.push(Outcome { path: self.here, result });
+        Ok(())
+    }
+
+    pub(super) fn load_known(&mut self, object: Value, class: &KnownClass, field: &KnownField) -> Value {
+        self.load_field(object, class.get().field_named(field.name).expect("the VM has bound this field"))
+    }
+
+    /// `invokeBasic` runs the method of its handle's form; the `linkTo` methods run their last argument.
+    fn call_handle(&mut self, linker: &'static Method, args: &[Value], outcomes: &mut Vec<Outcome>) -> Step {
+        let (member, passed) = match (linker.body, args) {
+            (Body::LinkToDirect | Body::LinkToSelected, [passed @ .., member]) => (*member, passed),
+            _ => {
+                let form = self.load_known(args[0], &known::METHOD_HANDLE, &known::METHOD_HANDLE_FORM);
+                let entry = self.peek(form).map(|form| form.get_ref(known::LAMBDA_FORM_VMENTRY.offset()));
+                match entry.filter(|entry| !entry.is_null()) {
+                    Some(entry) => (self.object(entry), args),
+                    None => (self.load_known(form, &known::LAMBDA_FORM, &known::LAMBDA_FORM_VMENTRY), args),
+                }
+            }
+        };
+        if linker.body != Body::InvokeBasic && linker.name != "linkToStatic" {
+            self.null_check(passed[0])?;
+        }
+        let Some(target) = self.peek(member).map(Method::of_member_name) else {
+            if linker.body == Body::LinkToSelected {
+                let linker_itself = self.method(linker);
+                return self.call_through(linker_itself, linker, args, outcomes);
+            }
+            let target = self.load_known(member, &known::MEMBER_NAME, &known::MEMBER_NAME_VM_TARGET);
+            return self.call_through(target, linker, passed, outcomes);
+        };
+        match linker.body == Body::LinkToSelected && target.is_dispatched() {
+            true => self.call_selected(target, passed, None, outcomes),
+            false => self.call(target, passed, None, outcomes),
+        }
+    }
+}

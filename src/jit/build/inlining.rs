@@ -1,0 +1,139 @@
+//! Whether to inline a call, and doing so.
+
+use super::plan::Plan;
+use super::{Builder, Outcome};
+use crate::jit::events::Decision;
+use crate::jit::ir::{Emit, Op, Type, Value};
+use bromo_runtime::object::{Class, Code, Hints, Method};
+use bromo_runtime::options::{self, CommandKind};
+use std::rc::Rc;
+
+// Methods are measured in the instructions of their plans, and graphs in nodes.
+/// No larger than the call that it replaces.
+const TRIVIAL_SIZE: usize = 6;
+const SMALL_SIZE: usize = 16;
+const HOT_SIZE: usize = 64;
+const VERY_HOT_SIZE: usize = 160;
+/// A call's heat is its frequency against that of the whole method's work.
+const COLD: f32 = 0.01;
+const HOT: f32 = 0.15;
+const VERY_HOT: f32 = 2.0;
+/// Past these sizes a graph takes only very hot calls, then only trivial ones, then none.
+const ROOMY_GRAPH: usize = 1200;
+const LARGE_GRAPH: usize = 3000;
+const LARGEST_GRAPH: usize = 12_000;
+/// A callee whose own graph came to more than this gains little from a copy.
+const LARGE_CALLEE: u32 = 400;
+const DEEPEST: usize = 16;
+/// Method handles nest many small forms.
+const DEEPEST_FORCED: usize = 100;
+
+type Verdict = Result<&'static str, &'static str>;
+
+impl Builder {
+    pub(super) fn try_inline(
+        &mut self,
+        method: &'static Method,
+        args: &[Value],
+        guarded: Option<&'static Class>,
+        outcomes: &mut Vec<Outcome>,
+    ) -> bool {
+        let code = self.inlinable_code(method);
+        let verdict = code.and_then(|code| self.weigh(code, args));
+        let site = self.site();
+        self.graph.report(site, || {
+            let (callee, receiver) = (method.to_string(), guarded.map(Class::to_string));
+            match verdict {
+                Ok(reason) => Decision::Inlined { callee, receiver, reason },
+                Err(reason) => Decision::NotInlined { callee, receivers: Vec::from_iter(receiver), reason },
+            }
+        });
+        let (Ok(code), Ok(_)) = (code, verdict) else { return false };
+
+        let plan = self.plan(code);
+        self.push_frame(code, plan, Some(site));
+        (0..).zip(args).for_each(|(register, &arg)| self.set(register, arg));
+        self.run();
+        let Some(callee) = self.frames.pop() else { return true };
+        outcomes.extend(callee.returns);
+        for (path, exception) in callee.throws {
+            self.aside(Some(path), |builder| builder.unwind(exception));
+        }
+        true
+    }
+
+    fn plan(&mut self, code: &'static Code) -> Rc<Plan> {
+        let prunes = self.prunes();
+        self.plans.entry(code.method).or_insert_with(|| Rc::new(Plan::new(code, None, prunes))).clone()
+    }
+
+    fn inlinable_code(&self, method: &'static Method) -> Result<&'static Code, &'static str> {
+        let jit = &options::get().jit;
+        if method.body != bromo_runtime::object::Body::Bytecode {
+            return Err("it has no bytecode");
+        } else if !jit.may_compile(method.class.name, method.name)
+            || jit.has_command(CommandKind::DontInline, method.class.name, method.name)
+        {
+            return Err("a compile command forbids it");
+        } else if method.hints.contains(Hints::DONT_INLINE) {
+            return Err("the JDK marks it not to be");
+        }
+        let code = method.code.get().ok_or("it has never run")?;
+        if code.counts_locks { Err("its monitors are not nested") } else { Ok(code) }
+    }
+
+    fn weigh(&mut self, code: &'static Code, args: &[Value]) -> Verdict {
+        let (method, nodes) = (code.method, self.graph.nodes.len());
+        if nodes > LARGEST_GRAPH || self.frames.len() > DEEPEST_FORCED {
+            return Err("the compilation is too large already");
+        }
+        let is_plumbing = |method: &Method| method.hints.intersects(Hints::FORCE_INLINE | Hints::HIDDEN);
+        let recursion = self.frames.iter().filter(|frame| frame.code.method == method).count();
+        if options::get().jit.has_command(CommandKind::Inline, method.class.name, method.name) && recursion == 0 {
+            return Ok("a compile command asks for it");
+        }
+        let heat = self.here.frequency / self.frames[0].plan.peak.sqrt();
+        let has_constant_first = args.first().is_some_and(|&first| self.graph.object(first).is_some());
+        if method.hints.contains(Hints::FORCE_INLINE) && (heat >= COLD || has_constant_first) {
+            return Ok("the JDK marks it to be");
+        }
+        // Counting a long method's plan would cost more than it is likely to gain.
+        if code.instructions.len() > 4 * VERY_HOT_SIZE {
+            return Err("it is too large");
+        }
+        let plan = self.plan(code);
+        let depth = self.frames.iter().filter(|frame| !is_plumbing(frame.code.method)).count();
+        if plan.size <= TRIVIAL_SIZE && recursion < 2 && depth <= 2 * DEEPEST && heat >= COLD / 10.0 {
+            return Ok("it is trivial");
+        }
+        // A callee that is given new objects or constants shrinks, and may save their allocation.
+        let tells_much = |&arg: &Value| {
+            let node = &self.graph[self.likely_value(arg)];
+            node.ty == Type::Ref && matches!(node.op, Op::New(_) | Op::Box(_) | Op::Object(_))
+                || self.facts(arg).exact_class().is_some_and(|class| class.is_hidden)
+        };
+        let is_informed = args.iter().any(tells_much);
+        let allowed = match heat * if is_informed { 2.0 } else { 1.0 } {
+            ..COLD => return Err("the call is rarely made"),
+            ..HOT => SMALL_SIZE,
+            ..VERY_HOT if !is_informed => HOT_SIZE,
+            _ => VERY_HOT_SIZE,
+        };
+        let is_recursive_root = recursion > 0 && !is_informed;
+        if depth > DEEPEST {
+            Err("the calls are nested too deeply")
+        } else if is_recursive_root && (plan.peak > 1.0 || recursion > 2 || plan.size * (1 << recursion) > HOT_SIZE)
+            || recursion > 3
+        {
+            Err("it is recursive")
+        } else if plan.size > allowed {
+            Err(if allowed == VERY_HOT_SIZE { "it is too large" } else { "it is too large for how often it is called" })
+        } else if nodes > LARGE_GRAPH || nodes > ROOMY_GRAPH && heat < VERY_HOT && plan.size > SMALL_SIZE {
+            Err("the compilation is too large already")
+        } else if !is_informed && recursion == 0 && code.tier.lock().compiled_size > LARGE_CALLEE {
+            Err("it is already compiled into a large method")
+        } else {
+            Ok(if allowed == SMALL_SIZE { "it is small" } else { "the call is hot" })
+        }
+    }
+}

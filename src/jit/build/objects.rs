@@ -1,0 +1,261 @@
+//! The instructions on fields, arrays, types and monitors.
+
+use super::constants::declared_facts;
+use super::{Builder, Step};
+use crate::jit::ir::{Access, Comparison, Emit, Facts, Op, Order, Service, Type, Value};
+use bromo_runtime::arch::ORDERED_STORES;
+use bromo_runtime::code::{Binary, Condition, Operation, Register, Trouble};
+use bromo_runtime::object::compiled::Reason;
+use bromo_runtime::object::{Class, Field, Kind};
+
+impl Builder {
+    pub(super) fn object_instruction(&mut self, operation: Operation) -> Step<Option<Value>> {
+        let (code, pc) = (self.code(), self.frame().pc);
+        let pool = &code.method.class.pool;
+        let is_type_check = matches!(operation, Operation::CheckCast(_) | Operation::InstanceOf(_));
+        if !code.instruction(pc).is_linked() && !is_type_check {
+            return self.exit(Reason::Unlinked);
+        }
+        let field = |entry| pool.field(entry).expect("a linked instruction's entry is resolved");
+        Ok(Some(match operation {
+            Operation::OwnClass => self.mirror(code.method.class),
+            Operation::Constant { .. } => match code.linked_root(pc) {
+                Some(root) => self.object(root.get()),
+                None => self.bits(Type::of(code.note(pc).result), code.instruction(pc).data()),
+            },
+            Operation::ArrayLength(array) => {
+                let array = self.non_null(array)?;
+                self.length(array)
+            }
+            Operation::Load { kind, array, index } => self.load_element(kind, self.get(array), self.get(index))?,
+            Operation::GetField { object, entry } => {
+                let object = self.non_null(object)?;
+                self.load_field(object, field(entry))
+            }
+            Operation::GetStatic { entry } => {
+                let holder = self.statics_of(field(entry).class)?;
+                self.load_field(holder, field(entry))
+            }
+            Operation::New => match code.linked_class(pc) {
+                Some(class) => self.new_instance(class)?,
+                None => return self.exit(Reason::Unlinked),
+            },
+            Operation::NewArray { length } => match code.linked_class(pc) {
+                Some(class) => self.new_array(class, self.get(length)),
+                None => return self.exit(Reason::Unlinked),
+            },
+            Operation::NewMultiArray { entry, lengths } => match pool.class(entry) {
+                Some(class) => self.new_multi_array(class, lengths),
+                None => return self.exit(Reason::Unlinked),
+            },
+            Operation::CheckCast(object) => {
+                let object = self.get(object);
+                let (fits, class) = self.type_check(object, true)?;
+                self.check(fits, Reason::Cast, &[object, class])?;
+                object
+            }
+            Operation::InstanceOf(object) => self.type_check(self.get(object), false)?.0,
+            _ => return self.write_instruction(operation, field).map(|()| None),
+        }))
+    }
+
+    fn write_instruction(&mut self, operation: Operation, field: impl Fn(u16) -> &'static Field) -> Step {
+        match operation {
+            Operation::Store { kind, array, index, value } => {
+                self.store_element(kind, self.get(array), self.get(index), self.get(value))?;
+            }
+            Operation::PutField { object, entry, value } => {
+                let object = self.non_null(object)?;
+                self.store(Access::field(field(entry)), &[object], self.get(value));
+                if field(entry).is_final() && !ORDERED_STORES {
+                    self.append(Op::Publish, Type::Void, &[object]);
+                }
+            }
+            Operation::PutStatic { entry, value } => {
+                let holder = self.statics_of(field(entry).class)?;
+                self.store(Access::field(field(entry)), &[holder], self.get(value));
+            }
+            Operation::MonitorEnter(object) => {
+                let (object, state) = (self.non_null(object)?, self.state_during(self.frames.len() - 1));
+                self.effect(Op::Lock, Type::Void, &[object], Some(state));
+            }
+            Operation::MonitorExit(object) => {
+                let (object, state) = (self.non_null(object)?, self.resume_state());
+                self.effect(Op::Unlock, Type::Void, &[object], Some(state));
+            }
+            _ => return self.exit(Reason::Unlinked),
+        }
+        Ok(())
+    }
+
+    fn non_null(&mut self, register: Register) -> Step<Value> {
+        self.null_check(self.get(register)).map(|()| self.get(register))
+    }
+
+    /// Other threads must wait for a class that is being initialised, which the interpreter sees to.
+    pub(super) fn require_initialized(&mut self, class: &'static Class) -> Step {
+        if class.is_initialized() {
+            return Ok(());
+        }
+        // Nothing that is pure stands for this test, but a path need not repeat it.
+        let key = (Op::IsInitialized(class), Default::default(), 0);
+        if self.known.find(&key).is_none() {
+            let may_use = self.append(Op::IsInitialized(class), Type::Int, &[]);
+            self.guard(may_use, Reason::Uninitialized)?;
+            self.known.remember(key, may_use);
+        }
+        Ok(())
+    }
+
+    fn statics_of(&mut self, class: &'static Class) -> Step<Value> {
+        self.require_initialized(class).map(|()| self.mirror(class))
+    }
+
+    pub(super) fn load_field(&mut self, object: Value, field: &'static Field) -> Value {
+        self.settled_field(object, field).unwrap_or_else(|| {
+            let mut access = Access::field(field);
+            // The collector clears a referent at any safepoint.
+            if field.class.name == "java/lang/ref/Reference" {
+                access.order = Order::Volatile;
+            }
+            let facts = declared_facts(field.class, field.descriptor);
+            self.load(access, &[object], facts)
+        })
+    }
+
+    /// `place` is the base, and perhaps an index.
+    pub(super) fn load(&mut self, access: Access, place: &[Value], facts: Facts) -> Value {
+        if place.len() > 1 || access.order != Order::Plain || access.alias == crate::jit::ir::Alias::Any {
+            self.allow_escape(&place[..1]);
+        }
+        let first_new = self.graph.nodes.next_key();
+        let value = self.add(Op::Load(access), Type::of(access.kind), place);
+        if value >= first_new && access.kind == Kind::Reference {
+            self.graph[value].facts = facts;
+            if let Some(&stored) = self.stored_in_new.get(&(self.likely_value(place[0]), access.offset)) {
+                self.likely_values.insert(value, stored);
+            }
+        }
+        value
+    }
+
+    /// A value that this one probably equals, and of which more may be known.
+    pub(super) fn likely_value(&self, value: Value) -> Value {
+        self.likely_values.get(&value).copied().unwrap_or(value)
+    }
+
+    pub(super) fn store(&mut self, access: Access, place: &[Value], value: Value) {
+        let value = if access.kind == Kind::Boolean { self.binary_with(Binary::IAnd, value, 1) } else { value };
+        let base = place[0];
+        let is_new = matches!(self.graph[self.likely_value(base)].op, Op::New(_));
+        if is_new && access.kind == Kind::Reference {
+            self.stored_in_new.insert((self.likely_value(base), access.offset), self.likely_value(value));
+        }
+        let inputs = [place, &[value]].concat();
+        self.allow_escape(&inputs[usize::from(place.len() == 1 && access.alias != crate::jit::ir::Alias::Any)..]);
+        self.push_node(Op::Store(access), Type::Void, &inputs, None);
+        // If the interpreter would allocate the object again, nothing has happened yet.
+        let is_unseen = self.here.resume.is_some_and(|resume| base >= resume.first_unseen)
+            && matches!(self.graph[base].op, Op::New(_) | Op::NewArray(_));
+        if !is_unseen {
+            self.here.resume = None;
+        }
+    }
+
+    fn bounds_check(&mut self, array: Value, index: Value) -> Step {
+        self.null_check(array)?;
+        let length = self.length(array);
+        let is_inside = self.test(Comparison::Below, index, length);
+        self.check(is_inside, Reason::Bounds, &[index, length])
+    }
+
+    fn load_element(&mut self, kind: Kind, array: Value, index: Value) -> Step<Value> {
+        self.bounds_check(array, index)?;
+        let component = self.facts(array).class.and_then(|class| class.component).filter(|_| kind == Kind::Reference);
+        let facts = component.map_or_else(Facts::default, Facts::instance_or_null);
+        Ok(self
+            .settled_element(array, index)
+            .unwrap_or_else(|| self.load(Access::element(kind), &[array, index], facts)))
+    }
+
+    fn store_element(&mut self, kind: Kind, array: Value, index: Value, mut value: Value) -> Step {
+        self.bounds_check(array, index)?;
+        if kind == Kind::Byte {
+            let (class, booleans) = (self.class_of(array), self.class(Class::primitive_array(Kind::Boolean)));
+            let (is_boolean, bit) =
+                (self.compare(Condition::Eq, class, booleans), self.binary_with(Binary::IAnd, value, 1));
+            value = self.select(is_boolean, bit, value);
+        }
+        let is_own_element = matches!(self.graph.parts(value), (Op::Load(_), &[from, _]) if from == array);
+        if kind == Kind::Reference && self.graph.bits(value).is_none() && !is_own_element {
+            self.guess_class(array)?;
+            let class = self.class_of(array);
+            let component = self.add(Op::Component, Type::Int, &[class]);
+            let fits = self.add(Op::InstanceOf { null: true }, Type::Int, &[value, component]);
+            self.check(fits, Reason::ArrayStore, &[value])?;
+        }
+        self.store(Access::element(kind), &[array, index], value);
+        Ok(())
+    }
+
+    /// Guards that an object that is not null has the only class that this instruction has seen.
+    fn guess_class(&mut self, object: Value) -> Step {
+        let only = self.code().only_class_seen(self.frame().pc).filter(|_| !self.has_trouble(Trouble::WRONG_GUESS));
+        let Some(class) = only.map(|class| self.keep_loaded(class)) else { return Ok(()) };
+        let (actual, guessed) = (self.class_of(object), self.class(class));
+        let is_right = self.compare(Condition::Eq, actual, guessed);
+        if self.graph.bits(is_right).is_some() { Ok(()) } else { self.guard(is_right, Reason::Class) }
+    }
+
+    /// Whether the object is an instance of the instruction's class, and that class.
+    fn type_check(&mut self, object: Value, null: bool) -> Step<(Value, Value)> {
+        let (code, pc) = (self.code(), self.frame().pc);
+        let Some(wanted) = code.linked_class(pc) else {
+            let is_null = self.compare_with(Condition::Eq, object, 0);
+            self.guard(is_null, Reason::Unlinked)?;
+            return Ok((self.int(null.into()), self.int(0)));
+        };
+        let is_open = self.facts(object).is_instance_of(wanted).is_none() && self.graph.bits(object).is_none();
+        if is_open && !code.instruction(pc).seen_classes().null() && !self.has_trouble(Trouble::WRONG_GUESS) {
+            let is_non_null = self.is_non_null(object);
+            self.guard(is_non_null, Reason::Class)?;
+            if wanted.is_interface() || wanted.is_array() && !wanted.is_final() {
+                self.guess_class(object)?;
+            }
+        }
+        let class = self.class(wanted);
+        Ok((self.add(Op::InstanceOf { null }, Type::Int, &[object, class]), class))
+    }
+
+    pub(super) fn new_instance(&mut self, class: &'static Class) -> Step<Value> {
+        self.require_initialized(class)?;
+        if !class.has_finalizer {
+            return Ok(self.pausing(Op::New(class), Type::Ref, &[]));
+        }
+        let word = self.class(class);
+        Ok(self.allocate_in_runtime(Service::NewFinalizable, class, &[word]))
+    }
+
+    pub(super) fn new_array(&mut self, class: &'static Class, length: Value) -> Value {
+        let word = self.class(class);
+        self.pausing(Op::NewArray(class.element), Type::Ref, &[word, length])
+    }
+
+    fn new_multi_array(&mut self, class: &'static Class, registers: &[Register]) -> Value {
+        let count = self.int(registers.len() as i32);
+        let lengths = self.new_array(Class::primitive_array(Kind::Int), count);
+        for (index, &register) in (0..).zip(registers) {
+            let index = self.int(index);
+            self.store(Access::element(Kind::Int), &[lengths, index], self.get(register));
+        }
+        let word = self.class(class);
+        self.allocate_in_runtime(Service::NewMultiArray, class, &[word, lengths])
+    }
+
+    fn allocate_in_runtime(&mut self, service: Service, class: &'static Class, inputs: &[Value]) -> Value {
+        let object = self.calling(|catches| Op::Service { service, catches }, Type::Ref, inputs);
+        let object = object.expect("an allocation has a result");
+        self.graph[object].facts = Facts::exactly(class);
+        object
+    }
+}

@@ -1,0 +1,104 @@
+//! The accessors of `jdk.internal.misc.Unsafe`, which become plain loads, stores and atomics.
+
+use super::Builder;
+use crate::jit::ir::{Access, Alias, Emit, Facts, Op, Order, Type, Value, Values};
+use bromo_runtime::code::Condition;
+use bromo_runtime::object::{Field, Kind, Method};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verb {
+    Get,
+    Put,
+    CompareAndSet,
+    CompareAndExchange,
+    GetAndAdd,
+    GetAndSet,
+}
+
+const VERBS: [(&str, Verb); 7] = [
+    ("getAndAdd", Verb::GetAndAdd),
+    ("getAndSet", Verb::GetAndSet),
+    ("get", Verb::Get),
+    ("put", Verb::Put),
+    ("compareAndSet", Verb::CompareAndSet),
+    ("weakCompareAndSet", Verb::CompareAndSet),
+    ("compareAndExchange", Verb::CompareAndExchange),
+];
+
+const KINDS: [(&str, Kind); 9] = [
+    ("Reference", Kind::Reference),
+    ("Int", Kind::Int),
+    ("Long", Kind::Long),
+    ("Boolean", Kind::Boolean),
+    ("Byte", Kind::Byte),
+    ("Char", Kind::Char),
+    ("Short", Kind::Short),
+    ("Float", Kind::Float),
+    ("Double", Kind::Double),
+];
+
+/// Reads a name such as `getAndAddIntRelease`.
+fn parse(method: &Method) -> Option<(Verb, Kind, Order)> {
+    fn prefix<'a, T: Copy>(table: &[(&str, T)], text: &'a str) -> Option<(T, &'a str)> {
+        table.iter().find_map(|&(word, meaning)| Some((meaning, text.strip_prefix(word)?)))
+    }
+    let (verb, rest) = prefix(&VERBS, method.name).filter(|_| method.descriptor.starts_with("(Ljava/lang/Object;J"))?;
+    let (kind, suffix) = prefix(&KINDS, rest)?;
+    let order = match (verb, suffix) {
+        (Verb::Get | Verb::Put, "") => Order::Plain,
+        // The forms that take a byte order call these.
+        (Verb::Get | Verb::Put, "Unaligned") if !method.descriptor.contains("Z)") => Order::Plain,
+        (Verb::Get | Verb::Put, "Acquire" | "Release" | "Opaque") => Order::Ordered,
+        (Verb::Get | Verb::Put, "Volatile") => Order::Volatile,
+        (Verb::Get | Verb::Put, _) => return None,
+        _ if matches!(kind, Kind::Int | Kind::Long | Kind::Reference) => Order::Volatile,
+        _ => return None,
+    };
+    Some((verb, kind, order))
+}
+
+impl Builder {
+    /// The result, if there is one, of a call that this can stand in for.
+    pub(super) fn unsafe_access(&mut self, method: &Method, args: &[Value]) -> Option<Option<Value>> {
+        let (verb, kind, order) = parse(method)?;
+        let &[_, base, offset, ref operands @ ..] = args else { return None };
+        let field = self.field_at(base, offset, kind);
+        let (access, place): (_, Values) = match field {
+            Some(field) if verb == Verb::Get && order == Order::Plain && !field.is_volatile() => {
+                return Some(Some(self.load_field(base, field)));
+            }
+            Some(field) => (Access { order, ..Access::field(field) }, [base].into_iter().collect()),
+            None => {
+                (Access { kind, offset: 0, shift: 0, alias: Alias::Any, order }, [base, offset].into_iter().collect())
+            }
+        };
+        let op = match verb {
+            Verb::Get => {
+                let value = self.load(access, &place, Facts::default());
+                return Some(Some(if kind == Kind::Boolean {
+                    self.compare_with(Condition::Ne, value, 0)
+                } else {
+                    value
+                }));
+            }
+            Verb::Put => {
+                self.store(access, &place, operands[0]);
+                return Some(None);
+            }
+            Verb::CompareAndSet | Verb::CompareAndExchange => Op::CompareAndSwap(access),
+            Verb::GetAndAdd => Op::GetAndAdd(access),
+            Verb::GetAndSet => Op::GetAndSet(access),
+        };
+        let before = self.effect(op, Type::of(kind), &[&place, operands].concat(), None);
+        Some(Some(if verb == Verb::CompareAndSet { self.compare(Condition::Eq, before, operands[0]) } else { before }))
+    }
+
+    /// The field at a constant offset, if the object's class is known to have one of this kind there.
+    fn field_at(&self, base: Value, offset: Value, kind: Kind) -> Option<&'static Field> {
+        let (offset, facts) = (self.graph.integer(offset)?, self.facts(base));
+        let statics = self.graph.object(base).and_then(|object| object.mirrored).into_iter().flat_map(|it| it.fields());
+        let own = facts.class.filter(|_| facts.is_non_null)?.ancestry().flat_map(|class| class.fields());
+        let mut fields = own.filter(|field| !field.is_static()).chain(statics.filter(|field| field.is_static()));
+        fields.find(|field| i64::from(field.offset) == offset && field.kind == kind)
+    }
+}

@@ -1,0 +1,75 @@
+//! What is known of a reference.
+
+use super::{Graph, Op, Value};
+use bromo_runtime::object::{Class, known};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Facts {
+    /// Unless it is null, it is an instance of this.
+    pub class: Option<&'static Class>,
+    /// And of no subclass.
+    pub is_exact: bool,
+    pub is_non_null: bool,
+}
+
+impl Facts {
+    pub const NON_NULL: Facts = Facts { class: None, is_exact: false, is_non_null: true };
+
+    pub fn exactly(class: &'static Class) -> Facts {
+        Facts { class: Some(class), is_exact: true, is_non_null: true }
+    }
+
+    pub fn instance_or_null(class: &'static Class) -> Facts {
+        Facts { class: Some(class), is_exact: class.is_final(), is_non_null: false }
+    }
+
+    pub(super) fn of_node(graph: &Graph, op: Op, inputs: &[Value]) -> Facts {
+        match op {
+            Op::Object(index) => Facts::exactly(graph.objects[index as usize].class),
+            Op::New(class) => Facts::exactly(class),
+            Op::Box(field) => Facts::exactly(field.0.class),
+            Op::NewArray(_) => graph.class(inputs[0]).map_or(Facts::NON_NULL, Facts::exactly),
+            Op::Mirror => Facts::exactly(known::CLASS.get()),
+            Op::CurrentThread | Op::Catch | Op::Service { .. } => Facts::NON_NULL,
+            _ => Facts::default(),
+        }
+    }
+
+    pub fn exact_class(self) -> Option<&'static Class> {
+        self.class.filter(|_| self.is_exact)
+    }
+
+    /// Both hold. Of two unrelated bounds, keeps the class rather than the interface.
+    pub fn and(self, other: Facts) -> Facts {
+        let other_is_better = match (self.class, other.class) {
+            (_, None) => false,
+            (None, _) => true,
+            (Some(own), Some(new)) => {
+                !self.is_exact && (other.is_exact || new.is_subtype_of(own) || own.is_interface())
+            }
+        };
+        Facts { is_non_null: self.is_non_null || other.is_non_null, ..if other_is_better { other } else { self } }
+    }
+
+    /// One of them holds.
+    pub fn or(self, other: Facts) -> Facts {
+        let class = self.class.zip(other.class).and_then(|(own, new)| {
+            if own.is_subtype_of(new) { Some(new) } else { own.ancestry().find(|&shared| new.is_subtype_of(shared)) }
+        });
+        let is_exact = self.is_exact && other.is_exact && self.class == other.class;
+        Facts { class, is_exact, is_non_null: self.is_non_null && other.is_non_null }
+    }
+
+    /// Whether an object of which this holds is an instance of `wanted`, if that follows.
+    pub fn is_instance_of(self, wanted: &Class) -> Option<bool> {
+        if known::OBJECT.is(wanted) {
+            return Some(true);
+        }
+        let class = self.class?;
+        if self.is_exact || class.is_subtype_of(wanted) {
+            return Some(class.is_subtype_of(wanted));
+        }
+        let is_plain = |class: &Class| !class.innermost().is_interface();
+        (is_plain(class) && is_plain(wanted) && !wanted.is_subtype_of(class)).then_some(false)
+    }
+}

@@ -1,0 +1,118 @@
+//! A graph's natural loops.
+
+use super::{Block, Edge, End, Flow, Graph, Op, SiteId, StateId, Value};
+use cranelift_entity::SecondaryMap;
+
+pub struct Loop {
+    pub header: Block,
+    /// With those of inner loops, in the graph's order.
+    pub blocks: Vec<Block>,
+    /// The blocks that jump back.
+    pub latches: Vec<Block>,
+    /// The only block that enters the loop, if it does nothing but jump there.
+    pub preheader: Option<Block>,
+    pub is_innermost: bool,
+    parent: Option<usize>,
+}
+
+pub struct Loops {
+    /// Inner loops come before the loops around them.
+    pub all: Vec<Loop>,
+    innermost: SecondaryMap<Block, Option<usize>>,
+    /// Some cycle has several entries, and is not listed.
+    pub has_irreducible: bool,
+}
+
+impl Loops {
+    pub fn of(graph: &Graph, flow: &Flow) -> Loops {
+        let mut loops = Loops { all: Vec::new(), innermost: SecondaryMap::new(), has_irreducible: false };
+        for &header in flow.order.iter().rev().filter(|&&block| flow.is_header(block)) {
+            let sources = flow.predecessors[header].iter().map(|edge| edge.0);
+            let (entries, latches): (Vec<_>, Vec<_>) = sources.partition(|&source| flow.is_forward(source, header));
+            if !latches.iter().all(|&latch| flow.dominates(header, latch)) {
+                loops.has_irreducible = true;
+                continue;
+            }
+            let preheader = match entries[..] {
+                [only] if matches!(graph[only].end, End::Jump(_)) => Some(only),
+                _ => None,
+            };
+            let found = Loop { header, blocks: Vec::new(), latches, preheader, is_innermost: true, parent: None };
+            loops.add(found, flow);
+        }
+        for &block in &flow.order {
+            let mut next = loops.innermost[block];
+            while let Some(index) = next {
+                loops.all[index].blocks.push(block);
+                next = loops.all[index].parent;
+            }
+        }
+        loops
+    }
+
+    /// Claims the blocks that reach a latch without passing the header.
+    fn add(&mut self, mut found: Loop, flow: &Flow) {
+        let index = self.all.len();
+        self.innermost[found.header] = Some(index);
+        let mut pending = found.latches.clone();
+        while let Some(mut block) = pending.pop() {
+            match self.innermost[block] {
+                None => self.innermost[block] = Some(index),
+                Some(mut inner) => {
+                    while let Some(parent) = self.all.get(inner).and_then(|inner| inner.parent) {
+                        inner = parent;
+                    }
+                    if inner == index {
+                        continue;
+                    }
+                    (self.all[inner].parent, found.is_innermost) = (Some(index), false);
+                    block = self.all[inner].header;
+                }
+            }
+            pending.extend(flow.predecessors[block].iter().map(|edge| edge.0));
+        }
+        self.all.push(found);
+    }
+
+    /// The innermost loop around a block.
+    pub fn around(&self, block: Block) -> Option<&Loop> {
+        self.innermost[block].map(|index| &self.all[index])
+    }
+
+    pub fn contains(&self, outer: &Loop, block: Block) -> bool {
+        let mut enclosing = std::iter::successors(self.innermost[block], |&index| self.all[index].parent);
+        enclosing.any(|index| self.all[index].header == outer.header)
+    }
+}
+
+impl Loop {
+    pub fn nodes<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Value> {
+        self.blocks.iter().flat_map(|&block| graph[block].nodes.iter().copied())
+    }
+
+    /// The poll that starts each iteration, unless it has been removed.
+    pub fn poll(&self, graph: &Graph) -> Option<Value> {
+        graph[self.header].nodes.iter().copied().take(2).find(|&node| matches!(graph[node].op, Op::Poll { .. }))
+    }
+
+    /// Where the loop is in the source.
+    pub fn site(&self, graph: &Graph) -> SiteId {
+        self.nodes(graph).next().map_or(Graph::ROOT, |first| graph[first].site)
+    }
+
+    pub fn entry<'a>(&self, graph: &'a Graph) -> Option<&'a Edge> {
+        graph[self.preheader?].end.edges().first()
+    }
+
+    /// The state in which the first iteration starts, for guards in the preheader.
+    pub fn entry_state(&self, graph: &mut Graph) -> Option<StateId> {
+        let state = graph[self.poll(graph)?].state?;
+        let (params, args) = (graph[self.header].params.clone(), self.entry(graph)?.args.clone());
+        Some(graph.map_state(state, &|value| params.iter().position(|&it| it == value).map_or(value, |at| args[at])))
+    }
+
+    /// How many iterations the profile expects of each entry.
+    pub fn trips(&self, graph: &Graph) -> f32 {
+        self.preheader.map_or(1.0, |preheader| graph[self.header].frequency / graph[preheader].frequency)
+    }
+}

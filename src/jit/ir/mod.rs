@@ -1,0 +1,439 @@
+//! The SSA form in which Java's optimisations happen.
+//!
+//! A graph is blocks of nodes in program order. Blocks take parameters where other compilers have
+//! phis. A check is a [`Op::Guard`] inside a block, not a branch, so blocks are long. Whatever may
+//! leave for the interpreter has a [`State`].
+//!
+//! ```text
+//! b1(v3: Int, v4: Int):
+//!     v6 = Length v1
+//!     v7 = Below v3, v6
+//!     Guard(Bounds) v7            @ Sum.total:2 {r0=v1 r1=v4 r2=v3}
+//!     v9 = Load Int v1, v3
+//! ```
+#![forbid(unsafe_code)]
+
+mod check;
+mod emit;
+mod facts;
+mod fold;
+mod known;
+mod liveness;
+mod loops;
+mod op;
+mod order;
+mod print;
+
+pub use emit::{Appender, Emit};
+pub use facts::Facts;
+pub use known::Known;
+pub use liveness::{Liveness, ValueSet};
+pub use loops::{Loop, Loops};
+pub use op::*;
+pub use order::{DominatorPath, Flow};
+
+use super::events::{Decision, Event, Position};
+use bromo_runtime::code::{Pc, Register, Trouble};
+use bromo_runtime::object::compiled::Reason;
+use bromo_runtime::object::{Class, Method};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::ops::{Index, IndexMut};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "b");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct StateId(u32);
+entity_impl!(StateId, "s");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SiteId(u32);
+entity_impl!(SiteId, "site");
+
+pub type Values = SmallVec<[Value; 4]>;
+
+pub struct Graph {
+    pub nodes: PrimaryMap<Value, Node>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub states: PrimaryMap<StateId, State>,
+    pub sites: PrimaryMap<SiteId, Site>,
+    pub objects: Vec<ObjectConstant>,
+    /// `None` if nobody listens.
+    pub events: Option<Vec<Event>>,
+    constants: FxHashMap<(Op, Type), Value>,
+    replacements: SecondaryMap<Value, PackedOption<Value>>,
+    has_replacements: bool,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub op: Op,
+    pub ty: Type,
+    pub inputs: Values,
+    pub state: Option<StateId>,
+    pub site: SiteId,
+    /// What holds of a reference wherever it is available.
+    pub facts: Facts,
+}
+
+#[derive(Clone)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub nodes: Vec<Value>,
+    pub end: End,
+    /// How often it runs for each entry to the graph.
+    pub frequency: f32,
+    /// Whether it heads a loop whose last parameter is a `Long` that steps through ints toward a fixed end.
+    pub is_counted: bool,
+}
+
+#[derive(Clone)]
+pub enum End {
+    Jump(Edge),
+    /// The first edge is taken if the condition holds, and has that `probability`.
+    Branch {
+        condition: Value,
+        edges: [Edge; 2],
+        probability: f32,
+    },
+    /// Each case is a key and the index of its edge. The last edge is the default.
+    Switch {
+        key: Value,
+        cases: Vec<(i32, usize)>,
+        edges: Vec<Edge>,
+    },
+    /// Without a value, either the method has none or an exception is pending.
+    Return(Option<Value>),
+    Exit {
+        reason: Reason,
+        state: StateId,
+        site: SiteId,
+    },
+}
+
+#[derive(Clone)]
+pub struct Edge {
+    pub target: Block,
+    pub args: Values,
+}
+
+/// An instruction, and the calls through which it was inlined.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub method: &'static Method,
+    pub pc: Pc,
+    pub caller: Option<SiteId>,
+}
+
+/// What the interpreter needs to take over: one frame, which leads to its callers'.
+#[derive(Clone)]
+pub struct State {
+    pub site: SiteId,
+    pub caller: Option<StateId>,
+    pub registers: SmallVec<[(Register, Value); 6]>,
+    /// In the innermost state, what each [`Op::Removed`] in any of the frames stands for.
+    pub removed: Vec<(Value, Snapshot)>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Snapshot {
+    /// By now it has been allocated after all.
+    Allocated(Value),
+    Virtual(VirtualObject),
+}
+
+/// An object that exists only as the values of its fields.
+#[derive(Clone, PartialEq)]
+pub struct VirtualObject {
+    pub class: &'static Class,
+    pub length: Option<u32>,
+    pub shared_boxes: Option<Value>,
+    /// Every field or element.
+    pub fields: SmallVec<[(Access, Value); 2]>,
+    pub locks: u32,
+}
+
+/// What passes may know of a constant object. They run beside the collector, and cannot look at it.
+pub struct ObjectConstant {
+    pub class: &'static Class,
+    pub length: Option<u32>,
+    /// The class that it stands for, if it is a `java.lang.Class`.
+    pub mirrored: Option<&'static Class>,
+}
+
+impl Graph {
+    pub const ENTRY: Block = Block(0);
+    /// The first site is where the graph is entered.
+    pub const ROOT: SiteId = SiteId(0);
+
+    pub fn new(method: &'static Method, pc: Pc, wants_events: bool) -> Graph {
+        let mut graph = Graph {
+            nodes: PrimaryMap::with_capacity(256),
+            blocks: PrimaryMap::new(),
+            states: PrimaryMap::new(),
+            sites: PrimaryMap::new(),
+            objects: Vec::new(),
+            events: wants_events.then(Vec::new),
+            constants: FxHashMap::default(),
+            replacements: SecondaryMap::new(),
+            has_replacements: false,
+        };
+        graph.sites.push(Site { method, pc, caller: None });
+        graph.new_block(1.0);
+        graph
+    }
+
+    pub fn new_block(&mut self, frequency: f32) -> Block {
+        self.blocks.push(BlockData {
+            params: Vec::new(),
+            nodes: Vec::new(),
+            end: End::Return(None),
+            frequency,
+            is_counted: false,
+        })
+    }
+
+    /// A node that is in no block yet.
+    pub fn new_node(&mut self, op: Op, ty: Type, inputs: &[Value], site: SiteId) -> Value {
+        let facts = Facts::of_node(self, op, inputs);
+        self.nodes.push(Node { op, ty, inputs: Values::from_slice(inputs), state: None, site, facts })
+    }
+
+    pub fn new_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.new_node(Op::Param, ty, &[], Graph::ROOT);
+        self[block].params.push(param);
+        param
+    }
+
+    pub fn constant(&mut self, op: Op, ty: Type) -> Value {
+        if let Some(&known) = self.constants.get(&(op, ty)) {
+            return known;
+        }
+        let value = self.new_node(op, ty, &[], Graph::ROOT);
+        self.constants.insert((op, ty), value);
+        value
+    }
+
+    pub fn zero(&mut self, ty: Type) -> Value {
+        self.constant(Op::Const(0), ty)
+    }
+
+    pub fn bits(&self, value: Value) -> Option<u64> {
+        if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    /// The value of an `Int` or `Long` constant.
+    pub fn integer(&self, value: Value) -> Option<i64> {
+        match (self[value].op, self[value].ty) {
+            (Op::Const(bits), Type::Int) => Some((bits as i32).into()),
+            (Op::Const(bits), Type::Long) => Some(bits as i64),
+            _ => None,
+        }
+    }
+
+    pub fn class(&self, value: Value) -> Option<&'static Class> {
+        if let Op::Class(class) = self[value].op { Some(class) } else { None }
+    }
+
+    pub fn object(&self, value: Value) -> Option<&ObjectConstant> {
+        if let Op::Object(index) = self[value].op { Some(&self.objects[index as usize]) } else { None }
+    }
+
+    /// A value's operation and inputs, to match on.
+    pub fn parts(&self, value: Value) -> (Op, &[Value]) {
+        (self[value].op, &self[value].inputs)
+    }
+
+    /// A condition without its negations, and whether they cancel out.
+    pub fn peel_not(&self, mut condition: Value) -> (Value, bool) {
+        let mut is_same = true;
+        while let (Op::Not, &[inner]) = self.parts(condition) {
+            (condition, is_same) = (inner, !is_same);
+        }
+        (condition, is_same)
+    }
+
+    /// Makes every use of `old` a use of `new`, by the time that the pass ends.
+    pub fn replace(&mut self, old: Value, new: Value) {
+        if old != new {
+            self.replacements[old] = new.into();
+            self.has_replacements = true;
+        }
+    }
+
+    pub fn resolve(&self, value: Value) -> Value {
+        resolve(&self.replacements, value)
+    }
+
+    /// Brings a node's inputs up to date with the replacements so far.
+    pub fn resolve_inputs(&mut self, node: Value) {
+        let replacements = &self.replacements;
+        self.nodes[node].inputs.iter_mut().for_each(|input| *input = resolve(replacements, *input));
+    }
+
+    pub fn apply_replacements(&mut self) {
+        if !std::mem::take(&mut self.has_replacements) {
+            return;
+        }
+        let replacements = &self.replacements;
+        let mut update = |value: &mut Value| *value = resolve(replacements, *value);
+        for block in self.blocks.values_mut() {
+            block.nodes.iter().for_each(|&node| self.nodes[node].inputs.iter_mut().for_each(&mut update));
+            block.end.update_values(&mut update);
+        }
+        self.states.values_mut().for_each(|state| state.update_values(&mut update));
+    }
+
+    /// A state like `id`, with other values.
+    pub fn map_state(&mut self, id: StateId, map: &impl Fn(Value) -> Value) -> StateId {
+        let mut state = self.states[id].clone();
+        state.caller = state.caller.map(|caller| self.map_state(caller, map));
+        state.update_values(&mut |value| *value = map(*value));
+        self.states.push(state)
+    }
+
+    /// Runs `change`, which alters no existing state, and undoes it if it fails.
+    pub fn attempt<E>(&mut self, change: impl FnOnce(&mut Graph) -> Result<(), E>) -> Result<(), E> {
+        let before = (self.nodes.clone(), self.blocks.clone(), self.constants.clone(), self.replacements.clone());
+        let (state_count, event_count) = (self.states.len(), self.events.as_ref().map_or(0, Vec::len));
+        change(self).inspect_err(|_| {
+            (self.nodes, self.blocks, self.constants, self.replacements) = before;
+            self.events.iter_mut().for_each(|events| events.truncate(event_count));
+            for abandoned in self.states.values_mut().skip(state_count) {
+                (abandoned.registers, abandoned.removed) = Default::default();
+            }
+        })
+    }
+
+    /// A state and its callers', innermost first.
+    pub fn frames(&self, id: StateId) -> impl Iterator<Item = StateId> {
+        std::iter::successors(Some(id), |&inner| self.states[inner].caller)
+    }
+
+    /// The nodes in its blocks.
+    pub fn size(&self) -> usize {
+        Flow::of(self).order.iter().map(|&block| self[block].nodes.len()).sum()
+    }
+
+    pub fn has_trouble(&self, site: SiteId, trouble: Trouble) -> bool {
+        let Site { method, pc, .. } = self.sites[site];
+        method.code.get().is_some_and(|code| code.note(pc).has(trouble))
+    }
+
+    pub fn report(&mut self, site: SiteId, decision: impl FnOnce() -> Decision) {
+        if let Some(events) = &mut self.events {
+            let sites = std::iter::successors(Some(self.sites[site]), |inner| Some(self.sites[inner.caller?]));
+            let positions = sites.map(|site| Position::of(site.method, site.pc)).collect();
+            events.push(Event { positions, decision: decision() });
+        }
+    }
+}
+
+fn resolve(replacements: &SecondaryMap<Value, PackedOption<Value>>, mut value: Value) -> Value {
+    while let Some(new) = replacements[value].expand() {
+        value = new;
+    }
+    value
+}
+
+impl Edge {
+    pub fn to(target: Block) -> Edge {
+        Edge { target, args: Values::new() }
+    }
+}
+
+impl End {
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            End::Jump(edge) => std::slice::from_ref(edge),
+            End::Branch { edges, .. } => edges,
+            End::Switch { edges, .. } => edges,
+            End::Return(_) | End::Exit { .. } => &[],
+        }
+    }
+
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            End::Jump(edge) => std::slice::from_mut(edge),
+            End::Branch { edges, .. } => edges,
+            End::Switch { edges, .. } => edges,
+            End::Return(_) | End::Exit { .. } => &mut [],
+        }
+    }
+
+    /// The value that it tests or returns.
+    pub fn input(&self) -> Option<Value> {
+        match *self {
+            End::Branch { condition: value, .. } | End::Switch { key: value, .. } => Some(value),
+            End::Return(value) => value,
+            End::Jump(_) | End::Exit { .. } => None,
+        }
+    }
+
+    pub fn state(&self) -> Option<StateId> {
+        if let End::Exit { state, .. } = *self { Some(state) } else { None }
+    }
+
+    /// Its input and the arguments of its edges.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.input().into_iter().chain(self.edges().iter().flat_map(|edge| edge.args.iter().copied()))
+    }
+
+    pub fn update_values(&mut self, update: &mut impl FnMut(&mut Value)) {
+        if let End::Branch { condition: value, .. } | End::Switch { key: value, .. } | End::Return(Some(value)) = self {
+            update(value);
+        }
+        self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args).for_each(update);
+    }
+}
+
+impl State {
+    /// Visits the values of this frame alone.
+    pub fn for_each_value(&self, mut visit: impl FnMut(Value)) {
+        self.registers.iter().for_each(|&(_, value)| visit(value));
+        for (_, snapshot) in &self.removed {
+            match snapshot {
+                Snapshot::Allocated(value) => visit(*value),
+                Snapshot::Virtual(object) => object.fields.iter().for_each(|&(_, value)| visit(value)),
+            }
+        }
+    }
+
+    fn update_values(&mut self, update: &mut impl FnMut(&mut Value)) {
+        self.registers.iter_mut().for_each(|(_, value)| update(value));
+        for (_, snapshot) in &mut self.removed {
+            match snapshot {
+                Snapshot::Allocated(value) => update(value),
+                Snapshot::Virtual(object) => object.fields.iter_mut().for_each(|(_, value)| update(value)),
+            }
+        }
+    }
+}
+
+macro_rules! index_graph {
+    ($($key:ty => $field:ident: $data:ty;)*) => {$(
+        impl Index<$key> for Graph {
+            type Output = $data;
+
+            fn index(&self, key: $key) -> &$data {
+                &self.$field[key]
+            }
+        }
+
+        impl IndexMut<$key> for Graph {
+            fn index_mut(&mut self, key: $key) -> &mut $data {
+                &mut self.$field[key]
+            }
+        }
+    )*};
+}
+
+index_graph! { Value => nodes: Node; Block => blocks: BlockData; }

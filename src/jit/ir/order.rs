@@ -1,0 +1,139 @@
+//! The order of a graph's blocks, their predecessors and their dominators.
+
+use super::{Block, Graph};
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+/// An edge, as its source block and its index among that block's edges.
+pub type EdgeId = (Block, usize);
+
+/// A snapshot of the control flow. A pass that changes edges takes a new one.
+pub struct Flow {
+    /// The reachable blocks in reverse postorder: each after all that reach it by a forward edge.
+    pub order: Vec<Block>,
+    /// Each block's place in `order`.
+    pub rank: SecondaryMap<Block, u32>,
+    pub predecessors: SecondaryMap<Block, SmallVec<[EdgeId; 2]>>,
+    /// The entry is its own.
+    dominator: SecondaryMap<Block, Block>,
+}
+
+impl Flow {
+    pub fn of(graph: &Graph) -> Flow {
+        let order = reverse_postorder(graph);
+        let mut flow = Flow {
+            order: Vec::new(),
+            rank: SecondaryMap::with_default(u32::MAX),
+            predecessors: SecondaryMap::with_capacity(graph.blocks.len()),
+            dominator: SecondaryMap::with_default(Graph::ENTRY),
+        };
+        for (rank, &block) in (0..).zip(&order) {
+            flow.rank[block] = rank;
+            for (index, edge) in graph[block].end.edges().iter().enumerate() {
+                flow.predecessors[edge.target].push((block, index));
+            }
+        }
+        // The first sweep sees forward edges only, which is enough unless a loop has several entries.
+        for is_first in std::iter::once(true).chain(std::iter::repeat(false)) {
+            let mut has_changed = false;
+            for &block in &order[1..] {
+                let sources = flow.predecessors[block].iter().map(|edge| edge.0);
+                let sources = sources.filter(|&source| !is_first || flow.is_forward(source, block));
+                let dominator = sources.reduce(|a, b| flow.common_dominator(a, b)).unwrap_or(Graph::ENTRY);
+                has_changed |= std::mem::replace(&mut flow.dominator[block], dominator) != dominator;
+            }
+            if !has_changed && !is_first {
+                break;
+            }
+        }
+        Flow { order, ..flow }
+    }
+
+    pub fn is_forward(&self, source: Block, target: Block) -> bool {
+        self.rank[source] < self.rank[target]
+    }
+
+    /// Whether some edge comes back to the block.
+    pub fn is_header(&self, block: Block) -> bool {
+        self.predecessors[block].iter().any(|&(source, _)| !self.is_forward(source, block))
+    }
+
+    pub fn dominator(&self, block: Block) -> Option<Block> {
+        (block != Graph::ENTRY).then(|| self.dominator[block])
+    }
+
+    pub fn dominates(&self, above: Block, mut block: Block) -> bool {
+        while self.rank[block] > self.rank[above] {
+            block = self.dominator[block];
+        }
+        block == above
+    }
+
+    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+        while a != b {
+            if self.rank[a] > self.rank[b] { a = self.dominator[a] } else { b = self.dominator[b] }
+        }
+        a
+    }
+}
+
+fn reverse_postorder(graph: &Graph) -> Vec<Block> {
+    let (mut order, mut seen) = (Vec::new(), vec![false; graph.blocks.len()]);
+    let mut stack = vec![(Graph::ENTRY, 0)];
+    while let Some((block, visited)) = stack.pop() {
+        let edges = graph[block].end.edges();
+        // The colder way is searched first, which puts it later, and keeps a loop's blocks together.
+        let is_reversed = matches!(edges, [a, b] if graph[a.target].frequency > graph[b.target].frequency);
+        match edges.get(if is_reversed && visited < 2 { 1 - visited } else { visited }) {
+            None => order.push(block),
+            Some(edge) => {
+                stack.push((block, visited + 1));
+                if !std::mem::replace(&mut seen[edge.target.as_u32() as usize], true) {
+                    stack.push((edge.target, 0));
+                }
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// The blocks that dominate the one being worked on. Blocks join as they are first entered.
+#[derive(Default)]
+pub struct DominatorPath {
+    /// Each block's dominator and its depth in the tree.
+    tree: SecondaryMap<Block, (Option<Block>, usize)>,
+    path: Vec<Block>,
+}
+
+impl DominatorPath {
+    pub fn add(&mut self, block: Block, dominator: Option<Block>) {
+        self.tree[block] = (dominator, dominator.map_or(0, |dominator| self.tree[dominator].1 + 1));
+    }
+
+    pub fn enter(&mut self, block: Block) {
+        let depth = self.tree[block].1;
+        self.path.resize(depth + 1, Graph::ENTRY);
+        let mut next = Some(block);
+        while let Some(above) = next.filter(|&above| !self.contains(above)) {
+            self.path[self.tree[above].1] = above;
+            next = self.tree[above].0;
+        }
+    }
+
+    pub fn current(&self) -> Block {
+        self.path[self.path.len() - 1]
+    }
+
+    pub fn contains(&self, block: Block) -> bool {
+        self.path.get(self.tree[block].1) == Some(&block)
+    }
+
+    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+        while a != b {
+            let deeper = if self.tree[a].1 > self.tree[b].1 { &mut a } else { &mut b };
+            *deeper = self.tree[*deeper].0.unwrap_or(Graph::ENTRY);
+        }
+        a
+    }
+}

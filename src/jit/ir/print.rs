@@ -1,0 +1,96 @@
+//! A graph as text.
+
+use super::{Alias, Edge, End, Flow, Graph, Op, Order, Snapshot, StateId, Type, Value};
+use std::fmt::{self, Display, Formatter, from_fn};
+
+fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+impl Graph {
+    fn operand(&self, value: Value) -> impl Display {
+        from_fn(move |out| match (self[value].op, self[value].ty) {
+            (Op::Const(_), Type::Ref) => write!(out, "null"),
+            (Op::Const(bits), Type::Float) => write!(out, "{:?}f", f32::from_bits(bits as u32)),
+            (Op::Const(bits), Type::Double) => write!(out, "{:?}", f64::from_bits(bits)),
+            (Op::Const(bits), Type::Long) => write!(out, "{}L", bits as i64),
+            (Op::Const(bits), _) => write!(out, "{}", bits as i32),
+            (Op::Class(class), _) => write!(out, "{class}"),
+            (Op::Method(method), _) => write!(out, "{method}"),
+            (Op::Object(index), _) => write!(out, "{}#{index}", self.objects[index as usize].class),
+            _ => write!(out, "{value}"),
+        })
+    }
+
+    fn operands(&self, values: &[Value]) -> String {
+        list(values.iter().map(|&value| self.operand(value)))
+    }
+
+    fn edge(&self, edge: &Edge) -> String {
+        format!("{}({})", edge.target, self.operands(&edge.args))
+    }
+
+    fn state(&self, id: StateId) -> impl Display {
+        from_fn(move |out| {
+            for frame in self.frames(id).map(|frame| &self.states[frame]) {
+                let site = self.sites[frame.site];
+                let registers = frame.registers.iter().map(|&(at, value)| format!("r{at}={}", self.operand(value)));
+                write!(out, " @ {} {{{}}}", site.method.place(site.pc), list(registers))?;
+            }
+            self.states[id].removed.iter().try_for_each(|(id, snapshot)| match snapshot {
+                Snapshot::Allocated(value) => write!(out, " {id}={value}"),
+                Snapshot::Virtual(object) => {
+                    write!(out, " {id}={}({})", object.class, list(object.fields.iter().map(|it| self.operand(it.1))))
+                }
+            })
+        })
+    }
+}
+
+impl Display for Op {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match *self {
+            Op::Unary(unary) => write!(out, "{unary:?}"),
+            Op::Binary(binary) => write!(out, "{binary:?}"),
+            Op::Compare(comparison) => write!(out, "{comparison:?}"),
+            Op::Load(access) | Op::Store(access) => {
+                write!(out, "{}", if matches!(self, Op::Load(_)) { "Load" } else { "Store" })?;
+                if access.order != Order::Plain {
+                    write!(out, " {:?}", access.order)?;
+                }
+                match access.alias {
+                    Alias::Field(field) | Alias::Final(field) => write!(out, " .{field:?}"),
+                    _ => write!(out, " {:?}+{}", access.kind, access.offset),
+                }
+            }
+            Op::Call { .. } => write!(out, "Call"),
+            Op::Poll { .. } => write!(out, "Poll"),
+            other => write!(out, "{other:?}"),
+        }
+    }
+}
+
+impl Display for Graph {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        for block in Flow::of(self).order {
+            let data = &self[block];
+            let params = list(data.params.iter().map(|&param| format!("{param}: {:?}", self[param].ty)));
+            writeln!(out, "{block}({params}):  ; runs {:.3} times", data.frequency)?;
+            for (value, node) in data.nodes.iter().map(|&value| (value, &self[value])) {
+                let result = if node.ty == Type::Void { String::new() } else { format!("{value} = ") };
+                let lanes = if matches!(node.ty, Type::Vector(_)) { "Vector " } else { "" };
+                write!(out, "    {result}{lanes}{} {}", node.op, self.operands(&node.inputs))?;
+                writeln!(out, "{}", node.state.map_or(String::new(), |state| self.state(state).to_string()))?;
+            }
+            let edges = list(data.end.edges().iter().map(|edge| self.edge(edge)));
+            match &data.end {
+                End::Jump(_) => writeln!(out, "    Jump {edges}"),
+                End::Branch { condition, .. } => writeln!(out, "    Branch {}, {edges}", self.operand(*condition)),
+                End::Switch { key, cases, .. } => writeln!(out, "    Switch {} {cases:?} {edges}", self.operand(*key)),
+                End::Return(value) => writeln!(out, "    Return {}", self.operands(value.as_slice())),
+                End::Exit { reason, state, .. } => writeln!(out, "    Exit({reason:?}){}", self.state(*state)),
+            }?;
+        }
+        Ok(())
+    }
+}

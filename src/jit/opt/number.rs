@@ -1,0 +1,199 @@
+//! Value numbering: reuses what dominating code has computed, tested, loaded or stored.
+//!
+//! A pure operation with the same inputs has the same value. A condition keeps the truth that a
+//! dominating guard or branch gave it. Memory is numbered too: each alias has a version, which
+//! changes at every write to it and wherever paths with different versions meet, so two accesses to
+//! one place under one version see one value.
+
+use super::fold::{keep, settle_end};
+use crate::jit::ir::*;
+use bromo_runtime::code::Unary;
+use bromo_runtime::object::Kind;
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+/// Past this many, the versions of single aliases are forgotten.
+const MOST_ALIASES: usize = 32;
+
+#[derive(Clone, Default)]
+struct Memory {
+    /// The version of all that a call may change, and of final fields.
+    mutable: u32,
+    finals: u32,
+    later: SmallVec<[(Alias, u32); 4]>,
+}
+
+impl Memory {
+    fn version(&self, alias: Alias) -> u32 {
+        let general = if matches!(alias, Alias::Final(_)) { self.finals } else { self.mutable };
+        self.later.iter().find(|entry| entry.0 == alias).map_or(general, |entry| entry.1)
+    }
+
+    fn change(&mut self, changed: Alias, version: u32) {
+        self.later.retain(|(alias, _)| !alias.is_changed_by(changed));
+        if self.later.len() == MOST_ALIASES {
+            *self = Memory { mutable: version, finals: version, later: SmallVec::new() };
+        } else if changed == Alias::Any {
+            self.mutable = version;
+        } else {
+            self.later.push((changed, version));
+        }
+    }
+
+    fn merge(&self, other: &Memory, fresh: u32) -> Memory {
+        let agreed = |a: u32, b: u32| if a == b { a } else { fresh };
+        let only_there = other.later.iter().filter(|there| self.later.iter().all(|here| here.0 != there.0));
+        let aliases = self.later.iter().chain(only_there).map(|entry| entry.0);
+        let mut later: SmallVec<_> = aliases.map(|it| (it, agreed(self.version(it), other.version(it)))).collect();
+        if later.len() > MOST_ALIASES {
+            later.clear();
+            return Memory { mutable: fresh, finals: fresh, later };
+        }
+        Memory { mutable: agreed(self.mutable, other.mutable), finals: agreed(self.finals, other.finals), later }
+    }
+}
+
+struct Numberer<'a> {
+    graph: &'a mut Graph,
+    known: Known,
+    block: Block,
+    site: SiteId,
+    memory: Memory,
+    last_version: u32,
+}
+
+pub fn run(graph: &mut Graph) {
+    let flow = Flow::of(graph);
+    let loops = Loops::of(graph, &flow);
+    let mut after: SecondaryMap<Block, Memory> = SecondaryMap::new();
+    let (known, memory) = Default::default();
+    let mut numberer = Numberer { graph, known, block: Graph::ENTRY, site: Graph::ROOT, memory, last_version: 0 };
+    for &block in &flow.order {
+        let fresh = numberer.fresh_version();
+        let earlier = flow.predecessors[block].iter().filter(|edge| flow.is_forward(edge.0, block));
+        numberer.memory =
+            earlier.map(|edge| after[edge.0].clone()).reduce(|a, b| a.merge(&b, fresh)).unwrap_or_default();
+        if flow.is_header(block) {
+            numberer.enter_loop(loops.around(block).filter(|found| found.header == block));
+        }
+        numberer.enter(block, &flow);
+        for node in std::mem::take(&mut numberer.graph[block].nodes) {
+            if !numberer.visit(node) {
+                break;
+            }
+        }
+        settle_end(numberer.graph, block, |condition| numberer.known.truth(condition));
+        after[block] = std::mem::take(&mut numberer.memory);
+    }
+}
+
+impl Numberer<'_> {
+    fn fresh_version(&mut self) -> u32 {
+        self.last_version += 1;
+        self.last_version
+    }
+
+    fn enter_loop(&mut self, natural: Option<&Loop>) {
+        let fresh = self.fresh_version();
+        let Some(natural) = natural else {
+            self.memory = Memory { mutable: fresh, finals: fresh, later: SmallVec::new() };
+            return;
+        };
+        let changes = natural.nodes(self.graph).filter_map(|node| self.graph[node].op.changes());
+        changes.for_each(|alias| self.memory.change(alias, fresh));
+    }
+
+    fn enter(&mut self, block: Block, flow: &Flow) {
+        self.block = block;
+        self.known.path.add(block, flow.dominator(block));
+        self.known.path.enter(block);
+        if let [(source, _)] = flow.predecessors[block][..]
+            && let End::Branch { condition, edges, .. } = &self.graph[source].end
+        {
+            self.known.assume(self.graph, *condition, edges[0].target == block);
+        }
+    }
+
+    /// False if the block ends at this node.
+    fn visit(&mut self, node: Value) -> bool {
+        self.graph.resolve_inputs(node);
+        let Node { op, ty, mut inputs, site, .. } = self.graph[node].clone();
+        self.site = site;
+        if matches!(op, Op::Guard(_) | Op::Select) {
+            let (tested, is_same) = self.graph.peel_not(inputs[0]);
+            if let Some(holds) = self.known.truth(tested) {
+                inputs[0] = self.int((holds == is_same).into());
+                self.graph[node].inputs[0] = inputs[0];
+            }
+        }
+        let expression = match op {
+            Op::Load(access) if is_plain(access) => Some((op, inputs.clone(), self.memory.version(access.alias))),
+            _ => op.is_pure().then(|| (op, inputs.clone(), 0)),
+        };
+        if let Some(equal) = self.fold(op, ty, &inputs).or_else(|| self.find(expression.as_ref()?, ty)) {
+            self.graph.replace(node, equal);
+            return true;
+        }
+        expression.into_iter().for_each(|expression| self.known.remember(expression, node));
+        if !keep(self.graph, self.block, node, "an earlier check covers it") {
+            return false;
+        }
+        if let Op::Guard(_) = op {
+            self.known.assume(self.graph, inputs[0], true);
+        }
+        if let Some(changed) = op.changes() {
+            let version = self.fresh_version();
+            self.memory.change(changed, version);
+        }
+        if let (Op::Store(access), Some(value)) = (op, inputs.pop())
+            && is_plain(access)
+        {
+            let loaded = as_loaded(self, access.kind, value);
+            self.known.remember((Op::Load(access), inputs, self.memory.version(access.alias)), loaded);
+        }
+        true
+    }
+
+    fn find(&mut self, expression: &(Op, Values, u32), ty: Type) -> Option<Value> {
+        let found = self.known.find(expression).filter(|&found| self.graph[found].ty == ty)?;
+        Some(self.known.truth(found).map_or(found, |holds| self.int(holds.into())))
+    }
+}
+
+fn is_plain(access: Access) -> bool {
+    access.order == Order::Plain && access.alias != Alias::Any
+}
+
+/// What a load of this kind gives after a store of `value`.
+pub fn as_loaded(e: &mut impl Emit, kind: Kind, value: Value) -> Value {
+    match kind {
+        Kind::Byte => e.unary(Unary::I2B, value),
+        Kind::Char => e.unary(Unary::I2C, value),
+        Kind::Short => e.unary(Unary::I2S, value),
+        _ => value,
+    }
+}
+
+impl Emit for Numberer<'_> {
+    fn graph(&self) -> &Graph {
+        self.graph
+    }
+
+    fn graph_mut(&mut self) -> &mut Graph {
+        self.graph
+    }
+
+    fn facts(&self, value: Value) -> Facts {
+        self.known.facts(self.graph, value)
+    }
+
+    fn append(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value {
+        let expression = (op, Values::from_slice(inputs), 0);
+        self.find(&expression, ty).unwrap_or_else(|| {
+            let node = self.graph.new_node(op, ty, inputs, self.site);
+            self.graph[self.block].nodes.push(node);
+            self.known.remember(expression, node);
+            node
+        })
+    }
+}

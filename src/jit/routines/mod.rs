@@ -1,0 +1,99 @@
+//! Rust functions that compiled code calls in place of loops over arrays.
+//!
+//! A routine is no safepoint, so no array moves while it runs. It takes each argument as a 64-bit
+//! word. If the arguments are not the usual ones it changes nothing and declines, and the library's
+//! own code then runs and throws what it should.
+
+mod arrays;
+mod copy;
+mod strings;
+
+pub use copy::{COPY_ANY, COPY_REFERENCES, move_bytes};
+
+use super::ir::Alias;
+use bromo_runtime::code::{Binary, Unary};
+use bromo_runtime::object::Method;
+
+pub const DECLINED: i64 = i64::MIN;
+
+pub struct Routine {
+    pub name: &'static str,
+    pub address: fn() -> usize,
+    pub writes: Option<Alias>,
+    pub may_decline: bool,
+}
+
+/// Makes a [`Routine`] of a function from words to `Option<i64>`.
+macro_rules! routine {
+    ($function:ident($($argument:ident),*), writes $writes:expr) => {{
+        extern "C" fn entry($($argument: u64),*) -> i64 {
+            $function($($argument as _),*).unwrap_or($crate::jit::routines::DECLINED)
+        }
+        let address = || entry as *const () as usize;
+        $crate::jit::routines::Routine { name: stringify!($function), address, writes: $writes, may_decline: true }
+    }};
+}
+use routine;
+
+/// A class, a method's name and its descriptor, and what stands in for that method.
+type StandIn = (&'static str, &'static str, &'static str, Routine);
+
+pub fn standing_in_for(method: &Method) -> Option<&'static Routine> {
+    let wanted = (method.class.name, method.name, method.descriptor);
+    [strings::STAND_INS].into_iter().flatten().find(|it| (it.0, it.1, it.2) == wanted).map(|found| &found.3)
+}
+
+/// The address of a function from `f64` to `f64`.
+pub fn unary_math(operation: Unary) -> usize {
+    macro_rules! addresses {
+        ($($name:ident)*) => {
+            match operation {
+                $(Unary::$name => {
+                    extern "C" fn apply(x: f64) -> f64 {
+                        f64::from_bits(Unary::$name.apply(x.to_bits()))
+                    }
+                    apply as *const () as usize
+                })*
+                _ => unreachable!("{operation:?} is an instruction"),
+            }
+        };
+    }
+    addresses!(Sin Cos Tan Exp Log Log10)
+}
+
+pub fn binary_math(operation: Binary) -> usize {
+    extern "C" fn float_remainder(a: f32, b: f32) -> f32 {
+        f32::from_bits(Binary::FRem.apply(a.to_bits().into(), b.to_bits().into()) as u32)
+    }
+    extern "C" fn remainder(a: f64, b: f64) -> f64 {
+        f64::from_bits(Binary::DRem.apply(a.to_bits(), b.to_bits()))
+    }
+    extern "C" fn power(a: f64, b: f64) -> f64 {
+        f64::from_bits(Binary::Pow.apply(a.to_bits(), b.to_bits()))
+    }
+    match operation {
+        Binary::FRem => float_remainder as *const () as usize,
+        Binary::DRem => remainder as *const () as usize,
+        _ => power as *const () as usize,
+    }
+}
+
+impl PartialEq for Routine {
+    fn eq(&self, other: &Routine) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Routine {}
+
+impl std::hash::Hash for Routine {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl std::fmt::Debug for Routine {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.name)
+    }
+}

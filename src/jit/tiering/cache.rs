@@ -1,0 +1,122 @@
+//! The memory that holds machine code.
+//!
+//! It is one mapping, writable and executable, because threads run code on the very page that
+//! receives the next method. Code is never patched: it is written once, before anything can reach it.
+
+use bromo_runtime::object::compiled::{self, CODE_ALIGNMENT};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
+use cranelift_module::{Module, ModuleResult};
+use memmap2::{MmapMut, MmapOptions};
+use parking_lot::Mutex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// As on HotSpot. When it is full, methods stay interpreted until a collection frees retired code.
+const SIZE: usize = 240 << 20;
+
+pub struct CodeCache {
+    _memory: MmapMut,
+    free: Mutex<FreeSpace>,
+}
+
+/// Each gap, by its start and by its size.
+#[derive(Default)]
+struct FreeSpace {
+    by_start: BTreeMap<usize, usize>,
+    by_size: BTreeSet<(usize, usize)>,
+}
+
+/// A part of the cache, which is free again when this is dropped.
+pub struct Piece {
+    cache: &'static CodeCache,
+    pub range: Range<usize>,
+}
+
+impl FreeSpace {
+    fn remove(&mut self, start: usize, size: usize) {
+        self.by_start.remove(&start);
+        self.by_size.remove(&(size, start));
+    }
+
+    fn add(&mut self, Range { mut start, mut end }: Range<usize>) {
+        if let Some((&before, &size)) = self.by_start.range(..start).next_back().filter(|gap| gap.0 + gap.1 == start) {
+            self.remove(before, size);
+            start = before;
+        }
+        if let Some(&size) = self.by_start.get(&end) {
+            self.remove(end, size);
+            end += size;
+        }
+        if start < end {
+            self.by_start.insert(start, end - start);
+            self.by_size.insert((end - start, start));
+        }
+    }
+
+    fn take(&mut self, size: usize) -> Option<Range<usize>> {
+        let &(available, start) = self.by_size.range((size, 0)..).next()?;
+        self.remove(start, available);
+        self.add(start + size..start + available);
+        Some(start..start + size)
+    }
+}
+
+impl CodeCache {
+    pub fn new() -> io::Result<&'static CodeCache> {
+        let mut memory = MmapOptions::new().len(SIZE).no_reserve_swap().map_anon()?;
+        // SAFETY: the range is this mapping, which nothing uses yet.
+        if unsafe {
+            libc::mprotect(memory.as_mut_ptr().cast(), SIZE, libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC)
+        } != 0
+        {
+            return Err(io::Error::last_os_error());
+        }
+        let (whole, mut free) = (memory.as_ptr() as usize..memory.as_ptr() as usize + SIZE, FreeSpace::default());
+        compiled::set_code_cache(whole.clone())?;
+        free.add(whole);
+        Ok(Box::leak(Box::new(CodeCache { _memory: memory, free: Mutex::new(free) })))
+    }
+
+    /// Copies code into the cache, through a module that lives just for that.
+    pub fn install(&'static self, isa: OwnedTargetIsa, bytes: &[u8]) -> Result<Piece, String> {
+        let taken = Arc::new(Mutex::new(None));
+        let mut builder = JITBuilder::with_isa(isa, cranelift_module::default_libcall_names());
+        builder.memory_provider(Box::new(Provider { cache: self, taken: taken.clone() }));
+        let mut module = JITModule::new(builder);
+        let id = module.declare_anonymous_function(&module.make_signature()).map_err(|error| error.to_string())?;
+        module.define_function_bytes(id, CODE_ALIGNMENT as u64, bytes, &[]).map_err(|_| "the code cache is full")?;
+        module.finalize_definitions().map_err(|error| error.to_string())?;
+        taken.lock().take().ok_or_else(|| "the module took no memory".into())
+    }
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        self.cache.free.lock().add(self.range.clone());
+    }
+}
+
+struct Provider {
+    cache: &'static CodeCache,
+    taken: Arc<Mutex<Option<Piece>>>,
+}
+
+impl JITMemoryProvider for Provider {
+    fn allocate(&mut self, size: usize, _: u64, _: JITMemoryKind) -> io::Result<*mut u8> {
+        let range =
+            self.cache.free.lock().take(size.next_multiple_of(CODE_ALIGNMENT)).ok_or(io::ErrorKind::OutOfMemory)?;
+        Ok(self.taken.lock().insert(Piece { cache: self.cache, range }).range.start as *mut u8)
+    }
+
+    unsafe fn free_memory(&mut self) {
+        *self.taken.lock() = None;
+    }
+
+    fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
+        self.taken.lock().iter().for_each(|piece| bromo_runtime::arch::code_written(piece.range.clone()));
+        Ok(())
+    }
+}

@@ -1,0 +1,14 @@
+//! When a method is compiled, on which thread, and where its code goes.
+
+mod cache;
+mod compile;
+mod policy;
+mod queue;
+
+use super::opt::Pass;
+
+/// Makes the runtime tier hot methods up through these passes. The compiler's thread starts with the first.
+pub fn install(passes: &'static [Pass]) {
+    let policy = Box::leak(Box::new(policy::Policy::new(queue::Queue::new(passes))));
+    bromo_runtime::hooks::COMPILER.get_or_init(|| policy);
+}
