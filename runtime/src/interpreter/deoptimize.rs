@@ -35,7 +35,8 @@ pub(super) fn leave(
     result: u64,
 ) -> JResult<u64> {
     let exit = code.tables.exits[(number & !FORCED) as usize];
-    t.anchored(Run::Compiled(frame), || {
+    code.hidden_frames.fetch_add(1, Relaxed);
+    let result = t.anchored(Run::Compiled(frame), || {
         if t.invalid_frame_within(frame) {
             t.find_invalid_frames();
         }
@@ -49,14 +50,16 @@ pub(super) fn leave(
         }
         learn(t, code, exit, has_thrown, number & FORCED != 0);
         let scopes: Vec<_> = code.scopes(exit.scope).map(|scope| (scope, code_of(scope))).collect();
-        let (floor, code_was_loop) = (t.stack.top.get(), code.loop_entry.is_some());
+        let floor = t.stack.top.get();
         let (innermost, start) = t.scope(|| rebuild(t, Reader::new(t, code, frame), &scopes, exit.reason, result))?;
-        if code_was_loop {
+        if code.loop_entry.is_some() {
             t.stack.publish(innermost);
             return Ok(0);
         }
         dispatch::run(t, innermost, floor, start)
-    })
+    });
+    code.hidden_frames.fetch_sub(1, Relaxed);
+    result
 }
 
 /// Records what went wrong, and gives the code up if it keeps happening.
@@ -115,7 +118,7 @@ fn rebuild(
     let has_returned = reason == Reason::AfterCall && exception.is_null();
     let result = has_returned.then(|| t.value(innermost_code.note(innermost_pc).result, result));
 
-    // First everything is read into handles: making the removed objects may collect, which may free the code.
+    // First everything is read into handles, since making the removed objects may collect.
     let plans: Vec<(u32, &'static Code, Vec<(Register, Item)>)> =
         scopes.iter().rev().map(|&(scope, code)| (scope.pc, code, reader.registers(scope))).collect();
     let _classes_stay_loaded: Vec<Handle> =

@@ -40,6 +40,8 @@ pub struct CompiledCode {
     pub invalid: AtomicBool,
     /// How often a failed guess has sent it to the interpreter.
     pub failures: AtomicU32,
+    /// Frames that the interpreter has taken over. No walk sees them, but they will run again to return.
+    pub hidden_frames: AtomicU32,
 }
 
 #[derive(Default)]
@@ -269,7 +271,8 @@ pub fn for_each(mut visit: impl FnMut(&'static CompiledCode)) {
 /// # Safety
 /// The world is stopped, and `is_running` holds of all code that has a frame on any stack.
 pub unsafe fn free_retired(is_running: impl Fn(&CompiledCode) -> bool) {
-    for code in ALL.lock().extract_if(.., |code| code.retired.load(Relaxed) && !is_running(code)) {
+    let is_unused = |code: &CompiledCode| code.hidden_frames.load(Relaxed) == 0 && !is_running(code);
+    for code in ALL.lock().extract_if(.., |code| code.retired.load(Relaxed) && is_unused(code)) {
         // The sampler looks up words that only may be return addresses.
         set_owner(&code.range, std::ptr::null());
         // SAFETY: `register` leaked this box, and neither a method nor a frame leads to it any more.
