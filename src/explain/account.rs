@@ -12,6 +12,8 @@ const MOST_LINES: usize = 6;
 const LEAST_LINE_SHARE: f64 = 0.01;
 const MOST_SOURCE_CHARACTERS: usize = 100;
 
+pub const NEWER: &str = "is newer than its class file, so its lines may not be the ones that ran";
+
 pub fn render(report: &Report, patterns: &[MethodPattern]) -> String {
     let is_brief = patterns.is_empty();
     let methods = match is_brief {
@@ -27,6 +29,9 @@ pub fn render(report: &Report, patterns: &[MethodPattern]) -> String {
     }
     if is_brief && methods.is_empty() {
         text += "No method of the program's ran for long enough to be sampled.\n";
+    }
+    for source in report.sources.iter().filter(|source| source.is_newer) {
+        text += &format!("Warning: {} {NEWER}.\n", printable(&source.path));
     }
     for pattern in patterns.iter().filter(|pattern| !report.methods.iter().any(|method| method.matches(pattern))) {
         text += &words::unmatched("-Xexplain", pattern, "was sampled or compiled");

@@ -167,6 +167,8 @@ pub struct Collection {
 #[derive(Serialize, Deserialize)]
 pub struct Source {
     pub path: String,
+    /// It was changed after its class file was written, so line numbers may be off.
+    pub is_newer: bool,
     pub lines: Vec<String>,
 }
 

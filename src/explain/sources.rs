@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bromo_runtime::options::{self, Launch};
 
@@ -19,11 +20,21 @@ pub fn attach(report: &mut Report, methods: &[usize], source_path: &[PathBuf]) {
     for &index in methods {
         let method = &mut report.methods[index];
         let package = method.class.rsplit_once('.').map_or("", |(package, _)| package);
-        let Some(source) = find(&roots, package, &method.file) else { continue };
+        let Some(mut source) = find(&roots, package, &method.file) else { continue };
+        let compiled = class_path().find_map(|folder| modified(folder.join(method.class.replace('.', "/") + ".class")));
+        source.is_newer = compiled.is_some() && modified(&source.path) > compiled;
         let known = report.sources.iter().position(|known| known.path == source.path);
         method.source = known.or(Some(report.sources.len()));
         report.sources.extend(known.is_none().then_some(source));
     }
+}
+
+fn modified(file: impl AsRef<Path>) -> Option<SystemTime> {
+    fs::metadata(file).ok()?.modified().ok()
+}
+
+fn class_path() -> impl Iterator<Item = &'static Path> {
+    options::get().class_path.iter().flat_map(|path| path.split(':')).map(Path::new)
 }
 
 fn roots(source_path: &[PathBuf]) -> Vec<PathBuf> {
@@ -31,8 +42,7 @@ fn roots(source_path: &[PathBuf]) -> Vec<PathBuf> {
     if let Launch::Source(file) = &options::get().launch {
         roots.extend(Path::new(file).parent().map(PathBuf::from));
     }
-    let class_path = options::get().class_path.iter().flat_map(|path| path.split(':'));
-    let folders = class_path.flat_map(|entry| Path::new(entry).ancestors().take(LEVELS_UP + 1));
+    let folders = class_path().flat_map(|entry| entry.ancestors().take(LEVELS_UP + 1));
     for folder in [Path::new("")].into_iter().chain(folders) {
         roots.extend(USUAL_FOLDERS.map(|usual| folder.join(usual)).into_iter().filter(|root| root.join(".").is_dir()));
     }
@@ -51,6 +61,6 @@ fn find(roots: &[PathBuf], package: &str, file: &str) -> Option<Source> {
         fs::metadata(&path).ok().filter(|found| found.is_file() && found.len() <= LARGEST_FILE)?;
         let text = String::from_utf8_lossy(&fs::read(&path).ok()?).replace("\r\n", "\n");
         let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(String::from).collect();
-        text.contains(package).then(|| Source { path: path.display().to_string(), lines })
+        text.contains(package).then(|| Source { path: path.display().to_string(), is_newer: false, lines })
     })
 }

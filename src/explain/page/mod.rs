@@ -108,8 +108,11 @@ fn annotated_source(report: &Report, method: &Method) -> String {
 <td><code>{source}</code><ul>{notes}</ul></td></tr>"#
         )
     };
-    let path =
-        method.source.map_or_else(|| format!("{} (not found)", method.file), |it| report.sources[it].path.clone());
+    let path = match method.source.map(|index| &report.sources[index]) {
+        Some(source) if source.is_newer => format!("{} {}", source.path, account::NEWER),
+        Some(source) => source.path.clone(),
+        None => format!("{} was not found; -XX:SourcePath says where to look", method.file),
+    };
     let rows: String = numbers.into_iter().map(row).collect();
     format!(r#"<table class="source"><caption>{}</caption>{rows}</table>"#, text(&path))
 }

@@ -70,13 +70,12 @@ fn sources(place: &Workplace) -> Result {
     fs::write(&file, lines.join("\r\n"))?;
     jvm::compile(&file, &place.path("target/classes"))?;
     let mut vm = jvm::bromo();
-    let outcome = jvm::run(
-        vm.current_dir(place.path("target"))
-            .arg("-cp")
-            .arg(place.path("target/classes"))
-            .args(["-Xexplain", "app.Main"]),
-    )?;
-    shows(&outcome, 0, &["\nMain.java:3 ", &format!("%  {}\n", lines[2].trim())])
+    vm.current_dir(place.path("target")).arg("-cp").arg(place.path("target/classes")).args(["-Xexplain", "app.Main"]);
+    let outcome = jvm::run(&mut vm)?;
+    shows(&outcome, 0, &["\nMain.java:3 ", &format!("%  {}\n", lines[2].trim())])?;
+    outcome.require(!outcome.stderr.contains("Warning"), "a needless warning")?;
+    fs::write(&file, lines.join("\n\n"))?;
+    shows(&jvm::run(&mut vm)?, 0, &["Main.java is newer than its class file"])
 }
 
 /// The manual names every field.

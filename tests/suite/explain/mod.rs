@@ -17,6 +17,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::jvm::{self, Outcome, PROJECT, Program, Result};
+use crate::packages;
 
 type Test = fn(&Workplace) -> Result;
 
@@ -28,7 +29,8 @@ const TESTS: &[(&str, Test)] = &[
 ];
 
 pub fn trials() -> impl Iterator<Item = Trial> {
-    let tests = [TESTS, account::TESTS, drivers::TESTS, page::TESTS].into_iter().flatten();
+    let in_browser = if packages::provide(&page::chromium().to_string_lossy()) { page::TESTS } else { &[] };
+    let tests = [TESTS, account::TESTS, drivers::TESTS, in_browser].into_iter().flatten();
     tests.map(|&(name, test)| {
         Trial::test(format!("explain::{name}"), move || Ok(test(&Workplace(tempfile::tempdir()?))?))
     })

@@ -1,6 +1,7 @@
 //! The report's page, in headless Chromium.
 
-use std::fs;
+use std::path::PathBuf;
+use std::{env, fs};
 
 use bromo::explain::report::Report;
 
@@ -9,9 +10,18 @@ use crate::jvm::{self, Outcome, Result};
 
 pub const TESTS: &[(&str, Test)] = &[("page", page), ("markup_stays_text", markup_stays_text)];
 
+/// The one on `PATH`, or else where Debian would put it.
+pub fn chromium() -> PathBuf {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path)
+        .map(|folder| folder.join("chromium"))
+        .find(|file| file.exists())
+        .unwrap_or("/usr/bin/chromium".into())
+}
+
 /// Loads a page. Standard output is the document as the browser parsed it, and standard error has the console.
 fn browse(place: &Workplace, name: &str) -> Result<Outcome> {
-    let mut chromium = jvm::command(std::env::var_os("BROMO_CHROMIUM").unwrap_or("chromium".into()).as_ref());
+    let mut chromium = jvm::command(&chromium());
     chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]);
     chromium.args(["--disable-background-networking", "--disable-component-update", "--enable-logging=stderr"]);
     // SAFETY: `geteuid` has no preconditions. Chromium refuses to run as root with its sandbox.

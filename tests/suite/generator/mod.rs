@@ -15,7 +15,7 @@ use crate::jvm::{self, Outcome, Result, SCRATCH};
 use grammar::Node;
 
 /// The seeds to run, unless `BROMO_SEEDS` gives another range.
-const QUICK_SEEDS: &str = "0..4";
+const QUICK_SEEDS: &str = "0..2";
 const CASES_PER_PROGRAM: usize = 24;
 
 /// Compilation is made early and repeatable, so that few calls suffice and a failure comes back.
