@@ -4,7 +4,7 @@
 
 mod cli;
 pub mod explain;
-mod jit;
+pub mod jit;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -12,21 +12,23 @@ use std::process::ExitCode;
 use bromo_runtime::options::{self, Mode};
 use bromo_runtime::saved::arena::Allocator;
 use bromo_runtime::{jdk, log};
+use jit::opt::Pass;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
-pub fn main() -> ExitCode {
+/// The executable passes [`jit::opt::PASSES`].
+pub fn main(passes: &'static [Pass]) -> ExitCode {
     // The first call starts the clock.
     log::uptime();
     // Nothing can be done about a stream that cannot be written, and a closed pipe is no error.
-    run().unwrap_or_else(|message| {
+    run(passes).unwrap_or_else(|message| {
         let _ = writeln!(io::stderr(), "Error: {message}");
         ExitCode::FAILURE
     })
 }
 
-fn run() -> Result<ExitCode, String> {
+fn run(passes: &'static [Pass]) -> Result<ExitCode, String> {
     match cli::prepare()? {
         cli::Request::Run(wanted, tools) => {
             if let Some(status) = tools.drive()? {
@@ -36,7 +38,7 @@ fn run() -> Result<ExitCode, String> {
             options::set(*wanted);
             tools.watch()?;
             if options::get().mode != Mode::Interpreted {
-                jit::install(jit::opt::PASSES);
+                jit::install(passes);
             }
             jdk::run(snapshot)
         }

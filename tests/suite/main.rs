@@ -5,6 +5,7 @@
 mod build_tools;
 mod cache;
 mod explain;
+mod faults;
 mod generator;
 mod heap;
 mod jvm;
@@ -18,6 +19,9 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> ExitCode {
+    if let Some(status) = faults::run_as_vm() {
+        return status;
+    }
     let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
     trials.extend(launcher::trials());
     trials.extend(cache::trials());

@@ -6,11 +6,13 @@ mod grammar;
 mod shrink;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use libtest_mimic::Trial;
 use tempfile::TempDir;
 
+use crate::faults::{FAULTS, faulty_bromo};
 use crate::jvm::{self, Outcome, Result, SCRATCH};
 use grammar::Node;
 
@@ -31,12 +33,31 @@ pub fn trials() -> impl Iterator<Item = Trial> {
     let seeds = env::var("BROMO_SEEDS").unwrap_or(QUICK_SEEDS.into());
     let range = seeds.split_once("..").and_then(|(first, end)| Some(first.parse::<u64>().ok()?..end.parse().ok()?));
     let seeds = range.expect("BROMO_SEEDS must be a range, such as 100..200");
-    seeds.map(|seed| Trial::test(format!("generated::seed{seed}"), move || Ok(check(seed)?)))
+    let trials = seeds.map(|seed| Trial::test(format!("generated::seed{seed}"), move || Ok(check(seed)?)));
+    trials.chain([Trial::test("generated::finds_planted_faults", || Ok(finds_planted_faults()?))])
+}
+
+fn grow_cases(seed: u64) -> Vec<Node> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..CASES_PER_PROGRAM).map(|_| grammar::grow_case(&mut random)).collect()
+}
+
+/// The first program alone must expose each fault, and be right again without the faulty pass.
+fn finds_planted_faults() -> Result {
+    let batch = Batch::new(&grow_cases(0))?;
+    for (pass, _) in FAULTS {
+        let faulty = || faulty_bromo(pass, "Case*.*");
+        batch.failure_of(faulty(), MODES[1])?.ok_or(format!("the fault in {pass} went unnoticed"))?;
+        let switch = format!("-XX:DisablePass={pass}");
+        if let Some(failure) = batch.failure_of(faulty(), &[MODES[1], &[&switch]].concat())? {
+            return Err(failure.report.into());
+        }
+    }
+    Ok(())
 }
 
 fn check(seed: u64) -> Result {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let cases: Vec<Node> = (0..CASES_PER_PROGRAM).map(|_| grammar::grow_case(&mut random)).collect();
+    let cases = grow_cases(seed);
     let batch = Batch::new(&cases)?;
     for flags in MODES {
         if let Some(failure) = batch.failure(flags)? {
@@ -82,7 +103,11 @@ impl Batch {
     }
 
     fn failure(&self, flags: &[&str]) -> Result<Option<Failure>> {
-        let outcome = jvm::run(jvm::bromo().current_dir(&self.folder).args(flags).arg("World"))?;
+        self.failure_of(jvm::bromo(), flags)
+    }
+
+    fn failure_of(&self, mut vm: Command, flags: &[&str]) -> Result<Option<Failure>> {
+        let outcome = jvm::run(vm.current_dir(&self.folder).args(flags).arg("World"))?;
         let case = outcome.first_difference(&self.expected).unwrap_or(self.expected.stdout.lines().count());
         Ok(outcome.agrees_with(&self.expected).err().map(|error| Failure { case, report: error.to_string() }))
     }

@@ -1,0 +1,87 @@
+//! Faults planted in the compiler's passes, to prove that `-Xbisect` and the generated programs find such things.
+//!
+//! With `BROMO_FAULT=PASS,Class.method` this test executable is `bromo` itself, but for one pass that also
+//! miscompiles the matching methods. So the real executable holds none of this.
+
+use std::env;
+use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
+
+use bromo::jit::ir::{Graph, Op, Type, Value};
+use bromo::jit::opt::{PASSES, Pass};
+use bromo_runtime::code::Binary;
+use bromo_runtime::object::compiled::Reason;
+use bromo_runtime::options::MethodPattern;
+
+use crate::jvm;
+
+const VARIABLE: &str = "BROMO_FAULT";
+
+/// Takes the graph and the nodes of one block that came from the victim.
+type Fault = fn(&mut Graph, &[Value]);
+
+pub const FAULTS: [(&str, Fault); 3] =
+    [("fold", shift_in_the_sign), ("number", reuse_loads_across_stores), ("ranges", trust_every_index)];
+
+static PLANTED: LazyLock<Option<(&Pass, Fault, MethodPattern)>> = LazyLock::new(|| {
+    let wanted = env::var(VARIABLE).ok()?;
+    let (name, victim) = wanted.split_once(',').expect("BROMO_FAULT is PASS,Class.method");
+    let pass = PASSES.iter().find(|pass| pass.name == name).expect("no such pass");
+    let &(_, fault) = FAULTS.iter().find(|fault| fault.0 == name).expect("no fault for that pass");
+    Some((pass, fault, MethodPattern::parse(victim).expect("a bad pattern")))
+});
+
+/// A `bromo` whose `pass` goes wrong in the `victim` methods, also where they are inlined.
+pub fn faulty_bromo(pass: &str, victim: &str) -> Command {
+    let mut command = jvm::command(&env::current_exe().expect("the tests' own executable"));
+    command.env(VARIABLE, format!("{pass},{victim}")).arg("-Xshare:off");
+    command
+}
+
+/// Runs as `bromo`, if this process is one that [`faulty_bromo`] has started.
+pub fn run_as_vm() -> Option<ExitCode> {
+    let (faulty, ..) = PLANTED.as_ref()?;
+    let plant =
+        |pass: &Pass| Pass { name: pass.name, run: if pass.name == faulty.name { run_faulty } else { pass.run } };
+    Some(bromo::main(Vec::from_iter(PASSES.iter().map(plant)).leak()))
+}
+
+fn run_faulty(graph: &mut Graph) {
+    let Some((pass, fault, victim)) = &*PLANTED else { return };
+    (pass.run)(graph);
+    graph.apply_replacements();
+    for block in graph.blocks.keys() {
+        let mut nodes = graph[block].nodes.clone();
+        nodes.retain(|&node| {
+            let method = graph.sites[graph[node].site].method;
+            victim.matches(method.class.name, method.name)
+        });
+        fault(graph, &nodes);
+    }
+}
+
+fn shift_in_the_sign(graph: &mut Graph, nodes: &[Value]) {
+    for &node in nodes {
+        if graph[node].op == Op::Binary(Binary::LUshr) {
+            graph[node].op = Op::Binary(Binary::LShr);
+        }
+    }
+}
+
+fn reuse_loads_across_stores(graph: &mut Graph, nodes: &[Value]) {
+    for (index, &node) in nodes.iter().enumerate() {
+        let is_same_load =
+            |&&earlier: &&Value| matches!(graph[node].op, Op::Load(_)) && graph.parts(earlier) == graph.parts(node);
+        if let Some(&earlier) = nodes[..index].iter().find(is_same_load) {
+            graph.replace(node, earlier);
+        }
+    }
+}
+
+fn trust_every_index(graph: &mut Graph, nodes: &[Value]) {
+    for &node in nodes {
+        if graph[node].op == Op::Guard(Reason::Bounds) {
+            graph[node].inputs[0] = graph.constant(Op::Const(1), Type::Int);
+        }
+    }
+}
