@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
 pub use crate::class::{exceptions, exceptions::throw, load_boot, unload_units};
+pub use crate::interpreter::services::serve_request;
 pub use crate::interpreter::{call, call_from_compiled, call_static, call_virtual, construct};
 pub use crate::jdk::array_copy;
 pub use crate::jdk::find_native;

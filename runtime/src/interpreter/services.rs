@@ -16,6 +16,13 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Takes the thread, two operands and the stub's frame.
 pub type Service = extern "C" fn(&'static Thread, u64, u64, FramePointer) -> u64;
 
+/// Runs the service that compiled code has left in the thread's `request`.
+pub extern "C" fn serve_request(t: &'static Thread, stub: FramePointer) {
+    let [service, a, b] = t.stack.request.each_ref().map(|word| word.get());
+    // SAFETY: compiled code stored the address of a service there.
+    unsafe { std::mem::transmute::<usize, Service>(service as usize)(t, a, b, stub) };
+}
+
 fn class(word: u64) -> &'static Class {
     // SAFETY: compiled code passes the words of classes that it keeps loaded.
     unsafe { Class::from_word(word as u32) }

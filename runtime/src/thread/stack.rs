@@ -19,6 +19,8 @@ const DEOPTIMIZATION_RESERVE: usize = 512 << 10;
 
 #[repr(C)]
 pub struct JavaStack {
+    /// A service and its two operands, on their way from compiled code to the runtime.
+    pub request: [Cell<u64>; 3],
     /// A number on its way from the runtime to compiled code.
     pub answer: Cell<u64>,
     /// Under `-XX:+DeoptimizeALot`, the checks that compiled code passes before it fails one on purpose.
@@ -72,6 +74,7 @@ impl JavaStack {
         let memory =
             MmapOptions::new().len(size.checked_add(DEOPTIMIZATION_RESERVE)?).no_reserve_swap().map_anon().ok()?;
         Some(JavaStack {
+            request: Default::default(),
             answer: Cell::new(0),
             checks_until_stress: Cell::new(0),
             top: Cell::new(Frame::FLOOR),

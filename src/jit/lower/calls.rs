@@ -2,7 +2,7 @@
 //! stack pointer with the thread's watermark, which catches both an exception and an invalid frame.
 
 use super::places::Rejoin;
-use super::{Lowerer, machine_type, signature};
+use super::{JAVA, Lowerer, machine_type, signature};
 use crate::jit::ir::{Service, Type, Value};
 use crate::jit::routines::{self, Routine};
 use bromo_runtime::arch;
@@ -51,12 +51,16 @@ impl Lowerer<'_> {
         self.call_address(CallConv::SystemV, stub, &[service, a, b], result)
     }
 
-    /// Leaves every register as it is. The service's result is then the [`Self::answer`].
+    /// Leaves every register as it is. The operands go through memory, since fixing them to registers
+    /// would disturb the allocation on the fast path. The service's result is then the [`Self::answer`].
     pub(super) fn call_preserving(&mut self, service: services::Service, operands: &[clif::Value]) {
+        let (thread, service) = (self.f.ins().get_pinned_reg(types::I64), self.word(service as usize));
+        for (index, &word) in [service].iter().chain(operands).enumerate() {
+            let (word, offset) = (self.as_word(word), offset_of!(Thread, stack.request) + index * size_of::<u64>());
+            self.f.ins().store(MemFlagsData::trusted(), word, thread, offset as i32);
+        }
         let stub = self.word(arch::into_runtime_preserving as *const () as usize);
-        let mut args: SmallVec<[_; 3]> = [self.word(service as usize)].into_iter().collect();
-        args.extend(operands.iter().map(|&operand| self.as_word(operand)));
-        self.call_address(CallConv::PreserveAll, stub, &args, Type::Void);
+        self.call_address(CallConv::PreserveAll, stub, &[], Type::Void);
     }
 
     pub(super) fn answer(&mut self, ty: clif::Type) -> clif::Value {
@@ -98,8 +102,7 @@ impl Lowerer<'_> {
         let (live, data) = (self.store_for_call(), &self.graph[node]);
         let args: SmallVec<[_; 8]> = data.inputs.iter().map(|&input| self.get(input)).collect();
         let entry = self.read(types::I64, args[0], offset_of!(Method, entry));
-        let result =
-            self.safepoint(node, &live, |lowerer| lowerer.call_address(CallConv::SystemV, entry, &args, data.ty));
+        let result = self.safepoint(node, &live, |lowerer| lowerer.call_address(JAVA, entry, &args, data.ty));
         self.after_call(node, catches, result)
     }
 

@@ -28,7 +28,8 @@ impl Lowerer<'_> {
     pub(super) fn indexed(&mut self, base: clif::Value, index: clif::Value, shift: u8) -> clif::Value {
         let wide = self.as_word(index);
         let scaled = if shift == 0 { wide } else { self.f.ins().ishl_imm_u(wide, i64::from(shift)) };
-        self.f.ins().iadd(base, scaled)
+        // Of two shifted operands, Cranelift scales the first in the address, and the base often is one.
+        self.f.ins().iadd(scaled, base)
     }
 
     /// The address, less a constant offset.
@@ -56,7 +57,7 @@ impl Lowerer<'_> {
                 self.f.ins().bitcast(machine_type(Type::of(kind)), MemFlagsData::new(), stored)
             }
             Kind::Reference => {
-                let wide = self.f.ins().uextend(types::I64, stored);
+                let wide = self.as_word(stored);
                 self.f.ins().ishl_imm_u(wide, i64::from(layout::REFERENCE_SHIFT))
             }
             _ => stored,
@@ -87,6 +88,8 @@ impl Lowerer<'_> {
             self.f.ins().atomic_load(stored_type(access.kind), heap(), address)
         } else if ty.uses_float_register() {
             return self.f.ins().load(machine_type(ty), heap(), address, offset);
+        } else if access.kind == Kind::Reference {
+            self.f.ins().uload32(heap(), address, offset)
         } else {
             self.f.ins().load(stored_type(access.kind), heap(), address, offset)
         };

@@ -26,6 +26,9 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// The platform's argument registers, but none that a callee must keep: no register lives across a call.
+const JAVA: CallConv = CallConv::Winch;
+
 /// A block goes out of line if it runs this rarely, against its loop or the method.
 const COLD_SHARE: f32 = 0.01;
 
@@ -96,7 +99,7 @@ pub fn lower(
     let flow = Flow::of(graph);
     let (loops, liveness) = (Loops::of(graph, &flow), Liveness::of(graph, &flow, |_| true));
     let params = graph[Graph::ENTRY].params.iter().map(|&param| machine_type(graph[param].ty));
-    function.signature = signature(CallConv::SystemV, [types::I64].into_iter().chain(params), result);
+    function.signature = signature(JAVA, [types::I64].into_iter().chain(params), result);
     let row = function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
     let mut context = FunctionBuilderContext::new();
     let mut lowerer = Lowerer {

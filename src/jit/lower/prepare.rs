@@ -1,7 +1,10 @@
-//! Gives each guard, branch and selection a private copy of its comparison, just ahead of it, since the
+//! Puts some nodes where the machine wants them.
+//!
+//! Each guard, branch and selection gets a private copy of its comparison, just ahead of it, since the
 //! processor keeps the outcome of a comparison in flags that do not last.
 
-use crate::jit::ir::{Block, End, Flow, Graph, Op, Value, ValueSet};
+use crate::jit::ir::{Block, End, Flow, Graph, Op, Value, ValueSet, Values};
+use bromo_runtime::code::Binary;
 use cranelift_entity::EntitySet;
 
 /// Gives the conditions whose user is to compute them.
@@ -9,6 +12,7 @@ pub fn fuse_conditions(graph: &mut Graph) -> EntitySet<Value> {
     let (mut fused, mut local) = (EntitySet::new(), ValueSet::default());
     for block in Flow::of(graph).order {
         local.clear();
+        delay_steps(graph, block);
         for node in std::mem::take(&mut graph[block].nodes) {
             if matches!(graph[node].op, Op::Guard(_) | Op::Select) {
                 graph[node].inputs[0] = copy(graph, block, graph[node].inputs[0], &local, &mut fused);
@@ -44,4 +48,27 @@ fn copy(graph: &mut Graph, block: Block, condition: Value, local: &ValueSet, fus
     graph[block].nodes.push(own);
     fused.insert(own);
     own
+}
+
+/// Moves each `parameter + constant` down to its first use. By then the parameter is usually dead, and
+/// the two can share a register.
+fn delay_steps(graph: &mut Graph, block: Block) {
+    let mut waiting = Values::new();
+    for node in std::mem::take(&mut graph[block].nodes) {
+        let mut needed = graph[node].inputs.clone();
+        for frame in graph[node].state.filter(|_| !waiting.is_empty()).into_iter().flat_map(|it| graph.frames(it)) {
+            graph.states[frame].for_each_value(|value| needed.push(value));
+        }
+        graph[block].nodes.extend(waiting.iter().filter(|step| needed.contains(step)));
+        waiting.retain(|step| !needed.contains(step));
+        match graph.parts(node) {
+            (Op::Binary(Binary::IAdd | Binary::LAdd), &[from, by])
+                if graph[from].op == Op::Param && graph.bits(by).is_some() && waiting.len() < 4 =>
+            {
+                waiting.push(node);
+            }
+            _ => graph[block].nodes.push(node),
+        }
+    }
+    graph[block].nodes.extend(waiting);
 }

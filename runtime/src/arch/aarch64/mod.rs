@@ -69,10 +69,23 @@ pub unsafe extern "C" fn into_compiled(
     stack: *const u64,
     stack_count: usize,
 ) -> ResultRegisters {
+    macro_rules! move_kept_registers {
+        ($instruction:literal) => {
+            concat!(
+                ".irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28\n",
+                $instruction,
+                " x\\n, [sp, #8 * \\n - 152]\n.endr\n",
+                ".irp n, 8, 9, 10, 11, 12, 13, 14, 15\n",
+                $instruction,
+                " d\\n, [sp, #8 * \\n + 16]\n.endr",
+            )
+        };
+    }
     naked_asm!(
         "stp x29, x30, [sp, #-16]!",
         "mov x29, sp",
-        "str x21, [sp, #-16]!",
+        "sub sp, sp, #144",
+        move_kept_registers!("str"),
         "mov x21, x2",
         "mov x16, x1",
         "mov x10, x3",
@@ -95,7 +108,8 @@ pub unsafe extern "C" fn into_compiled(
         "blr x16",
         // A structure of an integer and a float is returned in two integer registers.
         "fmov x1, d0",
-        "ldr x21, [x29, #-16]",
+        "sub sp, x29, #144",
+        move_kept_registers!("ldr"),
         "mov sp, x29",
         "ldp x29, x30, [sp], #16",
         "ret",
@@ -123,7 +137,7 @@ pub unsafe extern "C" fn into_runtime() {
     )
 }
 
-/// [`into_runtime`] for slow paths: it changes no register, so the fast path need not save any.
+/// Runs the thread's `request` for a slow path. It changes no register, so the fast path need not save any.
 ///
 /// # Safety
 /// For compiled code only.
@@ -148,15 +162,15 @@ pub unsafe extern "C" fn into_runtime_preserving() {
         "mov x29, sp",
         "sub sp, sp, #672",
         move_registers!("str"),
-        "mov x16, x0",
         "mov x0, x21",
-        "mov x3, x29",
-        "blr x16",
+        "mov x1, x29",
+        "bl {serve}",
         "dmb ishst",
         move_registers!("ldr"),
         "mov sp, x29",
         "ldp x29, x30, [sp], #16",
         "ret",
+        serve = sym crate::hooks::serve_request,
     )
 }
 

@@ -64,7 +64,9 @@ pub unsafe extern "C" fn into_compiled(
     naked_asm!(
         "push rbp",
         "mov rbp, rsp",
-        "push r15",
+        ".irp register, r15, rbx, r12, r13, r14",
+        "push \\register",
+        ".endr",
         "mov r15, rdx",
         "mov rax, rsi",
         "mov r10, rcx",
@@ -88,8 +90,10 @@ pub unsafe extern "C" fn into_compiled(
         "movq xmm\\n, [r10 + 40 + 8 * \\n]",
         ".endr",
         "call rax",
-        "mov r15, [rbp - 8]",
-        "leave",
+        "lea rsp, [rbp - 40]",
+        ".irp register, r14, r13, r12, rbx, r15, rbp",
+        "pop \\register",
+        ".endr",
         "ret",
     )
 }
@@ -114,7 +118,7 @@ pub unsafe extern "C" fn into_runtime() {
     )
 }
 
-/// [`into_runtime`] for slow paths: it changes no register, so the fast path need not save any.
+/// Runs the thread's `request` for a slow path. It changes no register, so the fast path need not save any.
 ///
 /// # Safety
 /// For compiled code only.
@@ -130,10 +134,9 @@ pub unsafe extern "C" fn into_runtime_preserving() {
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
         "movaps [rsp + 16 * \\n], xmm\\n",
         ".endr",
-        "mov rax, rdi",
         "mov rdi, r15",
-        "mov rcx, rbp",
-        "call rax",
+        "mov rsi, rbp",
+        "call {serve}",
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
         "movaps xmm\\n, [rsp + 16 * \\n]",
         ".endr",
@@ -143,6 +146,7 @@ pub unsafe extern "C" fn into_runtime_preserving() {
         ".endr",
         "pop rbp",
         "ret",
+        serve = sym crate::hooks::serve_request,
     )
 }
 
