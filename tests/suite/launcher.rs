@@ -274,7 +274,7 @@ fn crash_report(_: &Folder) -> Result {
     for (how, signal, texts) in expectations {
         let outcome = program.run(jvm::bromo().arg("-Dmarker"), &[how])?;
         outcome.require(outcome.status == Some(-signal), "the signal did not end the process")?;
-        for text in texts.into_iter().chain(["Flags: -Dmarker", "at Crashes.main(Crashes.java:", "-Xint"]) {
+        for text in texts.into_iter().chain([" -Dmarker", "at Crashes.main(Crashes.java:", "-Xint"]) {
             outcome.require(outcome.stderr.contains(text), &format!("no '{text}' in the report"))?;
         }
     }

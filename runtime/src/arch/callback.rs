@@ -38,3 +38,22 @@ impl Callback {
 pub(super) extern "C" fn run(handler: &Handler, registers: &mut Registers, stack: *const u64) {
     handler(registers, stack)
 }
+
+#[test]
+fn a_callback_sees_each_argument_and_sets_each_result() {
+    use super::Place::{Extra, Float, Integer, Stack};
+    use super::native::{FLOAT_REGISTERS, INTEGER_REGISTERS};
+    let places = || (0..INTEGER_REGISTERS).map(Integer).chain((0..FLOAT_REGISTERS).map(Float)).chain([Extra]);
+    let results = [Integer(0), Integer(1), Float(0), Float(1)];
+    let callback = Callback::new(Box::new(move |registers, stack| {
+        // SAFETY: the call below has three words on the stack.
+        let all = places().map(|place| registers.get(place)).chain(unsafe { *stack.cast::<[u64; 3]>() });
+        let in_order = all.zip(1..).all(|(bits, expected)| bits == expected);
+        results.into_iter().zip(100..).for_each(|(place, bits)| registers.set(place, bits * u64::from(in_order)));
+    }));
+    let mut arguments = super::CArguments::default();
+    places().chain((0..3).map(Stack)).zip(1..).for_each(|(place, bits)| arguments.set(place, bits));
+    // SAFETY: a callback takes any arguments.
+    let returned = unsafe { arguments.call(callback.as_ref().unwrap().address()) };
+    assert_eq!(results.map(|place| returned.get(place)), [100, 101, 102, 103]);
+}
