@@ -64,6 +64,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("BackgroundCompilation", Boolean(|s, on| s.options.jit.batch = !on)),
     ("CompileThreshold", Value(|s, v| set(&mut s.options.jit.threshold, number(v, 0..=MAX_COUNT as u32)?))),
     ("CompileCommand", Value(compile_command)),
+    ("CompileCommandFile", Value(compile_command_file)),
     ("CompileOnly", Value(compile_only)),
     ("TieredStopAtLevel", Value(stop_at_level)),
     ("DisablePass", Value(disable_passes)),
@@ -76,6 +77,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("CompiledMethodsFile", Value(|s, v| set(&mut s.tools.compiled_methods_file, v.into()))),
     // The rest
     ("ActiveProcessorCount", Value(processor_count)),
+    ("AutoBoxCacheMax", Value(shared_boxes)),
     ("MaxJavaStackTraceDepth", Value(stack_trace_depth)),
     ("ShowCodeDetailsInExceptionMessages", Boolean(|s, on| s.options.helpful_null_messages = on)),
     ("ReduceSignalUsage", Boolean(|s, on| s.options.handle_signals = !on)),
@@ -84,24 +86,30 @@ const FLAGS: &[(&str, Action)] = &[
 ];
 
 /// Switches, common in start-up scripts, that tune parts of HotSpot which Bromo does not have.
-const IGNORED_BOOLEANS: &str = "AlwaysActAsServerClassMachine AlwaysPreTouch AutoCreateSharedArchive \
+const IGNORED_BOOLEANS: &str = "AggressiveHeap AlwaysActAsServerClassMachine AlwaysPreTouch AutoCreateSharedArchive \
     CMSClassUnloadingEnabled CMSParallelRemarkEnabled CMSScavengeBeforeRemark CreateCoredumpOnCrash DebugNonSafepoints \
-    DisableAttachMechanism ExplicitGCInvokesConcurrent OmitStackTraceInFastThrow OptimizeStringConcat \
-    ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer PrintWarnings ScavengeBeforeFullGC \
-    SegmentedCodeCache TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy \
-    UseBiasedLocking UseCMSInitiatingOccupancyOnly UseCodeCacheFlushing UseCompressedClassPointers UseCompressedOops \
-    UseContainerSupport UseCountedLoopSafepoints UseGCOverheadLimit UseLargePages UseNUMA UseParNewGC UsePerfData \
-    UseSharedSpaces UseStringDeduplication UseTLAB UseTransparentHugePages \
-    EnableDynamicAgentLoading PrintGCDateStamps PrintGCTimeStamps UseCompactObjectHeaders UseSplitVerifier ZGenerational";
+    DisableAttachMechanism DoEscapeAnalysis EliminateAllocations EliminateLocks EnableDynamicAgentLoading \
+    ExplicitGCInvokesConcurrent ExplicitGCInvokesConcurrentAndUnloadsClasses G1UseAdaptiveIHOP \
+    OmitStackTraceInFastThrow OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer \
+    PrintGCDateStamps PrintGCTimeStamps PrintWarnings ResizePLAB ResizeTLAB ScavengeBeforeFullGC SegmentedCodeCache \
+    TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy UseBiasedLocking \
+    UseCMSInitiatingOccupancyOnly UseCodeCacheFlushing UseCompactObjectHeaders UseCompressedClassPointers \
+    UseCompressedOops UseContainerSupport UseCountedLoopSafepoints UseDynamicNumberOfCompilerThreads \
+    UseDynamicNumberOfGCThreads UseFMA UseGCOverheadLimit UseLargePages UseNUMA UseParNewGC UsePerfData \
+    UseSharedSpaces UseSplitVerifier UseStringDeduplication UseSuperWord UseTLAB UseThreadPriorities \
+    UseTransparentHugePages ZGenerational ZUncommit";
 
 /// The same, for flags with a value.
 const IGNORED_VALUES: &str = "AdaptiveSizePolicyWeight CICompilerCount CMSInitiatingOccupancyFraction \
-    CompressedClassSpaceSize ConcGCThreads ErrorFile FreqInlineSize G1HeapRegionSize G1HeapWastePercent \
-    G1MaxNewSizePercent G1MixedGCCountTarget G1MixedGCLiveThresholdPercent G1NewSizePercent \
-    G1RSetUpdatingPauseTimePercent G1ReservePercent GCTimeRatio InitialCodeCacheSize InitialTenuringThreshold \
-    InitiatingHeapOccupancyPercent MaxGCPauseMillis MaxHeapFreeRatio MaxInlineLevel MaxInlineSize MaxPermSize \
-    MinHeapFreeRatio MinHeapSize MinRAMPercentage ParallelGCThreads PermSize ReservedCodeCacheSize SharedArchiveFile \
-    SoftMaxHeapSize StringTableSize TargetSurvivorRatio";
+    CompileThresholdScaling CompressedClassSpaceSize ConcGCThreads ErrorFile FreqInlineSize G1ConcRefinementThreads \
+    G1HeapRegionSize G1HeapWastePercent G1MaxNewSizePercent G1MixedGCCountTarget G1MixedGCLiveThresholdPercent \
+    G1NewSizePercent G1PeriodicGCInterval G1RSetUpdatingPauseTimePercent G1ReservePercent GCHeapFreeLimit \
+    GCPauseIntervalMillis GCTimeLimit GCTimeRatio InitialCodeCacheSize InitialTenuringThreshold \
+    InitiatingHeapOccupancyPercent InlineSmallCode LargePageSizeInBytes LoopUnrollLimit MaxGCPauseMillis \
+    MaxHeapFreeRatio MaxInlineLevel MaxInlineSize MaxPermSize MaxTrivialSize MinHeapFreeRatio MinHeapSize \
+    MinRAMPercentage NonProfiledCodeHeapSize ParallelGCThreads PermSize ProfiledCodeHeapSize ReservedCodeCacheSize \
+    SharedArchiveFile SoftMaxHeapSize StringTableSize TLABSize TargetSurvivorRatio ThreadPriorityPolicy \
+    Tier3InvocationThreshold Tier4InvocationThreshold TypeProfileLevel UseAVX ZCollectionInterval";
 
 /// Flags that ask for a feature which Bromo lacks. Switching one off is fine.
 const MISSING: &[(&str, &str)] = &[
@@ -112,7 +120,7 @@ const MISSING: &[(&str, &str)] = &[
     ("UseEpsilonGC", "running without a collector"),
     ("CrashOnOutOfMemoryError OnError", "acting on a crash"),
     ("PrintAssembly PrintInlining LogCompilation", "HotSpot's compiler logs; see -Xlog:jit"),
-    ("Flags VMOptionsFile CompileCommandFile", "these files; use an @argument file"),
+    ("Flags VMOptionsFile", "these files; use an @argument file"),
 ];
 
 /// Applies what follows `-XX:`.
@@ -171,6 +179,22 @@ fn compile_command(settings: &mut Settings, command: &str) -> Result {
     if command != "quiet" {
         settings.options.jit.commands.push(values::compile_command(command)?);
     }
+    Ok(())
+}
+
+/// One command a line, as benchmark harnesses write them.
+fn compile_command_file(settings: &mut Settings, path: &str) -> Result {
+    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read the file: {error}"))?;
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
+        compile_command(settings, line).map_err(|cause| format!("line {number}: {cause}"))?;
+    }
+    Ok(())
+}
+
+/// The class library keeps the boxes itself.
+fn shared_boxes(settings: &mut Settings, highest: &str) -> Result {
+    settings.set_property("java.lang.Integer.IntegerCache.high", &number(highest, 0..=MAX_COUNT)?.to_string());
     Ok(())
 }
 

@@ -13,6 +13,7 @@ public class Probe {
             case "arguments" -> System.out.println(Arrays.toString(args));
             case "properties" -> { for (int i = 1; i < args.length; i++) System.out.println(System.getProperty(args[i])); }
             case "assertions" -> System.out.println(Probe.class.desiredAssertionStatus() + " " + Asserting.enabled() + " " + Map.class.desiredAssertionStatus());
+            case "boxes" -> System.out.println((Integer.valueOf(1000) == Integer.valueOf(1000)) + " " + (Integer.valueOf(1001) == Integer.valueOf(1001)));
             case "processors" -> System.out.println(Runtime.getRuntime().availableProcessors());
             case "resource" -> System.out.println(ClassLoader.getSystemResource(args[1]) != null);
             case "opens" -> System.out.println(String.class.getDeclaredField("value").trySetAccessible());

@@ -184,6 +184,9 @@ fn flags_reach_the_program(folder: &Folder) -> Result {
     for flags in ["", "-ea", "-esa", "-ea -da:Probe$Asserting", "-ea:..."] {
         folder.agrees(&format!("{flags} Probe assertions"))?;
     }
+    folder.agrees("-XX:AutoBoxCacheMax=1000 Probe boxes")?;
+    folder.write("hints", "# comment\r\nquiet\r\n\r\ndontinline,*.*_stub\r\ninlin,A.b\r\n")?;
+    folder.refuses("-XX:CompileCommandFile=hints Probe", "line 5: 'inlin'")?;
     folder.agrees("-server -XX:+UseG1GC -XX:MaxGCPauseMillis=9 -XX:ActiveProcessorCount=7 Probe processors")
 }
 
