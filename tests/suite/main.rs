@@ -6,6 +6,7 @@ mod build_tools;
 mod cache;
 mod explain;
 mod faults;
+mod fences;
 mod generator;
 mod heap;
 mod jvm;
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
         return status;
     }
     let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
+    trials.push(Trial::test("fences::are_in_the_machine_code", fences::are_in_the_machine_code));
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
     trials.extend(heap::trials());

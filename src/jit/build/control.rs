@@ -219,6 +219,7 @@ impl Builder {
     }
 
     pub(super) fn leave_method(&mut self, result: Option<Value>) -> Step {
+        self.freeze_final_fields();
         if self.frames.len() == 1 {
             self.allow_escape(result.as_slice());
             return Err(self.end_block(End::Return(result)));

@@ -325,6 +325,9 @@ impl Builder {
             let value = self.load_field(original, field);
             self.store(Access::field(field), &[copy], value);
         }
+        if !bromo_runtime::arch::ORDERED_STORES {
+            self.append(Op::Publish, Type::Void, &[copy]);
+        }
         Ok(Some(copy))
     }
 }

@@ -59,6 +59,20 @@ impl Builder {
         }))
     }
 
+    /// At the end of a constructor, which freezes the final fields and all that they lead to.
+    pub(super) fn freeze_final_fields(&mut self) {
+        let (code, class) = (self.code(), self.code().method.class);
+        let has_finals = || class.fields().iter().any(|field| field.is_final() && !field.is_static());
+        if ORDERED_STORES || code.method.name != "<init>" || !has_finals() {
+            return;
+        }
+        let keeps_receiver = (0..code.instructions.len()).all(|pc| code.result_register(pc as _) != Some(0));
+        match self.frame().registers[0].filter(|_| keeps_receiver) {
+            Some(receiver) => self.append(Op::Publish, Type::Void, &[receiver]),
+            None => self.append(Op::Fence { full: false }, Type::Void, &[]),
+        };
+    }
+
     fn write_instruction(&mut self, operation: Operation, field: impl Fn(u16) -> &'static Field) -> Step {
         match operation {
             Operation::Store { kind, array, index, value } => {
@@ -67,9 +81,6 @@ impl Builder {
             Operation::PutField { object, entry, value } => {
                 let object = self.non_null(object)?;
                 self.store(Access::field(field(entry)), &[object], self.get(value));
-                if field(entry).is_final() && !ORDERED_STORES {
-                    self.append(Op::Publish, Type::Void, &[object]);
-                }
             }
             Operation::PutStatic { entry, value } => {
                 let holder = self.statics_of(field(entry).class)?;

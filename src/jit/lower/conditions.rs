@@ -28,7 +28,7 @@ impl Lowerer<'_> {
         match self.graph.parts(condition) {
             (Op::IsInitialized(class), _) => {
                 let address = self.word(class.word() as usize);
-                let state = self.read(types::I8, address, offset_of!(Class, state));
+                let state = self.acquire(types::I8, address, offset_of!(Class, state));
                 let is_ready = self.f.ins().icmp_imm_s(IntCC::Equal, state, State::Initialized as i64);
                 self.leave_if(is_ready, yes);
                 let (initializer, thread) = (

@@ -25,6 +25,15 @@ impl Lowerer<'_> {
         self.f.ins().load(ty, MemFlagsData::trusted(), address, offset as i32)
     }
 
+    /// The same, for a word that says that other memory is ready.
+    pub(super) fn acquire(&mut self, ty: clif::Type, address: clif::Value, offset: usize) -> clif::Value {
+        if ORDERED_STORES {
+            return self.read(ty, address, offset);
+        }
+        let address = self.whole_address((address, offset as i32));
+        self.f.ins().atomic_load(ty, MemFlagsData::trusted(), address)
+    }
+
     pub(super) fn indexed(&mut self, base: clif::Value, index: clif::Value, shift: u8) -> clif::Value {
         let wide = self.as_word(index);
         let scaled = if shift == 0 { wide } else { self.f.ins().ishl_imm_u(wide, i64::from(shift)) };

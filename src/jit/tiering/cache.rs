@@ -115,8 +115,8 @@ impl JITMemoryProvider for Provider {
         *self.taken.lock() = None;
     }
 
+    /// The memory is executable already, and the processors are told once the code has its constants.
     fn finalize(&mut self, _: BranchProtection) -> ModuleResult<()> {
-        self.taken.lock().iter().for_each(|piece| bromo_runtime::arch::code_written(piece.range.clone()));
         Ok(())
     }
 }

@@ -268,6 +268,7 @@ fn install(code: &Code, (mut new, dependencies): Translated) -> Result<&'static 
     new.constants.iter().zip(&objects).for_each(|(root, object)| root.set(object.obj()));
     (new.assumptions, new.call_site_targets) = (assumptions.into(), call_site_targets.into());
     let new = compiled::register(new);
+    bromo_runtime::arch::code_written(new.range.clone());
     let mut tier = code.tier.lock();
     tier.iterations_before = code.iterations.load(Relaxed);
     match new.loop_entry {

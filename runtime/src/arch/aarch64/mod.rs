@@ -183,3 +183,20 @@ pub fn prefetch(address: usize) {
     // SAFETY: a prefetch never faults.
     unsafe { asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
 }
+
+/// Makes new machine code, and all that this thread has written for it, safe for any thread to run.
+pub fn code_written(code: std::ops::Range<usize>) {
+    unsafe extern "C" {
+        fn __clear_cache(start: usize, end: usize);
+    }
+    // SAFETY: `membarrier` touches no memory of the process.
+    let barrier = |command: libc::c_int| unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } == 0;
+    // SAFETY: the range is mapped. This cleans the data cache, and invalidates every processor's instruction cache.
+    unsafe { __clear_cache(code.start, code.end) };
+    // Another processor may have fetched the code that was here before, or this code's constants too early. It starts
+    // afresh when it is interrupted. Before Linux 4.16 there is only the slow way to see to that.
+    let interrupt = || barrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
+    if !(interrupt() || barrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE) && interrupt()) {
+        barrier(libc::MEMBARRIER_CMD_GLOBAL);
+    }
+}

@@ -245,6 +245,8 @@ impl Analysis<'_> {
         };
         let (state, mut later) = (self.describe(point, resume), Vec::new());
         self.allocate(point, value, state, &mut Vec::new(), &mut later);
+        // The constructor's fence went with the object.
+        later.extend((!bromo_runtime::arch::ORDERED_STORES).then_some((value, Op::Publish, None)));
         for (id, op, stored) in later {
             let inputs: Values = [id].into_iter().chain(stored).map(|input| point.settled(input)).collect();
             let site = self.graph[id].site;
