@@ -29,13 +29,6 @@ pub static JDK: LazyLock<PathBuf> = LazyLock::new(|| {
     javac.expect("install JDK 17, 21 or 25 and set JAVA_HOME to its folder").ancestors().nth(2).unwrap().into()
 });
 
-/// That JDK's feature release, such as 17.
-pub static RELEASE: LazyLock<u32> = LazyLock::new(|| {
-    let description = fs::read_to_string(JDK.join("release")).expect("the JDK has no release file");
-    let feature = description.split("JAVA_VERSION=\"").nth(1).and_then(|version| version.split(['.', '"']).next());
-    feature.and_then(|feature| feature.parse().ok()).expect("the JDK's release file has no version")
-});
-
 /// The executable that Cargo built, or the one that `BROMO` names.
 pub fn bromo() -> Command {
     command(env::var_os("BROMO").unwrap_or(env!("CARGO_BIN_EXE_bromo").into()).as_ref())

@@ -8,6 +8,7 @@ use libtest_mimic::Trial;
 use tempfile::TempDir;
 
 use crate::jvm::{self, JDK, Outcome, PROJECT, Program, Result};
+use crate::packages::RELEASE;
 
 type Test = fn(&Folder) -> Result;
 
@@ -148,11 +149,11 @@ fn source_files(folder: &Folder) -> Result {
     folder
         .write("script", "#!/bin/false\nclass S { public static void main(String[] a) { System.out.print(a[0]); } }")?;
     folder.agrees("--source 17 script word")?;
-    if *jvm::RELEASE >= 21 {
+    if *RELEASE >= 21 {
         folder.write("Bare.java", "void main() { System.out.println(getClass()); }")?;
-        folder.agrees(&format!("--enable-preview --source {} Bare.java", *jvm::RELEASE))?;
+        folder.agrees(&format!("--enable-preview --source {} Bare.java", *RELEASE))?;
     }
-    if *jvm::RELEASE >= 25 {
+    if *RELEASE >= 25 {
         folder.write("First.java", "void main(String[] a) { IO.println(new p.Second() + a[0]); }")?;
         folder.write("p/Second.java", "package p; public record Second() { }")?;
         folder.agrees("First.java word")?;
@@ -232,7 +233,7 @@ fn bad_programs(folder: &Folder) -> Result {
     folder.refuses("", "Usage: bromo")?;
     folder.refuses("Absent", "Could not find or load main class Absent")?;
     folder.refuses("Probe$NoMain", "Main method not found")?;
-    match *jvm::RELEASE {
+    match *RELEASE {
         ..25 => folder.refuses("Probe$InstanceMain", "static")?,
         25.. => folder.agrees("Probe$InstanceMain")?,
     }

@@ -28,7 +28,7 @@ pub fn trials() -> Vec<Trial> {
     sources.sort();
     for source in sources {
         let text = fs::read_to_string(&source).expect("a test program is not UTF-8 text");
-        let is_later = |first: &&str| first.parse().is_ok_and(|first| *jvm::RELEASE < first);
+        let is_later = |first: &&str| first.parse().is_ok_and(|first| *packages::RELEASE < first);
         if jvm::directives(&text, "release").iter().any(is_later)
             || !jvm::jars(&text).all(|jar| packages::provide(&jar))
         {

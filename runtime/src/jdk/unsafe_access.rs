@@ -114,7 +114,8 @@ fn get_volatile(t: &'static Thread, args: &[Value], kind: Kind) -> Value {
 
 #[inline(always)]
 fn put_volatile(args: &[Value], kind: Kind) -> Value {
-    arch::volatile_store(|| _ = put(args, kind)).into()
+    arch::volatile_store(|| _ = put(args, kind));
+    Value::Void
 }
 
 fn fenced(ordering: std::sync::atomic::Ordering) -> Value {

@@ -37,7 +37,10 @@ fn in_java(body: impl FnOnce(&'static Thread) -> JResult<()>) {
     struct Attachment;
     impl Drop for Attachment {
         fn drop(&mut self) {
-            Thread::try_current().inspect(|t| t.leave_native()).map(threads::detach_current_thread);
+            if let Some(t) = Thread::try_current() {
+                t.leave_native();
+                threads::detach_current_thread(t);
+            }
         }
     }
     thread_local!(static ATTACHMENT: Attachment = const { Attachment });

@@ -244,9 +244,10 @@ impl Analysis<'_> {
             return value;
         };
         let (state, mut later) = (self.describe(point, resume), Vec::new());
+        // The fence of a constructor that set final fields went with its object.
+        let needs_fence = !bromo_runtime::arch::ORDERED_STORES && point.leads_to_final_fields(value);
         self.allocate(point, value, state, &mut Vec::new(), &mut later);
-        // The constructor's fence went with the object.
-        later.extend((!bromo_runtime::arch::ORDERED_STORES).then_some((value, Op::Publish, None)));
+        later.extend(needs_fence.then_some((value, Op::Publish, None)));
         for (id, op, stored) in later {
             let inputs: Values = [id].into_iter().chain(stored).map(|input| point.settled(input)).collect();
             let site = self.graph[id].site;
@@ -309,6 +310,14 @@ impl Analysis<'_> {
 }
 
 impl Point {
+    fn leads_to_final_fields(&self, root: Value) -> bool {
+        let has_finals = |class: &'static Class| {
+            class.ancestry().flat_map(Class::fields).any(|field| field.is_final() && !field.is_static())
+        };
+        let reached = self.reachable_from([root].into_iter());
+        reached.iter().any(|(_, it)| matches!(&**it, Snapshot::Virtual(object) if has_finals(object.class)))
+    }
+
     /// The objects among `roots`, and all that they refer to.
     fn reachable_from(&self, roots: impl Iterator<Item = Value>) -> Vec<(Value, Rc<Snapshot>)> {
         let mut found: Vec<(Value, Rc<Snapshot>)> = Vec::new();
