@@ -90,7 +90,7 @@ public class Load {
         }
     }
 
-    /** Interns strings and inflates monitors, and keeps none of them. */
+    /** Interns strings and waits on them, and keeps none of them. */
     static void tables(int count) throws Exception {
         for (int i = 1; i <= count; i++) {
             String text = Integer.toString(i).intern();

@@ -5,7 +5,7 @@
 //! instance   | mark   | class  | fields ...
 //! array      | mark   | class  | length | unused | elements ...
 //!
-//! mark       | 26 bits: hash, or monitor index once inflated | 4 bits: age | 2 bits: state |
+//! mark       | 26 bits: identity hash | 4 bits: age | 2 bits: state |
 //! ```
 //!
 //! The class word is the address of the [`Class`](super::Class), which lies below 2 GiB. Fields and
@@ -24,7 +24,8 @@ pub const STATE_MASK: u32 = 0b11;
 pub const UNLOCKED: u32 = 0b00;
 /// Locked without contention; the owner has the object in its lock list.
 pub const LOCKED: u32 = 0b01;
-pub const INFLATED: u32 = 0b10;
+/// Locked, and unlocking must wake a thread.
+pub const CONTENDED: u32 = 0b10;
 /// Only during a collection: the whole header is the copy's address with these bits set.
 pub const FORWARDED: u32 = 0b11;
 pub const AGE_SHIFT: u32 = 2;

@@ -1,7 +1,7 @@
 //! Running the collector: stopping the world, showing it the roots, and handing on the references it clears.
 
 use super::safepoint::stop_others;
-use super::{Thread, discard_code, futex, global, intern, monitor, stop_the_world, with_threads};
+use super::{Thread, discard_code, futex, global, intern, sleepers, stop_the_world, with_threads};
 use crate::heap::{self, Extent, PENDING_REFERENCES, Request, World, metaspace};
 use crate::object::compiled::CompiledCode;
 use crate::object::{Class, Handle, JResult, Obj, Root};
@@ -18,7 +18,6 @@ impl World for Stopped<'_> {
     fn visit_roots(&self, visit: &mut dyn FnMut(&Root)) {
         self.0.iter().for_each(|thread| thread.visit_roots(visit));
         global::STRONG.lock().visit(visit);
-        monitor::visit_roots(visit);
     }
 
     fn visit_weak_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root)) {
@@ -47,8 +46,8 @@ impl World for Stopped<'_> {
 /// Lets `body` collect. The world is stopped.
 pub(super) fn collecting<R>(threads: &[&'static Thread], body: impl FnOnce(&dyn World) -> R) -> R {
     threads.iter().for_each(|thread| thread.tlab.retire());
-    monitor::deflate_idle();
     let result = body(&Stopped(threads));
+    sleepers::follow_objects();
     if has_pending_references() {
         PENDING_EVENT.fetch_add(1, SeqCst);
         futex::wake_all(&PENDING_EVENT);

@@ -3,9 +3,9 @@
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-fn futex(word: &AtomicU32, operation: i32, value: u32, argument: usize, other: *const AtomicU32) {
-    // SAFETY: the kernel only reads the words, and a timeout that the caller keeps alive.
-    unsafe { libc::syscall(libc::SYS_futex, word, operation | libc::FUTEX_PRIVATE_FLAG, value, argument, other, 0) };
+fn futex(word: *const AtomicU32, operation: i32, value: u32, argument: usize) {
+    // SAFETY: the kernel only reads the word, if it is mapped, and a timeout that the caller keeps alive.
+    unsafe { libc::syscall(libc::SYS_futex, word, operation | libc::FUTEX_PRIVATE_FLAG, value, argument) };
 }
 
 /// Sleeps if `word` holds `expected`. May return for no reason.
@@ -15,18 +15,13 @@ pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
         tv_nsec: time.subsec_nanos().into(),
     });
     let address = timeout.as_ref().map_or(0, |timeout| std::ptr::from_ref(timeout) as usize);
-    futex(word, libc::FUTEX_WAIT, expected, address, std::ptr::null());
+    futex(word, libc::FUTEX_WAIT, expected, address);
 }
 
-pub fn wake_one(word: &AtomicU32) {
-    futex(word, libc::FUTEX_WAKE, 1, 0, std::ptr::null());
+pub fn wake_one(word: *const AtomicU32) {
+    futex(word, libc::FUTEX_WAKE, 1, 0);
 }
 
 pub fn wake_all(word: &AtomicU32) {
-    futex(word, libc::FUTEX_WAKE, i32::MAX as u32, 0, std::ptr::null());
-}
-
-/// Lets the thread that sleeps on `from`, if any, sleep on `to` instead, without waking it.
-pub fn requeue(from: &AtomicU32, to: &AtomicU32) {
-    futex(from, libc::FUTEX_REQUEUE, 0, 1, to);
+    futex(word, libc::FUTEX_WAKE, i32::MAX as u32, 0);
 }

@@ -37,7 +37,6 @@ fn create(stack_size: usize) -> io::Result<&'static Thread> {
         critical_sections: Cell::new(0),
         permit: AtomicU32::new(0),
         event: AtomicU32::new(0),
-        notified: AtomicBool::new(false),
         hash_seed: Cell::new(CREATED.fetch_add(1, Relaxed).wrapping_mul(0x9E37_79B9) | 1),
         culprit: RefCell::new(None),
     })))

@@ -1,34 +1,56 @@
 //! `synchronized`, `wait`, `notify` and the identity hash: everything that uses an object's mark.
+//!
+//! The lock is two bits of the mark. It knows neither its owner nor how often it was entered; the lock lists do.
+//! A thread that must sleep joins the object's [`sleepers`] and changes `LOCKED` to `CONTENDED`, so that the owner
+//! wakes one of them as it leaves. That one competes like any other, and takes the lock as `CONTENDED` if more are
+//! queued. While it is on its way, the others lock and unlock at full speed.
 
-use super::monitor::{self, Monitor};
-use super::{Status, Thread, stop_the_world};
-use crate::object::layout::{HASH_SHIFT, INFLATED, LOCKED, STATE_MASK, UNLOCKED};
+use super::{Status, Thread, futex, sleepers};
+use crate::object::layout::{CONTENDED, HASH_SHIFT, LOCKED, STATE_MASK, UNLOCKED};
 use crate::object::{Handle, JResult, Obj};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 
-/// A contender retries after 2, 4, ... 2^this pauses, a few microseconds in all, before it sleeps.
-const SPIN_ROUNDS: u32 = 6;
+/// A contender tries again after each of these numbers of pauses, a few microseconds in all, before it sleeps.
+/// They grow quickly because each try takes the mark out of the owner's cache.
+const SPINS: [u32; 4] = [4, 16, 64, 256];
 
+/// Takes the lock, in the given state, if it is free.
 #[inline]
-fn try_acquire(object: Obj) -> bool {
-    let mark = object.mark().load(Acquire);
-    match mark & STATE_MASK {
-        UNLOCKED => object.mark().compare_exchange(mark, mark | LOCKED, Acquire, Relaxed).is_ok(),
-        INFLATED => Monitor::of(mark).try_acquire(),
-        _ => false,
-    }
+fn try_acquire(object: Obj, state: u32) -> bool {
+    let take = |mark| (mark & STATE_MASK == UNLOCKED).then_some(mark | state);
+    object.mark().fetch_update(Acquire, Relaxed, take).is_ok()
+}
+
+fn spin_to_acquire(object: Obj, state: u32) -> bool {
+    SPINS.into_iter().any(|pauses| {
+        (0..pauses).for_each(|_| std::hint::spin_loop());
+        try_acquire(object, state)
+    })
+}
+
+/// Obliges the owner to wake a sleeper. False if there is no owner.
+fn mark_contended(object: Obj) -> bool {
+    let change = |mark| (mark & STATE_MASK != UNLOCKED).then_some(mark & !STATE_MASK | CONTENDED);
+    object.mark().fetch_update(Relaxed, Relaxed, change).is_ok()
 }
 
 #[inline]
 fn release(object: Obj) {
-    loop {
-        let mark = object.mark().load(Acquire);
-        if mark & STATE_MASK == INFLATED {
-            return Monitor::of(mark).release();
-        } else if object.mark().compare_exchange(mark, mark & !STATE_MASK, Release, Relaxed).is_ok() {
-            return;
-        }
+    if object.mark().fetch_and(!STATE_MASK, Release) & STATE_MASK == CONTENDED {
+        wake_next(object);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn wake_next(object: Obj) {
+    let next = sleepers::with(object, |all| Some((all.entering.pop_front()?, all.entering.is_empty())));
+    if let Some((thread, is_last)) = next {
+        // The thread may end as soon as it has its turn. Waking an address that it has left does no harm.
+        let event = &raw const thread.event;
+        thread.event.fetch_or(if is_last { LOCKED } else { CONTENDED }, SeqCst);
+        futex::wake_one(event);
     }
 }
 
@@ -36,7 +58,7 @@ impl Thread {
     /// Enters the monitor unless another thread holds it. Not a safepoint.
     #[inline]
     pub fn try_lock_fast(&self, object: Obj) -> bool {
-        let first = try_acquire(object);
+        let first = try_acquire(object, LOCKED);
         let entered = first || self.locks.contains(object);
         if entered {
             self.locks.push(object, !first);
@@ -47,38 +69,45 @@ impl Thread {
     #[inline]
     pub fn lock(&self, object: Handle) {
         if !self.try_lock_fast(object.obj()) {
-            self.lock_contended(object.obj());
+            self.blocked_on.set(object.obj());
+            let object = self.enter_monitor(false);
+            self.locks.push(object, false);
         }
     }
 
+    /// Takes the lock of the object in `blocked_on`, clears that, and gives the object. A thread that has been
+    /// notified is in the queue already.
     #[cold]
-    fn lock_contended(&self, object: Obj) {
-        for round in 1..=SPIN_ROUNDS {
-            (0..1 << round).for_each(|_| std::hint::spin_loop());
-            if try_acquire(object) {
-                return self.locks.push(object, false);
+    fn enter_monitor(&self, is_queued: bool) -> Obj {
+        let (mut state, mut is_blocked) = (if is_queued { self.await_turn() } else { LOCKED }, is_queued);
+        while !spin_to_acquire(self.blocked_on.get(), state) {
+            let (object, me) = (self.blocked_on.get(), self.as_static());
+            let join = |all: &mut sleepers::Sleepers| {
+                mark_contended(object)
+                    .then(|| if is_blocked { all.entering.push_front(me) } else { all.entering.push_back(me) })
+            };
+            if sleepers::with(object, join).is_some() {
+                if !std::mem::replace(&mut is_blocked, true) {
+                    self.set_status(Status::Blocked);
+                }
+                state = self.await_turn();
             }
         }
-        let monitor = Monitor::inflate(object);
-        self.using(monitor, object, || self.sleep_until_acquired(monitor));
-        self.locks.push(self.blocked_on.get(), false);
-        self.blocked_on.set(Obj::NULL);
-    }
-
-    /// Keeps `monitor` inflated, and its object in `blocked_on`, across the safepoints in `body`.
-    fn using(&self, monitor: &Monitor, object: Obj, body: impl FnOnce()) {
-        monitor.users.fetch_add(1, Relaxed);
-        self.blocked_on.set(object);
-        body();
-        monitor.users.fetch_sub(1, Relaxed);
-    }
-
-    fn sleep_until_acquired(&self, monitor: &Monitor) {
-        if !monitor.try_acquire_contended() {
-            self.set_status(Status::Blocked);
-            self.blocking(|| monitor.acquire());
-        }
         self.set_status(Status::Runnable);
+        let object = self.blocked_on.get();
+        self.blocked_on.set(Obj::NULL);
+        object
+    }
+
+    /// Sleeps until an owner takes this thread out of the queue. Gives the state in which to take the lock.
+    fn await_turn(&self) -> u32 {
+        loop {
+            let event = self.event.load(SeqCst);
+            if event & STATE_MASK != UNLOCKED {
+                return self.event.fetch_and(!STATE_MASK, SeqCst) & STATE_MASK;
+            }
+            self.blocking(|| futex::wait(&self.event, event, None));
+        }
     }
 
     /// Leaves the monitor; false if this thread does not hold it. Not a safepoint.
@@ -114,50 +143,41 @@ impl Thread {
             return Err(self.throw("java/lang/IllegalArgumentException", "timeout value is negative"));
         };
         self.check_owner(object)?;
-        if monitor::are_too_many() {
-            stop_the_world(self, |_| monitor::deflate_idle());
-        }
-        self.notified.store(false, Relaxed);
-        if !self.is_interrupted() {
-            let monitor = Monitor::inflate(object.obj());
-            self.using(monitor, object.obj(), || {
-                self.wait_on(monitor, (millis > 0).then(|| Duration::from_millis(millis)))
-            });
-            self.blocked_on.set(Obj::NULL);
-        }
+        let timeout = (millis > 0).then(|| Duration::from_millis(millis));
+        let was_notified = !self.is_interrupted() && self.wait_on(object.obj(), timeout);
         // A notification wins over an interrupt, which stays pending, so that neither is lost.
-        if !self.notified.load(Relaxed) && self.take_interrupt() {
+        if !was_notified && self.take_interrupt() {
             return Err(self.throw_bare("java/lang/InterruptedException"));
         }
         Ok(())
     }
 
-    fn wait_on(&self, monitor: &Monitor, timeout: Option<Duration>) {
-        monitor.waiters.lock().push_back(self.as_static());
+    /// Says whether the thread was notified.
+    fn wait_on(&self, object: Obj, timeout: Option<Duration>) -> bool {
+        self.blocked_on.set(object);
+        sleepers::with(object, |all| all.waiting.push_back(self.as_static()));
         self.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
-        monitor.release();
-        self.sleep_until(timeout, || self.notified.load(SeqCst) || self.is_interrupted());
-        self.sleep_until_acquired(monitor);
-        if !self.notified.load(Relaxed) {
-            monitor.waiters.lock().retain(|waiter| waiter.address() != self.address());
-        }
+        release(object);
+        let has_turn = || self.event.load(SeqCst) & STATE_MASK != UNLOCKED;
+        self.sleep_until(timeout, || has_turn() || self.is_interrupted());
+        let give_up = |all: &mut sleepers::Sleepers| {
+            all.waiting.remove(all.waiting.iter().position(|waiter| waiter.address() == self.address())?)
+        };
+        let was_notified = has_turn() || sleepers::with(self.blocked_on.get(), give_up).is_none();
+        self.enter_monitor(was_notified);
+        was_notified
     }
 
-    /// `Object.notify` or `notifyAll`.
+    /// `Object.notify` or `notifyAll`. The threads sleep on until the lock is released, since they need it.
     pub fn notify(&self, object: Handle, all: bool) -> JResult<()> {
         self.check_owner(object)?;
-        let mark = object.obj().mark().load(Acquire);
-        if mark & STATE_MASK == INFLATED {
-            let monitor = Monitor::of(mark);
-            let mut waiters = monitor.waiters.lock();
-            let count = if all { waiters.len() } else { waiters.len().min(1) };
-            for waiter in waiters.drain(..count) {
+        sleepers::with(object.obj(), |sleepers::Sleepers { entering, waiting }| {
+            for waiter in waiting.drain(..if all { waiting.len() } else { waiting.len().min(1) }) {
                 waiter.set_status(Status::Blocked);
-                waiter.notified.store(true, SeqCst);
-                waiter.event.fetch_add(1, SeqCst);
-                monitor.adopt_sleeper(&waiter.event);
+                entering.push_back(waiter);
+                mark_contended(object.obj());
             }
-        }
+        });
         Ok(())
     }
 
@@ -174,15 +194,7 @@ impl Thread {
 
 /// `System.identityHashCode`, of an object that is not null. Not a safepoint.
 pub fn identity_hash(t: &Thread, object: Obj) -> i32 {
-    loop {
-        let mark = object.mark().load(Acquire);
-        let (word, before, shift) = match mark & STATE_MASK {
-            INFLATED => (&Monitor::of(mark).hash, Monitor::of(mark).hash.load(Relaxed), 0),
-            _ => (object.mark(), mark, HASH_SHIFT),
-        };
-        if before >> shift != 0 {
-            return (before >> shift) as i32;
-        }
-        let _ = word.compare_exchange(before, before | t.next_hash() << shift, Relaxed, Relaxed);
-    }
+    let give = |mark| (mark >> HASH_SHIFT == 0).then(|| mark | t.next_hash() << HASH_SHIFT);
+    let _ = object.mark().fetch_update(Relaxed, Relaxed, give);
+    (object.mark().load(Relaxed) >> HASH_SHIFT) as i32
 }

@@ -14,11 +14,11 @@ mod invalidate;
 mod lifecycle;
 mod lock;
 mod lock_list;
-mod monitor;
 mod out_of_memory;
 mod park;
 mod safepoint;
 pub mod sampler;
+mod sleepers;
 pub mod snapshot;
 pub mod stack;
 pub mod strings;
@@ -72,9 +72,9 @@ pub struct Thread {
     running: AtomicBool,
     critical_sections: Cell<u32>,
     permit: AtomicU32,
-    /// Counts the interrupts and notifications; `wait` and `sleep` block until it changes.
+    /// A thread that sleeps, waits or wants a monitor blocks until this changes. The upper bits count interrupts.
+    /// The lowest two are zero until it is the thread's turn at the monitor, and then the state to lock it in.
     event: AtomicU32,
-    notified: AtomicBool,
     hash_seed: Cell<u32>,
     /// What filled the heap when this thread last ran out of it.
     culprit: RefCell<Option<String>>,

@@ -1,7 +1,7 @@
 //! Parking, sleeping, interrupts, and the status that `Thread.getState` reads.
 
 use super::{Thread, futex};
-use crate::object::{JResult, known};
+use crate::object::{JResult, known, layout};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 use std::time::{Duration, Instant, SystemTime};
@@ -56,7 +56,7 @@ impl Thread {
 
     /// Wakes this thread from `wait`, `sleep` or `park`. Java code has already set its interrupt status.
     pub fn interrupt(&self) {
-        self.event.fetch_add(1, SeqCst);
+        self.event.fetch_add(layout::STATE_MASK + 1, SeqCst);
         futex::wake_one(&self.event);
         self.unpark();
     }

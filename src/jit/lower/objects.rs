@@ -201,8 +201,6 @@ impl Lowerer<'_> {
 
     fn identity_hash(&mut self, object: clif::Value) -> clif::Value {
         let (slow, done, mark) = (self.new_cold_block(), self.new_block(), self.read(types::I32, object, layout::MARK));
-        let is_inflated = self.f.ins().band_imm_u(mark, i64::from(layout::INFLATED));
-        self.leave_if(is_inflated, slow);
         let hash = self.f.ins().ushr_imm_u(mark, i64::from(layout::HASH_SHIFT));
         let is_unset = self.f.ins().icmp_imm_u(IntCC::Equal, hash, 0);
         self.f.ins().brif(is_unset, slow, &[], done, &[hash.into()]);
