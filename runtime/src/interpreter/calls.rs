@@ -13,6 +13,10 @@ use crate::thread::stack::Run;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Acquire;
 
+pub(super) fn is_float(kind: Kind) -> bool {
+    matches!(kind, Kind::Float | Kind::Double)
+}
+
 fn reference(bits: u64) -> Obj {
     // SAFETY: used only on arguments whose descriptor says that they are references.
     unsafe { Obj::at(bits as usize) }
@@ -160,6 +164,18 @@ pub(super) fn compiled(
     enter(t, method, method.entry.load(Acquire), method.parameters.iter().copied().zip(arguments))
 }
 
+/// [`compiled`] for a simple call site, which needs no look at the method's parameters.
+#[inline(never)]
+pub(super) fn compiled_simply(t: &'static Thread, frame: Frame, site: &CallSite, method: &Method) -> JResult<u64> {
+    let (mut registers, entry) = (ArgumentRegisters::default(), method.entry.load(Acquire));
+    registers.integers[..4].copy_from_slice(&site.first_arguments.map(|register| frame.get(register)));
+    // SAFETY: all the arguments of a simple site travel in integer registers.
+    let result = t.anchored(Run::Entered, || unsafe {
+        arch::into_compiled(method.address(), entry, t.address(), &registers, std::ptr::null(), 0)
+    });
+    if t.has_pending() { Err(Thrown) } else { Ok(result.integer) }
+}
+
 /// Calls machine code of `method`.
 #[inline]
 pub(super) fn enter(
@@ -168,7 +184,6 @@ pub(super) fn enter(
     entry: usize,
     arguments: impl Iterator<Item = (Kind, u64)>,
 ) -> JResult<u64> {
-    let is_float = |kind| matches!(kind, Kind::Float | Kind::Double);
     let (mut registers, mut stack) = (ArgumentRegisters::default(), SmallVec::<[u64; 8]>::new());
     let (mut integers, mut floats) = (registers.integers.iter_mut(), registers.floats.iter_mut());
     for (kind, bits) in arguments {

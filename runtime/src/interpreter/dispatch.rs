@@ -89,6 +89,7 @@ fn attend(t: &'static Thread, frame: Frame, stop: Stop) -> JResult<Option<u64>> 
         Stop::Null => Fault::Null,
         Stop::Bounds => Fault::Bounds { index: frame.int(it.c), length: frame.obj(it.b).length() as i32 },
         Stop::ZeroDivisor => Fault::ZeroDivisor,
+        Stop::Thrown => return Err(Thrown),
         Stop::Slow => return run_slowly(t, frame).map(|()| None),
         _ => {
             t.poll();

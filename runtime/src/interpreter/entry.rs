@@ -1,6 +1,7 @@
 //! Calling a Java method from Rust or from compiled code.
 
-use super::{calls, dispatch};
+use super::calls::{self, is_float};
+use super::dispatch;
 use crate::arch::{self, ArgumentRegisters, FramePointer};
 use crate::class::{self, exceptions};
 use crate::code::{self, Source};
@@ -68,10 +69,15 @@ pub extern "C" fn call_from_compiled(
     stub: FramePointer,
     t: &'static Thread,
 ) -> u64 {
+    if let Some(arguments) = registers.integers.get(..method.parameters.len())
+        && !method.parameters.iter().copied().any(is_float)
+    {
+        return t.anchored(Run::Compiled(stub), || invoke(t, method, arguments)).unwrap_or(0);
+    }
     let (mut integers, mut floats) = (registers.integers.iter(), registers.floats.iter());
     let mut stack = stub.caller_stack_pointer() as *const u64;
     let next = |&kind: &Kind| {
-        let register = if matches!(kind, Kind::Float | Kind::Double) { floats.next() } else { integers.next() };
+        let register = if is_float(kind) { floats.next() } else { integers.next() };
         register.copied().unwrap_or_else(|| {
             stack = stack.wrapping_add(1);
             // SAFETY: the caller put each argument that found no register in a word of the stack.
@@ -98,7 +104,8 @@ pub(super) fn invoke(t: &'static Thread, method: &'static Method, arguments: &[u
             }
             // SAFETY: the frame fits, and `run` pops it.
             let frame = unsafe { Frame::push(start, floor, code) };
-            (0..).zip(arguments).for_each(|(register, &bits)| frame.set(register, bits));
+            // SAFETY: the arguments are the frame's first registers.
+            unsafe { frame.registers().cast_mut().copy_from(arguments.as_ptr(), arguments.len()) };
             dispatch::run(t, frame, floor, dispatch::Start::Call)
         }
         _ => Err(calls::failed(t, method, arguments)),

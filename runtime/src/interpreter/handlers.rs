@@ -6,9 +6,9 @@
 //! the stack pointer, a handler that the optimiser missed costs time but cannot fill the stack in a loop.
 
 use super::machine::{Flow, Machine, Stop};
-use super::steps;
+use super::{calls, steps};
 use crate::code::{FORM_COUNT, Instruction, with_fusions, with_ops};
-use crate::object::Frame;
+use crate::object::{Frame, Method};
 use crate::thread::Thread;
 
 type Handler = fn(&'static Instruction, Frame, &'static Thread, Frame) -> Stop;
@@ -32,6 +32,23 @@ fn dispatch<const PROFILE: bool>(m: Machine<PROFILE>) -> Stop {
     if cfg!(tail_calls) { handler(m.it, PROFILE)(m.it, m.frame, m.t, m.floor) } else { m.stop(Stop::Poll) }
 }
 
+/// The one safepoint outside the driver: while a program warms up, most calls that leave the interpreter are these.
+#[inline(never)]
+fn call_compiled<const PROFILE: bool>(
+    it: &'static Instruction,
+    frame: Frame,
+    t: &'static Thread,
+    floor: Frame,
+    method: &'static Method,
+) -> Stop {
+    let mut m = Machine::<PROFILE> { it, frame, t, floor };
+    frame.set_instruction(it);
+    let Ok(bits) = calls::compiled_simply(t, frame, m.site(), method) else { return Stop::Thrown };
+    frame.set(it.a, bits);
+    m.advance();
+    dispatch(m)
+}
+
 /// The handler that runs these steps, for as long as each falls through to the next.
 macro_rules! handler {
     ($($step:ident)+) => {{
@@ -40,6 +57,7 @@ macro_rules! handler {
             $(match steps::$step(&mut m) {
                 Ok(Flow::Next) => m.advance(),
                 Ok(Flow::Moved) => return dispatch(m),
+                Ok(Flow::Compiled(method)) => return call_compiled::<PROFILE>(m.it, m.frame, m.t, m.floor, method),
                 Err(stop) => return m.stop(stop),
             })+
             dispatch(m)

@@ -1,5 +1,6 @@
 //! Linking an instruction, the first time that it runs, to what its pool entry names.
 
+use super::calls::is_float;
 use crate::class;
 use crate::classfile::opcode;
 use crate::code::{Instruction, Op};
@@ -127,6 +128,7 @@ fn call(t: &'static Thread, frame: Frame) -> JResult<()> {
         method,
         arguments,
         first_arguments: std::array::from_fn(|place| arguments.get(place).copied().unwrap_or(0)),
+        is_simple: arguments.len() <= 4 && !method.parameters.iter().chain([&method.result]).copied().any(is_float),
         count: Default::default(),
         selects,
         cache: Default::default(),

@@ -8,7 +8,7 @@ use std::hint::cold_path;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// The compiler hears of a method after its first call, and then after each batch of these.
-const CALL_BATCH: u32 = 32;
+const CALL_BATCH: u32 = 64;
 pub(super) const ITERATION_BATCH: u32 = 128;
 
 /// With `PROFILE`, instructions also count what the compiler wants to know.
@@ -27,6 +27,8 @@ pub(super) enum Flow {
     Next,
     /// The step has set the machine to another place.
     Moved,
+    /// A simple call site's callee has machine code.
+    Compiled(&'static Method),
 }
 
 /// Why the driver must take over. Steps never reach a safepoint or throw; the driver does that for them.
@@ -36,6 +38,8 @@ pub(super) enum Stop {
     Slow,
     /// The same for a linked call.
     Call,
+    /// Compiled code has thrown.
+    Thrown,
     Null,
     Bounds,
     ZeroDivisor,
@@ -225,10 +229,14 @@ impl<const PROFILE: bool> Machine<PROFILE> {
         unsafe { CallSite::of(self.it) }
     }
 
-    /// Enters a callee that is interpreted and has run before. `count` is called once that is sure.
+    /// Enters a callee that has run before. `count` is called unless the call is left to the driver.
     #[inline(always)]
     pub fn call(&mut self, site: &CallSite, method: &'static Method, count: impl FnOnce()) -> Outcome {
-        require(!(PROFILE && method.is_compiled()), Stop::Call)?;
+        if PROFILE && method.is_compiled() {
+            require(site.is_simple, Stop::Call)?;
+            count();
+            return Ok(Flow::Compiled(method));
+        }
         let (caller, start, code) = (self.frame, self.frame.end(), method.code.get().ok_or(Stop::Call)?);
         require(start + Frame::size(code) <= self.t.stack.limit, Stop::Call)?;
         if PROFILE {

@@ -144,6 +144,8 @@ pub struct CallSite {
     pub arguments: &'static [Register],
     /// The same, cut or padded with register 0.
     pub first_arguments: [Register; 4],
+    /// Whether those are all the arguments, and neither they nor the result are floating-point numbers.
+    pub is_simple: bool,
     /// Calls that the cache did not serve: all of them, where there is no selection.
     pub count: AtomicU32,
     /// Whether the receiver's class selects the method.
