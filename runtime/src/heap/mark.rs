@@ -4,7 +4,7 @@
 
 use super::bitmap::Bitmap;
 use super::references::{self, Discovered, Tracer};
-use super::shape::{Shapes, Slot};
+use super::shape::{LOOK_AHEAD, Shapes, Slot};
 use super::{Extent, PENDING_REFERENCES, World};
 use crate::arch::prefetch;
 use crate::object::compiled::{self, CompiledCode};
@@ -116,6 +116,7 @@ impl Marker<'_> {
 
     #[inline(always)]
     fn scan(&mut self, object: Obj) {
+        prefetch(object.address() + LOOK_AHEAD);
         let (class, shapes) = (object.class(), self.shapes);
         self.mark_unit(class.unit);
         if shapes.is_plain(class) && class.display[1] != self.loader_class {

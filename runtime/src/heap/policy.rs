@@ -12,10 +12,10 @@ const CHEAP_YOUNG_SHARE: f64 = 0.003;
 const EDEN_ALLOWANCE: usize = 32 * MIB;
 
 /// Between full collections, the old generation may grow by half of the live data or by this much...
-const LEAST_OLD_GROWTH: usize = 8 * MIB;
+const LEAST_OLD_GROWTH: usize = 24 * MIB;
 /// ...times a factor that rises up to this while they take more than their share.
 const MAX_OLD_GROWTH_FACTOR: usize = 4;
-const COSTLY_FULL_SHARE: f64 = 0.05;
+const COSTLY_FULL_SHARE: f64 = 0.03;
 const CHEAP_FULL_SHARE: f64 = 0.01;
 
 /// A program that has passed its peak may never fill the old generation again. So one of this size is also
@@ -169,7 +169,7 @@ impl Policy {
     pub fn after_full(&mut self, started: Instant, live: usize, was_needed: bool) {
         let share = self.full_cost.share_after(started);
         // While the live data grows, so does the limit; only garbage that keeps coming calls for more.
-        let is_steady = live < self.live + self.live / 4;
+        let is_steady = live < self.live + (self.live / 4).max(LEAST_OLD_GROWTH);
         if was_needed && is_steady && share > COSTLY_FULL_SHARE {
             self.old_growth_factor = (self.old_growth_factor * 2).min(MAX_OLD_GROWTH_FACTOR);
         } else if share < CHEAP_FULL_SHARE || live < self.live / 2 {

@@ -5,7 +5,7 @@
 
 use super::cards::{CARD_SIZE, Cards};
 use super::references::{self, Discovered, Tracer};
-use super::shape::{Shapes, Slot};
+use super::shape::{LOOK_AHEAD, Shapes, Slot};
 use super::{Extent, Heap, PENDING_REFERENCES, World};
 use crate::arch::prefetch;
 use crate::object::layout::{AGE_MASK, AGE_SHIFT, DIRTY_CARD, FORWARDED, MARK, STATE_MASK};
@@ -15,6 +15,8 @@ use std::ops::Range;
 /// Small objects are copied in steps of this size, so a copy may write this far past its end.
 pub const OVERRUN: usize = 32;
 const LARGEST_STEPPED_COPY: usize = 8 * OVERRUN;
+/// Cards are scanned until this many objects are on their way into the cache.
+const CARD_BATCH: usize = 32;
 const MAX_AGE: u32 = AGE_MASK >> AGE_SHIFT;
 
 /// The bytes that survived a collection, by the number of collections that they had survived before.
@@ -108,11 +110,12 @@ impl Scavenger<'_> {
         };
         update(&PENDING_REFERENCES);
         world.visit_roots(&mut update);
-        compiled::for_each(|code| code.constants.iter().for_each(&mut update));
-        Unit::visit_young_roots(&mut |root| {
+        let mut stays_young = |root: &Root| {
             update(root);
             root.get().address() >= young_start
-        });
+        };
+        compiled::visit_young_constants(&mut stays_young);
+        Unit::visit_young_roots(&mut stays_young);
     }
 
     fn scan_cards(&mut self) {
@@ -124,6 +127,7 @@ impl Scavenger<'_> {
             self.scan_card(last..top);
         }
         cards.take_dirty(last, |card| self.scan_card(card..card + CARD_SIZE));
+        self.drain();
     }
 
     fn scan_card(&mut self, card: Range<usize>) {
@@ -135,7 +139,9 @@ impl Scavenger<'_> {
             // SAFETY: old objects lie side by side, and the loop ends at the last one's end.
             object = unsafe { Obj::at(object.address() + shapes.size(object, class)) };
         }
-        self.drain();
+        if self.stack.len() >= CARD_BATCH {
+            self.drain();
+        }
     }
 
     #[inline(always)]
@@ -169,6 +175,7 @@ impl Scavenger<'_> {
         if let Some(copy) = forwardee(header) {
             return copy;
         }
+        prefetch(original.address() + LOOK_AHEAD);
         let class = original.class();
         if !self.shapes.is_plain(class) {
             return self.evacuate_other(original, header, class);

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
 
 /// Each method's code starts at a multiple of this, so that a table can say who owns an address.
 pub const CODE_ALIGNMENT: usize = 64;
@@ -223,6 +223,8 @@ struct Owners {
 
 static OWNERS: OnceLock<Owners> = OnceLock::new();
 static ALL: Mutex<Vec<&'static CompiledCode>> = Mutex::new(Vec::new());
+/// So many at the start of [`ALL`] have only old objects for constants.
+static SETTLED: AtomicUsize = AtomicUsize::new(0);
 
 impl Owners {
     #[inline]
@@ -266,11 +268,22 @@ pub fn for_each(mut visit: impl FnMut(&'static CompiledCode)) {
     ALL.lock().iter().for_each(|&code| visit(code));
 }
 
+/// For a young collection. `visit` says whether the constant is still in the young generation.
+pub fn visit_young_constants(visit: &mut dyn FnMut(&Root) -> bool) {
+    let all = ALL.lock();
+    for (index, code) in all.iter().enumerate().skip(SETTLED.load(Relaxed)) {
+        if code.constants.iter().filter(|root| visit(root)).count() == 0 && index == SETTLED.load(Relaxed) {
+            SETTLED.store(index + 1, Relaxed);
+        }
+    }
+}
+
 /// Frees the retired code that `is_running` does not claim.
 ///
 /// # Safety
 /// The world is stopped, and `is_running` holds of all code that has a frame on any stack.
 pub unsafe fn free_retired(is_running: impl Fn(&CompiledCode) -> bool) {
+    SETTLED.store(0, Relaxed);
     let is_unused = |code: &CompiledCode| code.hidden_frames.load(Relaxed) == 0 && !is_running(code);
     for code in ALL.lock().extract_if(.., |code| code.retired.load(Relaxed) && is_unused(code)) {
         // The sampler looks up words that only may be return addresses.
