@@ -234,12 +234,20 @@ impl Builder {
     }
 
     fn library_routine(&mut self, routine: &'static Routine, method: &'static Method, args: &[Value]) -> Step<Built> {
-        let answer = self.run_routine(routine, args);
+        let mut args = args.to_vec();
+        // In older releases this method makes the product's array if it is given none, which a routine cannot.
+        if let ("implMultiplyToLen", [_, x_length, _, y_length, product]) = (method.name, &mut args[..])
+            && !self.facts(*product).is_non_null
+        {
+            let length = self.binary(Binary::IAdd, *x_length, *y_length);
+            *product = self.new_array(Class::primitive_array(Kind::Int), length);
+        }
+        let answer = self.run_routine(routine, &args);
         Ok(match Type::of(method.result) {
             Type::Void => Built::Void,
             Type::Int => Built::Value(self.unary(Unary::L2I, answer)),
-            // Those that give an array give their last argument.
-            Type::Ref => Built::Value(args[args.len() - 1]),
+            // Those that give an array give the last that they are passed.
+            Type::Ref => args.into_iter().rfind(|&arg| self.graph[arg].ty == Type::Ref).into(),
             _ => Built::Value(answer),
         })
     }

@@ -5,14 +5,17 @@
 //! own code then runs and throws what it should.
 
 mod arrays;
+mod big_integers;
 mod copy;
+mod digests;
+mod recode;
 mod strings;
 
 pub use copy::{COPY_ANY, COPY_REFERENCES, move_bytes};
 
 use super::ir::Alias;
 use bromo_runtime::code::{Binary, Unary};
-use bromo_runtime::object::Method;
+use bromo_runtime::object::{Kind, Method};
 
 pub const DECLINED: i64 = i64::MIN;
 
@@ -35,12 +38,17 @@ macro_rules! routine {
 }
 use routine;
 
+const fn elements_of(kind: Kind) -> Option<Alias> {
+    Some(Alias::Element(kind))
+}
+
 /// A class, a method's name and its descriptor, and what stands in for that method.
 type StandIn = (&'static str, &'static str, &'static str, Routine);
 
 pub fn standing_in_for(method: &Method) -> Option<&'static Routine> {
     let wanted = (method.class.name, method.name, method.descriptor);
-    [strings::STAND_INS].into_iter().flatten().find(|it| (it.0, it.1, it.2) == wanted).map(|found| &found.3)
+    let all = [strings::STAND_INS, recode::STAND_INS, big_integers::STAND_INS, digests::STAND_INS];
+    all.into_iter().flatten().find(|it| (it.0, it.1, it.2) == wanted).map(|found| &found.3)
 }
 
 /// The address of a function from `f64` to `f64`.
