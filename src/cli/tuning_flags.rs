@@ -6,6 +6,7 @@ use super::flags::{self, set};
 use super::settings::Settings;
 use super::values::{self, number, size};
 use super::{Result, explain_flags, logging, suggestion};
+use crate::jit::pass_names;
 use Action::{Boolean, Value};
 
 #[derive(Clone, Copy)]
@@ -215,7 +216,13 @@ fn stop_at_level(settings: &mut Settings, level: &str) -> Result {
 }
 
 fn disable_passes(settings: &mut Settings, names: &str) -> Result {
-    settings.options.jit.disabled_passes.extend(names.split(',').filter(|name| !name.is_empty()).map(String::from));
+    for name in names.split(',').filter(|name| !name.is_empty()) {
+        if !pass_names().any(|known| known == name) {
+            let known = pass_names().collect::<Vec<_>>().join(", ");
+            return Err(format!("the passes are {known}.{}", suggestion(name, pass_names(), "")));
+        }
+        settings.options.jit.disabled_passes.push(name.into());
+    }
     Ok(())
 }
 

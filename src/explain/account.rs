@@ -6,10 +6,11 @@ use super::report::{Line, Method, Report, Topic};
 use super::words::{self, percentage, printable};
 
 /// Without a pattern, the account is cut down to this.
-const MOST_METHODS: usize = 8;
-const MOST_LINES: usize = 6;
+const MOST_METHODS: usize = 5;
+const MOST_LINES: usize = 5;
 /// On a line with less of the time, even with its callees, what was not optimised does not matter.
 const LEAST_LINE_SHARE: f64 = 0.01;
+const LEAST_SHARE_FOR_CHECKS: f64 = 0.05;
 const MOST_SOURCE_CHARACTERS: usize = 100;
 
 pub const NEWER: &str = "is newer than its class file, so its lines may not be the ones that ran";
@@ -26,6 +27,15 @@ pub fn render(report: &Report, patterns: &[MethodPattern]) -> String {
     for &method in &methods {
         text += "\n";
         text.extend(explain(report, &report.methods[method], is_brief).iter().map(|line| printable(line) + "\n"));
+    }
+    let rest: Vec<String> = report
+        .hot_methods(true)
+        .into_iter()
+        .filter(|it| is_brief && !methods.contains(it))
+        .map(|it| format!("{} {}", report.methods[it].full_name(), percentage(report.share(report.methods[it].own_ms))))
+        .collect();
+    if !rest.is_empty() {
+        text += &format!("\nAlso hot, for -Xexplain:Class.method: {}\n", printable(&rest.join(", ")));
     }
     if is_brief && methods.is_empty() {
         text += "No method of the program's ran for long enough to be sampled.\n";
@@ -58,7 +68,9 @@ fn explain(report: &Report, method: &Method, is_brief: bool) -> Vec<String> {
         let source = report.source_line(method, line.line).map(|source| source.trim().replace('\t', " "));
         let source = words::shortened(&source.unwrap_or_default(), MOST_SOURCE_CHARACTERS);
         text.push(at(line.line, format!("{:>7}  {source}", share(line.own_ms))).trim_end().into());
-        text.extend(line.notes.iter().map(|note| at(line.line, format!("{:11}{}", "", note.sentence()))));
+        let shows_checks = !is_brief || report.share(line.own_ms) >= LEAST_SHARE_FOR_CHECKS;
+        let notes = line.notes.iter().filter(|note| shows_checks || note.topic != Topic::Check);
+        text.extend(notes.map(|note| at(line.line, format!("{:11}{}", "", note.sentence()))));
     }
     if let Some(next) = rest.first() {
         let more = words::count(rest.len(), "more line");
@@ -80,7 +92,9 @@ pub fn summary(report: &Report, method: &Method) -> String {
         Some(root) if std::ptr::eq(root, method) => "compiled".into(),
         Some(root) => format!("compiled as part of {}", root.full_name()),
     };
-    if root.is_some() && method.interpreted_ms > method.own_ms / 10.0 {
+    if method.self_ms < method.own_ms / 2.0 {
+        form += "; most of that time is in the library or the collector";
+    } else if root.is_some() && method.interpreted_ms > method.own_ms / 4.0 {
         form += &format!(", but interpreted for {:.0}% of that time", 100.0 * method.interpreted_ms / method.own_ms);
     }
     format!("{} of the time{callees}, {form}", percentage(own))

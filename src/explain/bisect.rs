@@ -179,8 +179,7 @@ impl Search {
     }
 
     fn pass(&mut self, failing: &CommandLine) -> Result<Option<&'static str>> {
-        let mut seen = FxHashSet::default();
-        let passes: Vec<&str> = crate::jit::pass_names().filter(|&name| seen.insert(name)).collect();
+        let passes: Vec<&str> = crate::jit::pass_names().collect();
         let first = |count: usize| failing.with(&[disabling(&passes[count..])]);
         if self.differs(&first(0), "without any pass")?.is_some() {
             return Ok(None);

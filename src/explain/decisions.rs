@@ -90,16 +90,15 @@ impl Decisions {
                 (profile.time_within(method, root) as u64, root == method, index, std::cmp::Reverse(decided.depth))
             };
             candidates.sort_by_key(|candidate| candidate.2.bci);
-            let mut chosen = Vec::new();
-            for site in candidates.chunk_by(|a, b| a.2.bci == b.2.bci) {
-                let (best, start) = (site.iter().map(rank).max(), chosen.len());
-                for (_, _, decided) in site.iter().filter(|candidate| Some(rank(candidate)) == best) {
-                    if !chosen[start..].contains(&(decided.line, &decided.decision)) {
-                        chosen.push((decided.line, &decided.decision));
-                    }
-                }
+            let settle = |site: &[(usize, usize, &Decided)]| {
+                let best = site.iter().map(rank).max();
+                let copies = site.iter().filter(|candidate| Some(rank(candidate)) == best).map(|it| &it.2.decision);
+                (site[0].2.line, notes(&copies.collect::<Vec<_>>()))
+            };
+            let settled: Vec<_> = candidates.chunk_by(|a, b| a.2.bci == b.2.bci).map(settle).collect();
+            for (line, notes) in settled {
+                notes.into_iter().for_each(|note| add_note(profile, method, line, note));
             }
-            chosen.into_iter().for_each(|(line, decision)| add_note(profile, method, line, note(decision)));
         }
         for (&(method, line, cause), &count) in &self.deoptimizations {
             let note = Note { topic: Topic::Deoptimization, optimised: false, text: cause.into(), count };
@@ -129,6 +128,54 @@ fn add_note(profile: &mut Profile, method: usize, line: u16, note: Note) {
         Some(known) => known.count += note.count,
         None => notes.insert(notes.partition_point(|known| known.topic <= note.topic), note),
     }
+}
+
+/// What the decisions about the copies of one instruction come to.
+fn notes(decisions: &[&Decision]) -> Vec<Note> {
+    use Decision::*;
+    let mut standing: Vec<&Decision> = Vec::new();
+    for &decision in decisions {
+        let is_overruled = decisions.iter().any(|other| overrules(other, decision));
+        if !is_overruled && !is_plumbing(decision) && !standing.iter().any(|known| repeats(decision, known)) {
+            standing.push(decision);
+        }
+    }
+    let as_not_unrolled = |decision: &Decision| match decision {
+        &LoopNotVectorised { reason } => Some(LoopNotUnrolled { reason }).filter(|twin| standing.contains(&twin)),
+        _ => None,
+    };
+    let twin = standing.iter().find_map(|decision| as_not_unrolled(decision));
+    let worded = standing.iter().filter(|&&decision| Some(decision) != twin.as_ref()).map(|decision| match decision {
+        LoopNotVectorised { reason } if twin.is_some() => {
+            Note { text: format!("loop not vectorised or unrolled: {reason}"), ..note(decision) }
+        }
+        _ => note(decision),
+    });
+    worded.collect()
+}
+
+/// Inlining and loop passes favour the hot copy, so their successes stand. What is kept in any copy is a cost.
+fn overrules(decision: &Decision, other: &Decision) -> bool {
+    use Decision::*;
+    match (decision, other) {
+        (Inlined { callee, .. }, NotInlined { callee: other, .. }) => callee == other,
+        (LoopVectorised { .. }, LoopNotVectorised { .. } | LoopNotUnrolled { .. }) => true,
+        (LoopUnrolled { .. }, LoopNotUnrolled { .. }) | (LockKept, LockRemoved) => true,
+        (CheckKept { check }, CheckHoisted { check: other } | CheckRemoved { check: other, .. })
+        | (CheckHoisted { check }, CheckRemoved { check: other, .. }) => check == other,
+        _ => false,
+    }
+}
+
+/// The same decision, if for another reason.
+fn repeats(decision: &Decision, other: &Decision) -> bool {
+    let [first, second] = [decision, other].map(Decision::to_string);
+    first.split(": ").next() == second.split(": ").next()
+}
+
+/// The calls behind a lambda or a string concatenation are in nobody's source.
+fn is_plumbing(decision: &Decision) -> bool {
+    matches!(decision, Decision::Inlined { callee, .. } if callee.starts_with("java.lang.invoke.") && callee.contains("$Holder."))
 }
 
 fn note(decision: &Decision) -> Note {

@@ -163,9 +163,10 @@ impl Profile {
             let method = &mut methods[place.method];
             method.own_ms += weight;
             method.line_mut(place.line).own_ms += weight;
-            if place.tier == Tier::Interpreted {
-                method.interpreted_ms += weight;
-            }
+        }
+        if let Some(place) = places.first().filter(|_| !is_collecting) {
+            methods[place.method].self_ms += weight;
+            methods[place.method].interpreted_ms += if place.tier == Tier::Interpreted { weight } else { 0.0 };
         }
     }
 

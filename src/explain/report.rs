@@ -53,7 +53,9 @@ pub struct Method {
     pub own_ms: f64,
     /// On the stack at all.
     pub total_ms: f64,
-    /// The part of `own_ms` in which it was interpreted.
+    /// In its own code alone.
+    pub self_ms: f64,
+    /// The part of `self_ms` in which it was interpreted.
     pub interpreted_ms: f64,
     pub lines: Vec<Line>,
     pub bytecode: Vec<String>,

@@ -2,6 +2,7 @@
 //!
 //! Events own their text, so they outlive the classes that they name. None is made unless someone listens.
 
+use bromo_runtime::classfile::descriptor;
 use bromo_runtime::code::Pc;
 use bromo_runtime::log::{self, Level, Tags};
 use bromo_runtime::object::Method;
@@ -179,9 +180,9 @@ impl fmt::Display for Decision {
             NotInlined { callee, receivers, reason } => {
                 write!(out, "not inlined {callee} for {}: {reason}", receivers.join(", "))
             }
-            AllocationRemoved { class } => write!(out, "allocation of {class} removed: it never escapes"),
-            AllocationSunk { class, reason } => write!(out, "allocation of {class} moved to where {reason}"),
-            AllocationKept { class, reason } => write!(out, "allocation of {class} kept: {reason}"),
+            AllocationRemoved { class } => write!(out, "allocation of {} removed: it never escapes", spelt(class)),
+            AllocationSunk { class, reason } => write!(out, "allocation of {} moved to where {reason}", spelt(class)),
+            AllocationKept { class, reason } => write!(out, "allocation of {} kept: {reason}", spelt(class)),
             LockRemoved => write!(out, "lock removed: no other thread can see the object"),
             LockKept => write!(out, "lock kept: other threads may see the object"),
             CheckRemoved { check, reason } => write!(out, "{check} removed: {reason}"),
@@ -193,6 +194,11 @@ impl fmt::Display for Decision {
             LoopNotUnrolled { reason } => write!(out, "loop not unrolled: {reason}"),
         }
     }
+}
+
+/// `int[]` rather than `[I`.
+fn spelt(class: &str) -> String {
+    if class.starts_with('[') { descriptor::java_name(class) } else { class.into() }
 }
 
 impl Compilation {

@@ -14,7 +14,8 @@ mod tiering;
 
 pub use tiering::install;
 
-/// The names that `-XX:DisablePass` takes, in the order in which the passes run.
+/// The names that `-XX:DisablePass` takes, in the order in which the passes first run.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    opt::PASSES.iter().map(|pass| pass.name)
+    let mut seen = rustc_hash::FxHashSet::default();
+    opt::PASSES.iter().map(|pass| pass.name).filter(move |&name| seen.insert(name))
 }

@@ -35,7 +35,7 @@ public class Subject {
 
     public static void main(String[] args) throws Exception {
         int sum = 0;
-        int[] data = new int[100];
+        int[] data = new int[400];
         for (int i = 0; i < 150_000; i++) sum += work(i < 100_000 ? new Square(i) : new Strip(i), data);
         System.out.println(sum);
         switch (args[0]) {

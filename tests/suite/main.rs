@@ -13,6 +13,7 @@ mod jvm;
 mod launcher;
 mod layering;
 mod packages;
+mod passes;
 mod programs;
 
 use std::process::ExitCode;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
     trials.extend(heap::trials());
     trials.extend(build_tools::trials());
     trials.extend(explain::trials());
+    trials.extend(passes::trials());
     trials.extend(programs::trials());
     trials.extend(generator::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -86,10 +86,11 @@ impl Builder {
             self.continue_on(wrong.ok_or(Dead)?);
             remaining = (remaining - guess.share).max(0.01);
         }
-        let here = self.site();
+        let (here, seen) = (self.site(), site.into_iter().flat_map(CallSite::receivers));
+        let others = seen.filter(|(class, _)| guesses.iter().all(|guess| guess.class != *class));
         self.graph.report(here, || Decision::NotInlined {
             callee: method.to_string(),
-            receivers: site.into_iter().flat_map(CallSite::receivers).map(|(class, _)| class.to_string()).collect(),
+            receivers: others.map(|(class, _)| class.to_string()).collect(),
             reason: if guesses.is_empty() { "no receiver class dominates" } else { "other receivers are rare" },
         });
         // Looking up an interface's method also finds out whether the class has that interface.

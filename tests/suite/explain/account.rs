@@ -54,7 +54,10 @@ fn decisions(place: &Workplace) -> Result {
         outcome.require(count == 1, &format!("{count} lines start with '{start}' and say '{text}'"))?;
     }
     let others = outcome.stderr.lines().filter(|line| !line.is_empty() && !line.starts_with("Subject.java:"));
-    outcome.require(others.count() == 1, "a line other than the heading does not start with its place")
+    outcome.require(
+        others.filter(|line| !line.starts_with("Warning: ")).count() == 1,
+        "a line other than the heading does not start with its place",
+    )
 }
 
 /// Sources are found in a Maven project's layout, and read as Windows saves them.

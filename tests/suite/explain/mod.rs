@@ -2,6 +2,7 @@
 
 mod account;
 mod drivers;
+mod habits;
 mod page;
 
 use std::fs;
@@ -30,7 +31,7 @@ const TESTS: &[(&str, Test)] = &[
 
 pub fn trials() -> impl Iterator<Item = Trial> {
     let in_browser = if packages::provide(&page::chromium().to_string_lossy()) { page::TESTS } else { &[] };
-    let tests = [TESTS, account::TESTS, drivers::TESTS, in_browser].into_iter().flatten();
+    let tests = [TESTS, account::TESTS, drivers::TESTS, habits::TESTS, in_browser].into_iter().flatten();
     tests.map(|&(name, test)| {
         Trial::test(format!("explain::{name}"), move || Ok(test(&Workplace(tempfile::tempdir()?))?))
     })

@@ -45,7 +45,7 @@ fn page(place: &Workplace) -> Result {
         "<title>Subject return on Bromo</title>",
         "met a new receiver class</title>",
         "young, from ",
-        r#"<span class="interpreted" title="Subject.main (interpreted)"#,
+        r#"<span class="compiled" title="Subject."#,
         "inlined Subject$Square.area",
         "opaque(\"&lt;/script&gt;&lt;script&gt;",
         ": iaload",

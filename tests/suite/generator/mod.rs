@@ -37,14 +37,14 @@ pub fn trials() -> impl Iterator<Item = Trial> {
     trials.chain([Trial::test("generated::finds_planted_faults", || Ok(finds_planted_faults()?))])
 }
 
-fn grow_cases(seed: u64) -> Vec<Node> {
+fn grow_cases(seed: u64, count: usize) -> Vec<Node> {
     let mut random = fastrand::Rng::with_seed(seed);
-    (0..CASES_PER_PROGRAM).map(|_| grammar::grow_case(&mut random)).collect()
+    (0..count).map(|_| grammar::grow_case(&mut random)).collect()
 }
 
 /// The first program alone must expose each fault, and be right again without the faulty pass.
 fn finds_planted_faults() -> Result {
-    let batch = Batch::new(&grow_cases(0))?;
+    let batch = Batch::new(&grow_cases(0, CASES_PER_PROGRAM))?;
     for (pass, _) in FAULTS {
         let faulty = || faulty_bromo(pass, "Case*.*");
         batch.failure_of(faulty(), MODES[1])?.ok_or(format!("the fault in {pass} went unnoticed"))?;
@@ -57,7 +57,7 @@ fn finds_planted_faults() -> Result {
 }
 
 fn check(seed: u64) -> Result {
-    let cases = grow_cases(seed);
+    let cases = grow_cases(seed, env::var("BROMO_CASES").map_or(Ok(CASES_PER_PROGRAM), |count| count.parse())?);
     let batch = Batch::new(&cases)?;
     for flags in MODES {
         if let Some(failure) = batch.failure(flags)? {
