@@ -180,12 +180,12 @@ impl Census<'_> {
 
     /// The classes at the end of the chosen paths, those that take most room first.
     fn classes_where(&self, is_chosen: impl Fn(usize) -> bool) -> Vec<(&'static Class, Tally)> {
-        let mut sums = FxHashMap::<&'static Class, Tally>::default();
+        let mut sums = FxHashMap::default();
         for (&(_, class), tally) in self.tallies.iter().filter(|((path, _), _)| is_chosen(*path)) {
-            let sum = sums.entry(class).or_default();
+            let (_, sum) = sums.entry(class.word()).or_insert((class, Tally::default()));
             *sum = Tally { count: sum.count + tally.count, bytes: sum.bytes + tally.bytes };
         }
-        let mut sums: Vec<_> = sums.into_iter().collect();
+        let mut sums: Vec<_> = sums.into_values().collect();
         sums.sort_by_key(|(class, sum)| (Reverse(sum.bytes), class.name));
         sums
     }

@@ -186,9 +186,9 @@ impl Writer<'_> {
         for (method, _) in frames() {
             [method.name, method.descriptor, source(method)].into_iter().try_for_each(|text| self.name(text))?;
         }
-        let serials: FxHashMap<&Class, u32> = classes.iter().copied().zip(1..).collect();
+        let serials: FxHashMap<u32, u32> = classes.iter().map(|class| class.word()).zip(1..).collect();
         for &class in classes {
-            let (serial, name) = (serials[class], self.names[class.name]);
+            let (serial, name) = (serials[&class.word()], self.names[class.name]);
             self.record(LOAD_CLASS, &Bytes::default().u4(serial).object(class.mirror().obj()).u4(NO_TRACE).id(name).0)?;
         }
         for (id, &(method, bci)) in (1..).zip(frames()) {
@@ -197,7 +197,14 @@ impl Writer<'_> {
             let line = method.line_at(bci as usize).map_or(u32::MAX, u32::from);
             self.record(
                 FRAME,
-                &Bytes::default().id(id).id(name).id(descriptor).id(source).u4(serials[method.class]).u4(line).0,
+                &Bytes::default()
+                    .id(id)
+                    .id(name)
+                    .id(descriptor)
+                    .id(source)
+                    .u4(serials[&method.class.word()])
+                    .u4(line)
+                    .0,
             )?;
         }
         self.record(TRACE, &Bytes::default().u4(NO_TRACE).u4(0).u4(0).0)?;

@@ -5,7 +5,7 @@ import java.util.concurrent.atomic.*;
 import java.util.function.*;
 
 public class MemoryModel {
-    static final int STEPS = 100_000;
+    static final int STEPS = 300_000;
     static final VarHandle ELEMENT = MethodHandles.arrayElementVarHandle(int[].class);
 
     static volatile int staticX, staticY;
