@@ -44,11 +44,12 @@ pub type Register = u16;
 /// The index of an instruction.
 pub type Pc = u32;
 
+#[repr(C)]
 pub struct RegisterCode {
+    pub register_count: usize,
     pub instructions: Box<[Instruction]>,
     /// One for each instruction.
     pub notes: Box<[Note]>,
-    pub register_count: usize,
     /// The first register of the operand stack, where a handler finds its exception.
     pub first_stack_register: Register,
     pub switches: Box<[Switch]>,

@@ -181,3 +181,36 @@ impl Policy {
         self.live = live;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn policy() -> Policy {
+        Policy::new(&Sizes::new(&Default::default(), 1024 * MIB).unwrap())
+    }
+
+    #[test]
+    fn a_quiet_old_generation_is_revisited_less_often_each_time_in_vain() {
+        let (mut policy, old) = (policy(), 160 * MIB);
+        let is_due_after = |policy: &mut Policy, seconds, old| {
+            policy.full_cost.last_end = Instant::now() - Duration::from_secs(seconds);
+            policy.is_revisit_due(old)
+        };
+        assert!(is_due_after(&mut policy, 11, old));
+        assert!(!is_due_after(&mut policy, 11, 16 * MIB));
+        policy.after_full(Instant::now(), old, false);
+        policy.after_revisit(old);
+        assert!(!is_due_after(&mut policy, 11, old));
+        assert!(is_due_after(&mut policy, 41, old));
+    }
+
+    #[test]
+    fn eden_grows_to_take_large_objects_but_not_huge_ones() {
+        let mut policy = policy();
+        policy.make_room_in_eden(100 * MIB);
+        assert_eq!(policy.eden_size(), 4 * MIB);
+        policy.make_room_in_eden(3 * MIB);
+        assert!(policy.large_object_size(policy.eden_size()) >= 3 * MIB);
+    }
+}

@@ -6,7 +6,7 @@ use crate::object::{Class, Kind, Obj, Primitive, known};
 use std::ops::Range;
 
 /// Objects that were made together tend to be traced together, so a collector fetches what lies this far ahead.
-pub const LOOK_AHEAD: usize = 512;
+pub const LOOK_AHEAD: usize = 1024;
 
 /// The address of a reference field or element.
 #[derive(Clone, Copy, PartialEq, Eq)]

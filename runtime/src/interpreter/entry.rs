@@ -10,6 +10,7 @@ use crate::object::{Body, Class, Code, Frame, Handle, JResult, Kind, Method, Val
 use crate::thread::Thread;
 use crate::thread::stack::Run;
 use smallvec::SmallVec;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Arguments as registers hold them. The references among them are good until the next safepoint.
 pub(super) type Arguments = SmallVec<[u64; 16]>;
@@ -141,6 +142,7 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
     match code::translate(&source) {
         Ok(registers) => Ok(method.code.get_or_init(|| {
             let code = Box::new(Code::new(method, registers));
+            method.start.store(code.instructions.as_ptr().cast_mut(), Relaxed);
             metaspace::add(code.footprint());
             code
         })),

@@ -246,7 +246,8 @@ impl<const PROFILE: bool> Machine<PROFILE> {
         // SAFETY: the frame fits above the youngest one.
         self.frame = unsafe { Frame::push(start, caller, code) };
         self.t.stack.publish(self.frame);
-        self.go_to(code, 0);
+        // SAFETY: it is set before the code is.
+        self.it = unsafe { &*method.start.load(Relaxed) };
         copy_arguments(site, caller, self.frame);
         require(!(PROFILE && count_call(code)), Stop::HotCall)?;
         self.poll()

@@ -8,13 +8,15 @@ use std::ops::Deref;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
+/// What a call reads comes first, here and in `RegisterCode` and [`CallSite`], to share a cache line.
+#[repr(C)]
 pub struct Code {
-    registers: RegisterCode,
-    pub method: &'static Method,
     /// Calls that the interpreter has run.
     pub calls: AtomicU32,
     /// Loop iterations that the interpreter has run, to the nearest batch.
     pub iterations: AtomicU32,
+    pub method: &'static Method,
+    registers: RegisterCode,
     pub tier: Mutex<Tier>,
 }
 
@@ -138,18 +140,19 @@ impl Drop for Code {
 }
 
 /// A linked call.
+#[repr(C)]
 pub struct CallSite {
+    pub arguments: &'static [Register],
     /// The method that resolution found.
     pub method: &'static Method,
-    pub arguments: &'static [Register],
-    /// The same, cut or padded with register 0.
+    /// `arguments`, cut or padded with register 0.
     pub first_arguments: [Register; 4],
     /// Whether those are all the arguments, and neither they nor the result are floating-point numbers.
     pub is_simple: bool,
-    /// Calls that the cache did not serve: all of them, where there is no selection.
-    pub count: AtomicU32,
     /// Whether the receiver's class selects the method.
     pub selects: bool,
+    /// Calls that the cache did not serve: all of them, where there is no selection.
+    pub count: AtomicU32,
     /// The inline cache, which is also the profile of the receivers. Rows fill in order.
     pub cache: [CacheRow; CallSite::CACHE_ROWS],
     /// An extra last argument, from linking `invokedynamic` or a signature-polymorphic method.

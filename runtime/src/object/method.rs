@@ -2,12 +2,12 @@
 
 use super::{Class, Code, Kind};
 use crate::classfile::{Access, CodeAttribute, descriptor};
-use crate::code::Pc;
+use crate::code::{Instruction, Pc};
 use smallvec::SmallVec;
 use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
 #[repr(C)]
 pub struct Method {
@@ -15,6 +15,8 @@ pub struct Method {
     pub entry: AtomicUsize,
     /// The register code, made at the first call.
     pub code: OnceLock<Box<Code>>,
+    /// Its first instruction, which a call can then fetch without waiting for the code's header.
+    pub(crate) start: AtomicPtr<Instruction>,
     pub getter: super::getter::Getter,
     pub class: &'static Class,
     pub name: &'static str,
@@ -83,6 +85,7 @@ impl Method {
         Method {
             entry: AtomicUsize::new(crate::arch::interpreter_entry()),
             code: OnceLock::new(),
+            start: AtomicPtr::default(),
             getter: Default::default(),
             class,
             name,
