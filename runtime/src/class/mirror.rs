@@ -30,6 +30,9 @@ pub fn attach(class: &'static Class, mirror: Handle) {
     if let Some(component) = class.component {
         mirror.set_ref(known::CLASS_COMPONENT_TYPE.offset(), component.mirror());
     }
+    if let Some(superclass) = class.superclass.filter(|_| !class.is_interface()) {
+        mirror.set_ref(known::CLASS_SUPERCLASS.offset(), superclass.mirror());
+    }
     mirror.set(known::CLASS_MODIFIERS.offset(), modifiers(class));
     if let Some(offset) = known::CLASS_PRIMITIVE.try_offset() {
         mirror.set(offset, u8::from(class.is_primitive()));

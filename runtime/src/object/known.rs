@@ -114,6 +114,8 @@ known! {
         CLASS_COMPONENT_TYPE = "componentType",
         CLASS_PROTECTION_DOMAIN = "protectionDomain" or "Ljava/lang/Object;",
         CLASS_SIGNERS = "signers" or "Ljava/lang/Object;",
+        // As `getSuperclass` gives it, for compiled code to load.
+        CLASS_SUPERCLASS = "superclass" or "Ljava/lang/Class;",
         CLASS_MODIFIERS = "modifiers" or "C",
         // From release 25.
         CLASS_PRIMITIVE = "primitive",

@@ -1,6 +1,6 @@
 //! A method of a loaded class.
 
-use super::{Class, Code, Kind};
+use super::{Class, Code, Kind, known};
 use crate::classfile::{Access, CodeAttribute, descriptor};
 use crate::code::{Instruction, Pc};
 use smallvec::SmallVec;
@@ -111,6 +111,13 @@ impl Method {
 
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
+    }
+
+    /// Whether it only passes a call on, for reflection or a method handle, and so is nobody's caller.
+    pub fn is_conduit(&self) -> bool {
+        self.hints.contains(Hints::LAMBDA_FORM)
+            || (known::METHOD.is(self.class) && self.name == "invoke")
+            || known::METHOD_ACCESSOR.is_supertype_of(self.class)
     }
 
     pub fn is_synchronized(&self) -> bool {

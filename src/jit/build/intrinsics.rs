@@ -9,7 +9,7 @@ use crate::jit::ir::{Access, Comparison, Emit, Facts, FieldRef, Op, Type, Value}
 use crate::jit::routines::{self, Routine};
 use bromo_runtime::code::{Binary, Condition, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Class, Handle, Kind, Method, known, layout};
+use bromo_runtime::object::{Class, Handle, Hints, Kind, Method, known, layout};
 use bromo_runtime::{class, options};
 
 /// What became of a call.
@@ -79,6 +79,19 @@ impl Builder {
             ("java/lang/Class", "isInstance", &[mirror, object]) => {
                 let class = self.add(Op::Mirrored, Type::Int, &[mirror]);
                 self.add(Op::InstanceOf { null: false }, Type::Int, &[object, class])
+            }
+            ("java/lang/Class", "getSuperclass", &[mirror]) => {
+                self.load_known(mirror, &known::CLASS, &known::CLASS_SUPERCLASS)
+            }
+            ("java/lang/Class", "getModifiers", &[mirror]) => {
+                self.load_known(mirror, &known::CLASS, &known::CLASS_MODIFIERS)
+            }
+            ("jdk/internal/reflect/Reflection", "getCallerClass", [])
+                if let [callers @ .., asker] = &self.frames[..]
+                    && asker.code.method.hints.contains(Hints::CALLER_SENSITIVE)
+                    && let Some(caller) = callers.iter().map(|it| it.code.method).rfind(|it| !it.is_conduit()) =>
+            {
+                self.mirror(caller.class)
             }
             ("java/lang/Class", _, _) if let Some(class) = first_class => match (name, second_class) {
                 ("isArray", _) => self.int(class.is_array().into()),

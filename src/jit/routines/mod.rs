@@ -6,6 +6,7 @@
 
 mod arrays;
 mod big_integers;
+mod classes;
 mod copy;
 mod digests;
 mod recode;
@@ -47,7 +48,7 @@ type StandIn = (&'static str, &'static str, &'static str, Routine);
 
 pub fn standing_in_for(method: &Method) -> Option<&'static Routine> {
     let wanted = (method.class.name, method.name, method.descriptor);
-    let all = [strings::STAND_INS, recode::STAND_INS, big_integers::STAND_INS, digests::STAND_INS];
+    let all = [strings::STAND_INS, recode::STAND_INS, big_integers::STAND_INS, digests::STAND_INS, classes::STAND_INS];
     all.into_iter().flatten().find(|it| (it.0, it.1, it.2) == wanted).map(|found| &found.3)
 }
 

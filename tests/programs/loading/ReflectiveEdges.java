@@ -89,6 +89,8 @@ public class ReflectiveEdges {
         show("private", () -> lookup.findVirtual(String.class, "isLatin1", MethodType.methodType(boolean.class)));
         show("polymorphic", () -> MethodHandle.class.getMethod("invoke", Object[].class).invoke(MethodHandles.zero(int.class), (Object) new Object[0]));
         show("polymorphic access", () -> VarHandle.class.getMethod("get", Object[].class).invoke(MethodHandles.arrayElementVarHandle(int[].class), (Object) new Object[0]));
+        show("constructor as an interface's", () -> define(new Asm("Odd").method(PUBLIC, "<init>", "()V",
+                "aload_0, invokespecial java/lang/Object.<init>:()V interface, return").toBytes()).getConstructor().newInstance());
         show("unbound native", () -> define(new Asm("Unbound").method(PUBLIC | STATIC | NATIVE, "m", "([IJ)V", null).toBytes()).getMethod("m", int[].class, long.class).invoke(null, null, 1));
     }
 }

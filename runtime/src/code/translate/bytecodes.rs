@@ -315,6 +315,7 @@ impl Translator<'_> {
             }
             // It is empty, and verification has seen to its receiver.
             if (member.name, member.class, member.descriptor) == ("<init>", "java/lang/Object", "()V")
+                && !member.is_interface
                 && !self.source.is_traced
             {
                 self.pop_entry();

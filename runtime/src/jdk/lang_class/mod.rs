@@ -31,9 +31,7 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("getClassAccessFlagsRaw0", "", |_, args| Ok(Value::Int(this(args).access.bits().into()))),
         ("getClassFileVersion0", "", |_, args| Ok(file_version(this(args)).into())),
         ("initClassName", "", |t, args| name_string(t, this(args)).map(Value::Ref)),
-        ("getSuperclass", "", |_, args| {
-            Ok(mirror_or_null(this(args).superclass.filter(|_| !this(args).is_interface())))
-        }),
+        ("getSuperclass", "", |t, args| Ok(t.field(args[0].handle(), known::CLASS_SUPERCLASS.offset()).into())),
         ("getInterfaces0", "", |t, args| class_array(t, this(args).interfaces.iter().copied())),
         ("getSigners", "", signers),
         ("setSigners", "", set_signers),

@@ -5,13 +5,6 @@ use crate::object::{Body, Hints, JResult, Method, Value, known};
 use crate::thread::Thread;
 use std::ops::ControlFlow::{Break, Continue};
 
-/// Whether the method only passes a call on, and so is nobody's caller.
-fn is_conduit(method: &Method) -> bool {
-    method.hints.contains(Hints::LAMBDA_FORM)
-        || (known::METHOD.is(method.class) && method.name == "invoke")
-        || known::METHOD_ACCESSOR.is_supertype_of(method.class)
-}
-
 /// `Reflection.getCallerClass`. Its own frame comes first, then the method that asks, then the caller.
 pub fn caller_class(t: &'static Thread, _: &[Value]) -> JResult<Value> {
     let (mut depth, mut may_ask, mut caller) = (0, true, None);
@@ -19,7 +12,7 @@ pub fn caller_class(t: &'static Thread, _: &[Value]) -> JResult<Value> {
         match depth {
             0 => {}
             1 => may_ask = frame.method.hints.contains(Hints::CALLER_SENSITIVE),
-            _ if is_conduit(frame.method) => {}
+            _ if frame.method.is_conduit() => {}
             _ => {
                 caller = Some(frame.method.class);
                 return Break(());
@@ -38,7 +31,7 @@ pub fn caller_class(t: &'static Thread, _: &[Value]) -> JResult<Value> {
 pub fn class_context(t: &'static Thread, _: &[Value]) -> JResult<Value> {
     let mut classes = Vec::new();
     t.walk(|frame| {
-        if frame.method.bytecode().is_some() && !is_conduit(frame.method) || is_replaced(frame.method) {
+        if frame.method.bytecode().is_some() && !frame.method.is_conduit() || is_replaced(frame.method) {
             classes.push(frame.method.class);
         }
         Continue(())
