@@ -34,7 +34,7 @@ pub fn keep_journal(path: &Path) -> Result {
 }
 
 impl Listener for Journal {
-    fn compiled(&self, compilation: &Compilation) {
+    fn compiled(&self, compilation: Compilation) {
         let Position { class, method, .. } = &compilation.entry;
         let inlined = compilation.events.iter().filter_map(|event| match &event.decision {
             Decision::Inlined { callee, .. } => callee.rsplit_once('.'),

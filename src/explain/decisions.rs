@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::profile::Profile;
 use super::report::{self, Listings, Note, Topic, milliseconds};
-use crate::jit::events::{Compilation, Decision};
+use crate::jit::events::{Compilation, Decision, Event, Lister};
 
 /// The most events of one kind that the timeline keeps. Totals and counts include the rest.
 pub const MOST_EVENTS: usize = 20_000;
@@ -28,7 +28,21 @@ struct Latest {
     /// In the report's compilations.
     index: usize,
     decided: Vec<Decided>,
+    /// One or the other.
+    lister: Option<Lister>,
     listings: Option<Listings>,
+}
+
+impl Latest {
+    fn print_listings(&mut self) {
+        if let Some(listings) = self.lister.take().map(|list| list()) {
+            self.listings = Some(Listings {
+                ssa: listings.ssa,
+                cranelift: listings.cranelift,
+                machine_code: listings.machine_code,
+            });
+        }
+    }
 }
 
 struct Decided {
@@ -40,9 +54,9 @@ struct Decided {
 }
 
 impl Decisions {
-    pub fn compiled(&mut self, profile: &mut Profile, compilation: &Compilation) {
+    pub fn compiled(&mut self, profile: &mut Profile, compilation: Compilation) {
         let (entry, index) = (&compilation.entry, profile.report.compilations.len());
-        let method = profile.index_of_position(entry);
+        let method = profile.index_of_position(entry.clone());
         profile.report.compiling_ms += milliseconds(compilation.duration);
         profile.report.compilations.push(report::Compilation {
             method,
@@ -53,19 +67,18 @@ impl Decisions {
             failure: compilation.outcome.as_ref().err().cloned(),
             listings: None,
         });
-        let events = compilation.events.iter().filter(|_| compilation.outcome.is_ok());
-        let decided = events.filter_map(|event| {
-            let (position, depth) = (event.positions.first()?, event.positions.len());
-            let (method, decision) = (profile.index_of_position(position), event.decision.clone());
-            Some(Decided { method, bci: position.bci, line: position.line, depth, decision })
+        let events = compilation.events.into_iter().filter(|_| compilation.outcome.is_ok());
+        let decided = events.map(|Event { position, depth, decision }| {
+            let (bci, line) = (position.bci, position.line);
+            Decided { method: profile.index_of_position(position), bci, line, depth, decision }
         });
-        let listings = compilation.listings.as_ref().map(|listings| Listings {
-            ssa: listings.ssa.clone(),
-            cranelift: listings.cranelift.clone(),
-            machine_code: listings.machine_code.clone(),
-        });
-        let key = (method, compilation.is_osr.then_some(entry.bci));
-        self.latest.insert(key, Latest { index, decided: decided.collect(), listings });
+        let latest = Latest { index, decided: decided.collect(), lister: compilation.listings, listings: None };
+        self.latest.insert((method, compilation.is_osr.then_some(entry.bci)), latest);
+    }
+
+    /// Before classes are unloaded.
+    pub fn print_listings(&mut self) {
+        self.latest.values_mut().for_each(Latest::print_listings);
     }
 
     pub fn deoptimized(&mut self, profile: &mut Profile, method: usize, line: u16, cause: &'static str) {
@@ -105,6 +118,8 @@ impl Decisions {
             add_note(profile, method, line, note);
         }
         methods.iter().for_each(|&method| self.attach_compilation(profile, method));
+        // The process is ending, and freeing every graph would only hold it up.
+        std::mem::forget(self);
     }
 
     fn attach_compilation(&mut self, profile: &mut Profile, method: usize) {
@@ -114,6 +129,7 @@ impl Decisions {
         let Some((_, _, best)) = relevant.max_by_key(|(time, _, latest)| (*time as u64, latest.index)) else { return };
         profile.report.methods[method].compilation = Some(best.index);
         let compilation = &mut profile.report.compilations[best.index];
+        best.print_listings();
         compilation.listings = best.listings.take().or(compilation.listings.take());
         if let Some(text) = compilation.failure.as_ref().map(|why| format!("not compiled: {why}")) {
             let line = compilation.loop_line.unwrap_or(profile.report.methods[method].first_line);

@@ -51,8 +51,8 @@ struct Place {
 
 impl Profile {
     /// The report's index for a method that the compiler names.
-    pub fn index_of_position(&mut self, position: &Position) -> usize {
-        self.index_of_name([&position.class, &position.method, &position.descriptor].map(String::clone))
+    pub fn index_of_position(&mut self, position: Position) -> usize {
+        self.index_of_name([position.class, position.method, position.descriptor])
     }
 
     fn index_of_name(&mut self, key: [String; 3]) -> usize {

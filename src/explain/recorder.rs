@@ -18,8 +18,10 @@ use super::report::{self, Report, SCHEMA_VERSION, milliseconds};
 use super::{Result, Tools, bisect, sources, tell, words};
 use crate::jit::events::{Compilation, LISTENER, Listener};
 
-/// The mean time between samples. It varies by half either way, so that no loop keeps step with it.
-const INTERVAL_MICROSECONDS: u64 = 1000;
+/// The mean time between samples. It starts short, for short programs, and grows by that much every so many ticks.
+const FIRST_INTERVAL: Duration = Duration::from_millis(1);
+const LONGEST_INTERVAL: Duration = Duration::from_millis(4);
+const TICKS_PER_GROWTH: usize = 500;
 const TICKS_PER_DRAIN: usize = 20;
 /// Looking at a thread takes about a microsecond, so with very many threads the samples come less often.
 const REST_PER_THREAD: Duration = Duration::from_micros(20);
@@ -67,13 +69,14 @@ pub fn install(tools: Tools) -> Result {
 impl Recorder {
     fn keep_sampling(&self, sampler: &Sampler) {
         let mut random = fastrand::Rng::with_seed(0);
-        loop {
-            for _ in 0..TICKS_PER_DRAIN {
-                let threads = sampler.tick();
-                let interval = Duration::from_micros(INTERVAL_MICROSECONDS / 2 + random.u64(..INTERVAL_MICROSECONDS));
-                std::thread::sleep(interval.max(REST_PER_THREAD * threads as u32));
+        for tick in 0.. {
+            let threads = sampler.tick();
+            if tick % TICKS_PER_DRAIN == 0 {
+                drop(self.drained());
             }
-            drop(self.drained());
+            let interval = LONGEST_INTERVAL.min(FIRST_INTERVAL.saturating_mul(1 + (tick / TICKS_PER_GROWTH) as u32));
+            // It varies by half either way, so that no loop keeps step with it.
+            std::thread::sleep(interval.max(REST_PER_THREAD * threads as u32).mul_f32(0.5 + random.f32()));
         }
     }
 
@@ -161,7 +164,7 @@ impl Observer for Recorder {
 }
 
 impl Listener for Recorder {
-    fn compiled(&self, compilation: &Compilation) {
+    fn compiled(&self, compilation: Compilation) {
         let State { profile, decisions } = &mut *self.state.lock();
         decisions.compiled(profile, compilation);
     }
@@ -173,6 +176,8 @@ impl Listener for Recorder {
 
 impl Consumer for Recorder {
     fn before_unloading(&self, is_dead: &dyn Fn(&Unit) -> bool) {
-        self.drained().profile.forget_classes(is_dead);
+        let State { profile, decisions } = &mut *self.drained();
+        profile.forget_classes(is_dead);
+        decisions.print_listings();
     }
 }

@@ -23,10 +23,13 @@ pub struct Compilation {
     pub outcome: Result<std::ops::Range<usize>, String>,
     pub events: Vec<Event>,
     /// Only for a listener that asks for them.
-    pub listings: Option<Listings>,
+    pub listings: Option<Lister>,
 }
 
-#[derive(Default)]
+/// Printing is slow and few listings are ever read, so it waits. This holds the addresses of classes, so it must be
+/// called before any is unloaded, or never.
+pub type Lister = Box<dyn FnOnce() -> Listings + Send>;
+
 pub struct Listings {
     /// After the last pass.
     pub ssa: String,
@@ -35,8 +38,9 @@ pub struct Listings {
 }
 
 pub struct Event {
-    /// The instruction, and then each call through which it was inlined.
-    pub positions: Vec<Position>,
+    pub position: Position,
+    /// The number of calls through which that instruction was inlined.
+    pub depth: usize,
     pub decision: Decision,
 }
 
@@ -114,7 +118,7 @@ pub enum Check {
 
 pub trait Listener: Sync {
     /// Called on the compiling thread, before the code first runs.
-    fn compiled(&self, compilation: &Compilation);
+    fn compiled(&self, compilation: Compilation);
 
     fn wants_listings(&self) -> bool;
 }
@@ -203,10 +207,10 @@ fn spelt(class: &str) -> String {
 
 impl Compilation {
     /// Hands the compilation to the log and to the listener.
-    pub fn publish(&self) {
-        for Event { positions, decision } in &self.events {
+    pub fn publish(self) {
+        for Event { position, decision, .. } in &self.events {
             if matches!(decision, Decision::Inlined { .. } | Decision::NotInlined { .. }) {
-                bromo_runtime::log!(JIT, Info, "inline {} {decision}", positions[0]);
+                bromo_runtime::log!(JIT, Info, "inline {position} {decision}");
             }
         }
         let (kind, entry) = (if self.is_osr { "osr" } else { "compile" }, &self.entry);

@@ -1,6 +1,6 @@
 //! Sampling where the threads spend their processor time.
 //!
-//! About once a millisecond, [`Sampler::tick`] sends SIGPROF to each thread that is working. The
+//! Every few milliseconds, [`Sampler::tick`] sends SIGPROF to each thread that is working. The
 //! handler copies the thread's own stack from wherever it was interrupted, so no sample waits for a
 //! safepoint. A sample weighs the processor time that its thread has used since the one before.
 

@@ -12,7 +12,7 @@ use super::report::{Method, Report, Tier};
 use super::words::{count, duration, percentage, shortened};
 
 /// A longer listing is cut short on the page. The JSON has all of it.
-const MOST_LISTING_CHARACTERS: usize = 200_000;
+const MOST_LISTING_CHARACTERS: usize = 100_000;
 /// Lines of source shown before a method's first statement, where its signature usually is.
 const LEADING_LINES: u16 = 1;
 
@@ -24,7 +24,9 @@ pub fn render(report: &Report) -> String {
     let (timeline, flame) = (charts::timeline(report), flame::render(report));
     let tiers = [Tier::Interpreted, Tier::Compiled, Tier::Inlined, Tier::Native, Tier::Collector].map(tier_name);
     let legend: String = tiers.iter().map(|name| format!(r#"<span><i class="{name}"></i>{name}</span>"#)).collect();
-    let methods = hot_methods(report, true, "Hot methods") + &hot_methods(report, false, "Hot methods of the library");
+    let mut listed = Vec::new();
+    let groups = [(true, "Hot methods"), (false, "Hot methods of the library")];
+    let methods = groups.map(|(of_user, heading)| hot_methods(report, of_user, heading, &mut listed)).concat();
     format!(
         r#"<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -69,13 +71,14 @@ fn figures(report: &Report) -> String {
     format!(r#"<ul class="figures">{figures}</ul>"#)
 }
 
-fn hot_methods(report: &Report, of_user: bool, heading: &str) -> String {
+/// `listed` has the compilations whose listings are on the page so far.
+fn hot_methods(report: &Report, of_user: bool, heading: &str, listed: &mut Vec<usize>) -> String {
     let hot = report.hot_methods(of_user);
     let section = |(rank, &index): (usize, &usize)| {
         let (method, open) = (&report.methods[index], if of_user && rank < 3 { " open" } else { "" });
         let (name, summary) = (method.full_name(), account::summary(report, method));
         let (name, summary, descriptor) = (text(&name), text(&summary), text(&method.descriptor));
-        let (source, listings) = (annotated_source(report, method), listings(report, method));
+        let (source, listings) = (annotated_source(report, method), listings(report, method, listed));
         format!(
             r#"<details class="method"{open}><summary><b title="{descriptor}">{name}</b> {summary}</summary>
 {source}{listings}</details>"#
@@ -117,15 +120,27 @@ fn annotated_source(report: &Report, method: &Method) -> String {
     format!(r#"<table class="source"><caption>{}</caption>{rows}</table>"#, text(&path))
 }
 
-fn listings(report: &Report, method: &Method) -> String {
-    let bytecode = method.bytecode.join("\n");
-    let mut columns = vec![("Bytecode", &bytecode)];
-    if let Some(all) = method.compilation.and_then(|index| report.compilations[index].listings.as_ref()) {
-        columns.extend([("SSA", &all.ssa), ("Cranelift IR", &all.cranelift), ("Machine code", &all.machine_code)]);
-    }
-    let column = |(heading, listing): (&str, &String)| {
+/// Many inlined methods share one compilation, which is listed with the hottest of them.
+fn listings(report: &Report, method: &Method, listed: &mut Vec<usize>) -> String {
+    let column = |heading: &str, listing: &str| {
         format!("<div><h3>{heading}</h3><pre>{}</pre></div>", text(&shortened(listing, MOST_LISTING_CHARACTERS)))
     };
-    let columns: String = columns.into_iter().filter(|(_, listing)| !listing.is_empty()).map(column).collect();
-    format!(r#"<div class="listings">{columns}</div>"#)
+    let mut columns =
+        if method.bytecode.is_empty() { String::new() } else { column("Bytecode", &method.bytecode.join("\n")) };
+    let mut id = String::new();
+    if let Some(index) = method.compilation
+        && let Some(all) = &report.compilations[index].listings
+    {
+        if listed.contains(&index) {
+            let root = report.methods[report.compilations[index].method].full_name();
+            columns +=
+                &format!(r##"<p>Its code is in <a href="#code{index}">the listings of {}</a>.</p>"##, text(&root));
+        } else {
+            listed.push(index);
+            id = format!(r#" id="code{index}""#);
+            columns += &(column("SSA", &all.ssa) + &column("Cranelift IR", &all.cranelift));
+            columns += &column("Machine code", &all.machine_code);
+        }
+    }
+    format!(r#"<div class="listings"{id}>{columns}</div>"#)
 }

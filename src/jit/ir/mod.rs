@@ -330,9 +330,9 @@ impl Graph {
 
     pub fn report(&mut self, site: SiteId, decision: impl FnOnce() -> Decision) {
         if let Some(events) = &mut self.events {
-            let sites = std::iter::successors(Some(self.sites[site]), |inner| Some(self.sites[inner.caller?]));
-            let positions = sites.map(|site| Position::of(site.method, site.pc)).collect();
-            events.push(Event { positions, decision: decision() });
+            let Site { method, pc, caller } = self.sites[site];
+            let depth = std::iter::successors(caller, |&outer| self.sites[outer].caller).count();
+            events.push(Event { position: Position::of(method, pc), depth, decision: decision() });
         }
     }
 }

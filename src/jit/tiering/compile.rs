@@ -2,7 +2,7 @@
 
 use super::cache::CodeCache;
 use crate::jit::build::{self, Dependencies};
-use crate::jit::events::{self, Compilation, Event, LISTENER, Listings, Position};
+use crate::jit::events::{self, Compilation, Event, LISTENER, Lister, Listings, Position};
 use crate::jit::ir::{Graph, Op};
 use crate::jit::lower;
 use crate::jit::opt::{self, Pass};
@@ -14,6 +14,7 @@ use bromo_runtime::thread::Thread;
 use bromo_runtime::{hooks, log};
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use rustc_hash::FxHashSet;
@@ -51,7 +52,9 @@ enum Failure {
 #[derive(Default)]
 struct Record {
     events: Vec<Event>,
-    listings: Option<Listings>,
+    /// Cranelift's input, and its output as text.
+    lowered: Option<(Function, String)>,
+    listings: Option<Lister>,
 }
 
 fn is_stress_test() -> bool {
@@ -115,7 +118,8 @@ impl Compiler {
             }
         }
         if events::are_wanted() {
-            let (is_osr, Record { events, listings }) = (loop_entry.is_some(), record);
+            let (is_osr, Record { events, listings, .. }) = (loop_entry.is_some(), record);
+            let listings = listings.filter(|_| outcome.is_ok());
             Compilation { entry: entry(), is_osr, started, duration, outcome, events, listings }.publish();
         }
     }
@@ -150,6 +154,10 @@ impl Compiler {
         if loop_entry.is_none() {
             code.tier.lock().compiled_size = graph.size() as u32;
         }
+        if let Some((function, machine_code)) = record.lowered.take() {
+            let list = move || Listings { ssa: graph.to_string(), cranelift: function.to_string(), machine_code };
+            record.listings = Some(Box::new(list));
+        }
         Ok((translated??, dependencies))
     }
 
@@ -175,26 +183,20 @@ impl Compiler {
         opt::optimize(graph, self.passes, finish_step);
 
         let (listener, context) = (LISTENER.get(), &mut self.context);
-        let mut listings = (prints || listener.is_some_and(|it| it.wants_listings()))
-            .then(|| Listings { ssa: graph.to_string(), ..Default::default() });
         let constants: Box<[Root]> = graph.objects.iter().map(|_| Root::default()).collect();
         context.clear();
         let lowered = lower::lower(graph, method, &constants, &*isa, &mut context.func, listener.is_some());
         STEP.set(Some("lowering"));
-        listings.iter_mut().for_each(|listings| listings.cranelift = context.func.to_string());
-        context.set_disasm(listings.is_some());
+        let function = (prints || listener.is_some_and(|it| it.wants_listings())).then(|| context.func.clone());
+        context.set_disasm(function.is_some());
         let emitted = context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| match error.inner {
             cranelift_codegen::CodegenError::Verifier(faults) => panic!("in {method:?}, {faults}\n{}", error.func),
             other => Failure::Refused(other.to_string()),
         })?;
-        listings.iter_mut().for_each(|listings| listings.machine_code = emitted.vcode.clone().unwrap_or_default());
-        if let Some(listings) = listings.as_ref().filter(|_| prints) {
-            print(format_args!(
-                "--- {method:?} as Cranelift IR\n{}--- and as machine code\n{}",
-                listings.cranelift, listings.machine_code
-            ));
+        record.lowered = function.map(|function| (function, emitted.vcode.clone().unwrap_or_default()));
+        if let Some((function, machine_code)) = record.lowered.as_ref().filter(|_| prints) {
+            print(format_args!("--- {method:?} as Cranelift IR\n{function}--- and as machine code\n{machine_code}"));
         }
-        record.listings = listings;
         let (tables, slots_below_frame) = lower::finish_tables(lowered, emitted, listener.is_some());
         if emitted.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset as usize > LARGEST_FRAME) {
             return Err(Failure::Refused("its frame would be too large".into()));
