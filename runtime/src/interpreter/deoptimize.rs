@@ -119,8 +119,7 @@ fn rebuild(
     let result = has_returned.then(|| t.value(innermost_code.note(innermost_pc).result, result));
 
     // First everything is read into handles, since making the removed objects may collect.
-    let plans: Vec<(u32, &'static Code, Vec<(Register, Item)>)> =
-        scopes.iter().rev().map(|&(scope, code)| (scope.pc, code, reader.registers(scope))).collect();
+    let plans: Vec<_> = scopes.iter().rev().map(|&(scope, code)| (scope.pc, code, reader.registers(scope))).collect();
     let _classes_stay_loaded: Vec<Handle> =
         scopes.iter().map(|(_, code)| t.handle(code.method.class.mirror().obj())).collect();
     let objects = heap::with_spare_room(|| reader.make_objects())?;

@@ -26,7 +26,8 @@ pub static STAND_INS: &[StandIn] = &[
     ),
 ];
 
-type Words = [Cell<u32>];
+type Word = Cell<u32>;
+type Words = [Word];
 /// Holds, without allocating, the products that the library does not first split up.
 type Limbs = SmallVec<[u64; 128]>;
 
@@ -36,12 +37,12 @@ fn words<'a>(array: usize, length: i32) -> Option<&'a Words> {
 }
 
 #[inline(always)]
-fn join([high, low]: &[Cell<u32>; 2]) -> u64 {
+fn join([high, low]: &[Word; 2]) -> u64 {
     u64::from(high.get()) << 32 | u64::from(low.get())
 }
 
 #[inline(always)]
-fn split(limb: u64, [high, low]: &[Cell<u32>; 2]) {
+fn split(limb: u64, [high, low]: &[Word; 2]) {
     high.set((limb >> 32) as u32);
     low.set(limb as u32);
 }
@@ -178,7 +179,7 @@ fn shift_rows<'a>(
     start: i32,
     old: usize,
     count: i32,
-) -> Option<impl DoubleEndedIterator<Item = (&'a Cell<u32>, (&'a Cell<u32>, &'a Cell<u32>))>> {
+) -> Option<impl DoubleEndedIterator<Item = (&'a Word, (&'a Word, &'a Word))>> {
     let (new, old) = (part(cells(new)?, start, count)?, words(old, count.checked_add(1)?)?);
     Some(new.iter().zip(old.iter().zip(&old[1..])))
 }
