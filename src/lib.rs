@@ -2,7 +2,7 @@
 //!
 //! **This crate is internal.** It is a library only so that tests can link it, and its interface changes in any release.
 
-mod cli;
+pub mod cli;
 pub mod explain;
 pub mod jit;
 

@@ -1,10 +1,6 @@
 //! No argument file, and so no flag, makes the launcher panic. Nothing is started.
 #![no_main]
 
-#[expect(dead_code, reason = "only the reading of a command line is called")]
-#[path = "../../src/cli/mod.rs"]
-mod cli;
-
 use std::sync::LazyLock;
 use tempfile::NamedTempFile;
 
@@ -12,5 +8,5 @@ static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().exp
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     std::fs::write(&*FILE, bytes).expect("room for the temporary file");
-    _ = cli::read(&mut Default::default(), vec![format!("@{}", FILE.path().display()).into()], &|_| None);
+    _ = bromo::cli::check(vec![format!("@{}", FILE.path().display()).into()]);
 });

@@ -66,11 +66,12 @@ pub fn prepare() -> Result<Request> {
     Ok(Request::Run(Box::new(settings.options), Box::new(settings.tools)))
 }
 
-pub(crate) fn read(
-    settings: &mut Settings,
-    arguments: Vec<OsString>,
-    environment: &dyn Fn(&str) -> Option<OsString>,
-) -> Result {
+/// Says what is wrong with a command line, if anything, and starts nothing.
+pub fn check(arguments: Vec<OsString>) -> Result {
+    read(&mut Settings::default(), arguments, &|_| None)
+}
+
+fn read(settings: &mut Settings, arguments: Vec<OsString>, environment: &dyn Fn(&str) -> Option<OsString>) -> Result {
     let read_variable = |settings: &mut Settings, name, prefix| {
         let Some(value) = environment(name) else { return Ok(()) };
         settings.notes.push(format!("{prefix}Picked up {name}: {}", value.display()));
