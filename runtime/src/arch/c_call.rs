@@ -57,6 +57,7 @@ pub struct CArguments {
 }
 
 impl CArguments {
+    #[inline]
     pub fn push_integer(&mut self, bits: u64) {
         match self.registers.integers.get_mut(self.integers_used) {
             Some(register) => *register = bits,
@@ -65,6 +66,7 @@ impl CArguments {
         self.integers_used += 1;
     }
 
+    #[inline]
     pub fn push_float(&mut self, bits: u64) {
         match self.registers.floats.get_mut(self.floats_used) {
             Some(register) => *register = bits,
@@ -82,10 +84,11 @@ impl CArguments {
 
     /// # Safety
     /// `function` is a C function that takes these arguments.
-    pub unsafe fn call(mut self, function: usize) -> Registers {
+    #[inline]
+    pub unsafe fn call(&mut self, function: usize) -> &Registers {
         // SAFETY: the caller's promise; the stub reads just the words that it is told of.
         unsafe { call_stub(&mut self.registers, self.stack.as_ptr(), self.stack.len(), function) };
-        self.registers
+        &self.registers
     }
 }
 

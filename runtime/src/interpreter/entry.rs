@@ -85,11 +85,14 @@ pub extern "C" fn call_from_compiled(
             unsafe { *stack.sub(1) }
         })
     };
-    let arguments: Arguments = method.parameters.iter().map(next).collect();
+    // Filled in place: collecting would copy the whole buffer.
+    let mut arguments = Arguments::new();
+    method.parameters.iter().map(next).for_each(|bits| arguments.push(bits));
     t.anchored(Run::Compiled(stub), || invoke(t, method, &arguments)).unwrap_or(0)
 }
 
 /// Runs any kind of method, in whichever tier it is, and gives its result's bits.
+#[inline]
 pub(super) fn invoke(t: &'static Thread, method: &'static Method, arguments: &[u64]) -> JResult<u64> {
     if arch::stack_pointer() < t.stack_limit.get() {
         return Err(exceptions::throw_stack_overflow(t));

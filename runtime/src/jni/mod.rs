@@ -70,9 +70,14 @@ impl Binding {
     }
 }
 
+/// The address of the C function that a method is bound to, if it is.
+pub fn c_function(method: &Method) -> Option<usize> {
+    if let Binding::C(address) = Binding::of(method)? { Some(address) } else { None }
+}
+
 /// Forgets the C function that a method is bound to, whose address is this process's alone. False if it has none.
 pub fn unbind_from_c(method: &Method) -> bool {
-    let is_bound = matches!(Binding::of(method), Some(Binding::C(_)));
+    let is_bound = c_function(method).is_some();
     if is_bound {
         method.native.store(0, Release);
     }

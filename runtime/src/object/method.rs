@@ -106,18 +106,18 @@ impl Method {
     #[inline]
     pub fn of_member_name(member: super::Obj) -> &'static Method {
         // SAFETY: the JDK passes only resolved members, and each keeps its method's class loaded.
-        unsafe { &*(member.get::<u64>(super::known::MEMBER_NAME_VM_TARGET.offset()) as *const Method) }
+        unsafe { &*(member.get::<u64>(known::MEMBER_NAME_VM_TARGET.offset()) as *const Method) }
     }
 
-    pub fn is_static(&self) -> bool {
-        self.access.contains(Access::STATIC)
-    }
-
-    /// Whether it only passes a call on, for reflection or a method handle, and so is nobody's caller.
+    /// Whether it only passes a call on, and so is nobody's caller.
     pub fn is_conduit(&self) -> bool {
         self.hints.contains(Hints::LAMBDA_FORM)
             || (known::METHOD.is(self.class) && self.name == "invoke")
             || known::METHOD_ACCESSOR.is_supertype_of(self.class)
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.access.contains(Access::STATIC)
     }
 
     pub fn is_synchronized(&self) -> bool {

@@ -6,7 +6,6 @@
 use crate::object::{Obj, Root};
 use std::cell::{Cell, RefCell};
 
-const RECURSIVE: usize = 1;
 const FIRST_CAPACITY: usize = 16;
 
 #[repr(C)]
@@ -19,11 +18,11 @@ pub struct LockList {
 
 fn entry(object: Obj, tag: usize) -> Obj {
     // SAFETY: a tagged address is only ever compared, or untagged again.
-    unsafe { Obj::at(object.address() & !RECURSIVE | tag) }
+    unsafe { Obj::at(object.address() & !LockList::RECURSIVE | tag) }
 }
 
 fn is_recursive(root: &Root) -> bool {
-    root.get().address() & RECURSIVE != 0
+    root.get().address() & LockList::RECURSIVE != 0
 }
 
 impl Default for LockList {
@@ -40,6 +39,8 @@ impl Default for LockList {
 }
 
 impl LockList {
+    pub const RECURSIVE: usize = 1;
+
     #[inline]
     fn entries(&self) -> &[Root] {
         // SAFETY: both point into `storage`, and no caller keeps the slice across a `push`.

@@ -10,7 +10,7 @@ use crate::jit::routines::{self, Routine};
 use bromo_runtime::code::{Binary, Condition, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Handle, Hints, Kind, Method, known, layout};
-use bromo_runtime::{class, options};
+use bromo_runtime::{class, jni, options};
 
 /// What became of a call.
 enum Built {
@@ -72,6 +72,10 @@ impl Builder {
                     if ty == Type::Int { (Unary::INeg, Binary::IMax) } else { (Unary::LNeg, Binary::LMax) };
                 let negated = self.unary(negate, number);
                 self.binary(greater, number, negated)
+            }
+            // Until release 21 these are C functions, which use nothing of JNI.
+            ("java/lang/StrictMath", ..) if let Some(address) = jni::c_function(method) => {
+                self.add(Op::NativeMath(address), ty, args)
             }
             ("java/lang/Integer" | "java/lang/Long", "valueOf", &[number]) if self.graph[number].ty != Type::Ref => {
                 return Ok(self.boxed(method.class, number).into());
@@ -197,6 +201,7 @@ impl Builder {
         })
     }
 
+    /// The caller of the method that asks, if it is being inlined into that.
     fn mirror_of(&mut self, class: Value) -> Value {
         match self.graph.class(class) {
             Some(class) => self.mirror(class),

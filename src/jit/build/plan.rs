@@ -16,7 +16,9 @@ use std::sync::atomic::Ordering::Relaxed;
 /// A branch must have run this often before a way that it never took is left out.
 const TRUSTED_COUNT: u32 = 24;
 const HANDLER_PROBABILITY: f32 = 0.005;
-const MOST_TRIPS: f32 = 1000.0;
+/// With this floor on a loop's exit, what follows a very long loop does not look cold.
+const LEAST_PROBABILITY: f32 = 0.001;
+const MOST_TRIPS: f32 = 10_000.0;
 /// The most instructions of a loop's test that are worth copying.
 const LARGEST_TEST: Pc = 10;
 
@@ -159,7 +161,7 @@ impl<'a> Planner<'a> {
             counts.retain(|way| way.1 != 0);
         }
         // A way that was never taken counts as half taken.
-        let weight = |count: u32| (count as f32).max(0.5);
+        let weight = |count: u32| (count as f32).max(0.5).max(total * LEAST_PROBABILITY);
         let total: f32 = counts.iter().map(|way| weight(way.1)).sum();
         let mut ways: SmallVec<[(Pc, f32); 2]> =
             counts.iter().map(|&(pc, count)| (pc, weight(count) / total)).collect();

@@ -73,6 +73,8 @@ pub enum Op {
     /// `Math.min` and `Math.max` of floating-point numbers.
     FloatMin,
     FloatMax,
+    /// Doubles: what the static JNI function at this address computes from them alone.
+    NativeMath(usize),
     Compare(Comparison),
     Not,
     /// `condition, if true, if false`
@@ -280,6 +282,7 @@ impl Op {
                     | FusedMultiplyAdd
                     | FloatMin
                     | FloatMax
+                    | NativeMath(_)
                     | Compare(_)
                     | Not
                     | Select

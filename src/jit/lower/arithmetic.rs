@@ -28,6 +28,10 @@ impl Lowerer<'_> {
             (Op::FusedMultiplyAdd, &[a, b, c]) => self.f.ins().fma(a, b, c),
             (Op::FloatMin, &[a, b]) => self.f.ins().fmin(a, b),
             (Op::FloatMax, &[a, b]) => self.f.ins().fmax(a, b),
+            (Op::NativeMath(address), _) => {
+                let unused = self.word(0);
+                self.call_math(address, &[&[unused; 2], &values[..]].concat(), ty)
+            }
             (Op::Address, &[object, bytes]) => self.f.ins().iadd(object, bytes),
             (Op::Lane(lane), &[vector]) => self.f.ins().extractlane(vector, lane),
             (Op::Splat, &[scalar]) => {

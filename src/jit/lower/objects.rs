@@ -5,12 +5,13 @@ use crate::jit::ir::{Op, Value};
 use bromo_runtime::interpreter::services;
 use bromo_runtime::object::compiled::{Reason, SMALLEST_SHARED_BOX};
 use bromo_runtime::object::{Class, Field, InterfaceEntry, Kind, Method, known, layout};
-use bromo_runtime::thread::Thread;
+use bromo_runtime::thread::{LockList, Thread};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 use std::mem::offset_of;
 use std::sync::atomic::Ordering::Relaxed;
 
+const RECURSIVE: i64 = LockList::RECURSIVE as i64;
 const WORD: i64 = size_of::<usize>() as i64;
 
 impl Lowerer<'_> {
@@ -121,6 +122,10 @@ impl Lowerer<'_> {
         self.leave_if(has_changed, slow);
     }
 
+    fn youngest_lock(&mut self, top: clif::Value) -> clif::Value {
+        self.f.ins().load(types::I64, MemFlagsData::trusted(), top, -WORD as i32)
+    }
+
     pub(super) fn lock(&mut self, node: Value) {
         let object = self.get(self.graph[node].inputs[0]);
         if self.graph[node].state.is_none() {
@@ -132,8 +137,18 @@ impl Lowerer<'_> {
             [offset_of!(Thread, locks.top), offset_of!(Thread, locks.end)].map(|it| self.thread_field(types::I64, it));
         let is_full = self.f.ins().icmp(IntCC::Equal, top, end);
         self.leave_if(is_full, slow);
+        let (youngest, held, push) = (self.youngest_lock(top), self.new_block(), self.new_block());
+        let (untagged, entry) =
+            (self.f.ins().band_imm_s(youngest, !RECURSIVE), self.f.append_block_param(push, types::I64));
+        let is_held = self.f.ins().icmp(IntCC::Equal, untagged, object);
+        self.leave_if(is_held, held);
         self.change_state(object, [layout::UNLOCKED, layout::LOCKED], slow);
-        self.write(object, top, 0);
+        self.jump(push, &[object]);
+        self.f.switch_to_block(held);
+        let again = self.f.ins().bor_imm_s(object, RECURSIVE);
+        self.jump(push, &[again]);
+        self.f.switch_to_block(push);
+        self.write(entry, top, 0);
         let above = self.f.ins().iadd_imm_s(top, WORD);
         self.set_thread_field(offset_of!(Thread, locks.top), above);
         self.rejoin(&rejoin, None, false);
@@ -145,11 +160,16 @@ impl Lowerer<'_> {
     pub(super) fn unlock(&mut self, node: Value) {
         let (object, slow, done) = (self.get(self.graph[node].inputs[0]), self.new_cold_block(), self.new_block());
         let top = self.thread_field(types::I64, offset_of!(Thread, locks.top));
-        let below = self.f.ins().iadd_imm_s(top, -WORD);
-        let youngest = self.read(types::I64, below, 0);
+        let (youngest, again, pop) =
+            (self.youngest_lock(top), self.f.ins().bor_imm_s(object, RECURSIVE), self.new_block());
+        let is_inner = self.f.ins().icmp(IntCC::Equal, youngest, again);
+        self.leave_if(is_inner, pop);
         let is_other = self.f.ins().icmp(IntCC::NotEqual, youngest, object);
         self.leave_if(is_other, slow);
         self.change_state(object, [layout::LOCKED, layout::UNLOCKED], slow);
+        self.jump(pop, &[]);
+        self.f.switch_to_block(pop);
+        let below = self.f.ins().iadd_imm_s(top, -WORD);
         self.set_thread_field(offset_of!(Thread, locks.top), below);
         self.jump(done, &[]);
 

@@ -50,7 +50,7 @@ pub fn call(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         }
     }
     // SAFETY: the program vouches for the function's signature, and the JDK for the buffers.
-    let run = || unsafe {
+    let mut run = || unsafe {
         let registers = arguments.call(target);
         if error_buffer != 0 {
             (error_buffer as *mut i32).write_unaligned(*libc::__errno_location());
