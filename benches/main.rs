@@ -1,15 +1,17 @@
 //! Times each kernel in Bromo's interpreter, with its JIT and on HotSpot: whole processes, start-up included.
 //!
 //! `cargo bench -- [NAME ..]` chooses programs by part of `kernels/Name` or `cliffs/Name`; the default is the kernels.
-//! `BROMO_SCALE` is the percentage of each program's work to do.
+//! `BROMO_SCALE` is the percentage of each program's work to do. If a JDK 25 is under `/usr/lib/jvm`, its HotSpot
+//! gets a column too.
 
 #[path = "../tests/suite/jvm.rs"]
 mod jvm;
 mod startup;
 
-use std::env;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
+use std::{env, fs};
 
 use jvm::{Program, Result};
 
@@ -24,15 +26,18 @@ fn main() -> Result {
     } else if filters.is_empty() {
         filters.push("kernels/".into());
     }
-    let [name, interpreter, jit, hotspot] = ["program", "-Xint s", "JIT s", "HotSpot s"];
-    println!("{name:20}{interpreter:>10}{jit:>10}{hotspot:>11}{:>13}{:>15}", "-Xint / JIT", "JIT / HotSpot");
+    let newest = hotspot_25();
+    println!(
+        "| Program | `-Xint` s | Bromo s | HotSpot s | HotSpot 25 s | `-Xint` / Bromo | / HotSpot | / HotSpot 25 |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
     let mut rows = Vec::new();
     for group in ["kernels", "cliffs"] {
         for source in jvm::sources_in(format!("benches/{group}")) {
             let name = format!("{group}/{}", source.file_stem().unwrap_or_default().display());
             if filters.iter().any(|filter| name.contains(filter)) {
                 let program = Program::new(&source)?;
-                let seconds = measure(&program, &scale).inspect_err(|error| eprintln!("{error}"));
+                let seconds = measure(&program, &scale, newest.as_deref()).inspect_err(|error| eprintln!("{error}"));
                 let seconds = seconds.map_err(|_| format!("{name} failed"))?;
                 print_row(&program.name, seconds);
                 rows.push(seconds);
@@ -41,14 +46,20 @@ fn main() -> Result {
     }
     if !rows.is_empty() {
         let mean = |column: usize| (rows.iter().map(|row| row[column].ln()).sum::<f64>() / rows.len() as f64).exp();
-        print_row("geometric mean", [0, 1, 2].map(mean));
+        print_row("Geometric mean", [0, 1, 2, 3].map(mean));
     }
     Ok(())
 }
 
-/// Seconds in the interpreter, with the JIT and on HotSpot. Every run must give HotSpot's output.
-fn measure(program: &Program, scale: &str) -> Result<[f64; 3]> {
-    let mut fastest = [f64::INFINITY; 3];
+fn hotspot_25() -> Option<PathBuf> {
+    let is_25 =
+        |home: &PathBuf| fs::read_to_string(home.join("release")).is_ok_and(|it| it.contains("JAVA_VERSION=\"25"));
+    Some(fs::read_dir("/usr/lib/jvm").ok()?.flatten().map(|entry| entry.path()).find(is_25)?.join("bin/java"))
+}
+
+/// Seconds in the interpreter, with the JIT, on HotSpot and on the newest HotSpot. Bromo must give HotSpot's output.
+fn measure(program: &Program, scale: &str, newest: Option<&Path>) -> Result<[f64; 4]> {
+    let mut fastest = [f64::NAN; 4];
     let mut time = |column: usize, vm: &mut Command| {
         let start = Instant::now();
         let outcome = program.run(vm, &[scale]);
@@ -58,6 +69,9 @@ fn measure(program: &Program, scale: &str) -> Result<[f64; 3]> {
     for round in 0..RUNS {
         let expected = time(2, &mut jvm::hotspot())?.succeeded()?;
         time(1, &mut jvm::bromo())?.agrees_with(&expected)?;
+        if let Some(java) = newest {
+            time(3, &mut jvm::command(java))?.succeeded()?;
+        }
         if round == 0 {
             time(0, jvm::bromo().arg("-Xint"))?.agrees_with(&expected)?;
         }
@@ -65,6 +79,8 @@ fn measure(program: &Program, scale: &str) -> Result<[f64; 3]> {
     Ok(fastest)
 }
 
-fn print_row(name: &str, [interpreter, jit, hotspot]: [f64; 3]) {
-    println!("{name:20}{interpreter:10.2}{jit:10.2}{hotspot:11.2}{:13.1}{:15.2}", interpreter / jit, jit / hotspot);
+fn print_row(name: &str, [interpreter, jit, hotspot, newest]: [f64; 4]) {
+    let numbers = [interpreter, jit, hotspot, newest, interpreter / jit, jit / hotspot, jit / newest];
+    let cells = numbers.map(|number| if number.is_nan() { String::new() } else { format!("{number:.2}") });
+    println!("| {name} | {} |", cells.join(" | "));
 }
