@@ -71,6 +71,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("DisablePass", Value(disable_passes)),
     ("PrintCompilation", Boolean(|s, on| s.options.jit.print_compilation = on)),
     ("PerfMap", Boolean(|s, on| s.options.jit.perf_map = on)),
+    ("OmitStackTraceInFastThrow", Boolean(|s, on| s.options.jit.keeps_traces = !on)),
     ("DeoptimizeALot", Boolean(|s, on| s.options.jit.deoptimize_a_lot = on)),
     // The tools that explain a run
     ("SourcePath", Value(explain_flags::source_path)),
@@ -91,7 +92,7 @@ const IGNORED_BOOLEANS: &str = "AggressiveHeap AlwaysActAsServerClassMachine Alw
     CMSClassUnloadingEnabled CMSParallelRemarkEnabled CMSScavengeBeforeRemark CreateCoredumpOnCrash DebugNonSafepoints \
     DisableAttachMechanism DoEscapeAnalysis EliminateAllocations EliminateLocks EnableDynamicAgentLoading \
     ExplicitGCInvokesConcurrent ExplicitGCInvokesConcurrentAndUnloadsClasses G1UseAdaptiveIHOP \
-    OmitStackTraceInFastThrow OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer \
+    OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer \
     PrintGCDateStamps PrintGCTimeStamps PrintWarnings ResizePLAB ResizeTLAB ScavengeBeforeFullGC SegmentedCodeCache \
     TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy UseBiasedLocking \
     UseCMSInitiatingOccupancyOnly UseCodeCacheFlushing UseCompactObjectHeaders UseCompressedClassPointers \

@@ -2,7 +2,7 @@
 
 use crate::class::{self, exceptions};
 use crate::code::Trouble;
-use crate::object::{Class, Frame, Thrown};
+use crate::object::{Class, Frame, Thrown, known};
 use crate::thread::Thread;
 
 /// A check that an instruction has failed.
@@ -21,14 +21,14 @@ impl Fault {
     #[inline(never)]
     pub fn throw(self, t: &'static Thread) -> Thrown {
         t.scope(|| match self {
-            Fault::Null => t.throw_bare("java/lang/NullPointerException"),
+            Fault::Null => t.throw_bare(known::NULL_POINTER.name),
             Fault::Bounds { index, length } => t.throw(
-                "java/lang/ArrayIndexOutOfBoundsException",
+                known::INDEX_OUT_OF_BOUNDS.name,
                 format_args!("Index {index} out of bounds for length {length}"),
             ),
-            Fault::ZeroDivisor => t.throw("java/lang/ArithmeticException", "/ by zero"),
+            Fault::ZeroDivisor => t.throw(known::ARITHMETIC.name, "/ by zero"),
             Fault::Cast { from, to } => exceptions::throw_class_cast(t, from, to),
-            Fault::ArrayStore(class) => t.throw("java/lang/ArrayStoreException", class),
+            Fault::ArrayStore(class) => t.throw(known::ARRAY_STORE.name, class),
             Fault::NotOwner => t.throw("java/lang/IllegalMonitorStateException", "current thread is not owner"),
         })
     }

@@ -40,6 +40,8 @@ pub struct CompiledCode {
     pub invalid: AtomicBool,
     /// How often a failed guess has sent it to the interpreter.
     pub failures: AtomicU32,
+    /// How many exceptions its failed checks have thrown.
+    pub faults: AtomicU32,
     /// Frames that the interpreter has taken over. No walk sees them, but they will run again to return.
     pub hidden_frames: AtomicU32,
 }

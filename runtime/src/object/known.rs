@@ -156,6 +156,11 @@ known! {
     VIRTUAL_MACHINE_ERROR = "java/lang/VirtualMachineError" {}
     OUT_OF_MEMORY_ERROR = "java/lang/OutOfMemoryError" {}
     STACK_OVERFLOW_ERROR = "java/lang/StackOverflowError" {}
+    NULL_POINTER = "java/lang/NullPointerException" {}
+    INDEX_OUT_OF_BOUNDS = "java/lang/ArrayIndexOutOfBoundsException" {}
+    ARITHMETIC = "java/lang/ArithmeticException" {}
+    CLASS_CAST = "java/lang/ClassCastException" {}
+    ARRAY_STORE = "java/lang/ArrayStoreException" {}
     THREAD = "java/lang/Thread" {
         THREAD_NAME = "name",
         THREAD_ID = "tid",

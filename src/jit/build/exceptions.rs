@@ -5,10 +5,9 @@
 use super::{Builder, Dead, Step};
 use crate::jit::events::Decision;
 use crate::jit::ir::{Emit, End, Facts, Op, Service, Type, Value};
-use bromo_runtime::class;
 use bromo_runtime::code::{Operation, Trouble};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Class, Handle};
+use bromo_runtime::object::{Class, known};
 
 const FAILURE_PROBABILITY: f32 = 0.002;
 
@@ -46,14 +45,14 @@ impl Builder {
     }
 
     fn fail(&mut self, reason: Reason, details: &[Value]) -> Step {
-        let name = match reason {
-            Reason::Null => "java/lang/NullPointerException",
-            Reason::Bounds => "java/lang/ArrayIndexOutOfBoundsException",
-            Reason::ZeroDivisor => "java/lang/ArithmeticException",
-            Reason::Cast => "java/lang/ClassCastException",
-            _ => "java/lang/ArrayStoreException",
+        let thrown = match reason {
+            Reason::Null => &known::NULL_POINTER,
+            Reason::Bounds => &known::INDEX_OUT_OF_BOUNDS,
+            Reason::ZeroDivisor => &known::ARITHMETIC,
+            Reason::Cast => &known::CLASS_CAST,
+            _ => &known::ARRAY_STORE,
         };
-        if let Some(class) = class::find_loaded(Handle::NULL, name).filter(|class| self.handler_ignores(class)) {
+        if let Some(class) = thrown.try_get().filter(|class| self.handler_ignores(class)) {
             let object = self.null();
             return self.unwind(Exception { object, facts: Facts::exactly(class) });
         }

@@ -204,7 +204,7 @@ impl Compiler {
             return Err(Failure::Refused("this processor lacks an instruction that it needs".into()));
         }
         let piece = cache.install(isa.clone(), emitted.code_buffer()).map_err(Failure::CacheFull)?;
-        let (retired, invalid, failures, hidden_frames, assumptions, call_site_targets) = Default::default();
+        let (retired, invalid, failures, faults, hidden_frames, assumptions, call_site_targets) = Default::default();
         let (range, classes) = (piece.range.clone(), named_classes(graph));
         let memory = Box::new(piece);
         Ok(CompiledCode {
@@ -221,6 +221,7 @@ impl Compiler {
             retired,
             invalid,
             failures,
+            faults,
             hidden_frames,
         })
     }
