@@ -235,7 +235,9 @@ impl Predicator<'_> {
             }
             // The counter itself is monotonic, so any order with a fixed value holds if it does at both ends.
             ((Op::Compare(Comparison::Lt), &[a, b]), _)
-                if [a, b].iter().all(|&it| it == self.counting.counter || !self.varying.contains(it)) =>
+                if [(a, b), (b, a)]
+                    .iter()
+                    .any(|&(it, fixed)| it == self.counting.counter && !self.varying.contains(fixed)) =>
             {
                 for end in ends {
                     let [a, b] = [a, b].map(|it| if it == self.counting.counter { end } else { self.wide(it) });
