@@ -57,8 +57,8 @@ fn explain(report: &Report, method: &Method, is_brief: bool) -> Vec<String> {
 
     let matters = |line: &&Line| {
         let is_news = |topic, optimised| topic <= Topic::Deoptimization || (optimised && topic != Topic::Check);
-        !is_brief
-            || report.share(line.total_ms) >= LEAST_LINE_SHARE.min(report.share(method.own_ms) / 4.0)
+        let is_hot = report.share(line.total_ms) >= LEAST_LINE_SHARE.min(report.share(method.own_ms) / 4.0);
+        ((is_hot || !is_brief) && (line.own_ms > 0.0 || !line.notes.is_empty()))
             || line.notes.iter().any(|note| is_news(note.topic, note.optimised))
     };
     let mut lines: Vec<&Line> = method.lines.iter().filter(matters).collect();

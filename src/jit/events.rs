@@ -8,6 +8,7 @@ use bromo_runtime::log::{self, Level, Tags};
 use bromo_runtime::object::Method;
 use bromo_runtime::object::compiled::Reason;
 use std::fmt;
+use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -35,6 +36,22 @@ pub struct Listings {
     pub ssa: String,
     pub cranelift: String,
     pub machine_code: String,
+}
+
+impl Listings {
+    /// Few read this far, and a run should not wait for the rest to be printed.
+    const MOST_BYTES: usize = 100_000;
+
+    pub fn new(ssa: impl fmt::Display, cranelift: impl fmt::Display, machine_code: &str) -> Listings {
+        let print = |listing: &dyn fmt::Display| {
+            let mut buffer = vec![0; Listings::MOST_BYTES];
+            let mut cursor = io::Cursor::new(&mut buffer[..]);
+            let is_whole = write!(cursor, "{listing:#}").is_ok();
+            let text = String::from_utf8_lossy(&cursor.get_ref()[..cursor.position() as usize]).into_owned();
+            if is_whole { text } else { text + "...\n(-XX:CompileCommand=print shows all of it)" }
+        };
+        Listings { ssa: print(&ssa), cranelift: print(&cranelift), machine_code: print(&machine_code) }
+    }
 }
 
 pub struct Event {

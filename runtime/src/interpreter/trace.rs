@@ -9,6 +9,7 @@ use crate::classfile::{Kind, descriptor, listing, opcode};
 use crate::code::{Op, Operand, Pc, Traced};
 use crate::object::{Frame, Method, Obj, known};
 use crate::options;
+use crate::thread::strings::string_start;
 use crate::thread::{Thread, string_text};
 use parking_lot::Mutex;
 use std::io::{self, Write};
@@ -44,17 +45,17 @@ pub(super) fn step(t: &'static Thread, frame: Frame) {
     };
     let step = frame.instruction().low() as usize;
     if step == 0 {
-        return say(t, frame, &format!("call ({})", locals(t, frame, traced)));
+        return say(t, frame, &format!("call ({})", locals(frame, traced)));
     }
     let show = |entry: &Option<(Kind, Operand)>| match *entry {
-        Some((kind, Operand::Register(register))) => value(t, kind, frame.get(register)),
-        Some((kind, Operand::Constant(bits))) => value(t, kind, bits),
+        Some((kind, Operand::Register(register))) => value(kind, frame.get(register)),
+        Some((kind, Operand::Constant(bits))) => value(kind, bits),
         None => "returnAddress".into(),
     };
     let stack: Vec<String> = traced.steps[step].stack.iter().map(show).collect();
     let bci = bci(frame, frame.pc());
     let instruction = listing::instruction(code.bytecode, &file.pool, bci);
-    let state = format!("stack=[{}] locals=[{}]", stack.join(", "), locals(t, frame, traced));
+    let state = format!("stack=[{}] locals=[{}]", stack.join(", "), locals(frame, traced));
     say(t, frame, &format!("@{bci} {instruction}  {state}"));
     match (code.bytecode[bci], stack.last()) {
         (opcode::IRETURN..=opcode::ARETURN, Some(result)) => say(t, frame, &format!("return {result}")),
@@ -88,35 +89,35 @@ fn say(t: &'static Thread, frame: Frame, text: &str) {
     let file = method.class.file.as_ref().and_then(|file| file.source_file()).unwrap_or("Unknown");
     let name = Some(t.object.get()).filter(|thread| !thread.is_null());
     let name = name.map(|thread| thread.get_ref(known::THREAD_NAME.offset())).filter(|name| !name.is_null());
-    let name = name.map_or_else(|| "unnamed".into(), |name| text_of(t, name));
+    let name = name.map_or_else(|| "unnamed".into(), |name| t.scope(|| string_text(t.handle(name))));
     let line = format!("[{}] {file}:{} {method} {text}\n", name.escape_debug(), method.line_of(frame.pc()));
     // A closed pipe is no reason to stop the program.
     t.blocking(|| _ = io::stderr().write_all(line.as_bytes()));
 }
 
-fn locals(t: &'static Thread, frame: Frame, traced: &Traced) -> String {
+fn locals(frame: Frame, traced: &Traced) -> String {
     let (code, pc) = (frame.code(), frame.pc());
     let method = code.method;
     let show = |(index, kind, register)| {
         let name = || method.bytecode()?.local_name(&method.class.file.as_ref()?.pool, index, bci(frame, pc));
         let name = name().map_or_else(|| format!("local{index}"), String::from);
-        format!("{name}={}", value(t, kind, frame.get(register)))
+        format!("{name}={}", value(kind, frame.get(register)))
     };
     traced.locals_at(code, pc).into_iter().map(show).collect::<Vec<_>>().join(", ")
 }
 
-fn value(t: &'static Thread, kind: Kind, bits: u64) -> String {
+fn value(kind: Kind, bits: u64) -> String {
     match kind {
         Kind::Long => format!("{}L", bits as i64),
         Kind::Float => format!("{:?}f", f32::from_bits(bits as u32)),
         Kind::Double => format!("{:?}", f64::from_bits(bits)),
         // SAFETY: the register holds a reference on every path, so the collector keeps it up to date.
-        Kind::Reference => object(t, unsafe { Obj::at(bits as usize) }),
+        Kind::Reference => object(unsafe { Obj::at(bits as usize) }),
         _ => (bits as i32).to_string(),
     }
 }
 
-fn object(t: &'static Thread, object: Obj) -> String {
+fn object(object: Obj) -> String {
     if object.is_null() {
         return "null".into();
     }
@@ -125,7 +126,8 @@ fn object(t: &'static Thread, object: Obj) -> String {
         let name = descriptor::java_name(class.name);
         name.replacen("[]", &format!("[{}]", object.length()), 1)
     } else if class.name == known::STRING.name {
-        let text = text_of(t, object);
+        // Enough to tell whether there is more, even if every character takes two units.
+        let text = string_start(object, 2 * MOST_CHARACTERS + 1);
         match text.char_indices().nth(MOST_CHARACTERS) {
             Some((end, _)) => format!("{:?}...", &text[..end]),
             None => format!("{text:?}"),
@@ -133,8 +135,4 @@ fn object(t: &'static Thread, object: Obj) -> String {
     } else {
         class.to_string()
     }
-}
-
-fn text_of(t: &'static Thread, string: Obj) -> String {
-    t.scope(|| string_text(t.handle(string)))
 }

@@ -132,6 +132,13 @@ pub fn string_text(string: Handle) -> String {
     }
 }
 
+/// The text of a string's first `length` units, at a cost that does not depend on the rest.
+pub fn string_start(string: Obj, length: usize) -> String {
+    let Contents { coder, bytes } = Contents::of(string);
+    let end = bytes.len().min(length << coder);
+    String::from_utf16_lossy(&Contents { coder, bytes: bytes[..end].into() }.units())
+}
+
 pub fn string_utf16(string: Handle) -> Vec<u16> {
     Contents::of(string.obj()).units()
 }

@@ -11,8 +11,6 @@ use super::account;
 use super::report::{Method, Report, Tier};
 use super::words::{count, duration, percentage, shortened};
 
-/// A longer listing is cut short on the page. The JSON has all of it.
-const MOST_LISTING_CHARACTERS: usize = 100_000;
 /// Lines of source shown before a method's first statement, where its signature usually is.
 const LEADING_LINES: u16 = 1;
 
@@ -122,9 +120,7 @@ fn annotated_source(report: &Report, method: &Method) -> String {
 
 /// Many inlined methods share one compilation, which is listed with the hottest of them.
 fn listings(report: &Report, method: &Method, listed: &mut Vec<usize>) -> String {
-    let column = |heading: &str, listing: &str| {
-        format!("<div><h3>{heading}</h3><pre>{}</pre></div>", text(&shortened(listing, MOST_LISTING_CHARACTERS)))
-    };
+    let column = |heading: &str, listing: &str| format!("<div><h3>{heading}</h3><pre>{}</pre></div>", text(listing));
     let mut columns =
         if method.bytecode.is_empty() { String::new() } else { column("Bytecode", &method.bytecode.join("\n")) };
     let mut id = String::new();

@@ -30,8 +30,12 @@ impl Graph {
         format!("{}({})", edge.target, self.operands(&edge.args))
     }
 
-    fn state(&self, id: StateId) -> impl Display {
+    fn state(&self, id: StateId, is_brief: bool) -> impl Display {
         from_fn(move |out| {
+            if is_brief {
+                let site = self.sites[self.states[id].site];
+                return write!(out, " @ {}", site.method.place(site.pc));
+            }
             for frame in self.frames(id).map(|frame| &self.states[frame]) {
                 let site = self.sites[frame.site];
                 let registers = frame.registers.iter().map(|&(at, value)| format!("r{at}={}", self.operand(value)));
@@ -70,8 +74,10 @@ impl Display for Op {
     }
 }
 
+/// With `{:#}`, a frame state shows only its line.
 impl Display for Graph {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let is_brief = out.alternate();
         for block in Flow::of(self).order {
             let data = &self[block];
             let params = list(data.params.iter().map(|&param| format!("{param}: {:?}", self[param].ty)));
@@ -80,7 +86,7 @@ impl Display for Graph {
                 let result = if node.ty == Type::Void { String::new() } else { format!("{value} = ") };
                 let lanes = if matches!(node.ty, Type::Vector(_)) { "Vector " } else { "" };
                 write!(out, "    {result}{lanes}{} {}", node.op, self.operands(&node.inputs))?;
-                writeln!(out, "{}", node.state.map_or(String::new(), |state| self.state(state).to_string()))?;
+                writeln!(out, "{}", node.state.map_or(String::new(), |state| self.state(state, is_brief).to_string()))?;
             }
             let edges = list(data.end.edges().iter().map(|edge| self.edge(edge)));
             match &data.end {
@@ -88,7 +94,9 @@ impl Display for Graph {
                 End::Branch { condition, .. } => writeln!(out, "    Branch {}, {edges}", self.operand(*condition)),
                 End::Switch { key, cases, .. } => writeln!(out, "    Switch {} {cases:?} {edges}", self.operand(*key)),
                 End::Return(value) => writeln!(out, "    Return {}", self.operands(value.as_slice())),
-                End::Exit { reason, state, .. } => writeln!(out, "    Exit({reason:?}){}", self.state(*state)),
+                End::Exit { reason, state, .. } => {
+                    writeln!(out, "    Exit({reason:?}){}", self.state(*state, is_brief))
+                }
             }?;
         }
         Ok(())

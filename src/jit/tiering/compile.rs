@@ -155,8 +155,7 @@ impl Compiler {
             code.tier.lock().compiled_size = graph.size() as u32;
         }
         if let Some((function, machine_code)) = record.lowered.take() {
-            let list = move || Listings { ssa: graph.to_string(), cranelift: function.to_string(), machine_code };
-            record.listings = Some(Box::new(list));
+            record.listings = Some(Box::new(move || Listings::new(graph, function, &machine_code)));
         }
         Ok((translated??, dependencies))
     }
