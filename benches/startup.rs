@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crate::jvm::{self, Program, Result};
 
-const RUNS: usize = 15;
+const RUNS: usize = 7;
 
 pub fn compare() -> Result {
     println!("{:20}{:>18}{:>18}{:>18}{:>18}", "program", "first run", "later run", "-Xshare:off", "HotSpot");
