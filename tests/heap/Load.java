@@ -30,6 +30,12 @@ public class Load {
         int count = args.length > 1 ? Integer.parseInt(args[1]) : 0;
         switch (args[0]) {
             case "list" -> { while (true) LEAK.add(new byte[1000]); }
+            case "crowd" -> {
+                Runnable leak = () -> { while (true) synchronized (LEAK) { held = new Object[] { held, new byte[1000] }; } };
+                Thread[] threads = { new Thread(leak), new Thread(leak), new Thread(leak), new Thread(leak) };
+                synchronized (LEAK) { for (Thread thread : threads) thread.start(); }
+                for (Thread thread : threads) thread.join();
+            }
             case "map" -> { while (true) CACHE.put(CACHE.size(), new long[100]); }
             case "local" -> { for (Link chain = null; ; ) chain = new Link(chain, null); }
             case "caught" -> {

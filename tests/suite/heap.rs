@@ -108,6 +108,10 @@ fn a_leak_is_logged_dumped_and_named(bench: &Bench) -> Result {
 fn the_culprit_is_named(bench: &Bench) -> Result {
     says(&bench.run("-Xmx12m Load map")?, "static Load.CACHE -> HashMap.table -> HashMap$Node.value -> .. long[]")?;
     says(&bench.run("-Xmx12m Load local")?, "a variable in thread \"main\" (in Load.main) -> .. Load$Link")?;
+    // The threads that go on leaking must not take the room in which the others print their errors.
+    let crowd = bench.run("-Xmx12m Load crowd")?;
+    let reports = ["java.lang.OutOfMemoryError: Java heap space", "static Load.held -> "];
+    crowd.require(reports.map(|text| crowd.stderr.matches(text).count()) == [4, 4], "expected four reports")?;
     for line in ["Load caught", "-XX:-ExplainOutOfMemoryError Load list", "Load caught-then-direct"] {
         let outcome = bench.run(&format!("-Xmx12m -XX:MaxDirectMemorySize=1m {line}"))?;
         let is_trace = |line: &str| line.starts_with("\tat ") || line.contains("OutOfMemoryError");

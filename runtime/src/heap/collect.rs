@@ -56,7 +56,7 @@ pub fn allocate_with_collection(world: &dyn World, tlab: &Tlab, request: Request
     if !fits(heap) {
         // What is left is for the program's handler.
         heap.reopen_eden(0);
-        return None;
+        return heap.try_borrow(request);
     }
     let young = if EDEN.is_too_large(request.size) { None } else { tlab.refill(request.size) };
     young.or_else(|| Some(heap.allocate_old(request)).inspect(|_| tlab.count_allocated(request.size)))

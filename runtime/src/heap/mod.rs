@@ -50,6 +50,7 @@ use mapping::{HUGE_PAGE, Mapping};
 use parking_lot::{Mutex, MutexGuard};
 use policy::Policy;
 use space::Space;
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -79,7 +80,10 @@ struct Heap {
 /// Never held across a safepoint.
 static HEAP: OnceLock<Mutex<Heap>> = OnceLock::new();
 static YOUNG_START: AtomicUsize = AtomicUsize::new(usize::MAX);
-static BORROWERS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static IS_BORROWING: Cell<bool> = const { Cell::new(false) };
+}
 
 fn heap() -> MutexGuard<'static, Heap> {
     HEAP.get().expect("the heap is initialised first").lock()
@@ -130,8 +134,7 @@ impl Heap {
 
     /// The bytes that objects may still take, if Eden is empty.
     fn room(&self) -> usize {
-        let spare = if BORROWERS.load(Relaxed) > 0 { SPARE_ROOM } else { 0 };
-        (self.sizes.max + spare).saturating_sub(self.old.used() + self.from.used())
+        self.sizes.max.saturating_sub(self.old.used() + self.from.used())
     }
 
     fn used(&self) -> usize {
@@ -156,6 +159,13 @@ impl Heap {
         address
     }
 
+    /// Spare room is in the old generation, since anything added to Eden would go to whichever thread came first.
+    fn try_borrow(&mut self, request: Request) -> Option<usize> {
+        let taken = self.old.used() + self.from.used() + EDEN.limit() - self.eden.start;
+        let fits = self.room() < SPARE_ROOM && taken + request.size <= self.sizes.max + SPARE_ROOM;
+        (fits && IS_BORROWING.get()).then(|| self.allocate_old(request))
+    }
+
     fn try_allocate_old(&mut self, request: Request) -> Option<usize> {
         let fits = request.size + EDEN.limit() - self.eden.start <= self.room();
         (fits && self.old.used() + request.size <= self.policy.old_limit()).then(|| self.allocate_old(request))
@@ -171,11 +181,12 @@ pub struct Request {
 
 /// Zeroed memory for an object that does not fit the buffer; none if it takes a collection.
 pub fn allocate(tlab: &Tlab, request: Request) -> Option<usize> {
-    if EDEN.is_too_large(request.size) {
+    let address = if EDEN.is_too_large(request.size) {
         heap().try_allocate_old(request).inspect(|_| tlab.count_allocated(request.size))
     } else {
         tlab.refill(request.size)
-    }
+    };
+    address.or_else(|| heap().try_borrow(request))
 }
 
 /// Straight after a full collection, and until the world goes on, these are all the objects.
@@ -207,10 +218,10 @@ pub fn free_memory() -> usize {
     usage.capacity.saturating_sub(usage.used)
 }
 
-/// Runs `body` with a little more heap than `-Xmx`, so that an `OutOfMemoryError` can be reported.
+/// Runs `body` with a little more heap than `-Xmx` for this thread alone, so that an `OutOfMemoryError` can be reported.
 pub fn with_spare_room<R>(body: impl FnOnce() -> R) -> R {
-    BORROWERS.fetch_add(1, Relaxed);
+    let before = IS_BORROWING.replace(true);
     let result = body();
-    BORROWERS.fetch_sub(1, Relaxed);
+    IS_BORROWING.set(before);
     result
 }

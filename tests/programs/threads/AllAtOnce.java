@@ -27,7 +27,7 @@ public class AllAtOnce {
     static final ReentrantLock LOCK = new ReentrantLock();
     static final AtomicInteger BUSY = new AtomicInteger();
     static final List<Thread> THREADS = new CopyOnWriteArrayList<>();
-    static final Map<String, Throwable> FAILURES = new ConcurrentSkipListMap<>();
+    static final Throwable[] FAILURES = new Throwable[16];
     static volatile Shape shape = new Shape() { };
     static volatile int promised;
     static final CompletableFuture<Void> STARTED = new CompletableFuture<>();
@@ -35,19 +35,26 @@ public class AllAtOnce {
 
     static void check(boolean holds, String what) { if (!holds) throw new AssertionError(what); }
 
-    /** Any thread may find the heap full, or be interrupted; its round then simply ends. */
+    /** Any thread may be interrupted, or find the heap full, even while it links or initialises a class of the JDK's. */
+    static boolean isExpected(Throwable e) {
+        return e instanceof InterruptedException || e instanceof OutOfMemoryError || e instanceof NoClassDefFoundError
+                || e.getCause() != null && isExpected(e.getCause());
+    }
+
     static void add(String name, Job job) throws Throwable {
-        job.run(0); // Links and initialises while there is room.
+        // Links and initialises most of it while there is room.
+        job.run(0);
+        check(!isExpected(new AssertionError()), "a failure counts");
         BUSY.incrementAndGet();
+        int index = THREADS.size();
         THREADS.add(new Thread(() -> {
             STARTED.join();
             for (int round = 1; round <= rounds || BUSY.get() > 0; round++) {
                 try {
                     job.run(round);
                     if (round > rounds) LockSupport.parkNanos(1_000_000);
-                } catch (OutOfMemoryError | InterruptedException expected) {
                 } catch (Throwable e) {
-                    FAILURES.putIfAbsent(name, e);
+                    if (!isExpected(e)) FAILURES[index] = e;
                 }
                 if (round == rounds) BUSY.decrementAndGet();
             }
@@ -104,8 +111,8 @@ public class AllAtOnce {
         });
         add("inspects", round -> {
             Thread other = THREADS.get(round % THREADS.size());
-            if (round > 0) other.interrupt();
-            other.getStackTrace();
+            if (round > 0) other.interrupt(); else other = Thread.currentThread();
+            Arrays.toString(other.getStackTrace());
             Thread brief = new Thread(() -> { });
             brief.start();
             brief.join();
@@ -113,7 +120,7 @@ public class AllAtOnce {
         THREADS.forEach(Thread::start);
         STARTED.complete(null);
         for (int i = 0; i < THREADS.size(); i++) THREADS.get(i).join();
-        FAILURES.values().forEach(Throwable::printStackTrace);
-        System.out.println("failures " + FAILURES);
+        for (Throwable failure : FAILURES) if (failure != null) throw failure;
+        System.out.println("no failures");
     }
 }
