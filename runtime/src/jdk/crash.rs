@@ -34,6 +34,14 @@ pub fn install_handlers() {
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
         FATAL.into_iter().for_each(|signal| _ = libc::sigaction(signal, &action, std::ptr::null_mut()));
     }
+    // A Java thread that unwound would leave its monitors locked and the program hanging.
+    let usual_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        usual_hook(panic);
+        if Thread::try_current().is_some_and(|t| !t.object.get().is_null()) {
+            std::process::abort();
+        }
+    }));
 }
 
 struct Crash {
