@@ -14,11 +14,18 @@ pub struct Mapping {
     length: usize,
 }
 
+/// Linux rounds lengths so itself. An emulator with large pages does not, and then ignores advice.
+fn whole_pages(length: usize) -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    length.next_multiple_of(unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize)
+}
+
 impl Mapping {
     fn near(hint: usize, length: usize) -> Option<Mapping> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: without `MAP_FIXED`, the kernel replaces nothing.
-        let start = unsafe { libc::mmap(hint as *mut _, length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+        let start = unsafe { libc::mmap(hint as *mut _, whole_pages(length), access, flags, -1, 0) };
         (start != libc::MAP_FAILED).then(|| Mapping { start: start as usize, length })
     }
 
@@ -56,7 +63,7 @@ impl Mapping {
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the mapping is ours, and its owner is done with it.
-        unsafe { libc::munmap(self.start as *mut _, self.length) };
+        unsafe { libc::munmap(self.start as *mut _, whole_pages(self.length)) };
     }
 }
 
@@ -66,7 +73,12 @@ impl Drop for Mapping {
 /// The range is mapped, starts on a page boundary, and nothing needs the contents of the pages that it touches.
 pub unsafe fn discard(range: Range<usize>) {
     // SAFETY: the caller's promise.
-    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_DONTNEED) };
+    unsafe {
+        // The kernel refuses if native code has locked the process's memory.
+        if libc::madvise(range.start as *mut _, whole_pages(range.len()), libc::MADV_DONTNEED) != 0 {
+            (range.start as *mut u8).write_bytes(0, range.len());
+        }
+    }
 }
 
 /// One fault for a huge page costs far less than 512 for small ones.
