@@ -18,6 +18,12 @@ pub struct Release {
     pub passes_backtrace: bool,
     /// Whether a stack walk fills in `ClassFrameInfo`s and counts them, in place of `MemberName`s and an end index.
     pub walks_class_frames: bool,
+    /// Whether a call through an interface names conflicting default methods, in place of a missing one.
+    pub names_interface_conflicts: bool,
+    /// Whether the error for extending a sealed class says which check failed.
+    pub explains_sealing: bool,
+    /// Whether reflection on a `VarHandle`'s access modes is refused, in place of finding no native code.
+    pub refuses_access_modes: bool,
 }
 
 /// Where the launcher class says whether `main` is static and whether it takes the arguments.
@@ -39,6 +45,9 @@ const JDK_17: Release = Release {
     describes_missing_field: false,
     passes_backtrace: false,
     walks_class_frames: false,
+    names_interface_conflicts: false,
+    explains_sealing: false,
+    refuses_access_modes: false,
 };
 
 const JDK_21: Release = Release {
@@ -56,6 +65,9 @@ const JDK_25: Release = Release {
     main_form: MainForm::InFlags,
     find_native_names_method: true,
     walks_class_frames: true,
+    names_interface_conflicts: true,
+    explains_sealing: true,
+    refuses_access_modes: true,
     ..JDK_21
 };
 

@@ -173,8 +173,9 @@ pub fn throw_failed_call(t: &'static Thread, method: &'static Method, receiver: 
     let (opcode, resolved) = call_in_progress(t, method).unwrap_or((INVOKEVIRTUAL, method));
     let abstractness = |method: &Method| if method.body == Body::Abstract { "abstract " } else { "" };
     let (class, message) = match (method.body, receiver) {
-        // Through an interface, HotSpot reports a conflict as a missing method.
-        (Body::Conflict, _) if opcode != INVOKEINTERFACE => return throw_conflict(t, method.class, method),
+        (Body::Conflict, _) if opcode != INVOKEINTERFACE || crate::release::current().names_interface_conflicts => {
+            return throw_conflict(t, method.class, method);
+        }
         (Body::Inaccessible, _) => {
             let method = describe::describe_method(receiver.unwrap_or(method.class), method.name, method.descriptor);
             (ILLEGAL_ACCESS, format!("'{method}'"))

@@ -71,6 +71,10 @@ pub fn check(t: &'static Thread, class: &Class, file: &ClassFile) -> JResult<()>
         return incompatible(format!("cannot inherit from final class {superclass}"));
     }
     if !permits(superclass, class) {
+        if crate::release::current().explains_sealing && super::same_package(class, superclass) {
+            let cause = format_args!("class {class} is not a permitted subclass of {superclass}");
+            return Err(t.throw(INCOMPATIBLE_CHANGE, format_args!("Failed listed permitted subclass check: {cause}")));
+        }
         return incompatible(format!("cannot inherit from sealed class {superclass}"));
     }
     // Whatever extends this class is exempt from verification and access checks.

@@ -75,6 +75,10 @@ pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
 
 /// The Rust function for a native method of the boot loader's, if there is one.
 pub fn find_native(method: &Method) -> Option<NativeFn> {
+    if known::VAR_HANDLE.is(method.class) && crate::release::current().refuses_access_modes {
+        const REFUSAL: &str = "VarHandle access mode methods cannot be invoked reflectively";
+        return Some(|t, _| Err(t.throw("java/lang/UnsupportedOperationException", REFUSAL)));
+    }
     let mut tables = AREAS.iter().copied().flatten().filter(|table| table.class == method.class.name).peekable();
     // `libjava` would register its own versions of what the table binds.
     if (method.name, method.descriptor) == ("registerNatives", "()V") && tables.peek().is_some() {
