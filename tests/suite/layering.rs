@@ -29,7 +29,8 @@ pub fn imports_point_one_way() -> Result<(), Failed> {
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flatten().flat_map(|entry| files(&entry.path())).collect(),
-        Err(_) => path.is_file().then(|| path.into()).into_iter().collect(),
+        Err(_) if path.is_file() && path.extension().is_some_and(|it| it == "rs") => vec![path.into()],
+        Err(_) => Vec::new(),
     }
 }
 
