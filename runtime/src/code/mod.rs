@@ -53,7 +53,7 @@ pub struct RegisterCode {
     /// The first register of the operand stack, where a handler finds its exception.
     pub first_stack_register: Register,
     pub switches: Box<[Switch]>,
-    /// Whether it may leave other monitors than it enters, which only the interpreter checks.
+    /// Whether it may leave other monitors than it enters, and so counts them as it runs.
     pub counts_locks: bool,
     /// Only under `-Xtrace`. The compiler never sees such code.
     pub traced: Option<Box<Traced>>,

@@ -34,6 +34,15 @@ pub enum Operation<'a> {
     Throw(Register),
     MonitorEnter(Register),
     MonitorExit(Register),
+    /// These three are in a method whose monitors may not balance. `held` is what the first gave on entry.
+    CountLocks,
+    ExitOwnMonitor {
+        object: Register,
+        held: Register,
+    },
+    CheckLocks {
+        held: Register,
+    },
     ArrayLength(Register),
     /// `Kind::Byte` stands for boolean arrays too, here and in `Store`.
     Load {
@@ -116,9 +125,10 @@ impl RegisterCode {
             Op::ReturnVoid => Operation::Return(None),
             Op::Throw => Operation::Throw(b),
             Op::MonitorEnter => Operation::MonitorEnter(b),
-            Op::MonitorExit | Op::ExitOwnMonitor => Operation::MonitorExit(b),
-            // Code with these is not compiled, so all that matters is that they touch no reference.
-            Op::CountLocks | Op::CheckLocks => Operation::Const(0),
+            Op::MonitorExit => Operation::MonitorExit(b),
+            Op::CountLocks => Operation::CountLocks,
+            Op::ExitOwnMonitor => Operation::ExitOwnMonitor { object: b, held: c },
+            Op::CheckLocks => Operation::CheckLocks { held: b },
             Op::ArrayLength => Operation::ArrayLength(b),
             Op::NewMultiArray => Operation::NewMultiArray { entry: c, lengths: self.argument_list(b) },
             Op::CheckCast | Op::CheckCastLinked => Operation::CheckCast(b),
@@ -164,7 +174,7 @@ impl Operation<'_> {
     pub fn for_each_input(self, mut visit: impl FnMut(Register)) {
         use Operation::*;
         match self {
-            Const(_) | OwnClass | Constant { .. } | Goto(_) | Return(None) | GetStatic { .. } | New => {}
+            Const(_) | OwnClass | Constant { .. } | Goto(_) | Return(None) | GetStatic { .. } | New | CountLocks => {}
             Move(input)
             | Unary(_, input)
             | Switch(input, _)
@@ -172,6 +182,7 @@ impl Operation<'_> {
             | Throw(input)
             | MonitorEnter(input)
             | MonitorExit(input)
+            | CheckLocks { held: input }
             | ArrayLength(input)
             | GetField { object: input, .. }
             | PutStatic { value: input, .. }
@@ -186,7 +197,9 @@ impl Operation<'_> {
             }
             Load { array, index, .. } => [array, index].into_iter().for_each(visit),
             Store { array, index, value, .. } => [array, index, value].into_iter().for_each(visit),
-            PutField { object, value, .. } => [object, value].into_iter().for_each(visit),
+            PutField { object, value, .. } | ExitOwnMonitor { object, held: value } => {
+                [object, value].into_iter().for_each(visit)
+            }
             Invoke(inputs) | NewMultiArray { lengths: inputs, .. } => inputs.iter().copied().for_each(visit),
         }
     }

@@ -48,8 +48,7 @@ impl Deref for Code {
 
 impl Code {
     pub fn new(method: &'static Method, registers: RegisterCode) -> Code {
-        let tier = Mutex::new(Tier { stays_interpreted: registers.counts_locks, ..Tier::default() });
-        Code { registers, method, calls: Default::default(), iterations: Default::default(), tier }
+        Code { registers, method, calls: Default::default(), iterations: Default::default(), tier: Default::default() }
     }
 
     /// What it counts for in the metaspace: about its size once every call is linked.

@@ -242,7 +242,7 @@ impl Builder {
         Ok(Some(self.int(only)))
     }
 
-    fn run_routine(&mut self, routine: &'static Routine, args: &[Value]) -> Value {
+    pub(super) fn run_routine(&mut self, routine: &'static Routine, args: &[Value]) -> Value {
         let state = routine.may_decline.then(|| self.resume_state());
         if routine.writes.is_some() {
             return self.effect(Op::Routine(routine), Type::Long, args, state);

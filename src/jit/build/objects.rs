@@ -3,8 +3,9 @@
 use super::constants::declared_facts;
 use super::{Builder, Step};
 use crate::jit::ir::{Access, Comparison, Emit, Facts, Op, Order, Service, Type, Value};
+use crate::jit::routines::locks;
 use bromo_runtime::arch::ORDERED_STORES;
-use bromo_runtime::code::{Binary, Condition, Operation, Register, Trouble};
+use bromo_runtime::code::{Binary, Condition, Operation, Register, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Field, Kind};
 
@@ -18,6 +19,10 @@ impl Builder {
         }
         let field = |entry| pool.field(entry).expect("a linked instruction's entry is resolved");
         Ok(Some(match operation {
+            Operation::CountLocks => {
+                let count = self.run_routine(&locks::COUNT, &[]);
+                self.unary(Unary::L2I, count)
+            }
             Operation::OwnClass => self.mirror(code.method.class),
             Operation::Constant { .. } => match code.linked_root(pc) {
                 Some(root) => self.object(root.get()),
@@ -89,6 +94,12 @@ impl Builder {
             Operation::MonitorEnter(object) => {
                 let (object, state) = (self.non_null(object)?, self.state_during(self.frames.len() - 1));
                 self.effect(Op::Lock, Type::Void, &[object], Some(state));
+            }
+            Operation::CheckLocks { held } => _ = self.run_routine(&locks::CHECK_COUNT, &[self.get(held)]),
+            Operation::ExitOwnMonitor { object, held } => {
+                let entered = self.non_null(object)?;
+                self.run_routine(&locks::CHECK_OWN, &[entered, self.get(held)]);
+                self.write_instruction(Operation::MonitorExit(object), field)?;
             }
             Operation::MonitorExit(object) => {
                 let (object, state) = (self.non_null(object)?, self.resume_state());

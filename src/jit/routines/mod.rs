@@ -9,6 +9,7 @@ mod big_integers;
 mod classes;
 mod copy;
 mod digests;
+pub mod locks;
 mod recode;
 mod strings;
 

@@ -1,6 +1,6 @@
 // Returns, fields and array elements of the small types narrow an int by themselves; arguments and locals do not.
-// expect-jit: compile ReturnB.run
-// expect-jit: compile FieldZ.run
+// expect-jit: inline ReturnB.applyAsLong inlined ReturnB.run
+// expect-jit: inline FieldZ.applyAsLong inlined FieldZ.run
 import static library.Asm.*;
 
 import library.*;

@@ -1,6 +1,6 @@
 // Hot exception handlers that overlap, cover themselves, loop, start mid-expression or are also reached normally.
 // expect-jit: compile Overlapping.run
-// expect-jit: compile HandlerLoops.run
+// expect-jit: inline HandlerLoops.applyAsLong inlined HandlerLoops.run
 import library.*;
 
 public class UnusualHandlers {

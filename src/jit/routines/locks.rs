@@ -1,0 +1,22 @@
+//! The checks of a method whose monitors may not balance. Where one declines, the interpreter throws.
+
+use super::arrays::object;
+use super::{Routine, routine};
+use bromo_runtime::thread::Thread;
+
+pub static COUNT: Routine = routine!(count(), writes None);
+pub static CHECK_OWN: Routine = routine!(check_own(monitor, held), writes None);
+pub static CHECK_COUNT: Routine = routine!(check_count(held), writes None);
+
+fn count() -> Option<i64> {
+    Some(Thread::current().locks.objects().len() as i64)
+}
+
+/// The method itself must have entered the monitor.
+fn check_own(monitor: usize, held: u32) -> Option<i64> {
+    Thread::current().locks.objects().get(held as usize..)?.contains(&object(monitor)?).then_some(0)
+}
+
+fn check_count(held: u32) -> Option<i64> {
+    (count()? <= held.into()).then_some(0)
+}
