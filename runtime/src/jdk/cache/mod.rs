@@ -3,7 +3,7 @@
 //! | Step | File |
 //! |---|---|
 //! | Decide what a snapshot must have in common with this run | `key` |
-//! | Look for one in the user's cache folder | `folder`, `snapshot` |
+//! | Look for one in the user's cache folder | `folder`, `snapshot`, `format` |
 //! | If there is none, fork a process that makes one while this run boots as usual | `maker` |
 //! | There, exercise the class library and check that the result suits any run | `Warmup.java`, `rehearsal`, `audit` |
 //! | In a later run, take the memory over and fill in what is this run's own | `snapshot`, `resume` |
@@ -12,6 +12,7 @@
 
 mod audit;
 mod folder;
+pub mod format;
 mod key;
 mod maker;
 mod rehearsal;
