@@ -13,10 +13,12 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
+use bromo_runtime::object::Method;
+
 use super::runs::{CommandLine, Difference, Run, Runner, quoted};
 use super::words::{count, printable};
 use super::{Result, unwritable};
-use crate::jit::events::{Compilation, Decision, LISTENER, Listener, Position};
+use crate::jit::events::{Compilation, Decision, LISTENER, Listener};
 
 /// Ways to compile repeatably, tried in turn until one shows the fault.
 const REPEATABLE: [&[&str]; 3] = [&["-Xbatch"], &["-Xbatch", "-XX:CompileThreshold=100"], &["-Xbatch", "-Xcomp"]];
@@ -35,12 +37,12 @@ pub fn keep_journal(path: &Path) -> Result {
 
 impl Listener for Journal {
     fn compiled(&self, compilation: Compilation) {
-        let Position { class, method, .. } = &compilation.entry;
-        let inlined = compilation.events.iter().filter_map(|event| match &event.decision {
-            Decision::Inlined { callee, .. } => callee.rsplit_once('.'),
+        let inlined = compilation.events.iter().filter_map(|event| match event.decision {
+            Decision::Inlined { callee, .. } => Some(callee),
             _ => None,
         });
-        let lines: String = [(&**class, &**method)].into_iter().chain(inlined).map(|it| pattern(it) + "\n").collect();
+        let line = |method: &Method| pattern((&method.class.to_string(), method.name)) + "\n";
+        let lines: String = [compilation.entry.method].into_iter().chain(inlined).map(line).collect();
         let _ = (&self.0).write_all(lines.as_bytes());
     }
 

@@ -5,13 +5,16 @@
 //! Among those that remain, an instruction's decisions come from the code in which its method was
 //! seen to run the most, and from the least deeply inlined copy there.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::profile::Profile;
-use super::report::{self, Listings, Note, Topic, milliseconds};
-use crate::jit::events::{Compilation, Decision, Event, Lister};
+use super::report::{self, Note, Topic, milliseconds};
+use crate::jit::events::{Compilation, Decision, Event};
+use crate::jit::listings::Listings;
 
 /// The most events of one kind that the timeline keeps. Totals and counts include the rest.
 pub const MOST_EVENTS: usize = 20_000;
@@ -27,58 +30,69 @@ pub struct Decisions {
 struct Latest {
     /// In the report's compilations.
     index: usize,
+    /// Few events are ever reported, so they wait here until their words are needed.
+    events: Vec<Event>,
     decided: Vec<Decided>,
-    /// One or the other.
-    lister: Option<Lister>,
     listings: Option<Listings>,
 }
 
-impl Latest {
-    fn print_listings(&mut self) {
-        if let Some(listings) = self.lister.take().map(|list| list()) {
-            self.listings = Some(Listings {
-                ssa: listings.ssa,
-                cranelift: listings.cranelift,
-                machine_code: listings.machine_code,
-            });
-        }
-    }
-}
-
+/// What one compilation made of the least deeply inlined copies of an instruction.
 struct Decided {
     method: usize,
     bci: u16,
     line: u16,
-    depth: usize,
-    decision: Decision,
+    notes: Vec<Note>,
+}
+
+impl Latest {
+    /// Puts the events about the wanted methods into words, and drops the rest.
+    fn settle(&mut self, profile: &mut Profile, is_wanted: impl Fn(usize) -> bool) {
+        let placed = |event: Event| {
+            let method = profile.index_of(event.position.method);
+            is_wanted(method).then(|| ((method, event.position.bci()), event))
+        };
+        let mut events: Vec<_> = std::mem::take(&mut self.events).into_iter().filter_map(placed).collect();
+        events.sort_by_key(|(place, event)| (*place, event.depth));
+        for copies in events.chunk_by(|a, b| a.0 == b.0) {
+            let ((method, bci), first) = &copies[0];
+            let outermost = copies.iter().take_while(|copy| copy.1.depth == first.depth);
+            let notes = notes(&outermost.map(|copy| &copy.1.decision).collect::<Vec<_>>());
+            self.decided.push(Decided { method: *method, bci: *bci, line: first.position.line(), notes });
+        }
+    }
 }
 
 impl Decisions {
     pub fn compiled(&mut self, profile: &mut Profile, compilation: Compilation) {
-        let (entry, index) = (&compilation.entry, profile.report.compilations.len());
-        let method = profile.index_of_position(entry.clone());
+        let (entry, index) = (compilation.entry, profile.report.compilations.len());
+        let method = profile.index_of(entry.method);
         profile.report.compiling_ms += milliseconds(compilation.duration);
         profile.report.compilations.push(report::Compilation {
             method,
-            loop_line: compilation.is_osr.then_some(entry.line),
+            loop_line: compilation.is_osr.then(|| entry.line()),
             at_ms: milliseconds(compilation.started),
             duration_ms: milliseconds(compilation.duration),
             code_bytes: compilation.outcome.as_ref().map_or(0, ExactSizeIterator::len),
             failure: compilation.outcome.as_ref().err().cloned(),
             listings: None,
         });
-        let events = compilation.events.into_iter().filter(|_| compilation.outcome.is_ok());
-        let decided = events.map(|Event { position, depth, decision }| {
-            let (bci, line) = (position.bci, position.line);
-            Decided { method: profile.index_of_position(position), bci, line, depth, decision }
-        });
-        let latest = Latest { index, decided: decided.collect(), lister: compilation.listings, listings: None };
-        self.latest.insert((method, compilation.is_osr.then_some(entry.bci)), latest);
+        let events = if compilation.outcome.is_ok() { compilation.events } else { Vec::new() };
+        let latest = Latest { index, events, decided: Vec::new(), listings: compilation.listings };
+        self.latest.insert((method, compilation.is_osr.then(|| entry.bci())), latest);
     }
 
-    /// Before classes are unloaded.
-    pub fn print_listings(&mut self) {
-        self.latest.values_mut().for_each(Latest::print_listings);
+    /// Before classes are unloaded, turns all that points to any into text.
+    pub fn let_go_of_classes(&mut self, profile: &mut Profile) {
+        for latest in self.latest.values_mut() {
+            latest.settle(profile, |_| true);
+            latest.listings.iter().for_each(|listings| _ = LazyLock::force(&listings.ssa));
+        }
+    }
+
+    /// Adds the methods that were only ever inlined to the report, where a pattern can find them.
+    pub fn name_methods(&self, profile: &mut Profile) {
+        let events = self.latest.values().flat_map(|latest| &latest.events);
+        events.for_each(|event| _ = profile.index_of(event.position.method));
     }
 
     pub fn deoptimized(&mut self, profile: &mut Profile, method: usize, line: u16, cause: &'static str) {
@@ -91,51 +105,57 @@ impl Decisions {
 
     /// Gives these methods their notes, and each its compilation with the listings.
     pub fn annotate(mut self, profile: &mut Profile, methods: &[usize]) {
-        let mut by_method: FxHashMap<usize, Vec<(usize, usize, &Decided)>> =
-            methods.iter().map(|&method| (method, Vec::new())).collect();
+        let wanted: FxHashSet<usize> = methods.iter().copied().collect();
+        self.latest.values_mut().for_each(|latest| latest.settle(profile, |method| wanted.contains(&method)));
+        let mut candidates = Vec::new();
         for (&(root, _), latest) in &self.latest {
-            for decided in &latest.decided {
-                by_method.entry(decided.method).and_modify(|all| all.push((root, latest.index, decided)));
+            for decided in latest.decided.iter().filter(|decided| wanted.contains(&decided.method)) {
+                let rank = (profile.time_within(decided.method, root) as u64, root == decided.method, latest.index);
+                candidates.push(((decided.method, decided.bci), Reverse(rank), decided));
             }
         }
-        for (method, mut candidates) in by_method {
-            let rank = |&(root, index, decided): &(usize, usize, &Decided)| {
-                (profile.time_within(method, root) as u64, root == method, index, std::cmp::Reverse(decided.depth))
-            };
-            candidates.sort_by_key(|candidate| candidate.2.bci);
-            let settle = |site: &[(usize, usize, &Decided)]| {
-                let best = site.iter().map(rank).max();
-                let copies = site.iter().filter(|candidate| Some(rank(candidate)) == best).map(|it| &it.2.decision);
-                (site[0].2.line, notes(&copies.collect::<Vec<_>>()))
-            };
-            let settled: Vec<_> = candidates.chunk_by(|a, b| a.2.bci == b.2.bci).map(settle).collect();
-            for (line, notes) in settled {
-                notes.into_iter().for_each(|note| add_note(profile, method, line, note));
-            }
+        candidates.sort_by_key(|&(instruction, rank, _)| (instruction, rank));
+        candidates.dedup_by_key(|candidate| candidate.0);
+        for (_, _, Decided { method, line, notes, .. }) in candidates {
+            notes.iter().for_each(|note| add_note(profile, *method, *line, note.clone()));
         }
         for (&(method, line, cause), &count) in &self.deoptimizations {
             let note = Note { topic: Topic::Deoptimization, optimised: false, text: cause.into(), count };
             add_note(profile, method, line, note);
         }
-        methods.iter().for_each(|&method| self.attach_compilation(profile, method));
+        let shown: Vec<&Latest> =
+            methods.iter().filter_map(|&method| self.attach_compilation(profile, method)).collect();
+        print_listings(profile, &shown);
         // The process is ending, and freeing every graph would only hold it up.
         std::mem::forget(self);
     }
 
-    fn attach_compilation(&mut self, profile: &mut Profile, method: usize) {
-        let ranked =
-            self.latest.iter_mut().map(|(&(root, _), latest)| (profile.time_within(method, root), root, latest));
+    fn attach_compilation(&self, profile: &mut Profile, method: usize) -> Option<&Latest> {
+        let ranked = self.latest.iter().map(|(&(root, _), latest)| (profile.time_within(method, root), root, latest));
         let relevant = ranked.filter(|&(time, root, _)| time > 0.0 || root == method);
-        let Some((_, _, best)) = relevant.max_by_key(|(time, _, latest)| (*time as u64, latest.index)) else { return };
+        let (_, _, best) = relevant.max_by_key(|(time, _, latest)| (*time as u64, latest.index))?;
         profile.report.methods[method].compilation = Some(best.index);
-        let compilation = &mut profile.report.compilations[best.index];
-        best.print_listings();
-        compilation.listings = best.listings.take().or(compilation.listings.take());
+        let compilation = &profile.report.compilations[best.index];
         if let Some(text) = compilation.failure.as_ref().map(|why| format!("not compiled: {why}")) {
             let line = compilation.loop_line.unwrap_or(profile.report.methods[method].first_line);
             add_note(profile, method, line, Note { topic: Topic::Compilation, optimised: false, text, count: 1 });
         }
+        Some(best)
     }
+}
+
+/// The user is waiting, so a second thread prints from the other end.
+fn print_listings(profile: &mut Profile, shown: &[&Latest]) {
+    let all = shown.iter().filter_map(|latest| Some((latest.index, latest.listings.as_ref()?)));
+    std::thread::scope(|scope| {
+        let each = all.clone().flat_map(|(_, it)| [&it.ssa, &it.cranelift, &it.machine_code]);
+        let help = || each.rev().for_each(|listing| _ = LazyLock::force(listing));
+        _ = std::thread::Builder::new().spawn_scoped(scope, help);
+        for (index, Listings { ssa, cranelift, machine_code }) in all {
+            let [ssa, cranelift, machine_code] = [ssa, cranelift, machine_code].map(|listing| (**listing).clone());
+            profile.report.compilations[index].listings = Some(report::Listings { ssa, cranelift, machine_code });
+        }
+    });
 }
 
 fn add_note(profile: &mut Profile, method: usize, line: u16, note: Note) {
@@ -191,7 +211,8 @@ fn repeats(decision: &Decision, other: &Decision) -> bool {
 
 /// The calls behind a lambda or a string concatenation are in nobody's source.
 fn is_plumbing(decision: &Decision) -> bool {
-    matches!(decision, Decision::Inlined { callee, .. } if callee.starts_with("java.lang.invoke.") && callee.contains("$Holder."))
+    let is_holder = |class: &str| class.starts_with("java/lang/invoke/") && class.ends_with("$Holder");
+    matches!(decision, Decision::Inlined { callee, .. } if is_holder(callee.class.name))
 }
 
 fn note(decision: &Decision) -> Note {

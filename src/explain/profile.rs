@@ -7,7 +7,6 @@ use bromo_runtime::thread::snapshot::{Form, SampledFrame};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::report::{self, Frame, Report, Step, Tier, milliseconds};
-use crate::jit::events::Position;
 
 const FIRST_STEP_MS: f64 = 5.0;
 /// When the timeline has this many steps, they become twice as long.
@@ -50,11 +49,6 @@ struct Place {
 }
 
 impl Profile {
-    /// The report's index for a method that the compiler names.
-    pub fn index_of_position(&mut self, position: Position) -> usize {
-        self.index_of_name([position.class, position.method, position.descriptor])
-    }
-
     fn index_of_name(&mut self, key: [String; 3]) -> usize {
         *self.by_name.entry(key).or_insert_with_key(|key| {
             let [class, name, descriptor] = key.clone();

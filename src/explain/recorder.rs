@@ -21,7 +21,7 @@ use crate::jit::events::{Compilation, LISTENER, Listener};
 /// The mean time between samples. It starts short, for short programs, and grows by that much every so many ticks.
 const FIRST_INTERVAL: Duration = Duration::from_millis(1);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(4);
-const TICKS_PER_GROWTH: usize = 500;
+const TICKS_PER_GROWTH: usize = 200;
 const TICKS_PER_DRAIN: usize = 20;
 /// Looking at a thread takes about a microsecond, so with very many threads the samples come less often.
 const REST_PER_THREAD: Duration = Duration::from_micros(20);
@@ -94,6 +94,7 @@ impl Recorder {
         let mut state = self.drained();
         let State { mut profile, decisions } = std::mem::take(&mut *state);
         profile.finish();
+        decisions.name_methods(&mut profile);
         let patterns = self.tools.explain.as_deref().unwrap_or_default();
         let mut detailed = profile.report.by_heat(|method| patterns.iter().any(|pattern| method.matches(pattern)));
         detailed.extend([true, false].into_iter().flat_map(|of_user| profile.report.hot_methods(of_user)));
@@ -177,7 +178,7 @@ impl Listener for Recorder {
 impl Consumer for Recorder {
     fn before_unloading(&self, is_dead: &dyn Fn(&Unit) -> bool) {
         let State { profile, decisions } = &mut *self.drained();
+        decisions.let_go_of_classes(profile);
         profile.forget_classes(is_dead);
-        decisions.print_listings();
     }
 }

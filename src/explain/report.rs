@@ -74,7 +74,7 @@ pub struct Line {
 }
 
 /// One final decision of the compiler's, or a cause of deoptimizations.
-#[derive(Serialize, Deserialize, PartialEq)]
+#[derive(Serialize, Deserialize, Clone, PartialEq)]
 pub struct Note {
     pub topic: Topic,
     pub optimised: bool,

@@ -1,14 +1,15 @@
 //! The compiler's decisions, as typed events. The log and the explaining tools read nothing else.
 //!
-//! Events own their text, so they outlive the classes that they name. None is made unless someone listens.
+//! None is made unless someone listens. An event points to the classes that it names, which makes it cheap: whoever
+//! keeps one must turn it into text before they are unloaded.
 
+use super::listings::Listings;
 use bromo_runtime::classfile::descriptor;
 use bromo_runtime::code::Pc;
 use bromo_runtime::log::{self, Level, Tags};
-use bromo_runtime::object::Method;
 use bromo_runtime::object::compiled::Reason;
+use bromo_runtime::object::{Class, Method};
 use std::fmt;
-use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -24,34 +25,7 @@ pub struct Compilation {
     pub outcome: Result<std::ops::Range<usize>, String>,
     pub events: Vec<Event>,
     /// Only for a listener that asks for them.
-    pub listings: Option<Lister>,
-}
-
-/// Printing is slow and few listings are ever read, so it waits. This holds the addresses of classes, so it must be
-/// called before any is unloaded, or never.
-pub type Lister = Box<dyn FnOnce() -> Listings + Send>;
-
-pub struct Listings {
-    /// After the last pass.
-    pub ssa: String,
-    pub cranelift: String,
-    pub machine_code: String,
-}
-
-impl Listings {
-    /// Few read this far, and a run should not wait for the rest to be printed.
-    const MOST_BYTES: usize = 100_000;
-
-    pub fn new(ssa: impl fmt::Display, cranelift: impl fmt::Display, machine_code: &str) -> Listings {
-        let print = |listing: &dyn fmt::Display| {
-            let mut buffer = vec![0; Listings::MOST_BYTES];
-            let mut cursor = io::Cursor::new(&mut buffer[..]);
-            let is_whole = write!(cursor, "{listing:#}").is_ok();
-            let text = String::from_utf8_lossy(&cursor.get_ref()[..cursor.position() as usize]).into_owned();
-            if is_whole { text } else { text + "...\n(-XX:CompileCommand=print shows all of it)" }
-        };
-        Listings { ssa: print(&ssa), cranelift: print(&cranelift), machine_code: print(&machine_code) }
-    }
+    pub listings: Option<Listings>,
 }
 
 pub struct Event {
@@ -61,41 +35,36 @@ pub struct Event {
     pub decision: Decision,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy)]
 pub struct Position {
-    /// As `Class.getName` has it.
-    pub class: String,
-    pub method: String,
-    pub descriptor: String,
-    pub bci: u16,
-    /// Zero if the class file does not say.
-    pub line: u16,
+    pub method: &'static Method,
+    pub pc: Pc,
 }
 
 /// Reasons are phrases that complete "because".
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(PartialEq)]
 pub enum Decision {
     /// `receiver` is the class that a guard tests for, if one does.
     Inlined {
-        callee: String,
-        receiver: Option<String>,
+        callee: &'static Method,
+        receiver: Option<&'static Class>,
         reason: &'static str,
     },
     NotInlined {
-        callee: String,
-        receivers: Vec<String>,
+        callee: &'static Method,
+        receivers: Vec<&'static Class>,
         reason: &'static str,
     },
     AllocationRemoved {
-        class: String,
+        class: &'static Class,
     },
     /// It now happens only on the paths on which the object escapes.
     AllocationSunk {
-        class: String,
+        class: &'static Class,
         reason: &'static str,
     },
     AllocationKept {
-        class: String,
+        class: &'static Class,
         reason: &'static str,
     },
     LockRemoved,
@@ -148,20 +117,19 @@ pub fn are_wanted() -> bool {
 }
 
 impl Position {
-    pub fn of(method: &Method, pc: Pc) -> Position {
-        Position {
-            class: method.class.to_string(),
-            method: method.name.into(),
-            descriptor: method.descriptor.into(),
-            bci: method.code.get().map_or(0, |code| code.note(pc).bci),
-            line: method.line_of(pc),
-        }
+    pub fn bci(self) -> u16 {
+        self.method.code.get().map_or(0, |code| code.note(self.pc).bci)
+    }
+
+    /// Zero if the class file does not say.
+    pub fn line(self) -> u16 {
+        self.method.line_of(self.pc)
     }
 }
 
 impl fmt::Display for Position {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}.{}:{}", self.class, self.method, self.line)
+        self.method.place(self.pc).fmt(out)
     }
 }
 
@@ -199,6 +167,7 @@ impl fmt::Display for Decision {
                 write!(out, "not inlined {callee}: {reason}")
             }
             NotInlined { callee, receivers, reason } => {
+                let receivers: Vec<String> = receivers.iter().map(|class| class.to_string()).collect();
                 write!(out, "not inlined {callee} for {}: {reason}", receivers.join(", "))
             }
             AllocationRemoved { class } => write!(out, "allocation of {} removed: it never escapes", spelt(class)),
@@ -218,8 +187,8 @@ impl fmt::Display for Decision {
 }
 
 /// `int[]` rather than `[I`.
-fn spelt(class: &str) -> String {
-    if class.starts_with('[') { descriptor::java_name(class) } else { class.into() }
+fn spelt(class: &Class) -> String {
+    if class.is_array() { descriptor::java_name(&class.to_string()) } else { class.to_string() }
 }
 
 impl Compilation {

@@ -2,11 +2,13 @@
 //!
 //! A method's way: [`tiering`] picks it, [`build`] turns its register code into the SSA form of [`ir`],
 //! the passes of [`opt`] improve that, [`lower`] turns it into Cranelift IR, and [`tiering`] installs
-//! what Cranelift makes of it. Each decision on the way is one of the [`events`].
+//! what Cranelift makes of it. Each decision on the way is one of the [`events`], and
+//! [`listings`] shows the forms that it took.
 
 mod build;
 pub mod events;
 pub mod ir;
+pub mod listings;
 mod lower;
 pub mod opt;
 mod routines;

@@ -108,7 +108,8 @@ impl Sampler {
     /// sample, since the place where it sleeps has not used it. Gives the number of threads.
     pub fn tick(&self) -> usize {
         let mut threads = self.threads.lock();
-        for watched in threads.iter_mut() {
+        // The VM's own threads run no Java code.
+        for watched in threads.iter_mut().filter(|watched| !watched.thread.object.get().is_null()) {
             let has_worked = std::mem::replace(&mut watched.used, read_clock(watched.clock)) != watched.used;
             if has_worked && (watched.thread.is_running() || is_runnable(watched.id)) {
                 // SAFETY: the thread is alive while it is listed, and SIGPROF has its handler.

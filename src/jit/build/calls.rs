@@ -88,9 +88,10 @@ impl Builder {
         }
         let (here, seen) = (self.site(), site.into_iter().flat_map(CallSite::receivers));
         let others = seen.filter(|(class, _)| guesses.iter().all(|guess| guess.class != *class));
+        let others = others.map(|(class, _)| self.keep_loaded(class)).collect();
         self.graph.report(here, || Decision::NotInlined {
-            callee: method.to_string(),
-            receivers: others.map(|(class, _)| class.to_string()).collect(),
+            callee: method,
+            receivers: others,
             reason: if guesses.is_empty() { "no receiver class dominates" } else { "other receivers are rare" },
         });
         // Looking up an interface's method also finds out whether the class has that interface.

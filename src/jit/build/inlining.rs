@@ -41,12 +41,9 @@ impl Builder {
         let code = self.inlinable_code(method);
         let verdict = code.and_then(|code| self.weigh(code, args));
         let site = self.site();
-        self.graph.report(site, || {
-            let (callee, receiver) = (method.to_string(), guarded.map(Class::to_string));
-            match verdict {
-                Ok(reason) => Decision::Inlined { callee, receiver, reason },
-                Err(reason) => Decision::NotInlined { callee, receivers: Vec::from_iter(receiver), reason },
-            }
+        self.graph.report(site, || match verdict {
+            Ok(reason) => Decision::Inlined { callee: method, receiver: guarded, reason },
+            Err(reason) => Decision::NotInlined { callee: method, receivers: Vec::from_iter(guarded), reason },
         });
         let (Ok(code), Ok(_)) = (code, verdict) else { return false };
 

@@ -47,7 +47,7 @@ impl Builder {
             Built::Not => return Ok(false),
         };
         let (site, reason) = (self.site(), "it is an intrinsic");
-        self.graph.report(site, || Decision::Inlined { callee: method.to_string(), receiver: None, reason });
+        self.graph.report(site, || Decision::Inlined { callee: method, receiver: None, reason });
         outcomes.push(Outcome { path: self.here, result });
         Ok(true)
     }

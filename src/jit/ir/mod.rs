@@ -332,7 +332,7 @@ impl Graph {
         if let Some(events) = &mut self.events {
             let Site { method, pc, caller } = self.sites[site];
             let depth = std::iter::successors(caller, |&outer| self.sites[outer].caller).count();
-            events.push(Event { position: Position::of(method, pc), depth, decision: decision() });
+            events.push(Event { position: Position { method, pc }, depth, decision: decision() });
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use super::cache::CodeCache;
 use crate::jit::build::{self, Dependencies};
-use crate::jit::events::{self, Compilation, Event, LISTENER, Lister, Listings, Position};
+use crate::jit::events::{self, Compilation, Event, LISTENER, Position};
 use crate::jit::ir::{Graph, Op};
+use crate::jit::listings::{Listings, MachineCode, listing};
 use crate::jit::lower;
 use crate::jit::opt::{self, Pass};
 use bromo_runtime::code::Pc;
@@ -52,9 +53,9 @@ enum Failure {
 #[derive(Default)]
 struct Record {
     events: Vec<Event>,
-    /// Cranelift's input, and its output as text.
-    lowered: Option<(Function, String)>,
-    listings: Option<Lister>,
+    /// Cranelift's input and output.
+    lowered: Option<(Function, MachineCode)>,
+    listings: Option<Listings>,
 }
 
 fn is_stress_test() -> bool {
@@ -96,12 +97,12 @@ impl Compiler {
         let duration = log::uptime() - started;
         hooks::COMPILE_NANOS.fetch_add(duration.as_nanos() as u64, Relaxed);
         let outcome = outcome.map(|installed| installed.range.clone()).map_err(|failure| self.give_up(code, failure));
-        let entry = || Position::of(method, loop_entry.unwrap_or(0));
+        let entry = Position { method, pc: loop_entry.unwrap_or(0) };
         if let Ok(range) = &outcome {
             let (mark, size) =
                 (if loop_entry.is_some() { '%' } else { ' ' }, method.bytecode().map_or(0, |it| it.bytecode.len()));
             if options::get().jit.print_compilation {
-                let at = loop_entry.map_or(String::new(), |_| format!(" @ {}", entry().bci));
+                let at = loop_entry.map_or(String::new(), |_| format!(" @ {}", entry.bci()));
                 let line = format!(
                     "{:7} {:4} {mark}     {}::{}{at} ({size} bytes)\n",
                     started.as_millis(),
@@ -120,7 +121,7 @@ impl Compiler {
         if events::are_wanted() {
             let (is_osr, Record { events, listings, .. }) = (loop_entry.is_some(), record);
             let listings = listings.filter(|_| outcome.is_ok());
-            Compilation { entry: entry(), is_osr, started, duration, outcome, events, listings }.publish();
+            Compilation { entry, is_osr, started, duration, outcome, events, listings }.publish();
         }
     }
 
@@ -155,7 +156,11 @@ impl Compiler {
             code.tier.lock().compiled_size = graph.size() as u32;
         }
         if let Some((function, machine_code)) = record.lowered.take() {
-            record.listings = Some(Box::new(move || Listings::new(graph, function, &machine_code)));
+            record.listings = Some(Listings {
+                ssa: listing(graph),
+                cranelift: listing(function),
+                machine_code: listing(machine_code),
+            });
         }
         Ok((translated??, dependencies))
     }
@@ -186,15 +191,16 @@ impl Compiler {
         context.clear();
         let lowered = lower::lower(graph, method, &constants, &*isa, &mut context.func, listener.is_some());
         STEP.set(Some("lowering"));
-        let function = (prints || listener.is_some_and(|it| it.wants_listings())).then(|| context.func.clone());
-        context.set_disasm(function.is_some());
+        if prints {
+            print(format_args!("--- {method:?} as Cranelift IR\n{}", context.func));
+        }
+        context.set_disasm(prints);
         let emitted = context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| match error.inner {
             cranelift_codegen::CodegenError::Verifier(faults) => panic!("in {method:?}, {faults}\n{}", error.func),
             other => Failure::Refused(other.to_string()),
         })?;
-        record.lowered = function.map(|function| (function, emitted.vcode.clone().unwrap_or_default()));
-        if let Some((function, machine_code)) = record.lowered.as_ref().filter(|_| prints) {
-            print(format_args!("--- {method:?} as Cranelift IR\n{function}--- and as machine code\n{machine_code}"));
+        if let Some(machine_code) = &emitted.vcode {
+            print(format_args!("--- and as machine code\n{machine_code}"));
         }
         let (tables, slots_below_frame) = lower::finish_tables(lowered, emitted, listener.is_some());
         if emitted.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset as usize > LARGEST_FRAME) {
@@ -203,6 +209,10 @@ impl Compiler {
             return Err(Failure::Refused("this processor lacks an instruction that it needs".into()));
         }
         let piece = cache.install(isa.clone(), emitted.code_buffer()).map_err(Failure::CacheFull)?;
+        if listener.is_some_and(|it| it.wants_listings()) {
+            let machine_code = MachineCode(emitted.code_buffer().to_vec());
+            record.lowered = Some((std::mem::replace(&mut context.func, Function::new()), machine_code));
+        }
         let (retired, invalid, failures, faults, hidden_frames, assumptions, call_site_targets) = Default::default();
         let (range, classes) = (piece.range.clone(), named_classes(graph));
         let memory = Box::new(piece);

@@ -80,13 +80,11 @@ fn analyse(graph: &mut Graph, flow: &Flow, liveness: &Liveness, pins: &mut Pins)
         analysis.ends[block] = point;
     }
     for (&allocation, fate) in &analysis.fates {
-        let class = || fate.class.to_string();
+        let class = fate.class;
         analysis.graph.report(analysis.graph[allocation].site, || match fate.escapes {
-            None => Decision::AllocationRemoved { class: class() },
-            Some((often, reason)) if often < 0.9 * fate.frequency => {
-                Decision::AllocationSunk { class: class(), reason }
-            }
-            Some((_, reason)) => Decision::AllocationKept { class: class(), reason },
+            None => Decision::AllocationRemoved { class },
+            Some((often, reason)) if often < 0.9 * fate.frequency => Decision::AllocationSunk { class, reason },
+            Some((_, reason)) => Decision::AllocationKept { class, reason },
         });
     }
     if analysis.must_retry { Err(()) } else { Ok(()) }
@@ -170,7 +168,7 @@ impl Analysis<'_> {
                 let length = graph.integer(inputs[1]).filter(|length| (0..=LONGEST_ARRAY).contains(length));
                 let Some(length) = length else {
                     let reason = "its length is large or not a constant";
-                    graph.report(graph[node].site, || Decision::AllocationKept { class: class.to_string(), reason });
+                    graph.report(graph[node].site, || Decision::AllocationKept { class, reason });
                     return false;
                 };
                 (
@@ -183,7 +181,7 @@ impl Analysis<'_> {
         };
         if accesses.len() > MOST_FIELDS || class.reference_strength.is_some() || self.pins.contains(&(None, node)) {
             let reason = if accesses.len() > MOST_FIELDS { "it has too many fields" } else { "its identity is used" };
-            graph.report(graph[node].site, || Decision::AllocationKept { class: class.to_string(), reason });
+            graph.report(graph[node].site, || Decision::AllocationKept { class, reason });
             return false;
         }
         let fields = accesses.into_iter().map(|access| (access, graph.zero(Type::of(access.kind)))).collect();
