@@ -14,6 +14,8 @@ pub mod release;
 
 pub mod log;
 
+mod recent;
+
 pub mod arch;
 
 pub mod classfile;

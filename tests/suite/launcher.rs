@@ -276,9 +276,11 @@ fn crash_report(_: &Folder) -> Result {
         ("fatal", libc::SIGABRT, ["FATAL ERROR in native method: given up", "Fatal SIGABRT"]),
     ];
     for (how, signal, texts) in expectations {
-        let outcome = program.run(jvm::bromo().arg("-Dmarker"), &[how])?;
+        let outcome = program.run(jvm::bromo().args(["-Xbatch", "-Dmarker"]), &[how])?;
         outcome.require(outcome.status == Some(-signal), "the signal did not end the process")?;
-        for text in texts.into_iter().chain([" -Dmarker", "at Crashes.main(Crashes.java:", "-Xint"]) {
+        let always =
+            [" -Dmarker", "at Crashes.main(Crashes.java:", "-Xint", "\tCrashes.length [", "\tCrashes.length:6 "];
+        for text in texts.into_iter().chain(always) {
             outcome.require(outcome.stderr.contains(text), &format!("no '{text}' in the report"))?;
         }
     }

@@ -86,11 +86,14 @@ fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_force
     if let Some(inner) = scope.method.code.get() {
         inner.note(scope.pc).record(reason.trouble());
     }
+    if code.failures.load(Relaxed) == 0 {
+        crate::recent::remember(format!("{place} {}, in {}", reason.words(), code.method));
+    }
     // A rare path costs less to interpret now and then than to compile for, and the more often a
     // method has been compiled, the more patient we are.
     let setbacks = code.method.code.get().map_or(0, |own| own.tier.lock().setbacks);
     let patience = match setbacks {
-        MOST_SETBACKS.. => return,
+        MOST_SETBACKS.. => u32::MAX,
         ..3 if options::get().jit.batch => 0,
         _ => 2 << setbacks.min(12),
     };

@@ -7,6 +7,7 @@ use super::{signals, thread_dump};
 use crate::arch::Interrupted;
 use crate::object::compiled;
 use crate::options::{self, Mode};
+use crate::recent;
 use crate::thread::Thread;
 use crate::thread::snapshot::{self, Form};
 use libc::c_int;
@@ -111,7 +112,9 @@ impl Crash {
         compiled::for_each(|code| all.push(code));
         all.iter().rev().take(MOST_COMPILATIONS).try_for_each(|code| {
             writeln!(out, "\t{}{}", code.method, if code.retired.load(Relaxed) { " [since dropped]" } else { "" })
-        })
+        })?;
+        writeln!(out, "Last deoptimized:")?;
+        recent::events().iter().try_for_each(|event| writeln!(out, "\t{event}"))
     }
 }
 

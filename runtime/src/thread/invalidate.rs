@@ -62,7 +62,9 @@ fn invalidate(threads: &[&Thread], picks: impl Fn(&CompiledCode) -> bool, reason
             code.invalid.store(true, Relaxed);
             any = true;
             if code.retire() {
-                log!(JIT, Info, "invalidate {} {reason}", code.method.place(code.loop_entry.unwrap_or(0)));
+                let place = code.method.place(code.loop_entry.unwrap_or(0));
+                log!(JIT, Info, "invalidate {place} {reason}");
+                crate::recent::remember(format!("{place} {reason}"));
             }
         }
     });

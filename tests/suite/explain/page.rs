@@ -51,7 +51,7 @@ fn page(place: &Workplace) -> Result {
         ": iaload",
         "<h3>SSA</h3>",
         "<h3>Cranelift IR</h3>",
-        "<h3>Machine code</h3>",
+        "<h3>Machine code</h3><pre>   0x0  ",
     ];
     is_clean(place, "out.html", &parts)?;
     // The page's own policy stops a script that gets in, and this check hears of it.
