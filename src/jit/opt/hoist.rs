@@ -3,17 +3,23 @@
 //! A guard that moves is a guess. It fails earlier than it would have, or where it would not have
 //! run, so it exits to the loop's start, and the loop is marked for the next compilation.
 //!
-//! A load is safe only after its checks. The checks of an unchanging load are themselves on
-//! unchanging values, so it may move unless such a test on one of its inputs has stayed behind.
+//! A load or a division is safe only after its checks. If it does not change then neither do they, so
+//! it may move unless such a test has stayed behind. That test names one of its inputs, with two
+//! exceptions. Folding rewrites the test of a divisor, as `a - b != 0` to `a != b`; so a division by a
+//! variable passes no such test at all. And an array's class vouches for its elements; so nothing that
+//! needs a check passes a test for a class like `String[]`.
 
 use super::report_check;
 use crate::jit::events::Decision;
 use crate::jit::ir::*;
 use bromo_runtime::code::{Binary, Trouble};
 use bromo_runtime::object::compiled::Reason;
+use bromo_runtime::object::{Class, known};
 
 /// A guard moves if it runs in at least this share of the iterations.
 const USUAL: f32 = 0.4;
+/// How far to search an expression for a parameter. Finding none only keeps more in the loop.
+const SEARCH_DEPTH: u32 = 6;
 
 struct Hoister<'a> {
     graph: &'a mut Graph,
@@ -21,14 +27,22 @@ struct Hoister<'a> {
     preheader: Block,
     changes: Vec<Alias>,
     varying: &'a mut ValueSet,
-    /// The values on which a test has stayed in the loop.
-    tested: &'a mut ValueSet,
+    kept: &'a mut KeptTests,
+    /// `None` if no guard may move.
     entry_state: Option<StateId>,
+}
+
+/// What the tests that have stayed in the loop so far are about.
+#[derive(Default)]
+struct KeptTests {
+    values: ValueSet,
+    has_unchanging: bool,
+    has_array_class: bool,
 }
 
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
-    let (mut varying, mut tested) = Default::default();
+    let (mut varying, mut kept) = Default::default();
     for hoisted in &Loops::of(graph, &flow).all {
         let Some(preheader) = hoisted.preheader else { continue };
         let mut changes: Vec<Alias> = Vec::new();
@@ -37,15 +51,15 @@ pub fn run(graph: &mut Graph) {
         }
         let may_guess = !graph.has_trouble(hoisted.site(graph), Trouble::HOISTED_CHECK);
         let entry_state = hoisted.entry_state(graph).filter(|_| may_guess);
-        Hoister { graph, hoisted, preheader, changes, varying: &mut varying, tested: &mut tested, entry_state }
-            .run(&flow);
+        Hoister { graph, hoisted, preheader, changes, varying: &mut varying, kept: &mut kept, entry_state }.run(&flow);
     }
 }
 
 impl Hoister<'_> {
     fn run(&mut self, flow: &Flow) {
         self.varying.clear();
-        self.tested.clear();
+        self.kept.values.clear();
+        (self.kept.has_unchanging, self.kept.has_array_class) = (false, false);
         let (site, each_iteration) = (self.hoisted.site(self.graph), self.graph[self.hoisted.header].frequency);
         for &block in &self.hoisted.blocks {
             self.graph[block].params.iter().for_each(|&param| _ = self.varying.insert(param));
@@ -57,7 +71,7 @@ impl Hoister<'_> {
                     if is_usual && self.hoist_guard(node, site) {
                         continue;
                     }
-                    self.note_test(self.graph[node].inputs[0]);
+                    self.keep_test(self.graph[node].inputs[0]);
                 } else if is_worthwhile && self.may_move(node) {
                     self.graph[self.preheader].nodes.push(node);
                     continue;
@@ -66,7 +80,7 @@ impl Hoister<'_> {
                 self.graph[block].nodes.push(node);
             }
             if let Some(input) = self.graph[block].end.input() {
-                self.note_test(input);
+                self.keep_test(input);
             }
         }
     }
@@ -77,29 +91,46 @@ impl Hoister<'_> {
 
     fn may_move(&self, node: Value) -> bool {
         let (op, inputs) = self.graph.parts(node);
-        let is_checked = || inputs.iter().all(|&input| !self.tested.contains(input));
         inputs.iter().all(|&input| self.is_invariant(input))
             && match op {
                 Op::Load(Access { alias, order, .. }) => {
                     order == Order::Plain
                         && alias != Alias::Any
                         && !self.changes.iter().any(|&changed| alias.is_changed_by(changed))
-                        && is_checked()
+                        && self.is_checked(op, inputs)
                 }
-                _ => op.is_pure() && (!op.needs_check() || is_checked()),
+                _ => op.is_pure() && (!op.needs_check() || self.is_checked(op, inputs)),
             }
     }
 
-    /// Notes what a test that stays is about, unless it compares with something that really changes.
-    fn note_test(&mut self, value: Value) {
+    /// Whether none of the tests that have stayed can be one of this operation's checks.
+    fn is_checked(&self, op: Op, inputs: &[Value]) -> bool {
+        let divides_by_variable = matches!(op, Op::Binary(_)) && self.graph.bits(inputs[1]).is_none();
+        let may_have_hidden_check = self.kept.has_array_class || divides_by_variable && self.kept.has_unchanging;
+        !may_have_hidden_check && inputs.iter().all(|&input| !self.kept.values.contains(input))
+    }
+
+    fn keep_test(&mut self, condition: Value) {
+        self.note_tested(condition);
+        let (test, _) = self.graph.peel_not(condition);
+        if !self.changes_each_time(test, SEARCH_DEPTH + 1) {
+            let mut classes = self.graph[test].inputs.iter().filter_map(|&input| self.graph.class(input));
+            self.kept.has_array_class |= classes.any(vouches_for_elements);
+            self.kept.has_unchanging = true;
+        }
+    }
+
+    /// Notes what a test is about, unless it compares with something that really changes.
+    fn note_tested(&mut self, value: Value) {
         use Op::*;
         let Node { op, ref inputs, .. } = self.graph[value];
-        let really_changes = matches!(op, Compare(_)) && inputs.iter().any(|&input| self.changes_each_time(input, 6));
+        let really_changes =
+            matches!(op, Compare(_)) && inputs.iter().any(|&input| self.changes_each_time(input, SEARCH_DEPTH));
         if !really_changes
-            && self.tested.insert(value)
+            && self.kept.values.insert(value)
             && matches!(op, Compare(_) | Not | Select | IsSubtype | InstanceOf { .. } | ClassOf | Length | Mirror)
         {
-            inputs.clone().into_iter().for_each(|input| self.note_test(input));
+            inputs.clone().into_iter().for_each(|input| self.note_tested(input));
         }
     }
 
@@ -130,4 +161,8 @@ impl Hoister<'_> {
         let mask = inputs.iter().copied().find(|&input| self.is_invariant(input))?;
         (self.is_invariant(length) && !self.is_invariant(index)).then_some([mask, length])
     }
+}
+
+fn vouches_for_elements(class: &Class) -> bool {
+    class.component.is_some_and(|component| !component.is_primitive() && !known::OBJECT.is(component))
 }

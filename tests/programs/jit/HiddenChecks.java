@@ -1,0 +1,35 @@
+// What never changes in a loop must stay behind its check, also where that check has come to name other values.
+// expect-jit: compile HiddenChecks.widened
+// expect-jit: compile HiddenChecks.element
+public class HiddenChecks {
+    static class Link { Link next; int number = 5; }
+    static class Bits { int all = -8, more = -8; }
+
+    static long widened(int[] a, long total, int n) { long s = 0; for (int x : a) if (x == 0 && n != 0) s += total / n; return s; }
+    static long difference(int[] a, int total, int p, int q) { long s = 0; for (int x : a) if (x == 0 && p != q) s += total / (p - q); return s; }
+    static long toggled(int[] a, long total, long p, long q) { long s = 0; for (int x : a) if (x == 0 && p != q) s += total % (p ^ q); return s; }
+    static long remainder(int[] a, int total, int p) { long s = 0; for (int x : a) if (x == 0 && p % 4 != 0) s += total % (p % 4); return s; }
+
+    // Only the array's class says what its element is.
+    static long element(int[] a, Object[] things) {
+        long s = things[0].getClass() == String.class ? 1 : 0;
+        for (int x : a) if (things instanceof Link[] links) s += x + links[0].next.number;
+        return s;
+    }
+
+    public static void main(String[] args) {
+        int[] a = new int[64];
+        for (int i = 0; i < a.length; i++) a[i] = i & 7;
+        Object[][] things = {new Link[] {new Link()}, {new Bits()}};
+        ((Link) things[0][0]).next = new Link();
+        long[] sums = new long[5];
+        for (int i = 0; i < 20_000; i++) {
+            sums[0] += widened(a, 1000, i & 3);
+            sums[1] += difference(a, 1000, i & 3, 1);
+            sums[2] += toggled(a, 1000, i & 3, 1);
+            sums[3] += remainder(a, 1000, i);
+            sums[4] += element(a, things[i & 1]);
+        }
+        System.out.println(java.util.Arrays.toString(sums));
+    }
+}
