@@ -1,30 +1,37 @@
 //! Removes the polls that nothing needs.
 //!
-//! A method that calls nothing cannot overflow the stack by more than its own frame, for which there
-//! is room in reserve, and it is soon back in a caller that polls. A loop that moves an index steadily
-//! through an array must end, or fail its check, within the array's length.
+//! A loop that moves an index steadily through an array must end, or fail its check, within the
+//! array's length. A method that calls nothing cannot overflow the stack by more than its own frame,
+//! for which there is room in reserve. But if it has a loop without a poll it still polls on entry,
+//! since its caller may be in such a loop too, and their lengths would multiply.
 
-use crate::jit::ir::{Comparison, Flow, Graph, Loop, Loops, Op, Value};
+use crate::jit::ir::{Block, Comparison, Flow, Graph, Loop, Loops, Op, Value};
 use bromo_runtime::code::Binary;
+
+const ENTRY_POLL: Op = Op::Poll { is_entry: true };
+const LOOP_POLL: Op = Op::Poll { is_entry: false };
 
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
     let loops = Loops::of(graph, &flow);
-    let calls = flow.order.iter().flat_map(|&block| &graph[block].nodes).any(|&node| graph[node].op.is_call());
+    let has = |graph: &Graph, block: Block, op: Op| graph[block].nodes.iter().any(|&node| graph[node].op == op);
+    // Where a loop has or had several entries, its poll need not be in its header.
+    let may_spin = |graph: &Graph, block: Block| {
+        loops.has_irreducible || loops.around(block).is_some_and(|looped| !walks_array(graph, &flow, looped))
+    };
     for &block in &flow.order {
-        let natural = loops.around(block).filter(|looped| looped.header == block);
-        let may_spin = flow.is_header(block) && !natural.is_some_and(|looped| walks_array(graph, &flow, looped));
-        graph.blocks[block].nodes.retain(|&node| match graph.nodes[node].op {
-            Op::Poll { is_entry } => {
-                if is_entry {
-                    calls
-                } else {
-                    may_spin
-                }
-            }
-            _ => true,
-        });
+        if has(graph, block, LOOP_POLL) && !may_spin(graph, block) {
+            remove(graph, block, LOOP_POLL);
+        }
     }
+    let calls = flow.order.iter().flat_map(|&block| &graph[block].nodes).any(|&node| graph[node].op.is_call());
+    if !calls && loops.all.iter().all(|looped| has(graph, looped.header, LOOP_POLL)) {
+        remove(graph, Graph::ENTRY, ENTRY_POLL);
+    }
+}
+
+fn remove(graph: &mut Graph, block: Block, poll: Op) {
+    graph.blocks[block].nodes.retain(|&node| graph.nodes[node].op != poll);
 }
 
 fn walks_array(graph: &Graph, flow: &Flow, looped: &Loop) -> bool {
