@@ -34,7 +34,10 @@ pub fn trials() -> impl Iterator<Item = Trial> {
     let range = seeds.split_once("..").and_then(|(first, end)| Some(first.parse::<u64>().ok()?..end.parse().ok()?));
     let seeds = range.expect("BROMO_SEEDS must be a range, such as 100..200");
     let trials = seeds.map(|seed| Trial::test(format!("generated::seed{seed}"), move || Ok(check(seed)?)));
-    trials.chain([Trial::test("generated::finds_planted_faults", || Ok(finds_planted_faults()?))])
+    trials.chain([
+        Trial::test("generated::finds_planted_faults", || Ok(finds_planted_faults()?)),
+        Trial::test("generated::shrinks", || Ok(shrinks()?)),
+    ])
 }
 
 fn grow_cases(seed: u64, count: usize) -> Vec<Node> {
@@ -56,6 +59,19 @@ fn finds_planted_faults() -> Result {
     Ok(())
 }
 
+/// With one operator standing for the fault, little else may remain, and that must still be a program.
+fn shrinks() -> Result {
+    let first_failure = |cases: &[Node]| Ok(cases.iter().position(|case| case.text().contains(">>>")));
+    let cases = grow_cases(0, CASES_PER_PROGRAM);
+    let large = &cases[first_failure(&cases)?.ok_or("no case has the operator")?];
+    let small = shrink::shrink(large.clone(), first_failure)?.ok_or("the failure was lost")?;
+    let (before, after) = (large.text(), small.text());
+    if after.matches(">>>").count() != 1 || after.len() > before.len() / 3 {
+        return Err(format!("{} bytes shrank only to\n{after}", before.len()).into());
+    }
+    Batch::new(&[small]).map(drop)
+}
+
 fn check(seed: u64) -> Result {
     let cases = grow_cases(seed, env::var("BROMO_CASES").map_or(Ok(CASES_PER_PROGRAM), |count| count.parse())?);
     let batch = Batch::new(&cases)?;
@@ -63,7 +79,8 @@ fn check(seed: u64) -> Result {
         if let Some(failure) = batch.failure(flags)? {
             let whole = batch.keep(seed, "whole")?;
             let suspect = cases.get(failure.case).ok_or(failure.report.clone())?;
-            let Some(small) = shrink::shrink(suspect.clone(), flags)? else {
+            let first_failure = |cases: &[Node]| Ok(Batch::new(cases)?.failure(flags)?.map(|failure| failure.case));
+            let Some(small) = shrink::shrink(suspect.clone(), first_failure)? else {
                 return Err(
                     format!("{} fails, but no case of it fails alone\n{}", whole.display(), failure.report).into()
                 );

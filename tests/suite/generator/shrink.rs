@@ -5,8 +5,8 @@
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
+use super::CASES_PER_PROGRAM;
 use super::grammar::{self, Node};
-use super::{Batch, CASES_PER_PROGRAM};
 use crate::jvm::Result;
 
 const TIME_LIMIT: Duration = Duration::from_secs(150);
@@ -18,10 +18,10 @@ struct Edit {
     saving: usize,
 }
 
-/// A smaller case that fails under these flags; `None` if the case does not fail on its own.
-pub fn shrink(mut case: Node, flags: &[&str]) -> Result<Option<Node>> {
-    let fails_alone =
-        |case: &Node| -> Result<bool> { Ok(Batch::new(std::slice::from_ref(case))?.failure(flags)?.is_some()) };
+/// A smaller case that still fails; `None` if the case does not fail on its own. `first_failure` runs some cases as
+/// one program, and gives the index of the first that goes wrong.
+pub fn shrink(mut case: Node, first_failure: impl Fn(&[Node]) -> Result<Option<usize>>) -> Result<Option<Node>> {
+    let fails_alone = |case: &Node| first_failure(std::slice::from_ref(case)).map(|failure| failure.is_some());
     if !fails_alone(&case)? {
         return Ok(None);
     }
@@ -38,11 +38,11 @@ pub fn shrink(mut case: Node, flags: &[&str]) -> Result<Option<Node>> {
             break;
         }
         let mut candidates: Vec<Node> = edits.iter().take(CASES_PER_PROGRAM).map(|edit| edited(&case, edit)).collect();
-        match Batch::new(&candidates)?.failure(flags)? {
-            Some(failure) if failure.case < candidates.len() => {
-                case = candidates.swap_remove(failure.case);
+        match first_failure(&candidates)? {
+            Some(failed) if failed < candidates.len() => {
+                case = candidates.swap_remove(failed);
                 // The edit has also removed some of those before it, so step back a little.
-                next = (next + failure.case) / 2;
+                next = (next + failed) / 2;
             }
             _ => next += candidates.len(),
         }
