@@ -43,6 +43,7 @@ public abstract class World {
     static int[] ia0, ia1, ia2;
     static long[] la; static float[] fa; static double[] da; static byte[] ba; static char[] ca; static short[] sa; static boolean[] za;
     static Node[] na;
+    static Object[] shapes;
     static String text;
     static World current;
 
@@ -112,6 +113,7 @@ public abstract class World {
         o0 = phase < 2 || random(2) == 0 ? aNode() : random(2) == 0 ? ia1 : (Object) anInt();
         escaped = null;
         text = phase > 0 && random(2) == 0 ? "a w\u00efde \u20ac string, long enough" : "a plain string, long enough";
+        shapes = new Object[] {n0, la, na, new String[] {text}, text, ia0, null, new Object[] {-1}};
     }
 
     /** Moves on to the next call's inputs. */

@@ -66,7 +66,7 @@ fn shrinks() -> Result {
     let large = &cases[first_failure(&cases)?.ok_or("no case has the operator")?];
     let small = shrink::shrink(large.clone(), first_failure)?.ok_or("the failure was lost")?;
     let (before, after) = (large.text(), small.text());
-    if after.matches(">>>").count() != 1 || after.len() > before.len() / 3 {
+    if after.matches(">>>").count() != 1 || after.len() > grammar::simplest(large.symbol).text().len() + 200 {
         return Err(format!("{} bytes shrank only to\n{after}", before.len()).into());
     }
     Batch::new(&[small]).map(drop)
