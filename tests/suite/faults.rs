@@ -1,9 +1,11 @@
-//! Faults planted in the compiler's passes, to prove that `-Xbisect` and the generated programs find such things.
+//! Faults planted in the compiler's passes, to prove that `-Xbisect` and the generated programs find such things,
+//! and that a panic does no harm.
 //!
 //! With `BROMO_FAULT=PASS,Class.method` this test executable is `bromo` itself, but for one pass that also
 //! miscompiles the matching methods. So the real executable holds none of this.
 
 use std::env;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::sync::LazyLock;
 
@@ -13,7 +15,7 @@ use bromo_runtime::code::Binary;
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::options::MethodPattern;
 
-use crate::jvm;
+use crate::jvm::{self, PROJECT, Program, Result};
 
 const VARIABLE: &str = "BROMO_FAULT";
 
@@ -22,12 +24,13 @@ type Fault = fn(&mut Graph, &[Value]);
 
 pub const FAULTS: [(&str, Fault); 3] =
     [("fold", shift_in_the_sign), ("number", reuse_loads_across_stores), ("ranges", trust_every_index)];
+const PANIC: (&str, Fault) = ("hoist", |_, nodes| assert!(nodes.is_empty(), "planted"));
 
 static PLANTED: LazyLock<Option<(&Pass, Fault, MethodPattern)>> = LazyLock::new(|| {
     let wanted = env::var(VARIABLE).ok()?;
     let (name, victim) = wanted.split_once(',').expect("BROMO_FAULT is PASS,Class.method");
     let pass = PASSES.iter().find(|pass| pass.name == name).expect("no such pass");
-    let &(_, fault) = FAULTS.iter().find(|fault| fault.0 == name).expect("no fault for that pass");
+    let (_, fault) = FAULTS.into_iter().chain([PANIC]).find(|fault| fault.0 == name).expect("no fault for that pass");
     Some((pass, fault, MethodPattern::parse(victim).expect("a bad pattern")))
 });
 
@@ -44,6 +47,32 @@ pub fn run_as_vm() -> Option<ExitCode> {
     let plant =
         |pass: &Pass| Pass { name: pass.name, run: if pass.name == faulty.name { run_faulty } else { pass.run } };
     Some(bromo::main(Vec::from_iter(PASSES.iter().map(plant)).leak()))
+}
+
+pub fn a_panic_costs_one_method() -> Result {
+    let program = Program::new(&Path::new(PROJECT).join("tests/passes/Passes.java"))?;
+    let vm = |flag: &str| {
+        let mut vm = faulty_bromo(PANIC.0, "Passes.unused*");
+        vm.args([flag, "-Xbatch", "-Xlog:jit::none", "-XX:CompileCommand=exclude,Passes.main", "-cp"]);
+        vm.arg(&program.classes).arg("Passes");
+        vm
+    };
+    let outcome = jvm::run_unchecked(&mut vm("-Xmixed"))?.succeeded()?;
+    let warning = "Warning: Passes.unused stays interpreted: the compiler panicked in the step 'hoist', at ";
+    let is_one_warning = outcome.stderr.starts_with(warning) && outcome.stderr.lines().count() == 1;
+    outcome.require(is_one_warning && outcome.stderr.ends_with(": planted\n"), "expected one warning")?;
+    for (method, has_failed) in [("unused", true), ("unusedButMayThrow", true), ("sameProduct", false)] {
+        let attempts = outcome.stdout.lines().filter(|line| line.starts_with(&format!("compile Passes.{method}:")));
+        let failures: Vec<bool> = attempts.map(|line| line.contains(" failed: ")).collect();
+        outcome.require(failures == [has_failed], &format!("the attempts at {method} failed so: {failures:?}"))?;
+    }
+    outcome.require(jvm::run(&mut vm("-Xmixed")).is_err(), "a test would not notice the panic")?;
+    for stress in ["-Xcomp", "-XX:+DeoptimizeALot"] {
+        let outcome = jvm::run_unchecked(&mut vm(stress))?;
+        let is_named = outcome.stderr.contains("compile Passes.unused: the compiler panicked in the step 'hoist'");
+        outcome.require(is_named && outcome.status == Some(-libc::SIGABRT), "expected the process to end")?;
+    }
+    Ok(())
 }
 
 fn run_faulty(graph: &mut Graph) {

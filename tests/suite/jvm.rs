@@ -76,8 +76,13 @@ pub struct Outcome {
     pub stderr: String,
 }
 
-/// Runs a command for at most `BROMO_TIMEOUT` seconds.
+/// Runs a command for at most `BROMO_TIMEOUT` seconds. Bromo survives a panic in its compiler, but a test does not.
 pub fn run(command: &mut Command) -> Result<Outcome> {
+    let outcome = run_unchecked(command)?;
+    outcome.require(!outcome.stderr.contains("the compiler panicked"), "the compiler is at fault").map(|()| outcome)
+}
+
+pub fn run_unchecked(command: &mut Command) -> Result<Outcome> {
     let limit = Duration::from_secs(env::var("BROMO_TIMEOUT").map_or(Ok(120), |seconds| seconds.parse())?);
     let (stdout, stderr) = (NamedTempFile::new()?, NamedTempFile::new()?);
     let mut child = command.stdout(stdout.reopen()?).stderr(stderr.reopen()?).spawn()?;

@@ -26,6 +26,7 @@ fn main() -> ExitCode {
     }
     let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
     trials.push(Trial::test("fences::are_in_the_machine_code", fences::are_in_the_machine_code));
+    trials.push(Trial::test("faults::a_panic_costs_one_method", || Ok(faults::a_panic_costs_one_method()?)));
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
     trials.extend(heap::trials());

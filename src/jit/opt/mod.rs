@@ -1,7 +1,7 @@
 //! The passes, and the one table that orders them.
 //!
 //! A pass takes a correct graph to a correct graph, so any of them can be switched off. Dumping and
-//! checking happen here, never in a pass.
+//! checking are up to the caller of [`optimize`], never to a pass.
 #![forbid(unsafe_code)]
 
 mod bounds;
@@ -43,10 +43,11 @@ pub const PASSES: &[Pass] = passes! {
     vectorize unroll polls fold clean
 };
 
-/// Calls `after` with the name of each pass that it has run.
-pub fn optimize(graph: &mut Graph, passes: &[Pass], mut after: impl FnMut(&'static str, &Graph)) {
+/// Calls `before` and `after` with the name of each pass that it runs.
+pub fn optimize(graph: &mut Graph, passes: &[Pass], before: impl Fn(&'static str), after: impl Fn(&str, &Graph)) {
     let disabled = &options::get().jit.disabled_passes;
     for pass in passes.iter().filter(|pass| !disabled.iter().any(|name| name == pass.name)) {
+        before(pass.name);
         (pass.run)(graph);
         graph.apply_replacements();
         after(pass.name, graph);

@@ -1,7 +1,13 @@
 //! When a method is compiled, on which thread, and where its code goes.
+//!
+//! [`policy`] finds a method hot, [`queue`] hands it to the compiler's thread, and [`compile`] takes it through the steps.
 
+mod backend;
 mod cache;
 mod compile;
+mod failure;
+mod install;
+mod output;
 mod policy;
 mod queue;
 

@@ -15,6 +15,10 @@ use std::time::{Duration, Instant};
 const STACK_SIZE: usize = 4 << 20;
 /// A method that has not run for this long in the queue has probably been inlined, and is dropped.
 const STALE: Duration = Duration::from_millis(10);
+/// In seconds. Without it, the rate of a request that has only just come would dwarf all others.
+const LEAST_WAIT: f32 = 1e-3;
+/// In choosing the next method, this many iterations of its loops weigh as much as a call.
+const ITERATIONS_PER_CALL: u32 = 4;
 
 struct Request {
     code: &'static Code,
@@ -33,7 +37,7 @@ pub struct Queue {
 }
 
 fn work_done(code: &Code) -> u32 {
-    code.calls.load(Relaxed).wrapping_add(code.iterations.load(Relaxed) / 4)
+    code.calls.load(Relaxed).wrapping_add(code.iterations.load(Relaxed) / ITERATIONS_PER_CALL)
 }
 
 fn waits_for_code() -> bool {
@@ -85,8 +89,9 @@ impl Queue {
         self.has_work.wait_while(&mut waiting, |waiting| waiting.is_empty());
         let now = Instant::now();
         let work_since = |request: &Request| work_done(request.code).wrapping_sub(request.work_then);
-        let rate =
-            |request: &Request| (work_since(request) as f32 + 1.0) / ((now - request.submitted).as_secs_f32() + 1e-3);
+        let rate = |request: &Request| {
+            (work_since(request) as f32 + 1.0) / ((now - request.submitted).as_secs_f32() + LEAST_WAIT)
+        };
         let rates = waiting.iter().map(rate).enumerate();
         let hottest = rates.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);
         let request = waiting.swap_remove(hottest);

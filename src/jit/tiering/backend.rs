@@ -1,0 +1,87 @@
+//! From a finished graph, through Cranelift, to machine code in the cache.
+
+use super::cache::{CodeCache, Piece};
+use super::failure::{self, Failure, is_stress_test};
+use super::output::print;
+use crate::jit::events::LISTENER;
+use crate::jit::ir::Graph;
+use crate::jit::listings::MachineCode;
+use crate::jit::lower;
+use bromo_runtime::object::compiled::Tables;
+use bromo_runtime::object::{Method, Root};
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::Function;
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{CodegenError, Context};
+use std::error::Error;
+
+/// A frame may overrun the stack's limit before it is checked, so it must fit the reserve beyond.
+const LARGEST_FRAME: usize = 32 << 10;
+
+pub struct Backend {
+    isa: OwnedTargetIsa,
+    cache: &'static CodeCache,
+    context: Context,
+}
+
+/// Machine code that nothing can reach yet.
+pub struct Emitted {
+    pub piece: Piece,
+    /// Where it will find each of the graph's constant objects. All are still null.
+    pub constants: Box<[Root]>,
+    pub tables: Tables,
+    pub slots_below_frame: usize,
+    /// Cranelift's input and output, for a listener that wants them.
+    pub listed: Option<(Function, MachineCode)>,
+}
+
+impl Backend {
+    pub fn new() -> Result<Backend, Box<dyn Error>> {
+        Ok(Backend { isa: host_isa()?, cache: CodeCache::new()?, context: Context::new() })
+    }
+
+    pub fn emit(&mut self, graph: &mut Graph, method: &Method, prints: bool) -> Result<Emitted, Failure> {
+        let (Backend { isa, cache, context }, listener) = (self, LISTENER.get());
+        failure::begin("lowering");
+        let constants: Box<[Root]> = graph.objects.iter().map(|_| Root::default()).collect();
+        context.clear();
+        let lowered = lower::lower(graph, method, &constants, &**isa, &mut context.func, listener.is_some());
+        if prints {
+            print(format_args!("--- {method:?} as Cranelift IR\n{}", context.func));
+        }
+
+        failure::begin("Cranelift");
+        context.set_disasm(prints);
+        let output = context.compile(&**isa, &mut ControlPlane::default()).map_err(|error| match error.inner {
+            CodegenError::Verifier(faults) => panic!("{faults}\n{}", error.func),
+            other => Failure::Refused(other.to_string()),
+        })?;
+        if let Some(machine_code) = &output.vcode {
+            print(format_args!("--- and as machine code\n{machine_code}"));
+        }
+        if output.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset as usize > LARGEST_FRAME) {
+            return Err(Failure::Refused("its frame would be too large".into()));
+        } else if !output.buffer.relocs().is_empty() {
+            return Err(Failure::Refused("this processor lacks an instruction that it needs".into()));
+        }
+
+        let (tables, slots_below_frame) = lower::finish_tables(lowered, output, listener.is_some());
+        let piece = cache.install(isa.clone(), output.code_buffer()).map_err(Failure::CacheFull)?;
+        let bytes = listener.is_some_and(|it| it.wants_listings()).then(|| output.code_buffer().to_vec());
+        let listed = bytes.map(|bytes| (std::mem::replace(&mut context.func, Function::new()), MachineCode(bytes)));
+        Ok(Emitted { piece, constants, tables, slots_below_frame, listed })
+    }
+}
+
+fn host_isa() -> Result<OwnedTargetIsa, Box<dyn Error>> {
+    let mut flags = settings::builder();
+    flags.set("opt_level", "none")?;
+    flags.set("enable_verifier", if is_stress_test() { "true" } else { "false" })?;
+    flags.set("unwind_info", "false")?;
+    flags.enable("enable_pinned_reg")?;
+    flags.enable("preserve_frame_pointers")?;
+    let mut host = isa::lookup(target_lexicon::Triple::host())?;
+    cranelift_native::infer_native_flags(&mut host)?;
+    Ok(host.finish(settings::Flags::new(flags))?)
+}

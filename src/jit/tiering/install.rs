@@ -1,0 +1,67 @@
+//! The last step of a compilation: checks what the code assumes, and lets calls or a loop reach it.
+
+use super::backend::Emitted;
+use super::failure::Failure;
+use crate::jit::build::Dependencies;
+use crate::jit::ir::{Graph, Op};
+use bromo_runtime::arch;
+use bromo_runtime::code::Pc;
+use bromo_runtime::object::compiled::{self, CompiledCode};
+use bromo_runtime::object::{Class, Code, known};
+use rustc_hash::FxHashSet;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+/// Reaches no safepoint, so nothing that the code assumes can change between the checks and its first use.
+pub fn install(
+    code: &Code,
+    loop_entry: Option<Pc>,
+    graph: &Graph,
+    Emitted { piece, constants, tables, slots_below_frame, .. }: Emitted,
+    Dependencies { objects, assumptions, call_site_targets, .. }: Dependencies,
+) -> Result<&'static CompiledCode, Failure> {
+    let has_target = |&[site, target]: &[u32; 2]| {
+        objects[site as usize].obj().get_ref(known::CALL_SITE_TARGET.offset()) == objects[target as usize].obj()
+    };
+    if !assumptions.iter().all(|assumption| assumption.rely()) || !call_site_targets.iter().all(has_target) {
+        return Err(Failure::Outdated);
+    }
+    constants.iter().zip(&objects).for_each(|(root, object)| root.set(object.obj()));
+    let (retired, invalid, failures, faults, hidden_frames) = Default::default();
+    let new = compiled::register(CompiledCode {
+        method: code.method,
+        loop_entry,
+        range: piece.range.clone(),
+        memory: Box::new(piece),
+        constants,
+        classes: named_classes(graph),
+        assumptions: assumptions.into(),
+        call_site_targets: call_site_targets.into(),
+        slots_below_frame,
+        tables,
+        retired,
+        invalid,
+        failures,
+        faults,
+        hidden_frames,
+    });
+    arch::code_written(new.range.clone());
+    let mut tier = code.tier.lock();
+    tier.iterations_before = code.iterations.load(Relaxed);
+    match loop_entry {
+        Some(header) => tier.loop_entries.push((header, new)),
+        None => code.method.entry.store(new.range.start, Release),
+    }
+    Ok(new)
+}
+
+/// The classes that may be unloaded, and whose addresses or methods' the code or its tables hold.
+fn named_classes(graph: &Graph) -> Box<[&'static Class]> {
+    let in_nodes = graph.nodes.values().filter_map(|node| match node.op {
+        Op::Class(class) | Op::New(class) | Op::IsInitialized(class) => Some(class),
+        Op::Method(method) | Op::Dispatch(method) => Some(method.class),
+        Op::Removed => node.facts.class,
+        _ => None,
+    });
+    let all = in_nodes.chain(graph.sites.values().map(|site| site.method.class));
+    all.filter(|class| !class.unit.is_boot()).collect::<FxHashSet<_>>().into_iter().collect()
+}

@@ -1,0 +1,38 @@
+//! What `-XX:+PrintCompilation` and the map for `perf` say of new code.
+
+use crate::jit::events::Position;
+use bromo_runtime::object::compiled::CompiledCode;
+use bromo_runtime::options;
+use std::fs::File;
+use std::io::Write;
+use std::time::Duration;
+
+/// In one piece, among the program's own output. A closed pipe is not the compiler's concern.
+pub fn print(text: std::fmt::Arguments) {
+    let _ = std::io::stdout().write_all(text.to_string().as_bytes());
+}
+
+pub fn print_compilation(number: u32, started: Duration, &CompiledCode { method, loop_entry, .. }: &CompiledCode) {
+    if options::get().jit.print_compilation {
+        let (mark, at) =
+            loop_entry.map_or((' ', String::new()), |pc| ('%', format!(" @ {}", Position { method, pc }.bci())));
+        let (time, size) = (started.as_millis(), method.bytecode().map_or(0, |it| it.bytecode.len()));
+        print(format_args!("{time:7} {number:4} {mark}     {}::{}{at} ({size} bytes)\n", method.class, method.name));
+    }
+}
+
+pub struct PerfMap(Option<File>);
+
+impl PerfMap {
+    pub fn new() -> PerfMap {
+        let file = options::get().jit.perf_map.then(|| File::create(format!("/tmp/perf-{}.map", std::process::id())));
+        PerfMap(file.and_then(|file| file.inspect_err(|error| eprintln!("Warning: no perf map: {error}")).ok()))
+    }
+
+    pub fn add(&mut self, CompiledCode { method, loop_entry, range, .. }: &CompiledCode) {
+        if let Some(file) = &mut self.0 {
+            let mark = if loop_entry.is_some() { "%" } else { "" };
+            let _ = file.write_all(format!("{:x} {:x} {method}{mark}\n", range.start, range.len()).as_bytes());
+        }
+    }
+}
