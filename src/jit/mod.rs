@@ -5,13 +5,21 @@
 //! what Cranelift makes of it. Each decision on the way is one of the [`events`], and
 //! [`listings`] shows the forms that it took.
 
-mod build;
-pub mod events;
-pub mod ir;
+// Each module imports only those before it.
 pub mod listings;
-mod lower;
-pub mod opt;
+
+pub mod events;
+
+pub mod ir;
+
 mod routines;
+
+mod build;
+
+pub mod opt;
+
+mod lower;
+
 mod tiering;
 
 pub use tiering::install;

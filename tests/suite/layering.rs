@@ -1,4 +1,5 @@
-//! In the runtime, a module imports only those before it in `lib.rs`. Calls upward go through `hooks`.
+//! In the runtime and in the compiler, a module imports only those that are declared before it. The runtime's calls
+//! upward go through `hooks`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,8 +9,14 @@ use libtest_mimic::Failed;
 use crate::jvm::PROJECT;
 
 pub fn imports_point_one_way() -> Result<(), Failed> {
-    let root = Path::new(PROJECT).join("runtime/src");
-    let list = fs::read_to_string(root.join("lib.rs"))?;
+    check("runtime/src", "lib.rs", &["crate::"])?;
+    check("src/jit", "mod.rs", &["jit::", "super::"])
+}
+
+/// A path to one of the modules that the file `list` declares starts with one of the `prefixes`.
+fn check(folder: &str, list: &str, prefixes: &[&str]) -> Result<(), Failed> {
+    let root = Path::new(PROJECT).join(folder);
+    let list = fs::read_to_string(root.join(list))?;
     let modules =
         list.lines().filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'));
     let modules: Vec<&str> = modules.filter(|&name| name != "hooks").collect();
@@ -18,8 +25,8 @@ pub fn imports_point_one_way() -> Result<(), Failed> {
         for file in [root.join(module), root.join(module).with_extension("rs")].iter().flat_map(|path| files(path)) {
             let text = fs::read_to_string(&file)?;
             let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-            let upward =
-                code.split("crate::").skip(1).flat_map(first_names).filter(|name| modules[index + 1..].contains(name));
+            let paths = prefixes.iter().flat_map(|prefix| code.split(prefix).skip(1));
+            let upward = paths.flat_map(first_names).filter(|name| modules[index + 1..].contains(name));
             offences.extend(upward.map(|name| format!("{} uses {name}", file.display())));
         }
     }

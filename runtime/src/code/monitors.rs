@@ -1,6 +1,6 @@
 //! Structured locking (JVMS 2.11.10): a method may leave only monitors that it entered, and must leave them all.
 //!
-//! Nearly every method plainly does, and pays nothing. The others check as they run, and stay interpreted.
+//! Nearly every method plainly does, and pays nothing. The others check as they run, and are never inlined.
 
 use super::{Operation, Pc, RegisterCode};
 

@@ -1,5 +1,5 @@
-//! Finding out which method a call runs: from the receiver's class, the class hierarchy, a constant
-//! method handle or the inline cache.
+//! Finding out which method a call runs: from the receiver's class, the class hierarchy or the
+//! inline cache.
 
 use super::constants::declared_facts;
 use super::{Builder, Dead, Outcome, Step};
@@ -8,13 +8,18 @@ use crate::jit::ir::{Emit, Facts, Op, Type, Value, Values};
 use bromo_runtime::classfile::descriptor;
 use bromo_runtime::code::{self, Condition, Register, Trouble};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::known::{self, KnownClass, KnownField};
 use bromo_runtime::object::{Body, CallSite, Class, Method};
 use smallvec::SmallVec;
 
 /// Where other classes turn up too, one must have this share of the calls to be worth a test.
 const DOMINANT_SHARE: f32 = 0.3;
+/// Up to this many classes are few, and each with a worthwhile share is tested for. Two always are.
+const FEW_CLASSES: usize = 3;
 const WORTHWHILE_SHARE: f32 = 0.04;
+/// The share that is given to the class of what was last stored where the receiver was loaded from.
+const LIKELY_SHARE: f32 = 0.98;
+/// The share that is always left for the classes that no test finds.
+const LEAST_SHARE: f32 = 0.01;
 
 /// A class, or a class with its subclasses, that a call site is tested for.
 struct Guess {
@@ -53,7 +58,7 @@ impl Builder {
     }
 
     /// Calls the method that the receiver's class selects.
-    fn call_selected(
+    pub(super) fn call_selected(
         &mut self,
         method: &'static Method,
         args: &[Value],
@@ -81,10 +86,10 @@ impl Builder {
                 self.guard(is_right, Reason::Receiver)?;
                 return call(self, outcomes);
             }
-            let [right, wrong] = self.split(is_right, (guess.share / remaining).min(0.99));
+            let [right, wrong] = self.split(is_right, (guess.share / remaining).min(1.0 - LEAST_SHARE));
             self.aside(right, |builder| call(builder, outcomes));
             self.continue_on(wrong.ok_or(Dead)?);
-            remaining = (remaining - guess.share).max(0.01);
+            remaining = (remaining - guess.share).max(LEAST_SHARE);
         }
         let (here, seen) = (self.site(), site.into_iter().flat_map(CallSite::receivers));
         let others = seen.filter(|(class, _)| guesses.iter().all(|guess| guess.class != *class));
@@ -94,8 +99,20 @@ impl Builder {
             receivers: others,
             reason: if guesses.is_empty() { "no receiver class dominates" } else { "other receivers are rare" },
         });
+        self.call_dispatched(method, args, interface, outcomes)
+    }
+
+    /// Calls through the table of the receiver's class.
+    fn call_dispatched(
+        &mut self,
+        method: &'static Method,
+        args: &[Value],
+        interface: Option<&'static Class>,
+        outcomes: &mut Vec<Outcome>,
+    ) -> Step {
         // Looking up an interface's method also finds out whether the class has that interface.
         self.require_interface(interface.filter(|&interface| interface != method.class), args)?;
+        let class = self.class_of(args[0]);
         let target = self.add(Op::Dispatch(method), Type::Long, &[class]);
         if method.class.is_interface() {
             let is_found = self.compare_with(Condition::Ne, target, 0);
@@ -129,7 +146,7 @@ impl Builder {
         let exactly =
             |class: &'static Class, share| Some(Guess { class, is_exact: true, target: class.select(method)?, share });
         if let Some(guess) =
-            self.facts(self.likely_value(receiver)).exact_class().and_then(|class| exactly(class, 0.98))
+            self.facts(self.likely_value(receiver)).exact_class().and_then(|class| exactly(class, LIKELY_SHARE))
         {
             return ([guess].into_iter().collect(), may_guard);
         }
@@ -154,7 +171,7 @@ impl Builder {
             return ([guess].into_iter().collect(), may_guard && uncached == 0.0);
         }
         let count = guesses.len();
-        let is_few = uncached == 0.0 && count <= 3;
+        let is_few = uncached == 0.0 && count <= FEW_CLASSES;
         guesses.retain(|guess| {
             is_few && count <= 2 || guess.share >= if is_few { WORTHWHILE_SHARE } else { DOMINANT_SHARE }
         });
@@ -163,7 +180,7 @@ impl Builder {
     }
 
     /// Calls exactly `method`. `guarded` is the receiver's class, if a test has just found it.
-    fn call(
+    pub(super) fn call(
         &mut self,
         method: &'static Method,
         args: &[Value],
@@ -180,12 +197,12 @@ impl Builder {
         self.call_through(target, method, args, outcomes)
     }
 
-    fn method(&mut self, method: &'static Method) -> Value {
+    pub(super) fn method(&mut self, method: &'static Method) -> Value {
         self.graph.constant(Op::Method(method), Type::Long)
     }
 
     /// Calls the method at the address `target`, whose signature is that of `like`.
-    fn call_through(
+    pub(super) fn call_through(
         &mut self,
         target: Value,
         like: &'static Method,
@@ -198,39 +215,5 @@ impl Builder {
         }
         outcomes.push(Outcome { path: self.here, result });
         Ok(())
-    }
-
-    pub(super) fn load_known(&mut self, object: Value, class: &KnownClass, field: &KnownField) -> Value {
-        self.load_field(object, class.get().field_named(field.name).expect("the VM has bound this field"))
-    }
-
-    /// `invokeBasic` runs the method of its handle's form; the `linkTo` methods run their last argument.
-    fn call_handle(&mut self, linker: &'static Method, args: &[Value], outcomes: &mut Vec<Outcome>) -> Step {
-        let (member, passed) = match (linker.body, args) {
-            (Body::LinkToDirect | Body::LinkToSelected, [passed @ .., member]) => (*member, passed),
-            _ => {
-                let form = self.load_known(args[0], &known::METHOD_HANDLE, &known::METHOD_HANDLE_FORM);
-                let entry = self.peek(form).map(|form| form.get_ref(known::LAMBDA_FORM_VMENTRY.offset()));
-                match entry.filter(|entry| !entry.is_null()) {
-                    Some(entry) => (self.object(entry), args),
-                    None => (self.load_known(form, &known::LAMBDA_FORM, &known::LAMBDA_FORM_VMENTRY), args),
-                }
-            }
-        };
-        if linker.body != Body::InvokeBasic && linker.name != "linkToStatic" {
-            self.null_check(passed[0])?;
-        }
-        let Some(target) = self.peek(member).map(Method::of_member_name) else {
-            if linker.body == Body::LinkToSelected {
-                let linker_itself = self.method(linker);
-                return self.call_through(linker_itself, linker, args, outcomes);
-            }
-            let target = self.load_known(member, &known::MEMBER_NAME, &known::MEMBER_NAME_VM_TARGET);
-            return self.call_through(target, linker, passed, outcomes);
-        };
-        match linker.body == Body::LinkToSelected && target.is_dispatched() {
-            true => self.call_selected(target, passed, None, outcomes),
-            false => self.call(target, passed, None, outcomes),
-        }
     }
 }

@@ -10,6 +10,8 @@ use std::sync::atomic::{Ordering, fence};
 
 /// After this many failed compilations of a method, it reads the targets of call sites each time.
 const SETBACKS_BEFORE_LOADING_TARGETS: u32 = 12;
+/// From this version of class files on, only an initialiser may write a final field.
+const FIRST_VERSION_WITH_STRICT_FINALS: u16 = 53;
 
 /// What must still be true when the code is installed, and for as long as it runs.
 #[derive(Default)]
@@ -59,6 +61,11 @@ impl Builder {
 
     pub(super) fn mirror(&mut self, class: &'static Class) -> Value {
         self.object(class.mirror_root().get())
+    }
+
+    /// The class, if the value is a constant `java.lang.Class`.
+    pub(super) fn mirrored(&self, value: Value) -> Option<&'static Class> {
+        self.graph.object(value)?.mirrored
     }
 
     /// The object, if the value is a constant one. Good until the builder next polls.
@@ -141,7 +148,9 @@ impl Builder {
 /// Old class files may write a static final field outside the initialiser. Whether any method of this
 /// one has the bytes of such a write.
 fn writes_finals_late(class: &'static Class) -> bool {
-    let Some(file) = class.file.as_ref().filter(|file| file.major < 53) else { return false };
+    let Some(file) = class.file.as_ref().filter(|file| file.major < FIRST_VERSION_WITH_STRICT_FINALS) else {
+        return false;
+    };
     let is_late_write = |bytes: &[u8]| {
         let entry = u16::from_be_bytes([bytes[1], bytes[2]]);
         bytes[0] == opcode::PUTSTATIC

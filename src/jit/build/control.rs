@@ -1,21 +1,9 @@
-//! Branches, merges, loops and returns.
+//! Paths, and the branches and jumps that divide and end them.
 
-use super::{Builder, Dead, Outcome, Path, Step};
-use crate::jit::ir::{Block, Edge, Emit, End, Facts, Op, Type, Value, Values};
-use bromo_runtime::code::{Operation, Pc, Register, Switch};
+use super::{Builder, Dead, Path, Step};
+use crate::jit::ir::{Block, Edge, Emit, End, Value};
+use bromo_runtime::code::{Operation, Pc, Switch};
 use bromo_runtime::object::compiled::Reason;
-
-/// A path that waits for the others that lead to the same place.
-pub(super) struct Arrival {
-    pub path: Path,
-    pub registers: Vec<Option<Value>>,
-}
-
-/// A loop's first block, and the registers that its parameters stand for.
-pub(super) struct Header {
-    block: Block,
-    registers: Vec<Register>,
-}
 
 impl Builder {
     pub(super) fn continue_on(&mut self, path: Path) {
@@ -23,7 +11,7 @@ impl Builder {
         self.known.path.enter(path.block);
     }
 
-    fn new_block(&mut self, dominator: Block, frequency: f32) -> Block {
+    pub(super) fn new_block(&mut self, dominator: Block, frequency: f32) -> Block {
         let block = self.graph.new_block(frequency);
         self.known.path.add(block, Some(dominator));
         block
@@ -132,165 +120,6 @@ impl Builder {
             self.arrive(index);
             return Err(Dead);
         }
-        self.allow_allocation();
-        let Some(header) = self.frame().headers.get(&index) else { return self.exit(Reason::Unreached) };
-        let edge = Edge { target: header.block, args: header.registers.iter().map(|&it| self.get(it)).collect() };
-        Err(self.end_block(End::Jump(edge)))
-    }
-
-    pub(super) fn arrive(&mut self, index: usize) {
-        let arrival = Arrival { path: self.here, registers: self.frame().registers.clone() };
-        self.frame_mut().arrivals[index].push(arrival);
-    }
-
-    pub(super) fn enter_planned(&mut self, index: usize) -> Step {
-        let plan = self.frame().plan.clone();
-        let (planned, arrivals) = (&plan.blocks[index], std::mem::take(&mut self.frame_mut().arrivals[index]));
-        self.frame_mut().planned = index;
-        self.set_pc(*planned.pcs.start());
-        self.merge(arrivals)?;
-        let Some(heads) = &planned.heads else { return Ok(()) };
-
-        self.allow_allocation();
-        let live = self.code().live_before(self.frame().pc);
-        let varies = |&register: &Register| heads.assigned.as_ref().is_none_or(|assigned| assigned.contains(register));
-        let registers: Vec<Register> = live.iter().filter(varies).collect();
-        let dominator = if heads.assigned.is_some() { self.here.block } else { self.frame().entry };
-        let frequency = self.here.frequency * heads.trips;
-        let block = self.new_block(dominator, frequency);
-        let args: Values = registers.iter().map(|&register| self.get(register)).collect();
-        for (&register, &arg) in registers.iter().zip(&args) {
-            let param = self.graph.new_param(block, self.graph[arg].ty);
-            self.set(register, param);
-        }
-        self.end_block(End::Jump(Edge { target: block, args }));
-        self.continue_on(Path { block, frequency, resume: None });
-        self.frame_mut().headers.insert(index, Header { block, registers });
-        self.pausing(Op::Poll { is_entry: false }, Type::Void, &[]);
-        Ok(())
-    }
-
-    /// Joins paths that have reached the frame's pc.
-    pub(super) fn merge(&mut self, mut arrivals: Vec<Arrival>) -> Step {
-        if self.has_allocated && arrivals.len() > 1 {
-            for arrival in &mut arrivals {
-                self.here = arrival.path;
-                self.frame_mut().registers.clone_from(&arrival.registers);
-                self.allow_allocation();
-                arrival.path = self.here;
-            }
-        }
-        let Arrival { path: first, mut registers } = arrivals.pop().ok_or(Dead)?;
-        if arrivals.is_empty() {
-            self.continue_on(first);
-            self.frame_mut().registers = registers;
-            return Ok(());
-        }
-        arrivals.push(Arrival { path: first, registers: registers.clone() });
-        let paths = || arrivals.iter().map(|arrival| arrival.path);
-        let dominator = paths().fold(first.block, |common, path| self.known.path.common_dominator(common, path.block));
-        let frequency = paths().map(|path| path.frequency).sum();
-        let block = self.new_block(dominator, frequency);
-        let mut edges = vec![Edge::to(block); arrivals.len()];
-        let live = self.code().live_before(self.frame().pc);
-        for (register, merged) in registers.iter_mut().enumerate() {
-            let values: Option<Values> = match live.contains(register as Register) {
-                true => arrivals.iter().map(|arrival| arrival.registers[register]).collect(),
-                false => None,
-            };
-            *merged = values.map(|values| {
-                if values.iter().all(|&value| value == values[0]) {
-                    return values[0];
-                }
-                edges.iter_mut().zip(&values).for_each(|(edge, &value)| edge.args.push(value));
-                let param = self.graph.new_param(block, self.graph[values[0]].ty);
-                let objects = || values.iter().filter(|&&value| self.graph.bits(value).is_none());
-                let facts = objects().map(|&value| self.graph[value].facts).reduce(Facts::or).unwrap_or_default();
-                let is_non_null = facts.is_non_null && objects().count() == values.len();
-                self.graph[param].facts = Facts { is_non_null, ..facts };
-                param
-            });
-        }
-        paths().zip(edges).for_each(|(path, edge)| self.graph[path.block].end = End::Jump(edge));
-        let resume = first.resume.filter(|_| paths().all(|path| path.resume == first.resume));
-        self.continue_on(Path { block, frequency, resume });
-        self.frame_mut().registers = registers;
-        Ok(())
-    }
-
-    pub(super) fn leave_method(&mut self, result: Option<Value>) -> Step {
-        self.freeze_final_fields();
-        if self.frames.len() == 1 {
-            self.allow_escape(result.as_slice());
-            return Err(self.end_block(End::Return(result)));
-        }
-        let path = self.here;
-        self.frame_mut().returns.push(Outcome { path, result });
-        Err(Dead)
-    }
-
-    /// Goes on after the call at the frame's pc, which ran `frequency` times.
-    pub(super) fn after_call(&mut self, mut outcomes: Vec<Outcome>, frequency: f32) -> Step {
-        let total: f32 = outcomes.iter().map(|outcome| outcome.path.frequency).sum();
-        let even_share = 1.0 / outcomes.len() as f32;
-        for Outcome { path, .. } in &mut outcomes {
-            path.frequency = frequency * if total > 0.0 { path.frequency / total } else { even_share };
-            self.graph[path.block].frequency = path.frequency;
-        }
-        if let [only] = &outcomes[..] {
-            self.continue_on(only.path);
-            self.set_result(only.result);
-            return Ok(());
-        }
-        let next = self.frame().pc + 1;
-        let (stays_apart, mut arrivals) = (self.next_instruction_tells_apart(&outcomes), Vec::new());
-        let waiting: Vec<usize> = self.frame().arrivals.iter().map(Vec::len).filter(|_| stays_apart).collect();
-        for outcome in outcomes {
-            self.aside(Some(outcome.path), |builder| {
-                builder.set_result(outcome.result);
-                builder.set_pc(next);
-                if stays_apart {
-                    return builder.instruction();
-                }
-                arrivals.push(Arrival { path: builder.here, registers: builder.frame().registers.clone() });
-                Ok(())
-            });
-        }
-        if stays_apart {
-            self.restore_planned_frequencies(&waiting, frequency);
-        }
-        self.set_pc(next);
-        self.merge(arrivals)
-    }
-
-    /// Whether the next instruction returns, or branches on a result that is sometimes a constant.
-    fn next_instruction_tells_apart(&self, outcomes: &[Outcome]) -> bool {
-        let (code, frame) = (self.code(), self.frame());
-        let is_constant = |outcome: &Outcome| outcome.result.is_some_and(|it| self.graph.bits(it).is_some());
-        frame.plan.blocks[frame.planned].pcs.contains(&(frame.pc + 1))
-            && outcomes.len() <= 8
-            && match code.operation(frame.pc + 1) {
-                Operation::Return(_) => true,
-                Operation::If { left, .. } => {
-                    code.result_register(frame.pc) == Some(left) && outcomes.iter().any(is_constant)
-                }
-                _ => false,
-            }
-    }
-
-    /// The callee's profile mixes all its callers, so this method's own branch counts are better.
-    fn restore_planned_frequencies(&mut self, waiting: &[usize], frequency: f32) {
-        let Some(frame) = self.frames.last_mut() else { return };
-        let forward = || frame.plan.blocks[frame.planned].successors.iter().filter(|it| it.block > frame.planned);
-        if forward().all(|successor| frame.arrivals[successor.block].len() > waiting[successor.block]) {
-            for successor in forward() {
-                let new = &mut frame.arrivals[successor.block][waiting[successor.block]..];
-                let total = new.iter().map(|arrival| arrival.path.frequency).sum::<f32>().max(f32::MIN_POSITIVE);
-                for Arrival { path, .. } in new {
-                    path.frequency = path.frequency / total * frequency * successor.probability;
-                    self.graph[path.block].frequency = path.frequency;
-                }
-            }
-        }
+        self.jump_back(index)
     }
 }

@@ -3,13 +3,15 @@
 //! Only an instruction that has thrown before gets such a way. Elsewhere the interpreter takes over.
 
 use super::{Builder, Dead, Step};
-use crate::jit::events::Decision;
+use crate::jit::events::{Check, Decision};
 use crate::jit::ir::{Emit, End, Facts, Op, Service, Type, Value};
 use bromo_runtime::code::{Operation, Trouble};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, known};
 
 const FAILURE_PROBABILITY: f32 = 0.002;
+/// Nothing counts which handler takes an exception, so the earlier ones are favoured.
+const CATCH_PROBABILITY: f32 = 0.7;
 
 #[derive(Clone, Copy)]
 pub(super) struct Exception {
@@ -27,7 +29,7 @@ impl Builder {
     /// Goes on if the condition holds, and throws if not. `details` are for the message.
     pub(super) fn check(&mut self, condition: Value, reason: Reason, details: &[Value]) -> Step {
         if self.graph.bits(condition) == Some(1) {
-            if let Some(check) = crate::jit::events::Check::of(reason).filter(|_| reason != Reason::Null) {
+            if let Some(check) = Check::of(reason).filter(|_| reason != Reason::Null) {
                 let site = self.site();
                 self.graph.report(site, || Decision::CheckRemoved { check, reason: "it is known to pass" });
             }
@@ -62,7 +64,7 @@ impl Builder {
             _ => value,
         };
         let details: Vec<Value> = details.iter().map(|&detail| class_of(self, detail)).collect();
-        let state = self.state_during(self.frames.len() - 1);
+        let state = self.state_during();
         self.effect(Op::Service { service: Service::Fail(reason), catches: true }, Type::Void, &details, Some(state));
         self.catch(None)
     }
@@ -84,7 +86,7 @@ impl Builder {
 
     /// Adds a call, or a service, and its way to the handlers if it has thrown before.
     pub(super) fn calling(&mut self, op: impl Fn(bool) -> Op, ty: Type, inputs: &[Value]) -> Option<Value> {
-        let (catches, state) = (self.has_trouble(Trouble::THREW), self.state_during(self.frames.len() - 1));
+        let (catches, state) = (self.has_trouble(Trouble::THREW), self.state_during());
         let result = Some(self.effect(op(catches), ty, inputs, Some(state))).filter(|_| ty != Type::Void);
         if catches {
             let is_interrupted = self.append(Op::Interrupted, Type::Int, &[]);
@@ -96,7 +98,7 @@ impl Builder {
     }
 
     fn catch(&mut self, result: Option<Value>) -> Step {
-        let state = self.state_during(self.frames.len() - 1);
+        let state = self.state_during();
         let object = self.push_node(Op::Catch, Type::Ref, result.as_slice(), Some(state));
         self.unwind(Exception { object, facts: Facts::NON_NULL })
     }
@@ -121,7 +123,7 @@ impl Builder {
                     self.add(Op::IsSubtype, Type::Int, &classes)
                 }
             };
-            let [caught, missed] = self.split(matches, 0.7);
+            let [caught, missed] = self.split(matches, CATCH_PROBABILITY);
             self.aside(caught, |builder| match builder.planned_share(handler.target) {
                 None => builder.throw_in_interpreter(exception),
                 Some(_) => {
@@ -150,7 +152,7 @@ impl Builder {
 
     fn throw_in_interpreter(&mut self, exception: Exception) -> Step {
         self.make_pending(exception);
-        let (state, site) = (self.state_during(self.frames.len() - 1), self.site());
+        let (state, site) = (self.state_during(), self.site());
         Err(self.end_block(End::Exit { reason: Reason::Handler, state, site }))
     }
 }

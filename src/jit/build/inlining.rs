@@ -3,8 +3,8 @@
 use super::plan::Plan;
 use super::{Builder, Outcome};
 use crate::jit::events::Decision;
-use crate::jit::ir::{Emit, Op, Type, Value};
-use bromo_runtime::object::{Class, Code, Hints, Method};
+use crate::jit::ir::{Emit, Op, Value};
+use bromo_runtime::object::{Body, Class, Code, Hints, Method};
 use bromo_runtime::options::{self, CommandKind};
 use std::rc::Rc;
 
@@ -14,7 +14,10 @@ const TRIVIAL_SIZE: usize = 6;
 const SMALL_SIZE: usize = 16;
 const HOT_SIZE: usize = 64;
 const VERY_HOT_SIZE: usize = 160;
+/// In instructions of any kind. Planning a longer method would cost more than it is likely to gain.
+const LONGEST_CALLEE: usize = 4 * VERY_HOT_SIZE;
 /// A call's heat is its frequency against that of the whole method's work.
+const VERY_COLD: f32 = COLD / 10.0;
 const COLD: f32 = 0.01;
 const HOT: f32 = 0.15;
 const VERY_HOT: f32 = 2.0;
@@ -25,8 +28,11 @@ const LARGEST_GRAPH: usize = 12_000;
 /// A callee whose own graph came to more than this gains little from a copy.
 const LARGE_CALLEE: u32 = 400;
 const DEEPEST: usize = 16;
+const DEEPEST_TRIVIAL: usize = 2 * DEEPEST;
 /// Method handles nest many small forms.
 const DEEPEST_FORCED: usize = 100;
+/// How often a method may be inlined into itself; one time fewer if its arguments tell nothing.
+const MOST_RECURSION: usize = 3;
 
 type Verdict = Result<&'static str, &'static str>;
 
@@ -66,7 +72,7 @@ impl Builder {
 
     fn inlinable_code(&self, method: &'static Method) -> Result<&'static Code, &'static str> {
         let jit = &options::get().jit;
-        if method.body != bromo_runtime::object::Body::Bytecode {
+        if method.body != Body::Bytecode {
             return Err("it has no bytecode");
         } else if !jit.may_compile(method.class.name, method.name)
             || jit.has_command(CommandKind::DontInline, method.class.name, method.name)
@@ -94,22 +100,15 @@ impl Builder {
         if method.hints.contains(Hints::FORCE_INLINE) && (heat >= COLD || has_constant_first) {
             return Ok("the JDK marks it to be");
         }
-        // Counting a long method's plan would cost more than it is likely to gain.
-        if code.instructions.len() > 4 * VERY_HOT_SIZE {
+        if code.instructions.len() > LONGEST_CALLEE {
             return Err("it is too large");
         }
         let plan = self.plan(code);
         let depth = self.frames.iter().filter(|frame| !is_plumbing(frame.code.method)).count();
-        if plan.size <= TRIVIAL_SIZE && recursion < 2 && depth <= 2 * DEEPEST && heat >= COLD / 10.0 {
+        if plan.size <= TRIVIAL_SIZE && recursion < 2 && depth <= DEEPEST_TRIVIAL && heat >= VERY_COLD {
             return Ok("it is trivial");
         }
-        // A callee that is given new objects or constants shrinks, and may save their allocation.
-        let tells_much = |&arg: &Value| {
-            let node = &self.graph[self.likely_value(arg)];
-            node.ty == Type::Ref && matches!(node.op, Op::New(_) | Op::Box(_) | Op::Object(_))
-                || self.facts(arg).exact_class().is_some_and(|class| class.is_hidden)
-        };
-        let is_informed = args.iter().any(tells_much);
+        let is_informed = args.iter().any(|&arg| self.tells_much(arg));
         let allowed = match heat * if is_informed { 2.0 } else { 1.0 } {
             ..COLD => return Err("the call is rarely made"),
             ..HOT => SMALL_SIZE,
@@ -119,8 +118,9 @@ impl Builder {
         let is_recursive_root = recursion > 0 && !is_informed;
         if depth > DEEPEST {
             Err("the calls are nested too deeply")
-        } else if is_recursive_root && (plan.peak > 1.0 || recursion > 2 || plan.size * (1 << recursion) > HOT_SIZE)
-            || recursion > 3
+        } else if is_recursive_root
+            && (plan.peak > 1.0 || recursion >= MOST_RECURSION || plan.size * (1 << recursion) > HOT_SIZE)
+            || recursion > MOST_RECURSION
         {
             Err("it is recursive")
         } else if plan.size > allowed {
@@ -132,5 +132,11 @@ impl Builder {
         } else {
             Ok(if allowed == SMALL_SIZE { "it is small" } else { "the call is hot" })
         }
+    }
+
+    /// A callee that is given new objects, constants or lambdas shrinks, and may save their allocation.
+    fn tells_much(&self, arg: Value) -> bool {
+        matches!(self.graph[self.likely_value(arg)].op, Op::New(_) | Op::Box(_) | Op::Object(_))
+            || self.facts(arg).exact_class().is_some_and(|class| class.is_hidden)
     }
 }

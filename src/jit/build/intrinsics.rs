@@ -13,7 +13,7 @@ use bromo_runtime::object::{Class, Handle, Hints, Kind, Method, known, layout};
 use bromo_runtime::{class, jni, options};
 
 /// What became of a call.
-enum Built {
+pub(super) enum Built {
     Value(Value),
     Void,
     /// It is to be inlined or called like any other.
@@ -54,62 +54,24 @@ impl Builder {
 
     /// Those that cover all arguments.
     fn total_intrinsic(&mut self, method: &'static Method, args: &[Value]) -> Step<Built> {
-        let (name, ty) = (method.name, Type::of(method.result));
-        let constant_class = |at: usize| args.get(at).and_then(|&arg| self.graph.object(arg)?.mirrored);
-        let (first_class, second_class) = (constant_class(0), constant_class(1));
-        Ok(Built::Value(match (method.class.name, name, args) {
+        Ok(Built::Value(match (method.class.name, method.name, args) {
+            ("java/lang/Math" | "java/lang/StrictMath", ..) => return Ok(self.math_intrinsic(method, args).into()),
+            ("java/lang/Class", ..) => return Ok(self.class_intrinsic(method.name, args).into()),
+            ("jdk/internal/misc/Unsafe", ..) => return self.unsafe_intrinsic(method, args),
             ("java/lang/Object", "getClass", &[object]) => {
                 let class = self.class_of(object);
                 self.mirror_of(class)
             }
             ("java/lang/Object", "hashCode", &[object]) => self.identity_hash(object),
             ("java/lang/Thread", "currentThread", []) => self.add(Op::CurrentThread, Type::Ref, &[]),
-            ("java/lang/Math" | "java/lang/StrictMath", "fma", [_, _, _]) => self.add(Op::FusedMultiplyAdd, ty, args),
-            ("java/lang/Math", "min", [_, _]) if ty.uses_float_register() => self.add(Op::FloatMin, ty, args),
-            ("java/lang/Math", "max", [_, _]) if ty.uses_float_register() => self.add(Op::FloatMax, ty, args),
-            ("java/lang/Math", "abs", &[number]) if !ty.uses_float_register() => {
-                let (negate, greater) =
-                    if ty == Type::Int { (Unary::INeg, Binary::IMax) } else { (Unary::LNeg, Binary::LMax) };
-                let negated = self.unary(negate, number);
-                self.binary(greater, number, negated)
-            }
-            // Until release 21 these are C functions, which use nothing of JNI.
-            ("java/lang/StrictMath", ..) if let Some(address) = jni::c_function(method) => {
-                self.add(Op::NativeMath(address), ty, args)
-            }
             ("java/lang/Integer" | "java/lang/Long", "valueOf", &[number]) if self.graph[number].ty != Type::Ref => {
                 return Ok(self.boxed(method.class, number).into());
             }
-            ("java/lang/Class", "isInstance", &[mirror, object]) => {
-                let class = self.add(Op::Mirrored, Type::Int, &[mirror]);
-                self.add(Op::InstanceOf { null: false }, Type::Int, &[object, class])
-            }
-            ("java/lang/Class", "getSuperclass", &[mirror]) => {
-                self.load_known(mirror, &known::CLASS, &known::CLASS_SUPERCLASS)
-            }
-            ("java/lang/Class", "getModifiers", &[mirror]) => {
-                self.load_known(mirror, &known::CLASS, &known::CLASS_MODIFIERS)
-            }
-            ("jdk/internal/reflect/Reflection", "getCallerClass", [])
-                if let [callers @ .., asker] = &self.frames[..]
-                    && asker.code.method.hints.contains(Hints::CALLER_SENSITIVE)
-                    && let Some(caller) = callers.iter().map(|it| it.code.method).rfind(|it| !it.is_conduit()) =>
-            {
+            ("jdk/internal/reflect/Reflection", "getCallerClass", []) if let Some(caller) = self.inlined_caller() => {
                 self.mirror(caller.class)
             }
-            ("java/lang/Class", _, _) if let Some(class) = first_class => match (name, second_class) {
-                ("isArray", _) => self.int(class.is_array().into()),
-                ("isInterface", _) => self.int(class.is_interface().into()),
-                ("isPrimitive", _) => self.int(class.is_primitive().into()),
-                ("isAssignableFrom", Some(other)) => self.int(other.is_subtype_of(class).into()),
-                ("getComponentType" | "componentType", _) => match class.component {
-                    Some(component) => self.mirror(component),
-                    None => self.null(),
-                },
-                _ => return Ok(Built::Not),
-            },
-            ("java/lang/reflect/Array", "newArray", &[_, length])
-                if let Some(class) = first_class.and_then(Class::known_array_class) =>
+            ("java/lang/reflect/Array", "newArray", &[component, length])
+                if let Some(class) = self.mirrored(component).and_then(Class::known_array_class) =>
             {
                 self.new_array(class, length)
             }
@@ -131,32 +93,51 @@ impl Builder {
                 self.store(utf16_access(), &[bytes, index], unit);
                 return Ok(Built::Void);
             }
-            ("jdk/internal/misc/Unsafe", "loadFence" | "storeFence" | "fullFence" | "storeStoreFence", _) => {
-                self.append(Op::Fence { full: name == "fullFence" }, Type::Void, &[]);
-                return Ok(Built::Void);
-            }
-            ("jdk/internal/misc/Unsafe", "allocateInstance", _)
-                if let Some(class) =
-                    second_class.filter(|it| !it.is_abstract() && !it.is_array() && !known::CLASS.is(it))
-                    && !class.has_finalizer =>
-            {
-                self.new_instance(class)?
-            }
-            ("jdk/internal/misc/Unsafe", "allocateUninitializedArray", &[_, _, length])
-                if let Some(kind) =
-                    second_class.and_then(|class| class.primitive).filter(|&kind| kind != Kind::Void) =>
-            {
-                self.new_array(Class::primitive_array(kind), length)
-            }
-            ("jdk/internal/misc/Unsafe", ..) => {
-                return Ok(self
-                    .unsafe_access(method, args)
-                    .map_or(Built::Not, |it| it.map_or(Built::Void, Built::Value)));
-            }
             _ => return Ok(Built::Not),
         }))
     }
 
+    fn math_intrinsic(&mut self, method: &'static Method, args: &[Value]) -> Option<Value> {
+        let (is_strict, ty) = (method.class.name == "java/lang/StrictMath", Type::of(method.result));
+        Some(match (method.name, args) {
+            ("fma", [_, _, _]) => self.add(Op::FusedMultiplyAdd, ty, args),
+            // Until release 21 these are C functions, which use nothing of JNI.
+            _ if is_strict => self.add(Op::NativeMath(jni::c_function(method)?), ty, args),
+            ("min", [_, _]) if ty.uses_float_register() => self.add(Op::FloatMin, ty, args),
+            ("max", [_, _]) if ty.uses_float_register() => self.add(Op::FloatMax, ty, args),
+            ("abs", &[number]) if !ty.uses_float_register() => {
+                let (negate, greater) =
+                    if ty == Type::Int { (Unary::INeg, Binary::IMax) } else { (Unary::LNeg, Binary::LMax) };
+                let negated = self.unary(negate, number);
+                self.binary(greater, number, negated)
+            }
+            _ => return None,
+        })
+    }
+
+    /// The methods of `java.lang.Class`.
+    fn class_intrinsic(&mut self, name: &str, args: &[Value]) -> Option<Value> {
+        let constant = args.first().and_then(|&mirror| self.mirrored(mirror));
+        Some(match (name, args) {
+            ("isInstance", &[mirror, object]) => {
+                let class = self.add(Op::Mirrored, Type::Int, &[mirror]);
+                self.add(Op::InstanceOf { null: false }, Type::Int, &[object, class])
+            }
+            ("getSuperclass", &[mirror]) => self.load_known(mirror, &known::CLASS, &known::CLASS_SUPERCLASS),
+            ("getModifiers", &[mirror]) => self.load_known(mirror, &known::CLASS, &known::CLASS_MODIFIERS),
+            ("isArray", _) => self.int(constant?.is_array().into()),
+            ("isInterface", _) => self.int(constant?.is_interface().into()),
+            ("isPrimitive", _) => self.int(constant?.is_primitive().into()),
+            ("isAssignableFrom", &[_, other]) => self.int(self.mirrored(other)?.is_subtype_of(constant?).into()),
+            ("getComponentType" | "componentType", _) => match constant?.component {
+                Some(component) => self.mirror(component),
+                None => self.null(),
+            },
+            _ => return None,
+        })
+    }
+
+    /// Those that cover only the usual arguments.
     fn guarded_intrinsic(&mut self, method: &'static Method, args: &[Value]) -> Step<Built> {
         Ok(match (method.class.name, method.name, args) {
             ("java/lang/System", "identityHashCode", &[object]) => {
@@ -201,7 +182,13 @@ impl Builder {
         })
     }
 
-    /// The caller of the method that asks, if it is being inlined into that.
+    /// The caller of the method that asks for its caller, if it is being inlined into that.
+    fn inlined_caller(&self) -> Option<&'static Method> {
+        let (asker, callers) = self.frames.split_last()?;
+        let caller = callers.iter().map(|frame| frame.code.method).rfind(|method| !method.is_conduit());
+        caller.filter(|_| asker.code.method.hints.contains(Hints::CALLER_SENSITIVE))
+    }
+
     fn mirror_of(&mut self, class: Value) -> Value {
         match self.graph.class(class) {
             Some(class) => self.mirror(class),
@@ -214,7 +201,7 @@ impl Builder {
         self.append(Op::IdentityHash, Type::Int, &[object])
     }
 
-    fn require_non_null(&mut self, object: Value) -> Step {
+    pub(super) fn require_non_null(&mut self, object: Value) -> Step {
         let is_non_null = self.is_non_null(object);
         self.guard(is_non_null, Reason::Intrinsic)
     }
@@ -231,7 +218,7 @@ impl Builder {
     /// Each guarded handle counts its own outcomes, where their shared form's profile mixes them all.
     fn profiled_boolean(&mut self, outcome: Value, counts: Value) -> Step<Option<Value>> {
         let Some(counts) = self.peek(counts) else { return Ok(None) };
-        let only = match [0, 4].map(|offset| counts.get::<i32>(layout::ELEMENTS + offset) != 0) {
+        let only = match [0, 1].map(|index| counts.get::<i32>(layout::ELEMENTS + index * size_of::<i32>()) != 0) {
             [true, true] => return Ok(Some(outcome)),
             _ if !self.prunes() => return Ok(Some(outcome)),
             [false, false] => return self.exit(Reason::Unreached),
@@ -268,93 +255,6 @@ impl Builder {
             Type::Ref => args.into_iter().rfind(|&arg| self.graph[arg].ty == Type::Ref).into(),
             _ => Built::Value(answer),
         })
-    }
-
-    fn element_kind(&self, array: Value) -> Option<Kind> {
-        self.facts(array).class.filter(|class| class.is_array()).map(|class| class.element)
-    }
-
-    /// `source` and `target` are each an array and an index.
-    fn array_copy(&mut self, source: [Value; 2], target: [Value; 2], length: Value) -> Step {
-        let kinds = [source, target].map(|[array, _]| self.element_kind(array));
-        let Some(kind) = kinds[0].or(kinds[1]).filter(|&kind| kind != Kind::Reference) else {
-            let routine =
-                if kinds.contains(&Some(Kind::Reference)) { &routines::COPY_REFERENCES } else { &routines::COPY_ANY };
-            self.run_routine(routine, &[source[0], source[1], target[0], target[1], length]);
-            return Ok(());
-        };
-        let wide_length = self.unary(Unary::I2L, length);
-        let mut signs = length;
-        for [array, start] in [source, target] {
-            self.require_non_null(array)?;
-            let (class, wanted) = (self.class_of(array), self.class(Class::primitive_array(kind)));
-            let is_right_class = self.compare(Condition::Eq, class, wanted);
-            self.guard(is_right_class, Reason::Intrinsic)?;
-            let (wide_start, available) = (self.unary(Unary::I2L, start), self.length(array));
-            let (end, available) =
-                (self.binary(Binary::LAdd, wide_start, wide_length), self.unary(Unary::I2L, available));
-            let fits = self.compare(Condition::Le, end, available);
-            self.guard(fits, Reason::Intrinsic)?;
-            signs = self.binary(Binary::IOr, signs, start);
-        }
-        let are_positive = self.compare_with(Condition::Ge, signs, 0);
-        self.guard(are_positive, Reason::Intrinsic)?;
-        self.copy_elements(kind, source, target, length);
-        Ok(())
-    }
-
-    /// Both ranges are within their arrays.
-    fn copy_elements(&mut self, kind: Kind, source: [Value; 2], target: [Value; 2], length: Value) {
-        let [from, to, size] = [source[1], target[1], length].map(|count| {
-            let wide = self.unary(Unary::I2L, count);
-            self.binary_with(Binary::LShl, wide, kind.shift().into())
-        });
-        self.run_routine(routines::move_bytes(kind), &[source[0], from, target[0], to, size]);
-    }
-
-    fn copy_of_range(&mut self, original: Value, from: Value, length: Value, mirror: Value) -> Step<Value> {
-        self.require_non_null(original)?;
-        self.require_non_null(mirror)?;
-        // An array's class is one of objects if it is a subtype of the original's, which the routine checks.
-        let (class, own) = (self.add(Op::Mirrored, Type::Int, &[mirror]), self.class_of(original));
-        let objects = self.class(known::OBJECT.get().known_array_class().expect("the VM makes Object[] at start"));
-        if class != own {
-            let holds_objects = self.add(Op::IsSubtype, Type::Int, &[class, objects]);
-            self.guard(holds_objects, Reason::Intrinsic)?;
-        }
-        let copy = self.pausing(Op::NewArray(Kind::Reference), Type::Ref, &[class, length]);
-        let (zero, available) = (self.int(0), self.length(original));
-        let rest = self.binary(Binary::ISub, available, from);
-        let count = self.binary(Binary::IMin, rest, length);
-        self.run_routine(&routines::COPY_REFERENCES, &[original, from, copy, zero, count]);
-        Ok(copy)
-    }
-
-    fn clone_of(&mut self, original: Value) -> Step<Option<Value>> {
-        if let Some(kind) = self.element_kind(original) {
-            let (class, length, zero) = (self.class_of(original), self.length(original), self.int(0));
-            let copy = self.pausing(Op::NewArray(kind), Type::Ref, &[class, length]);
-            match kind {
-                Kind::Reference => {
-                    _ = self.run_routine(&routines::COPY_REFERENCES, &[original, zero, copy, zero, length])
-                }
-                _ => self.copy_elements(kind, [original, zero], [copy, zero], length),
-            }
-            return Ok(Some(copy));
-        }
-        let is_plain =
-            |class: &&Class| !class.has_finalizer && class.reference_strength.is_none() && class.instance_size <= 128;
-        let class = self.facts(original).exact_class().filter(is_plain);
-        let Some(class) = class.filter(|class| known::CLONEABLE.is_supertype_of(class)) else { return Ok(None) };
-        let copy = self.pausing(Op::New(class), Type::Ref, &[]);
-        for field in class.ancestry().flat_map(Class::fields).filter(|field| !field.is_static()) {
-            let value = self.load_field(original, field);
-            self.store(Access::field(field), &[copy], value);
-        }
-        if !bromo_runtime::arch::ORDERED_STORES {
-            self.append(Op::Publish, Type::Void, &[copy]);
-        }
-        Ok(Some(copy))
     }
 }
 

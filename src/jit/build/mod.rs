@@ -3,32 +3,36 @@
 //! The builder runs a method in the abstract: its registers hold [`Value`]s. It folds and numbers
 //! values as it goes, because a constant or a class found now decides what a later call inlines.
 //! What the profile has never seen becomes a guard.
-//!
-//! Guards share a state until the next side effect. The interpreter then starts a little early and
-//! repeats work that nobody can observe, and the machine code keeps far fewer values for it.
 #![forbid(unsafe_code)]
 
 mod calls;
 mod constants;
 mod control;
+mod copies;
+mod entry;
 mod exceptions;
+mod handles;
 mod inlining;
 mod intrinsics;
+mod merges;
 mod objects;
 mod plan;
+mod returns;
+mod states;
 mod unsafe_access;
 
 pub use constants::Dependencies;
 
-use super::ir::{Block, Emit, End, Facts, Graph, Known, Op, Site, SiteId, State, StateId, Type, Value, Values};
-use bromo_runtime::code::{Condition, Operand, Operation, Pc, Register, RegisterSet};
+use super::ir::{Alias, Block, Emit, End, Facts, Graph, Known, Op, Site, SiteId, StateId, Type, Value, Values};
+use bromo_runtime::code::{Condition, Operand, Operation, Pc, Register, Trouble};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Code, Kind, Method};
 use bromo_runtime::thread::Thread;
-use control::{Arrival, Header};
 use exceptions::Exception;
+use merges::{Arrival, Header};
 use plan::Plan;
 use rustc_hash::FxHashMap;
+use states::Resume;
 use std::rc::Rc;
 
 /// After this many failed compilations of a method, its branches' profiles are no longer trusted.
@@ -62,14 +66,6 @@ struct Path {
     block: Block,
     frequency: f32,
     resume: Option<Resume>,
-}
-
-/// A state since which nothing has had a side effect.
-#[derive(Clone, Copy, PartialEq)]
-struct Resume {
-    state: StateId,
-    /// It cannot name an object that was allocated by this value or a later one.
-    first_unseen: Value,
 }
 
 /// A path on which a call has returned.
@@ -153,29 +149,6 @@ impl Builder {
         });
     }
 
-    fn take_parameters(&mut self, method: &'static Method) {
-        let receiver = (!method.is_static()).then(|| match method.class.is_interface() {
-            true => Facts::NON_NULL,
-            false => Facts::instance_or_null(method.class).and(Facts::NON_NULL),
-        });
-        let declared = bromo_runtime::classfile::descriptor::parameters(method.descriptor);
-        let facts = receiver.into_iter().chain(declared.map(|it| constants::declared_facts(method.class, it)));
-        for (register, (&kind, facts)) in (0..).zip(method.parameters.iter().zip(facts)) {
-            let param = self.graph.new_param(Graph::ENTRY, Type::of(kind));
-            self.graph[param].facts = facts;
-            self.set(register, param);
-        }
-    }
-
-    fn take_over_frame(&mut self, header: Pc) {
-        let (code, frame) = (self.code(), self.graph.new_param(Graph::ENTRY, Type::Long));
-        let kinds = register_kinds(code, header);
-        for register in code.live_before(header).iter() {
-            let value = self.append(Op::Register(register), Type::of(kinds[usize::from(register)]), &[frame]);
-            self.set(register, value);
-        }
-    }
-
     /// Builds the whole of the youngest frame's method.
     fn run(&mut self) {
         self.arrive(0);
@@ -195,12 +168,9 @@ impl Builder {
 
     fn instruction(&mut self) -> Step {
         let (code, pc) = (self.code(), self.frame().pc);
-        let ty = Type::of(code.note(pc).result);
         let result = match code.operation(pc) {
             Operation::Move(register) => self.get(register),
-            Operation::Const(bits) => {
-                self.bits(ty, if matches!(ty, Type::Int | Type::Float) { bits & 0xffff_ffff } else { bits })
-            }
+            Operation::Const(bits) => self.operand(Operand::Constant(bits), code.note(pc).result),
             Operation::Unary(unary, input) => self.unary(unary, self.get(input)),
             Operation::Binary(binary, left, right) => {
                 let right = self.operand(right, binary.right_operand());
@@ -241,7 +211,7 @@ impl Builder {
         self.frame().code
     }
 
-    fn has_trouble(&self, trouble: bromo_runtime::code::Trouble) -> bool {
+    fn has_trouble(&self, trouble: Trouble) -> bool {
         self.code().note(self.frame().pc).has(trouble)
     }
 
@@ -268,7 +238,7 @@ impl Builder {
         match operand {
             Operand::Register(register) => self.get(register),
             Operand::Constant(bits) if kind.size() == 8 => self.bits(Type::of(kind), bits),
-            Operand::Constant(bits) => self.bits(Type::of(kind), bits & 0xffff_ffff),
+            Operand::Constant(bits) => self.bits(Type::of(kind), (bits as u32).into()),
         }
     }
 
@@ -282,29 +252,6 @@ impl Builder {
         *frame.site.get_or_insert_with(|| self.graph.sites.push(site))
     }
 
-    fn new_state(&mut self, depth: usize, live: RegisterSet) -> StateId {
-        let (site, caller) = (self.site_of(depth), depth.checked_sub(1).map(|outer| self.state_during(outer)));
-        let values = &self.frames[depth].registers;
-        let registers = live.iter().filter_map(|register| Some((register, values[usize::from(register)]?))).collect();
-        self.graph.states.push(State { site, caller, registers, removed: Vec::new() })
-    }
-
-    /// The state of a frame whose instruction has begun, and will return or throw.
-    fn state_during(&mut self, depth: usize) -> StateId {
-        let Activation { code, pc, during_call, .. } = self.frames[depth];
-        let state = during_call.unwrap_or_else(|| self.new_state(depth, code.live_across(pc)));
-        *self.frames[depth].during_call.insert(state)
-    }
-
-    /// A state from which the interpreter would get here. The current instruction has had no effect yet.
-    fn resume_state(&mut self) -> StateId {
-        let resume = self.here.resume.unwrap_or_else(|| {
-            let state = self.new_state(self.frames.len() - 1, self.code().live_before(self.frame().pc));
-            Resume { state, first_unseen: self.graph.nodes.next_key() }
-        });
-        self.here.resume.insert(resume).state
-    }
-
     fn push_node(&mut self, op: Op, ty: Type, inputs: &[Value], state: Option<StateId>) -> Value {
         let site = self.site();
         let node = self.graph.new_node(op, ty, inputs, site);
@@ -313,59 +260,9 @@ impl Builder {
         node
     }
 
-    /// Lets escape analysis allocate here.
-    fn allow_allocation(&mut self) {
-        if self.has_allocated {
-            let state = self.resume_state();
-            self.push_node(Op::Resume, Type::Void, &[], Some(state));
-        }
-    }
-
-    /// Comes before a node through which any of these might escape.
-    fn allow_escape(&mut self, values: &[Value]) {
-        let may_be_new = |node: &super::ir::Node| {
-            node.ty == Type::Ref
-                && matches!(node.op, Op::New(_) | Op::NewArray(_) | Op::Box(_) | Op::Param | Op::Load(_))
-        };
-        if values.iter().any(|&value| may_be_new(&self.graph[value])) {
-            self.allow_allocation();
-        }
-    }
-
-    /// Adds a node that may exit, after which the interpreter does its work again.
-    fn pausing(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value {
-        self.has_allocated |= matches!(op, Op::New(_) | Op::NewArray(_) | Op::Box(_));
-        let state = self.resume_state();
-        self.push_node(op, ty, inputs, Some(state))
-    }
-
-    /// Adds a node that must not run twice.
-    fn effect(&mut self, op: Op, ty: Type, inputs: &[Value], state: Option<StateId>) -> Value {
-        self.allow_escape(inputs);
-        self.here.resume = None;
-        self.push_node(op, ty, inputs, state)
-    }
-
     fn end_block(&mut self, end: End) -> Dead {
         self.graph[self.here.block].end = end;
         Dead
-    }
-
-    fn exit<T>(&mut self, reason: Reason) -> Step<T> {
-        let (state, site) = (self.resume_state(), self.site());
-        Err(self.end_block(End::Exit { reason, state, site }))
-    }
-
-    fn guard(&mut self, condition: Value, reason: Reason) -> Step {
-        match self.graph.bits(condition) {
-            Some(0) => return self.exit(reason),
-            Some(_) => {}
-            None => {
-                self.pausing(Op::Guard(reason), Type::Void, &[condition]);
-                self.known.assume(&self.graph, condition, true);
-            }
-        }
-        Ok(())
     }
 }
 
@@ -383,7 +280,7 @@ impl Emit for Builder {
     }
 
     fn append(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value {
-        let is_immutable = matches!(op, Op::Load(access) if matches!(access.alias, super::ir::Alias::Final(_)))
+        let is_immutable = matches!(op, Op::Load(access) if matches!(access.alias, Alias::Final(_)))
             && self.frames.iter().all(|frame| frame.code.method.name != "<init>");
         if !op.is_pure() && !is_immutable {
             return self.push_node(op, ty, inputs, None);
@@ -398,32 +295,4 @@ impl Emit for Builder {
             }
         }
     }
-}
-
-/// The kind of each register at `goal`. Verified code agrees with itself, so any one path there tells.
-fn register_kinds(code: &Code, goal: Pc) -> Vec<Kind> {
-    let mut came_from: Vec<Option<(Pc, bool)>> = vec![None; code.instructions.len()];
-    let mut pending = vec![0];
-    while let Some(pc) = pending.pop() {
-        let mut reach = |next: Pc, by_exception| {
-            if next != 0 && came_from[next as usize].is_none() {
-                came_from[next as usize] = Some((pc, by_exception));
-                pending.push(next);
-            }
-        };
-        code.for_each_successor(pc, |next| reach(next, false));
-        code.handlers(pc).iter().for_each(|handler| reach(handler.target, true));
-    }
-    let mut kinds = vec![Kind::Void; code.register_count];
-    let writes = std::iter::successors(came_from[goal as usize], |&(pc, _)| came_from[pc as usize]).filter_map(
-        |(pc, by_exception)| match by_exception {
-            true => Some((code.first_stack_register, Kind::Reference)),
-            false => Some((code.result_register(pc)?, code.note(pc).result)),
-        },
-    );
-    for (register, kind) in writes.chain((0..).zip(code.method.parameters.iter().copied())) {
-        let latest = &mut kinds[usize::from(register)];
-        *latest = if *latest == Kind::Void { kind } else { *latest };
-    }
-    kinds
 }

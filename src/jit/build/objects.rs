@@ -2,11 +2,11 @@
 
 use super::constants::declared_facts;
 use super::{Builder, Step};
-use crate::jit::ir::{Access, Comparison, Emit, Facts, Op, Order, Service, Type, Value};
+use crate::jit::ir::{Access, Alias, Comparison, Emit, Facts, Op, Order, Service, Type, Value};
 use crate::jit::routines::locks;
-use bromo_runtime::arch::ORDERED_STORES;
 use bromo_runtime::code::{Binary, Condition, Operation, Register, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
+use bromo_runtime::object::known::{KnownClass, KnownField};
 use bromo_runtime::object::{Class, Field, Kind};
 
 impl Builder {
@@ -64,20 +64,6 @@ impl Builder {
         }))
     }
 
-    /// At the end of a constructor, which freezes the final fields and all that they lead to.
-    pub(super) fn freeze_final_fields(&mut self) {
-        let (code, class) = (self.code(), self.code().method.class);
-        let has_finals = || class.fields().iter().any(|field| field.is_final() && !field.is_static());
-        if ORDERED_STORES || code.method.name != "<init>" || !has_finals() {
-            return;
-        }
-        let keeps_receiver = (0..code.instructions.len()).all(|pc| code.result_register(pc as _) != Some(0));
-        match self.frame().registers[0].filter(|_| keeps_receiver) {
-            Some(receiver) => self.append(Op::Publish, Type::Void, &[receiver]),
-            None => self.append(Op::Fence { full: false }, Type::Void, &[]),
-        };
-    }
-
     fn write_instruction(&mut self, operation: Operation, field: impl Fn(u16) -> &'static Field) -> Step {
         match operation {
             Operation::Store { kind, array, index, value } => {
@@ -92,7 +78,7 @@ impl Builder {
                 self.store(Access::field(field(entry)), &[holder], self.get(value));
             }
             Operation::MonitorEnter(object) => {
-                let (object, state) = (self.non_null(object)?, self.state_during(self.frames.len() - 1));
+                let (object, state) = (self.non_null(object)?, self.state_during());
                 self.effect(Op::Lock, Type::Void, &[object], Some(state));
             }
             Operation::CheckLocks { held } => _ = self.run_routine(&locks::CHECK_COUNT, &[self.get(held)]),
@@ -145,9 +131,13 @@ impl Builder {
         })
     }
 
+    pub(super) fn load_known(&mut self, object: Value, class: &KnownClass, field: &KnownField) -> Value {
+        self.load_field(object, class.get().field_named(field.name).expect("the VM has bound this field"))
+    }
+
     /// `place` is the base, and perhaps an index.
     pub(super) fn load(&mut self, access: Access, place: &[Value], facts: Facts) -> Value {
-        if place.len() > 1 || access.order != Order::Plain || access.alias == crate::jit::ir::Alias::Any {
+        if place.len() > 1 || !access.is_ordinary() {
             self.allow_escape(&place[..1]);
         }
         let first_new = self.graph.nodes.next_key();
@@ -174,7 +164,9 @@ impl Builder {
             self.stored_in_new.insert((self.likely_value(base), access.offset), self.likely_value(value));
         }
         let inputs = [place, &[value]].concat();
-        self.allow_escape(&inputs[usize::from(place.len() == 1 && access.alias != crate::jit::ir::Alias::Any)..]);
+        // A store to a known field does not make its holder escape.
+        let is_field = place.len() == 1 && access.alias != Alias::Any;
+        self.allow_escape(if is_field { &inputs[1..] } else { &inputs });
         self.push_node(Op::Store(access), Type::Void, &inputs, None);
         // If the interpreter would allocate the object again, nothing has happened yet.
         let is_unseen = self.here.resume.is_some_and(|resume| base >= resume.first_unseen)

@@ -15,6 +15,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// A branch must have run this often before a way that it never took is left out.
 const TRUSTED_COUNT: u32 = 24;
+/// A switch must have, this often for each of its cases: a rare one among many needs longer to show up.
+const TRUSTED_COUNT_PER_CASE: u64 = 16;
 const HANDLER_PROBABILITY: f32 = 0.005;
 /// With this floor on a loop's exit, what follows a very long loop does not look cold.
 const LEAST_PROBABILITY: f32 = 0.001;
@@ -49,8 +51,9 @@ pub struct PlannedLoop {
     pub trips: f32,
 }
 
+/// One copy of the block that starts at `pc`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Copy {
+struct Replica {
     pc: Pc,
     layer: usize,
     is_first_test: bool,
@@ -113,12 +116,12 @@ impl<'a> Planner<'a> {
     }
 
     /// Which copy of the code at `pc` an edge leads to.
-    fn follow(&self, from: Option<(Copy, Pc)>, pc: Pc) -> Copy {
+    fn follow(&self, from: Option<(Replica, Pc)>, pc: Pc) -> Replica {
         let left = self.nest.iter().take_while(|range| !range.contains(&pc)).count();
         let restarted = self.nest.iter().position(|range| *range.start() == pc).unwrap_or(0);
         let layer = from.map_or(0, |(copy, _)| copy.layer).max(left.saturating_sub(1)).max(restarted);
         let comes_back = from.is_some_and(|(copy, last)| copy.layer == layer && last >= pc);
-        Copy { pc, layer, is_first_test: !comes_back && self.starts_with_test(pc) }
+        Replica { pc, layer, is_first_test: !comes_back && self.starts_with_test(pc) }
     }
 
     fn starts_with_test(&self, header: Pc) -> bool {
@@ -150,9 +153,8 @@ impl<'a> Planner<'a> {
             }
             Operation::Switch(_, switch) => {
                 counts.extend(switch.cases.iter().map(|case| (case.target, case.count.load(Relaxed))));
-                // A rare case of many needs longer to show up.
                 let total: u64 = counts.iter().map(|way| u64::from(way.1)).sum();
-                may_prune &= total == 0 || total > 16 * counts.len() as u64;
+                may_prune &= total == 0 || total > TRUSTED_COUNT_PER_CASE * counts.len() as u64;
             }
             _ => code.for_each_successor(last, |next| counts.push((next, 1))),
         }
@@ -174,7 +176,7 @@ impl<'a> Planner<'a> {
     }
 
     fn explore(&self, start: Pc) -> Vec<Planned> {
-        let visit = |copy: Copy| {
+        let visit = |copy: Replica| {
             let pcs = copy.pc..=self.last_of_block(copy.pc);
             let ways = self.ways_out(pcs.clone()).into_iter();
             let successors = ways.map(|(pc, probability)| Successor { pc, block: 0, probability }).collect();

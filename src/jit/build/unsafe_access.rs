@@ -1,9 +1,10 @@
-//! The accessors of `jdk.internal.misc.Unsafe`, which become plain loads, stores and atomics.
+//! The intrinsics of `jdk.internal.misc.Unsafe`. Its accessors become plain loads, stores and atomics.
 
-use super::Builder;
-use crate::jit::ir::{Access, Alias, Emit, Facts, Op, Order, Type, Value, Values};
+use super::intrinsics::Built;
+use super::{Builder, Step};
+use crate::jit::ir::{Access, Alias, Emit, Facts, Op, Order, Type, Value, Values, instance_fields};
 use bromo_runtime::code::Condition;
-use bromo_runtime::object::{Field, Kind, Method};
+use bromo_runtime::object::{Class, Field, Kind, Method, known};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verb {
@@ -58,14 +59,34 @@ fn parse(method: &Method) -> Option<(Verb, Kind, Order)> {
 }
 
 impl Builder {
-    /// The result, if there is one, of a call that this can stand in for.
-    pub(super) fn unsafe_access(&mut self, method: &Method, args: &[Value]) -> Option<Option<Value>> {
-        let (verb, kind, order) = parse(method)?;
-        let &[_, base, offset, ref operands @ ..] = args else { return None };
+    pub(super) fn unsafe_intrinsic(&mut self, method: &Method, args: &[Value]) -> Step<Built> {
+        let is_plain = |class: &Class| {
+            !class.is_abstract() && !class.is_array() && !class.has_finalizer && !known::CLASS.is(class)
+        };
+        Ok(match (method.name, args) {
+            ("loadFence" | "storeFence" | "fullFence" | "storeStoreFence", _) => {
+                self.append(Op::Fence { full: method.name == "fullFence" }, Type::Void, &[]);
+                Built::Void
+            }
+            ("allocateInstance", &[_, mirror]) if let Some(class) = self.mirrored(mirror).filter(|it| is_plain(it)) => {
+                Built::Value(self.new_instance(class)?)
+            }
+            ("allocateUninitializedArray", &[_, mirror, length]) => {
+                let kind = self.mirrored(mirror).and_then(|class| class.primitive).filter(|&kind| kind != Kind::Void);
+                kind.map(|kind| self.new_array(Class::primitive_array(kind), length)).into()
+            }
+            _ => self.accessor(method, args),
+        })
+    }
+
+    fn accessor(&mut self, method: &Method, args: &[Value]) -> Built {
+        let (Some((verb, kind, order)), &[_, base, offset, ref operands @ ..]) = (parse(method), args) else {
+            return Built::Not;
+        };
         let field = self.field_at(base, offset, kind);
         let (access, place): (_, Values) = match field {
             Some(field) if verb == Verb::Get && order == Order::Plain && !field.is_volatile() => {
-                return Some(Some(self.load_field(base, field)));
+                return Built::Value(self.load_field(base, field));
             }
             Some(field) => (Access { order, ..Access::field(field) }, [base].into_iter().collect()),
             None => {
@@ -75,30 +96,34 @@ impl Builder {
         let op = match verb {
             Verb::Get => {
                 let value = self.load(access, &place, Facts::default());
-                return Some(Some(if kind == Kind::Boolean {
+                return Built::Value(if kind == Kind::Boolean {
                     self.compare_with(Condition::Ne, value, 0)
                 } else {
                     value
-                }));
+                });
             }
             Verb::Put => {
                 self.store(access, &place, operands[0]);
-                return Some(None);
+                return Built::Void;
             }
             Verb::CompareAndSet | Verb::CompareAndExchange => Op::CompareAndSwap(access),
             Verb::GetAndAdd => Op::GetAndAdd(access),
             Verb::GetAndSet => Op::GetAndSet(access),
         };
         let before = self.effect(op, Type::of(kind), &[&place, operands].concat(), None);
-        Some(Some(if verb == Verb::CompareAndSet { self.compare(Condition::Eq, before, operands[0]) } else { before }))
+        Built::Value(if verb == Verb::CompareAndSet {
+            self.compare(Condition::Eq, before, operands[0])
+        } else {
+            before
+        })
     }
 
     /// The field at a constant offset, if the object's class is known to have one of this kind there.
     fn field_at(&self, base: Value, offset: Value, kind: Kind) -> Option<&'static Field> {
         let (offset, facts) = (self.graph.integer(offset)?, self.facts(base));
-        let statics = self.graph.object(base).and_then(|object| object.mirrored).into_iter().flat_map(|it| it.fields());
-        let own = facts.class.filter(|_| facts.is_non_null)?.ancestry().flat_map(|class| class.fields());
-        let mut fields = own.filter(|field| !field.is_static()).chain(statics.filter(|field| field.is_static()));
+        let statics = self.mirrored(base).into_iter().flat_map(Class::fields);
+        let own = instance_fields(facts.class.filter(|_| facts.is_non_null)?);
+        let mut fields = own.chain(statics.filter(|field| field.is_static()));
         fields.find(|field| i64::from(field.offset) == offset && field.kind == kind)
     }
 }

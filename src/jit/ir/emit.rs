@@ -5,6 +5,9 @@ use bromo_runtime::code::{Binary, Condition, Unary};
 use bromo_runtime::object::Class;
 use bromo_runtime::object::compiled::Reason;
 
+/// How far back in its block an [`Appender`] looks for an equal node.
+const RECENT_NODES: usize = 48;
+
 /// A place at which nodes can be added.
 pub trait Emit: Sized {
     fn graph(&self) -> &Graph;
@@ -134,7 +137,7 @@ impl Emit for Appender<'_> {
     }
 
     fn append(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value {
-        let mut recent = self.graph[self.block].nodes.iter().rev().take(if op.is_pure() { 48 } else { 0 });
+        let mut recent = self.graph[self.block].nodes.iter().rev().take(if op.is_pure() { RECENT_NODES } else { 0 });
         if let Some(&equal) = recent.find(|&&node| self.graph.parts(node) == (op, inputs) && self.graph[node].ty == ty)
         {
             return equal;

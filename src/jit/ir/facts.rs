@@ -35,6 +35,13 @@ impl Facts {
         }
     }
 
+    /// Of a parameter that is given these values.
+    pub fn of_param(graph: &Graph, args: &[Value]) -> Facts {
+        let objects = || args.iter().filter(|&&arg| graph.bits(arg).is_none());
+        let facts = objects().map(|&object| graph[object].facts).reduce(Facts::or).unwrap_or_default();
+        Facts { is_non_null: facts.is_non_null && objects().count() == args.len(), ..facts }
+    }
+
     pub fn exact_class(self) -> Option<&'static Class> {
         self.class.filter(|_| self.is_exact)
     }
@@ -52,7 +59,7 @@ impl Facts {
     }
 
     /// One of them holds.
-    pub fn or(self, other: Facts) -> Facts {
+    fn or(self, other: Facts) -> Facts {
         let class = self.class.zip(other.class).and_then(|(own, new)| {
             if own.is_subtype_of(new) { Some(new) } else { own.ancestry().find(|&shared| new.is_subtype_of(shared)) }
         });

@@ -1,6 +1,6 @@
 //! What the code that dominates a point has already computed and tested.
 
-use super::{Block, Comparison, DominatorPath, Facts, Graph, Op, Value, Values};
+use super::{Block, Comparison, DominatorPath, Facts, Graph, Op, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -26,16 +26,11 @@ impl Known {
     }
 
     pub fn truth(&self, condition: Value) -> Option<bool> {
-        self.latest(self.truths.get(&condition)?)
+        self.path.latest(self.truths.get(&condition)?)
     }
 
     pub fn facts(&self, graph: &Graph, value: Value) -> Facts {
-        self.facts.get(&value).and_then(|list| self.latest(list)).unwrap_or(graph[value].facts)
-    }
-
-    fn latest<T: Copy>(&self, list: &[(Block, T)]) -> Option<T> {
-        // Forgetting is always safe, and keeps a method with many branches linear.
-        list.iter().rev().take(16).find(|(block, _)| self.path.contains(*block)).map(|entry| entry.1)
+        self.facts.get(&value).and_then(|list| self.path.latest(list)).unwrap_or(graph[value].facts)
     }
 
     pub fn learn(&mut self, graph: &Graph, value: Value, more: Facts) {
@@ -54,7 +49,7 @@ impl Known {
         let (op, &[left, right]) = graph.parts(condition) else { return };
         let object = if let (Op::ClassOf, &[object]) = graph.parts(left) { Some(object) } else { None };
         let learnt = match (op, holds, graph.class(right)) {
-            (Op::Compare(Comparison::Eq), false, _) if graph[right].ty == super::Type::Ref => {
+            (Op::Compare(Comparison::Eq), false, _) if graph[right].ty == Type::Ref => {
                 graph.bits(right).map(|_| (left, Facts::NON_NULL))
             }
             (Op::Compare(Comparison::Eq), true, Some(class)) => object.map(|it| (it, Facts::exactly(class))),

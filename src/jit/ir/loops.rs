@@ -79,6 +79,15 @@ impl Loops {
         self.innermost[block].map(|index| &self.all[index])
     }
 
+    pub fn headed_by(&self, block: Block) -> Option<&Loop> {
+        self.around(block).filter(|looped| looped.header == block)
+    }
+
+    /// Those that have no loop inside them.
+    pub fn innermost(&self) -> impl Iterator<Item = &Loop> {
+        self.all.iter().filter(|looped| looped.is_innermost)
+    }
+
     pub fn contains(&self, outer: &Loop, block: Block) -> bool {
         let mut enclosing = std::iter::successors(self.innermost[block], |&index| self.all[index].parent);
         enclosing.any(|index| self.all[index].header == outer.header)
@@ -90,7 +99,7 @@ impl Loop {
         self.blocks.iter().flat_map(|&block| graph[block].nodes.iter().copied())
     }
 
-    /// The poll that starts each iteration, unless it has been removed.
+    /// The poll that starts each iteration, unless it has been removed. Only a counter's narrowing comes before it.
     pub fn poll(&self, graph: &Graph) -> Option<Value> {
         graph[self.header].nodes.iter().copied().take(2).find(|&node| matches!(graph[node].op, Op::Poll { .. }))
     }

@@ -20,20 +20,26 @@ mod fold;
 mod known;
 mod liveness;
 mod loops;
+mod memory;
 mod op;
 mod order;
 mod print;
+mod routine;
+mod state;
 
 pub use emit::{Appender, Emit};
 pub use facts::Facts;
-pub use known::Known;
+pub use known::{Expression, Known};
 pub use liveness::{Liveness, ValueSet};
 pub use loops::{Loop, Loops};
+pub use memory::*;
 pub use op::*;
 pub use order::{DominatorPath, Flow};
+pub use routine::Routine;
+pub use state::{Snapshot, State, VirtualObject};
 
 use super::events::{Decision, Event, Position};
-use bromo_runtime::code::{Pc, Register, Trouble};
+use bromo_runtime::code::{Pc, Trouble};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Method};
 use cranelift_entity::packed_option::PackedOption;
@@ -131,34 +137,6 @@ pub struct Site {
     pub method: &'static Method,
     pub pc: Pc,
     pub caller: Option<SiteId>,
-}
-
-/// What the interpreter needs to take over: one frame, which leads to its callers'.
-#[derive(Clone)]
-pub struct State {
-    pub site: SiteId,
-    pub caller: Option<StateId>,
-    pub registers: SmallVec<[(Register, Value); 6]>,
-    /// In the innermost state, what each [`Op::Removed`] in any of the frames stands for.
-    pub removed: Vec<(Value, Snapshot)>,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Snapshot {
-    /// By now it has been allocated after all.
-    Allocated(Value),
-    Virtual(VirtualObject),
-}
-
-/// An object that exists only as the values of its fields.
-#[derive(Clone, PartialEq)]
-pub struct VirtualObject {
-    pub class: &'static Class,
-    pub length: Option<u32>,
-    pub shared_boxes: Option<Value>,
-    /// Every field or element.
-    pub fields: SmallVec<[(Access, Value); 2]>,
-    pub locks: u32,
 }
 
 /// What passes may know of a constant object. They run beside the collector, and cannot look at it.
@@ -292,14 +270,6 @@ impl Graph {
         self.states.values_mut().for_each(|state| state.update_values(&mut update));
     }
 
-    /// A state like `id`, with other values.
-    pub fn map_state(&mut self, id: StateId, map: &impl Fn(Value) -> Value) -> StateId {
-        let mut state = self.states[id].clone();
-        state.caller = state.caller.map(|caller| self.map_state(caller, map));
-        state.update_values(&mut |value| *value = map(*value));
-        self.states.push(state)
-    }
-
     /// Runs `change`, which alters no existing state, and undoes it if it fails.
     pub fn attempt<E>(&mut self, change: impl FnOnce(&mut Graph) -> Result<(), E>) -> Result<(), E> {
         let before = (self.nodes.clone(), self.blocks.clone(), self.constants.clone(), self.replacements.clone());
@@ -311,11 +281,6 @@ impl Graph {
                 (abandoned.registers, abandoned.removed) = Default::default();
             }
         })
-    }
-
-    /// A state and its callers', innermost first.
-    pub fn frames(&self, id: StateId) -> impl Iterator<Item = StateId> {
-        std::iter::successors(Some(id), |&inner| self.states[inner].caller)
     }
 
     /// The nodes in its blocks.
@@ -392,29 +357,6 @@ impl End {
             update(value);
         }
         self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args).for_each(update);
-    }
-}
-
-impl State {
-    /// Visits the values of this frame alone.
-    pub fn for_each_value(&self, mut visit: impl FnMut(Value)) {
-        self.registers.iter().for_each(|&(_, value)| visit(value));
-        for (_, snapshot) in &self.removed {
-            match snapshot {
-                Snapshot::Allocated(value) => visit(*value),
-                Snapshot::Virtual(object) => object.fields.iter().for_each(|&(_, value)| visit(value)),
-            }
-        }
-    }
-
-    fn update_values(&mut self, update: &mut impl FnMut(&mut Value)) {
-        self.registers.iter_mut().for_each(|(_, value)| update(value));
-        for (_, snapshot) in &mut self.removed {
-            match snapshot {
-                Snapshot::Allocated(value) => update(value),
-                Snapshot::Virtual(object) => object.fields.iter_mut().for_each(|(_, value)| update(value)),
-            }
-        }
     }
 }
 

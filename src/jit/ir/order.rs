@@ -1,8 +1,11 @@
 //! The order of a graph's blocks, their predecessors and their dominators.
 
-use super::{Block, Graph};
+use super::{Block, End, Graph, Value};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
+
+/// Older knowledge of a value is forgotten. That is always safe, and keeps a method with many branches linear.
+const RECENT_ENTRIES: usize = 16;
 
 /// An edge, as its source block and its index among that block's edges.
 pub type EdgeId = (Block, usize);
@@ -56,6 +59,20 @@ impl Flow {
     /// Whether some edge comes back to the block.
     pub fn is_header(&self, block: Block) -> bool {
         self.predecessors[block].iter().any(|&(source, _)| !self.is_forward(source, block))
+    }
+
+    /// How many edges enter each block, for a pass to keep up to date as it moves them.
+    pub fn edges_in(&self) -> SecondaryMap<Block, usize> {
+        let mut counts = SecondaryMap::new();
+        self.order.iter().for_each(|&block| counts[block] = self.predecessors[block].len());
+        counts
+    }
+
+    /// If one way of a branch is all that enters the block: its condition, and whether that holds there.
+    pub fn entry_condition(&self, graph: &Graph, block: Block) -> Option<(Value, bool)> {
+        let [(source, _)] = self.predecessors[block][..] else { return None };
+        let End::Branch { condition, edges, .. } = &graph[source].end else { return None };
+        Some((*condition, edges[0].target == block))
     }
 
     pub fn dominator(&self, block: Block) -> Option<Block> {
@@ -127,6 +144,11 @@ impl DominatorPath {
 
     pub fn contains(&self, block: Block) -> bool {
         self.path.get(self.tree[block].1) == Some(&block)
+    }
+
+    /// Of the entries in `list`, the last that was made in a block on the path.
+    pub fn latest<T: Copy>(&self, list: &[(Block, T)]) -> Option<T> {
+        list.iter().rev().take(RECENT_ENTRIES).find(|(block, _)| self.contains(*block)).map(|entry| entry.1)
     }
 
     pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {

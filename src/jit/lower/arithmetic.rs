@@ -118,7 +118,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// The processor traps on the smallest value over minus one, where Java wraps.
+    /// The processor traps on the smallest value over minus one, where Java wraps. For `srem`, Cranelift sees to that.
     fn divide(&mut self, ty: clif::Type, dividend: clif::Value, divisor: clif::Value) -> clif::Value {
         let (negates, done) = (self.new_cold_block(), self.new_block());
         let is_minus_one = self.f.ins().icmp_imm_s(IntCC::Equal, divisor, -1);

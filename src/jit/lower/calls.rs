@@ -184,7 +184,7 @@ impl Lowerer<'_> {
 
     /// One comparison covers both a full stack and a request to stop.
     pub(super) fn poll(&mut self, node: Value, is_entry: bool) {
-        let live = self.live_across.pop().unwrap_or_default();
+        let live = self.take_live();
         let (rejoin, slow) = (self.new_rejoin(&live, None), self.new_cold_block());
         let limit = self.thread_field(types::I64, offset_of!(Thread, limit));
         let must_stop = match is_entry {

@@ -112,7 +112,11 @@ impl Lowerer<'_> {
         match known {
             Some(known) if known.is_final() => self.branch_if_equal(class, wanted, ways, next),
             Some(known) if (known.depth as usize) < DISPLAY_DEPTH => {
-                let ancestor = self.read(types::I32, address, offset_of!(Class, display) + 4 * known.depth as usize);
+                let ancestor = self.read(
+                    types::I32,
+                    address,
+                    offset_of!(Class, display) + size_of::<u32>() * known.depth as usize,
+                );
                 self.branch_if_equal(ancestor, wanted, ways, next);
             }
             Some(known) if known.is_interface() => {
@@ -132,7 +136,7 @@ impl Lowerer<'_> {
                 let is_distant =
                     self.f.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, depth, DISPLAY_DEPTH as i64);
                 self.leave_if(is_distant, distant);
-                let entry = self.indexed(address, depth, 2);
+                let entry = self.indexed(address, depth, size_of::<u32>().ilog2() as u8);
                 let ancestor = self.read(types::I32, entry, offset_of!(Class, display));
                 self.branch_if_equal(ancestor, wanted, ways, next);
 

@@ -4,14 +4,28 @@
 //! in registers what it uses, and leaves the rest in slots, where its exits want them anyway.
 
 use super::{Lowerer, machine_type};
-use crate::jit::ir::{Block, Edge, End, Loop, StateId, Type, Value};
-use cranelift_codegen::ir::{self as clif, InstBuilder};
+use crate::jit::ir::{Block, Edge, Loop, StateId, Type, Value};
+use cranelift_codegen::ir as clif;
 use rustc_hash::FxHashMap;
 
 /// How many registers of each kind, integer and floating-point, a loop may spend on what it does not change.
 const LOOP_REGISTERS: [usize; 2] = [11, 12];
 /// In a loop that calls this often for each iteration, nothing stays in a register.
 const MANY_CALLS: f32 = 0.3;
+/// A value is worth a register if the loop uses it in this share of its iterations.
+const OFTEN: f32 = 0.1;
+/// A loop with fewer iterations would cost the values that it does not use a trip through memory. So a few of
+/// those stay where they are, as long as some registers are left to spare.
+const SHORT_LOOP: f32 = 16.0;
+const MOST_BYSTANDERS: usize = 3;
+const SPARE_REGISTERS: usize = 2;
+/// After a merge, a value is in a register, or in its slot, if it is on paths with this share of the runs.
+const REGISTER_SHARE: f32 = 0.7;
+const SLOT_SHARE: f32 = 0.9;
+/// Keeps the shares defined where no path is expected to run.
+const LEAST_FREQUENCY: f32 = 1e-9;
+/// So many constants may stay in registers from one block to the next.
+const MOST_CONSTANTS: usize = 16;
 
 #[derive(Clone, Copy)]
 struct Place {
@@ -104,14 +118,14 @@ impl Lowerer<'_> {
     fn merge_shape(&mut self, arrivals: &[Arrival]) -> (Shape, Vec<Place>) {
         let (mut shape, mut common) =
             (Shape { block: self.new_block(), passed: Vec::new(), stored: Vec::new() }, Vec::new());
-        let weight = |arrival: &Arrival| arrival.frequency.max(1e-9);
+        let weight = |arrival: &Arrival| arrival.frequency.max(LEAST_FREQUENCY);
         let total: f32 = arrivals.iter().map(weight).sum();
         for (index, first) in arrivals[0].live.iter().enumerate() {
             let share = |has: &dyn Fn(&Place) -> bool| {
                 arrivals.iter().filter(|it| has(&it.live[index])).map(weight).sum::<f32>() / total
             };
-            let has_register = share(&|place| place.register.is_some()) > 0.7;
-            if !has_register || share(&|place| place.is_stored) > 0.9 {
+            let has_register = share(&|place| place.register.is_some()) > REGISTER_SHARE;
+            if !has_register || share(&|place| place.is_stored) > SLOT_SHARE {
                 shape.stored.push(first.value);
             }
             if first.register.is_some() && arrivals.iter().all(|arrival| arrival.live[index].register == first.register)
@@ -129,40 +143,12 @@ impl Lowerer<'_> {
     }
 
     fn loop_shape(&mut self, entry: &Arrival) -> Shape {
-        let (graph, header) = (self.graph, self.block);
-        let mut shape = Shape { block: self.new_block(), passed: Vec::new(), stored: Vec::new() };
-        let calls = |looped: &Loop| -> f32 {
-            let in_block = |&block: &Block| {
-                graph[block].nodes.iter().filter(|&&node| graph[node].op.is_call()).count() as f32
-                    * graph[block].frequency
-            };
-            looped.blocks.iter().map(in_block).sum()
-        };
-        let tight = self
-            .loops
-            .around(header)
-            .filter(|it| it.header == header && it.is_innermost && calls(it) < MANY_CALLS * graph[header].frequency);
-        if let Some(looped) = tight {
-            let mut room = LOOP_REGISTERS;
-            let mut takes_register = |value: Value| {
-                let left = &mut room[usize::from(graph[value].ty.uses_float_register())];
-                left.checked_sub(1).map(|rest| *left = rest).is_some()
-            };
-            graph[header].params.iter().for_each(|&param| _ = takes_register(param));
-            let used = self.invariants_by_use(looped, entry);
-            shape.passed.extend(used.into_iter().filter(|&value| takes_register(value)));
-            // A few more stay where they are, so that a short loop does not cost them a trip through memory.
-            let bystanders = entry.live.iter().filter(|it| !it.is_stored && !shape.passed.contains(&it.value));
-            let bystanders: Vec<Value> = bystanders.map(|place| place.value).collect();
-            let is_short = looped.trips(graph) < 16.0 && !looped.nodes(graph).any(|node| graph[node].op.is_safepoint());
-            if is_short && (0..2).all(|_| room[0].checked_sub(1).map(|rest| room[0] = rest).is_some()) {
-                shape
-                    .passed
-                    .extend(bystanders.into_iter().filter(|&it| graph[it].ty != Type::Ref).take(room[0].min(3)));
-            }
-        }
+        let tight = self.loops.headed_by(self.block).filter(|looped| self.is_tight(looped));
+        let passed = tight.map_or(Vec::new(), |looped| self.worth_registers(looped, entry));
+        let mut shape = Shape { block: self.new_block(), passed, stored: Vec::new() };
         for place in &entry.live {
-            let is_vector = matches!(graph[place.value].ty, Type::Vector(_));
+            // A vector does not fit a slot.
+            let is_vector = matches!(self.graph[place.value].ty, Type::Vector(_));
             if is_vector && !shape.keeps(place.value) {
                 shape.passed.push(place.value);
             } else if place.is_stored || !shape.keeps(place.value) {
@@ -170,6 +156,35 @@ impl Lowerer<'_> {
             }
         }
         shape
+    }
+
+    /// Whether a register would usually last from one iteration to the next.
+    fn is_tight(&self, looped: &Loop) -> bool {
+        let graph = self.graph;
+        let calls_in = |&block: &Block| {
+            graph[block].nodes.iter().filter(|&&node| graph[node].op.is_call()).count() as f32 * graph[block].frequency
+        };
+        looped.is_innermost
+            && looped.blocks.iter().map(calls_in).sum::<f32>() < MANY_CALLS * graph[looped.header].frequency
+    }
+
+    /// The values from outside a tight loop that stay in registers while it runs.
+    fn worth_registers(&self, looped: &Loop, entry: &Arrival) -> Vec<Value> {
+        let (graph, mut room) = (self.graph, LOOP_REGISTERS);
+        let mut takes_register = |value: Value| {
+            let left = &mut room[usize::from(graph[value].ty.uses_float_register())];
+            left.checked_sub(1).map(|rest| *left = rest).is_some()
+        };
+        graph[looped.header].params.iter().for_each(|&param| _ = takes_register(param));
+        let mut kept = self.invariants_by_use(looped, entry);
+        kept.retain(|&value| takes_register(value));
+        if looped.trips(graph) < SHORT_LOOP && !looped.nodes(graph).any(|node| graph[node].op.is_safepoint()) {
+            let unstored = entry.live.iter().filter(|place| !place.is_stored).map(|place| place.value);
+            let bystanders = unstored.filter(|value| !kept.contains(value) && graph[*value].ty != Type::Ref);
+            let count = room[0].saturating_sub(SPARE_REGISTERS).min(MOST_BYSTANDERS);
+            kept.extend(bystanders.take(count).collect::<Vec<_>>());
+        }
+        kept
     }
 
     /// What the loop's code often uses and does not change, the most used first.
@@ -182,53 +197,19 @@ impl Lowerer<'_> {
         let is_invariant = |value: Value| {
             self.is_costly_constant(value) || entry.live.binary_search_by_key(&value, |place| place.value).is_ok()
         };
-        let often = 0.1 * self.graph[looped.header].frequency;
+        let often = OFTEN * self.graph[looped.header].frequency;
         let mut used: Vec<_> =
             uses.into_iter().filter(|&(value, count)| count >= often && is_invariant(value)).collect();
         used.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         used.into_iter().map(|(value, _)| value).collect()
     }
 
-    pub(super) fn leave_block(&mut self) {
-        let (graph, frequency) = (self.graph, self.graph[self.block].frequency);
-        let end = &graph[self.block].end;
-        match *end {
-            End::Return(value) => {
-                let result = match value {
-                    Some(value) => Some(self.get(value)),
-                    None => (self.result != Type::Void).then(|| self.zero(machine_type(self.result))),
-                };
-                self.f.ins().return_(result.as_slice());
-                return;
-            }
-            End::Exit { reason, state, site } => return self.exit(state, reason, site, None),
-            End::Jump(ref edge) if self.headers.contains_key(&edge.target) => return self.jump_back(edge),
-            _ => {}
-        }
-        let is_cold = |edge: &Edge| self.is_cold.contains(edge.target) || self.is_cold.contains(self.block);
-        let coldness: Vec<bool> = end.edges().iter().map(is_cold).collect();
-        let blocks: Vec<_> =
-            coldness.iter().map(|&cold| if cold { self.new_cold_block() } else { self.f.create_block() }).collect();
-        let mut shares = vec![1.0 / blocks.len() as f32; blocks.len()];
-        match *end {
-            End::Branch { condition, ref edges, probability } => {
-                shares = vec![probability, 1.0 - probability];
-                let stays =
-                    |edge: &Edge| self.loops.around(self.block).is_none_or(|it| self.loops.contains(it, edge.target));
-                let first_is_next =
-                    if stays(&edges[0]) == stays(&edges[1]) { probability >= 0.5 } else { stays(&edges[0]) };
-                self.branch_on(
-                    condition,
-                    !first_is_next,
-                    blocks[usize::from(first_is_next)],
-                    blocks[usize::from(!first_is_next)],
-                );
-            }
-            End::Switch { key, ref cases, .. } => self.switch(key, cases, &blocks),
-            _ => self.jump(blocks[0], &[]),
-        }
+    /// Notes where the values are on each edge of the block, whose code has just gone to `blocks`.
+    pub(super) fn follow_edges(&mut self, blocks: Vec<clif::Block>, shares: Vec<f32>) {
+        let graph = self.graph;
+        let (end, frequency) = (&graph[self.block].end, graph[self.block].frequency);
         let costly = self.places.in_register.members().iter().filter(|&&value| graph[value].op.is_constant());
-        let constants: Vec<Place> = costly.take(16).map(|&value| self.place(value)).collect();
+        let constants: Vec<Place> = costly.take(MOST_CONSTANTS).map(|&value| self.place(value)).collect();
         let arrivals: Vec<Arrival> = (end.edges().iter().zip(blocks).zip(shares))
             .map(|((edge, block), share)| Arrival {
                 block,
@@ -250,25 +231,10 @@ impl Lowerer<'_> {
         }
     }
 
-    fn jump_back(&mut self, edge: &Edge) {
+    pub(super) fn jump_back(&mut self, edge: &Edge) {
         if let Some(shape) = self.headers.remove(&edge.target) {
             self.conform(&shape, edge.args.iter().copied());
             self.headers.insert(edge.target, shape);
         }
-    }
-
-    /// The last of `blocks` is the default.
-    fn switch(&mut self, key: Value, cases: &[(i32, usize)], blocks: &[clif::Block]) {
-        let (mut switch, default, key) = (cranelift_frontend::Switch::new(), blocks[blocks.len() - 1], self.get(key));
-        for (index, &(case, edge)) in cases.iter().enumerate() {
-            switch.set_entry((case as u32).into(), blocks[edge]);
-            // Filling a small gap keeps the cases on both sides in one jump table.
-            let next =
-                cases.get(index + 1).map(|next| next.0).filter(|&next| cases.len() > 3 && next.abs_diff(case) <= 8);
-            next.into_iter()
-                .flat_map(|next| case + 1..next)
-                .for_each(|gap| switch.set_entry((gap as u32).into(), default));
-        }
-        switch.emit(&mut self.f, key, default);
     }
 }

@@ -1,6 +1,8 @@
 //! Loads, stores and atomics, with compressed references, the write barrier and Java's memory model.
 //!
 //! Where the processor keeps stores in order, only a volatile store and a full fence cost anything.
+//! A volatile load is then a plain one: with its optimiser off, Cranelift treats every load as a side
+//! effect, and neither drops it, repeats it nor moves it past another.
 
 use super::{Lowerer, machine_type};
 use crate::jit::ir::{Access, Op, Order, Type, Value};
@@ -8,6 +10,9 @@ use bromo_runtime::arch::ORDERED_STORES;
 use bromo_runtime::object::{CARD_TABLE, Kind, layout};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 use std::sync::atomic::Ordering::Relaxed;
+
+/// Below this, an index still fits an offset once it is scaled.
+const LARGEST_CONSTANT_INDEX: i64 = 1 << 24;
 
 /// Vectors, and `Unsafe`'s accesses, need not be aligned.
 fn heap() -> MemFlagsData {
@@ -34,6 +39,10 @@ impl Lowerer<'_> {
         self.f.ins().atomic_load(ty, MemFlagsData::trusted(), address)
     }
 
+    pub(super) fn write(&mut self, value: clif::Value, address: clif::Value, offset: usize) {
+        self.f.ins().store(MemFlagsData::trusted(), value, address, offset as i32);
+    }
+
     pub(super) fn indexed(&mut self, base: clif::Value, index: clif::Value, shift: u8) -> clif::Value {
         let wide = self.as_word(index);
         let scaled = if shift == 0 { wide } else { self.f.ins().ishl_imm_u(wide, i64::from(shift)) };
@@ -45,7 +54,7 @@ impl Lowerer<'_> {
     fn address(&mut self, access: Access, place: &[Value]) -> (clif::Value, i32) {
         let base = self.get(place[0]);
         let Some(&index) = place.get(1) else { return (base, access.offset) };
-        let constant = self.graph.integer(index).filter(|index| (0..1 << 24).contains(index));
+        let constant = self.graph.integer(index).filter(|index| (0..LARGEST_CONSTANT_INDEX).contains(index));
         if let Some(offset) = constant.and_then(|index| access.offset.checked_add((index << access.shift) as i32)) {
             return (base, offset);
         }

@@ -4,13 +4,16 @@
 //! put each operation where it belongs, and it knows nothing of a collector that moves objects.
 #![forbid(unsafe_code)]
 
+mod allocation;
 mod arithmetic;
 mod calls;
 mod conditions;
 mod edges;
+mod ends;
 mod exits;
+mod locks;
 mod memory;
-mod objects;
+mod metadata;
 mod places;
 mod prepare;
 
@@ -100,7 +103,7 @@ pub fn lower(
     let (loops, liveness) = (Loops::of(graph, &flow), Liveness::of(graph, &flow, |_| true));
     let params = graph[Graph::ENTRY].params.iter().map(|&param| machine_type(graph[param].ty));
     function.signature = signature(JAVA, [types::I64].into_iter().chain(params), result);
-    let row = function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
+    let row = function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, places::SLOT_SHIFT));
     let mut context = FunctionBuilderContext::new();
     let mut lowerer = Lowerer {
         is_cold: cold_blocks(graph, &flow, &loops),
@@ -132,7 +135,7 @@ pub fn lower(
         lowerer.lower_block(block);
     }
     lowerer.fill_exit_blocks();
-    lowerer.f.func.sized_stack_slots[row].size = lowerer.slots.count() * 8;
+    lowerer.f.func.sized_stack_slots[row].size = lowerer.slots.size();
     lowerer.f.seal_all_blocks();
     lowerer.f.finalize(isa.frontend_config());
     Lowered { tables: lowerer.tables, row }

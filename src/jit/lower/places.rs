@@ -11,6 +11,11 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
+/// A slot has eight bytes.
+pub(super) const SLOT_SHIFT: u8 = 3;
+/// Nodes that are close together share frame states. A block's scan remembers this many, so as not to read them again.
+const RECENT_STATES: usize = 32;
+
 #[derive(Default)]
 pub(super) struct Places {
     registers: SecondaryMap<Value, Option<clif::Value>>,
@@ -74,8 +79,13 @@ impl Slots {
         })
     }
 
-    pub fn count(&self) -> u32 {
-        self.taken_until.len() as u32
+    fn offset(&mut self, value: Value) -> i32 {
+        i32::from(self.of(value)) << SLOT_SHIFT
+    }
+
+    /// In bytes, of the whole row.
+    pub fn size(&self) -> u32 {
+        (self.taken_until.len() as u32) << SLOT_SHIFT
     }
 }
 
@@ -100,7 +110,7 @@ impl Lowerer<'_> {
         for (node, state, inputs) in [end].into_iter().chain(nodes) {
             node.into_iter().for_each(|node| live.remove(node));
             for frame in state.into_iter().flat_map(|state| graph.frames(state)) {
-                if read.iter().rev().take(32).any(|&earlier| earlier == frame) {
+                if read.iter().rev().take(RECENT_STATES).any(|&earlier| earlier == frame) {
                     break;
                 }
                 read.push(frame);
@@ -155,14 +165,14 @@ impl Lowerer<'_> {
                 self.f.ins().load(ty, MemFlagsData::trusted(), root, 0)
             }
             _ => {
-                let offset = i32::from(self.slots.of(value)) * 8;
+                let offset = self.slots.offset(value);
                 self.f.ins().stack_load(types::I64, ty, self.slots.row, offset)
             }
         }
     }
 
     pub(super) fn write_slot(&mut self, value: Value, register: clif::Value) {
-        let offset = i32::from(self.slots.of(value)) * 8;
+        let offset = self.slots.offset(value);
         self.f.ins().stack_store(types::I64, register, self.slots.row, offset);
     }
 
@@ -174,9 +184,14 @@ impl Lowerer<'_> {
         }
     }
 
+    /// What lives across the safepoint that is being lowered. Each asks once.
+    pub(super) fn take_live(&mut self) -> Vec<Value> {
+        self.live_across.pop().expect("the block's scan has found each of its safepoints")
+    }
+
     /// Stores what lives across the call that is being lowered, and gives that.
     pub(super) fn store_for_call(&mut self) -> Vec<Value> {
-        let live = self.live_across.pop().unwrap_or_default();
+        let live = self.take_live();
         for &value in &live {
             self.store_aside(value);
             self.places.stored.insert(value);

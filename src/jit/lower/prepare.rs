@@ -4,8 +4,12 @@
 //! processor keeps the outcome of a comparison in flags that do not last.
 
 use crate::jit::ir::{Block, End, Flow, Graph, Op, Value, ValueSet, Values};
+use crate::jit::opt::remove_unused;
 use bromo_runtime::code::Binary;
 use cranelift_entity::EntitySet;
+
+/// Each step that waits is searched for in every later node.
+const MOST_DELAYED: usize = 4;
 
 /// Gives the conditions whose user is to compute them.
 pub fn fuse_conditions(graph: &mut Graph) -> EntitySet<Value> {
@@ -27,7 +31,7 @@ pub fn fuse_conditions(graph: &mut Graph) -> EntitySet<Value> {
             }
         }
     }
-    crate::jit::opt::remove_unused(graph, &Flow::of(graph));
+    remove_unused(graph, &Flow::of(graph));
     fused
 }
 
@@ -63,7 +67,7 @@ fn delay_steps(graph: &mut Graph, block: Block) {
         waiting.retain(|step| !needed.contains(step));
         match graph.parts(node) {
             (Op::Binary(Binary::IAdd | Binary::LAdd), &[from, by])
-                if graph[from].op == Op::Param && graph.bits(by).is_some() && waiting.len() < 4 =>
+                if graph[from].op == Op::Param && graph.bits(by).is_some() && waiting.len() < MOST_DELAYED =>
             {
                 waiting.push(node);
             }

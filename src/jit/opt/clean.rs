@@ -36,7 +36,7 @@ fn replace_constant_params(graph: &mut Graph, flow: &Flow) -> bool {
 
 pub fn remove_unused(graph: &mut Graph, flow: &Flow) {
     let (mut needed, mut states) = (EntitySet::<Value>::with_capacity(graph.nodes.len()), EntitySet::<StateId>::new());
-    let mut param_places: SecondaryMap<Value, Option<(Block, u16)>> = SecondaryMap::new();
+    let mut param_places: SecondaryMap<Value, Option<(Block, u32)>> = SecondaryMap::new();
     let mut pending: Vec<Value> = graph[Graph::ENTRY].params.clone();
     let mut need_state = |pending: &mut Vec<Value>, state: Option<StateId>| {
         let frames = state.into_iter().flat_map(|state| graph.frames(state)).take_while(|&frame| states.insert(frame));
@@ -55,7 +55,7 @@ pub fn remove_unused(graph: &mut Graph, flow: &Flow) {
             need_state(&mut pending, graph[value].state);
             if let Some((block, index)) = param_places[value] {
                 let edges = flow.predecessors[block].iter().map(|&(source, edge)| &graph[source].end.edges()[edge]);
-                pending.extend(edges.map(|edge| edge.args[usize::from(index)]));
+                pending.extend(edges.map(|edge| edge.args[index as usize]));
             }
         }
     }
@@ -75,9 +75,8 @@ pub fn remove_unused(graph: &mut Graph, flow: &Flow) {
 }
 
 fn shorten_jumps(graph: &mut Graph, flow: &Flow) {
+    let mut edges_in = flow.edges_in();
     // Later blocks first, so that each finds its successor already shortened.
-    let mut edges_in: SecondaryMap<Block, usize> = SecondaryMap::new();
-    flow.order.iter().for_each(|&block| edges_in[block] = flow.predecessors[block].len());
     for &block in flow.order.iter().rev() {
         let mut end = std::mem::replace(&mut graph[block].end, End::Return(None));
         for edge in end.edges_mut() {

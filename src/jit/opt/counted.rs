@@ -6,6 +6,9 @@
 use crate::jit::ir::*;
 use bromo_runtime::code::{Binary, Condition};
 
+/// Of entering the faster loop, and of going round it again.
+const FAST_PROBABILITY: f32 = 0.9;
+
 pub struct Counted {
     pub body: Block,
     pub preheader: Block,
@@ -73,7 +76,7 @@ impl Counted {
         let no = e.int(0);
         let condition = e.select(is_allowed, has_enough, no);
         let edges = [Edge::to(ahead), Edge { target: join, args: original.clone() }];
-        graph[self.preheader].end = End::Branch { condition, edges, probability: 0.9 };
+        graph[self.preheader].end = End::Branch { condition, edges, probability: FAST_PROBABILITY };
 
         let params: Values = start.iter().map(|&value| graph.new_param(fast, graph[value].ty)).collect();
         graph[ahead].end = End::Jump(Edge { target: fast, args: start });
@@ -82,7 +85,7 @@ impl Counted {
         next.push(e.binary_with(Binary::LAdd, params[params.len() - 1], stride));
         let condition = e.compare(is_before, next[next.len() - 1], stop);
         let edges = [Edge { target: fast, args: next.clone() }, Edge::to(after)];
-        graph[fast].end = End::Branch { condition, edges, probability: 0.9 };
+        graph[fast].end = End::Branch { condition, edges, probability: FAST_PROBABILITY };
 
         let args = finish(&mut Appender { graph, block: after, site }, &next);
         graph[after].end = End::Jump(Edge { target: join, args });

@@ -93,10 +93,9 @@ impl Hoister<'_> {
         let (op, inputs) = self.graph.parts(node);
         inputs.iter().all(|&input| self.is_invariant(input))
             && match op {
-                Op::Load(Access { alias, order, .. }) => {
-                    order == Order::Plain
-                        && alias != Alias::Any
-                        && !self.changes.iter().any(|&changed| alias.is_changed_by(changed))
+                Op::Load(access) => {
+                    access.is_ordinary()
+                        && !self.changes.iter().any(|&changed| access.alias.is_changed_by(changed))
                         && self.is_checked(op, inputs)
                 }
                 _ => op.is_pure() && (!op.needs_check() || self.is_checked(op, inputs)),

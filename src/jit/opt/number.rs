@@ -20,10 +20,15 @@ struct Memory {
     /// The version of all that a call may change, and of final fields.
     mutable: u32,
     finals: u32,
+    /// The aliases that have changed since, each with its own.
     later: SmallVec<[(Alias, u32); 4]>,
 }
 
 impl Memory {
+    fn unknown(version: u32) -> Memory {
+        Memory { mutable: version, finals: version, later: SmallVec::new() }
+    }
+
     fn version(&self, alias: Alias) -> u32 {
         let general = if matches!(alias, Alias::Final(_)) { self.finals } else { self.mutable };
         self.later.iter().find(|entry| entry.0 == alias).map_or(general, |entry| entry.1)
@@ -32,7 +37,7 @@ impl Memory {
     fn change(&mut self, changed: Alias, version: u32) {
         self.later.retain(|(alias, _)| !alias.is_changed_by(changed));
         if self.later.len() == MOST_ALIASES {
-            *self = Memory { mutable: version, finals: version, later: SmallVec::new() };
+            *self = Memory::unknown(version);
         } else if changed == Alias::Any {
             self.mutable = version;
         } else {
@@ -44,10 +49,9 @@ impl Memory {
         let agreed = |a: u32, b: u32| if a == b { a } else { fresh };
         let only_there = other.later.iter().filter(|there| self.later.iter().all(|here| here.0 != there.0));
         let aliases = self.later.iter().chain(only_there).map(|entry| entry.0);
-        let mut later: SmallVec<_> = aliases.map(|it| (it, agreed(self.version(it), other.version(it)))).collect();
+        let later: SmallVec<_> = aliases.map(|it| (it, agreed(self.version(it), other.version(it)))).collect();
         if later.len() > MOST_ALIASES {
-            later.clear();
-            return Memory { mutable: fresh, finals: fresh, later };
+            return Memory::unknown(fresh);
         }
         Memory { mutable: agreed(self.mutable, other.mutable), finals: agreed(self.finals, other.finals), later }
     }
@@ -74,7 +78,7 @@ pub fn run(graph: &mut Graph) {
         numberer.memory =
             earlier.map(|edge| after[edge.0].clone()).reduce(|a, b| a.merge(&b, fresh)).unwrap_or_default();
         if flow.is_header(block) {
-            numberer.enter_loop(loops.around(block).filter(|found| found.header == block));
+            numberer.enter_loop(loops.headed_by(block));
         }
         numberer.enter(block, &flow);
         for node in std::mem::take(&mut numberer.graph[block].nodes) {
@@ -96,7 +100,7 @@ impl Numberer<'_> {
     fn enter_loop(&mut self, natural: Option<&Loop>) {
         let fresh = self.fresh_version();
         let Some(natural) = natural else {
-            self.memory = Memory { mutable: fresh, finals: fresh, later: SmallVec::new() };
+            self.memory = Memory::unknown(fresh);
             return;
         };
         let changes = natural.nodes(self.graph).filter_map(|node| self.graph[node].op.changes());
@@ -107,10 +111,8 @@ impl Numberer<'_> {
         self.block = block;
         self.known.path.add(block, flow.dominator(block));
         self.known.path.enter(block);
-        if let [(source, _)] = flow.predecessors[block][..]
-            && let End::Branch { condition, edges, .. } = &self.graph[source].end
-        {
-            self.known.assume(self.graph, *condition, edges[0].target == block);
+        if let Some((condition, holds)) = flow.entry_condition(self.graph, block) {
+            self.known.assume(self.graph, condition, holds);
         }
     }
 
@@ -127,7 +129,7 @@ impl Numberer<'_> {
             }
         }
         let expression = match op {
-            Op::Load(access) if is_plain(access) => Some((op, inputs.clone(), self.memory.version(access.alias))),
+            Op::Load(access) if access.is_ordinary() => Some((op, inputs.clone(), self.memory.version(access.alias))),
             _ => op.is_pure().then(|| (op, inputs.clone(), 0)),
         };
         if let Some(equal) = self.fold(op, ty, &inputs).or_else(|| self.find(expression.as_ref()?, ty)) {
@@ -146,7 +148,7 @@ impl Numberer<'_> {
             self.memory.change(changed, version);
         }
         if let (Op::Store(access), Some(value)) = (op, inputs.pop())
-            && is_plain(access)
+            && access.is_ordinary()
         {
             let loaded = as_loaded(self, access.kind, value);
             self.known.remember((Op::Load(access), inputs, self.memory.version(access.alias)), loaded);
@@ -154,14 +156,10 @@ impl Numberer<'_> {
         true
     }
 
-    fn find(&mut self, expression: &(Op, Values, u32), ty: Type) -> Option<Value> {
+    fn find(&mut self, expression: &Expression, ty: Type) -> Option<Value> {
         let found = self.known.find(expression).filter(|&found| self.graph[found].ty == ty)?;
         Some(self.known.truth(found).map_or(found, |holds| self.int(holds.into())))
     }
-}
-
-fn is_plain(access: Access) -> bool {
-    access.order == Order::Plain && access.alias != Alias::Any
 }
 
 /// What a load of this kind gives after a store of `value`.

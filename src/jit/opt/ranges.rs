@@ -12,6 +12,9 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// The runtime refuses longer ones, so an index plus two does not overflow.
+const LONGEST_ARRAY: i64 = i32::MAX as i64 - 2;
+
 /// Both ends are included.
 #[derive(Clone, Copy, PartialEq)]
 struct Range(i64, i64);
@@ -62,9 +65,9 @@ pub fn run(graph: &mut Graph) {
 
 impl Analysis<'_> {
     fn range(&self, value: Value) -> Range {
-        let known = self.ranges[value].iter().rev().take(16).find(|(block, _)| self.path.contains(*block));
+        let known = self.path.latest(&self.ranges[value]);
         let constant = self.graph.integer(value).map(|constant| Range(constant, constant));
-        constant.or(known.map(|it| it.1)).unwrap_or(Range::of_kind(self.graph[value].ty.kind()))
+        constant.or(known).unwrap_or(Range::of_kind(self.graph[value].ty.kind()))
     }
 
     fn narrow(&mut self, value: Value, Range(low, high): Range) {
@@ -78,12 +81,17 @@ impl Analysis<'_> {
     fn enter(&mut self, block: Block, flow: &Flow) {
         self.path.add(block, flow.dominator(block));
         self.path.enter(block);
-        let (graph, sources) = (&*self.graph, &flow.predecessors[block]);
-        if let [(source, _)] = sources[..]
-            && let End::Branch { condition, edges, .. } = &graph[source].end
-        {
-            self.assume(*condition, edges[0].target == block);
-        } else if let (true, &[(preheader, _), (latch, _)]) = (graph[block].is_counted, &sources[..])
+        if let Some((condition, holds)) = flow.entry_condition(self.graph, block) {
+            self.assume(condition, holds);
+        } else if self.graph[block].is_counted {
+            self.narrow_counter(block, flow);
+        }
+    }
+
+    /// `bounds` has made sure that a counted loop's counter stays between its first value and its end.
+    fn narrow_counter(&mut self, block: Block, flow: &Flow) {
+        let graph = &*self.graph;
+        if let [(preheader, _), (latch, _)] = flow.predecessors[block][..]
             && let End::Jump(entry) = &graph[preheader].end
             && let Some((&counter, &first)) = graph[block].params.last().zip(entry.args.last())
             && let Some((Op::Compare(_), &[left, right])) = graph[latch].end.input().map(|it| graph.parts(it))
@@ -185,7 +193,7 @@ impl Analysis<'_> {
     fn range_of(&self, op: Op, ty: Type, inputs: &[Value]) -> Option<Range> {
         let whole = Some(Range::of_kind(ty.kind())).filter(|_| matches!(ty, Type::Int | Type::Long))?;
         let range = match (op, inputs) {
-            (Op::Length, _) => Range(0, whole.1 - 2),
+            (Op::Length, _) => Range(0, LONGEST_ARRAY),
             (Op::Load(access), _) => Range::of_kind(access.kind),
             (Op::Compare(_) | Op::Not, _) => Range(0, 1),
             (Op::Select, &[_, a, b]) => self.range(a).union(self.range(b)),

@@ -13,8 +13,7 @@ const MOST_WORK: usize = 5;
 
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
-    let mut edges_in: SecondaryMap<Block, usize> = SecondaryMap::new();
-    flow.order.iter().for_each(|&block| edges_in[block] = flow.predecessors[block].len());
+    let mut edges_in = flow.edges_in();
     // Inner branches first, so that the outer one finds a plain block.
     for &block in flow.order.iter().rev() {
         let End::Branch { condition, edges, probability } = graph[block].end.clone() else { continue };

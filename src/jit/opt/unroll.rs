@@ -14,7 +14,7 @@ const FEWEST_TRIPS: f32 = 20.0;
 
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
-    for looped in Loops::of(graph, &flow).all.iter().filter(|looped| looped.is_innermost) {
+    for looped in Loops::of(graph, &flow).innermost() {
         let outcome = Counted::of(graph, looped).and_then(|counted| {
             let nodes = &graph[counted.body].nodes;
             if nodes.iter().any(|&node| graph[node].op.is_safepoint() && !matches!(graph[node].op, Op::Poll { .. })) {

@@ -16,17 +16,11 @@ mod strings;
 pub use copy::{COPY_ANY, COPY_REFERENCES, move_bytes};
 
 use super::ir::Alias;
+pub use super::ir::Routine;
 use bromo_runtime::code::{Binary, Unary};
 use bromo_runtime::object::{Kind, Method};
 
 pub const DECLINED: i64 = i64::MIN;
-
-pub struct Routine {
-    pub name: &'static str,
-    pub address: fn() -> usize,
-    pub writes: Option<Alias>,
-    pub may_decline: bool,
-}
 
 /// Makes a [`Routine`] of a function from words to `Option<i64>`.
 macro_rules! routine {
@@ -85,25 +79,5 @@ pub fn binary_math(operation: Binary) -> usize {
         Binary::FRem => float_remainder as *const () as usize,
         Binary::DRem => remainder as *const () as usize,
         _ => power as *const () as usize,
-    }
-}
-
-impl PartialEq for Routine {
-    fn eq(&self, other: &Routine) -> bool {
-        std::ptr::eq(self, other)
-    }
-}
-
-impl Eq for Routine {}
-
-impl std::hash::Hash for Routine {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
-}
-
-impl std::fmt::Debug for Routine {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(self.name)
     }
 }

@@ -9,21 +9,32 @@ use crate::code::{Binary, Condition, Op, Unary};
 /// The order of the typed families of loads, stores and returns.
 const KINDS: [Kind; 5] = [Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Reference];
 
-/// `iadd` to `drem`, then `ishl` to `lxor`, then `lcmp` to `dcmpg`.
-const BINARY: [Binary; 37] = {
+// Each of these is a run of consecutive opcodes.
+const ARITHMETIC: [Binary; 20] = {
     use Binary::*;
     [
         IAdd, LAdd, FAdd, DAdd, ISub, LSub, FSub, DSub, IMul, LMul, FMul, DMul, IDiv, LDiv, FDiv, DDiv, IRem, LRem,
-        FRem, DRem, IShl, LShl, IShr, LShr, IUshr, LUshr, IAnd, LAnd, IOr, LOr, IXor, LXor, LCmp, FCmpL, FCmpG, DCmpL,
-        DCmpG,
+        FRem, DRem,
     ]
 };
-
-/// `ineg` to `dneg`, then `i2l` to `i2s`.
-const UNARY: [Unary; 19] = {
-    use Unary::*;
-    [INeg, LNeg, FNeg, DNeg, I2L, I2F, I2D, L2I, L2F, L2D, F2I, F2L, F2D, D2I, D2L, D2F, I2B, I2C, I2S]
+const BITWISE: [Binary; 12] = {
+    use Binary::*;
+    [IShl, LShl, IShr, LShr, IUshr, LUshr, IAnd, LAnd, IOr, LOr, IXor, LXor]
 };
+const COMPARISONS: [Binary; 5] = [Binary::LCmp, Binary::FCmpL, Binary::FCmpG, Binary::DCmpL, Binary::DCmpG];
+const NEGATIONS: [Unary; 4] = [Unary::INeg, Unary::LNeg, Unary::FNeg, Unary::DNeg];
+const CONVERSIONS: [Unary; 15] = {
+    use Unary::*;
+    [I2L, I2F, I2D, L2I, L2F, L2D, F2I, F2L, F2D, D2I, D2L, D2F, I2B, I2C, I2S]
+};
+
+/// What a conditional branch compares, in the order of [`Op::of_condition`].
+#[derive(Clone, Copy)]
+enum Compared {
+    Ints,
+    IntAndConstant,
+    Longs,
+}
 
 /// `iaload` to `saload`, and `iastore` to `sastore`.
 const ELEMENTS: [(Op, Op, Kind); 8] = [
@@ -127,16 +138,16 @@ impl Translator<'_> {
             POP | POP2 => self.stack.truncate(self.stack.len() - self.entries_in(after(POP) + 1, self.stack.len())),
             DUP..=DUP2_X2 => self.duplicate(after(DUP) / 3 + 1, after(DUP) % 3),
             SWAP => self.swap(),
-            IADD..=DREM => self.binary(BINARY[after(IADD)]),
-            INEG..=DNEG => self.unary(UNARY[after(INEG)]),
-            ISHL..=LXOR => self.binary(BINARY[20 + after(ISHL)]),
-            I2L..=I2S => self.unary(UNARY[4 + after(I2L)]),
+            IADD..=DREM => self.binary(ARITHMETIC[after(IADD)]),
+            INEG..=DNEG => self.unary(NEGATIONS[after(INEG)]),
+            ISHL..=LXOR => self.binary(BITWISE[after(ISHL)]),
+            I2L..=I2S => self.unary(CONVERSIONS[after(I2L)]),
             LCMP if (IFEQ..=IFLE).contains(&code[next]) && !self.blocks.starts_at(next) && !self.source.is_traced => {
                 let (condition, right, left) = (Condition::ALL[usize::from(code[next] - IFEQ)], self.pop(), self.pop());
                 self.bci = next;
-                return self.compare(condition, 2, [left, right, 0]);
+                return self.compare(condition, Compared::Longs, [left, right, 0]);
             }
-            LCMP..=DCMPG => self.binary(BINARY[32 + after(LCMP)]),
+            LCMP..=DCMPG => self.binary(COMPARISONS[after(LCMP)]),
             GETSTATIC..=PUTFIELD => self.field_access(op, read_u16(code, bci + 1)),
             INVOKEVIRTUAL..=INVOKEDYNAMIC => self.invoke(op, read_u16(code, bci + 1)),
             NEW => self.produce(Op::New, 0, read_u16(code, bci + 1), 0, Kind::Reference),
@@ -167,16 +178,16 @@ impl Translator<'_> {
         match op {
             IFEQ..=IFLE => {
                 let left = self.pop();
-                return self.compare(Condition::ALL[usize::from(op - IFEQ)], 1, [left, 0, 0]);
+                return self.compare(Condition::ALL[usize::from(op - IFEQ)], Compared::IntAndConstant, [left, 0, 0]);
             }
             IF_ICMPEQ..=IF_ICMPLE => {
                 let condition = Condition::ALL[usize::from(op - IF_ICMPEQ)];
-                let (form, [b, c]) = match self.pop_constant() {
-                    Some(bits) => (1, [bits as u16, (bits >> 16) as u16]),
-                    None => (0, [self.pop(), 0]),
+                let (compared, [b, c]) = match self.pop_constant() {
+                    Some(bits) => (Compared::IntAndConstant, [bits as u16, (bits >> 16) as u16]),
+                    None => (Compared::Ints, [self.pop(), 0]),
                 };
                 let left = self.pop();
-                return self.compare(condition, form, [left, b, c]);
+                return self.compare(condition, compared, [left, b, c]);
             }
             IF_ACMPEQ | IF_ACMPNE | IFNULL | IFNONNULL => {
                 let (mut ops, right) = if op >= IFNULL {
@@ -210,9 +221,9 @@ impl Translator<'_> {
         None
     }
 
-    /// Ends the block with the branch at `self.bci`. `form` picks from [`Op::of_condition`].
-    fn compare(&mut self, condition: Condition, form: usize, operands: [u16; 3]) -> Option<usize> {
-        let ops = [condition, condition.negated()].map(|condition| Op::of_condition(condition)[form]);
+    /// Ends the block with the branch at `self.bci`.
+    fn compare(&mut self, condition: Condition, compared: Compared, operands: [u16; 3]) -> Option<usize> {
+        let ops = [condition, condition.negated()].map(|condition| Op::of_condition(condition)[compared as usize]);
         self.branch(ops, operands, jump_target(self.source.code.bytecode, self.bci), self.bci + 3);
         None
     }

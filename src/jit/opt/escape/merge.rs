@@ -47,6 +47,11 @@ impl Meeting {
         objects.iter().all(|object| is_alike(object, objects[0])).then_some(objects)
     }
 
+    /// What each path gives for the block's parameter at `index`.
+    fn incoming(&self, index: usize) -> Values {
+        self.args.iter().map(|args| args[index]).collect()
+    }
+
     fn on_each_path(&self, value: Value) -> Values {
         self.points.iter().map(|_| value).collect()
     }
@@ -75,9 +80,21 @@ impl Analysis<'_> {
         };
         let points = edges.iter().map(|&(source, _)| self.ends[source].clone()).collect();
         let mut meeting = Meeting { block, is_header, points, args: edges.iter().map(args_of).collect() };
-        let merged = loop {
-            match self.choose(&meeting, &params, &live) {
-                Ok(merged) => break merged,
+        let merged = self.reconcile(&mut meeting, &params, &live);
+        let mut args = self.keep_real_params(&meeting, &params, &merged);
+        for (id, ids) in merged {
+            let snapshot = self.join(&meeting, id, &ids, &mut args);
+            point.set(id, snapshot);
+        }
+        edges.iter().zip(args).for_each(|(&(source, edge), args)| self.graph[source].end.edges_mut()[edge].args = args);
+        point
+    }
+
+    /// Allocates objects on their paths until all that are left can be merged.
+    fn reconcile(&mut self, meeting: &mut Meeting, params: &[Value], live: &[Value]) -> Vec<Merged> {
+        loop {
+            match self.choose(meeting, params, live) {
+                Ok(merged) => return merged,
                 Err(conflict) => {
                     for (point, id) in meeting.points.iter_mut().zip(conflict) {
                         if self.real(point, id, REASON) == id && point.get_virtual(id).is_some() {
@@ -87,12 +104,16 @@ impl Analysis<'_> {
                     }
                 }
             }
-        };
+        }
+    }
 
-        let mut args = vec![Values::new(); edges.len()];
+    /// Takes from the block the parameters that are now virtual objects. Gives each path's arguments for the rest.
+    fn keep_real_params(&mut self, meeting: &Meeting, params: &[Value], merged: &[Merged]) -> Vec<Values> {
+        let (block, is_header) = (meeting.block, meeting.is_header);
+        let mut args = vec![Values::new(); meeting.points.len()];
         self.graph[block].params.clear();
         for (index, &param) in params.iter().enumerate() {
-            let incoming: Values = meeting.args.iter().map(|args| args[index]).collect();
+            let incoming = meeting.incoming(index);
             if merged.iter().any(|object| object.0 == param) {
                 self.graph[param].site = self.graph[incoming[0]].site;
                 self.sources.insert(param, incoming);
@@ -107,12 +128,7 @@ impl Analysis<'_> {
                     .for_each(|((args, it), arg)| args.push(it.settled(arg)));
             }
         }
-        for (id, ids) in merged {
-            let snapshot = self.join(&meeting, id, &ids, &mut args);
-            point.set(id, snapshot);
-        }
-        edges.iter().zip(args).for_each(|(&(source, edge), args)| self.graph[source].end.edges_mut()[edge].args = args);
-        point
+        args
     }
 
     /// The objects that there are after the merge, or else values, one on each path, that must first be real.
@@ -126,7 +142,7 @@ impl Analysis<'_> {
         let mut pending: Vec<Merged> =
             live.iter().filter(|&&value| is_object(value)).map(|&id| (id, meeting.on_each_path(id))).collect();
         for (index, &param) in params.iter().enumerate() {
-            let incoming: Values = meeting.args.iter().map(|args| args[index]).collect();
+            let incoming = meeting.incoming(index);
             match only(&incoming).filter(|_| !meeting.is_header) {
                 Some(same) => pending.extend(is_object(same).then_some((same, incoming))),
                 None if meeting.virtuals(&incoming).is_some_and(|it| it[0].locks == 0) && !is_pinned(param) => {
@@ -166,7 +182,7 @@ impl Analysis<'_> {
             only(&settled).filter(|_| !may_change).unwrap_or_else(|| {
                 args.iter_mut().zip(&settled).for_each(|(args, &value)| args.push(value));
                 let param = graph.new_param(meeting.block, graph[settled[0]].ty);
-                graph[param].facts = if may_change { Facts::default() } else { common_facts(graph, &settled) };
+                graph[param].facts = if may_change { Facts::default() } else { Facts::of_param(graph, &settled) };
                 param
             })
         };
@@ -222,8 +238,4 @@ impl Analysis<'_> {
         self.graph[point.block()].end.edges_mut()[edge].args = args;
         self.headers.insert(target, header);
     }
-}
-
-fn common_facts(graph: &Graph, values: &[Value]) -> Facts {
-    values.iter().map(|&value| graph[value].facts).reduce(Facts::or).unwrap_or_default()
 }

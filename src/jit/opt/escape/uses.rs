@@ -1,0 +1,61 @@
+//! The operations that a virtual object can answer: loads, stores, locks and tests.
+
+use super::Point;
+use crate::jit::events::Decision;
+use crate::jit::ir::*;
+use crate::jit::opt::number::as_loaded;
+
+/// Far past any virtual object's end, and too small to wrap round to one of its fields.
+const LARGEST_INDEX: i64 = 1 << 16;
+
+/// Does a node's work on its input number `at`, which is virtual. False if that needs the real object.
+pub(super) fn use_virtual(e: &mut Appender, point: &mut Point, node: Value, at: usize) -> bool {
+    let (op, inputs) = (e.graph[node].op, e.graph[node].inputs.clone());
+    let Some(mut object) = point.get_virtual(inputs[at]).cloned() else { return false };
+    let field = |e: &Appender, access: Access, place: &[Value]| {
+        let index = place
+            .get(1)
+            .map_or(Some(0), |&index| e.graph.integer(index).filter(|it| (0..LARGEST_INDEX).contains(it)))?;
+        let wanted = element_at(access, index);
+        let is_wanted = |field: &(Access, Value)| (field.0.offset, field.0.kind) == (wanted.offset, wanted.kind);
+        object.fields.iter().position(is_wanted).filter(|_| at == 0)
+    };
+    let answer = match (op, &inputs[..]) {
+        (Op::Load(access), place) if let Some(index) = field(e, access, place) => object.fields[index].1,
+        (Op::Store(access), [place @ .., value]) if let Some(index) = field(e, access, place) => {
+            object.fields[index].1 = as_loaded(e, access.kind, *value);
+            point.set(inputs[at], Snapshot::Virtual(object));
+            return true;
+        }
+        // Such a method looks at the thread's list of locks.
+        (Op::Lock, _) if e.graph.sites[e.site].method.code.get().is_some_and(|code| code.counts_locks) => return false,
+        (Op::Lock | Op::Unlock, _) if object.shared_boxes.is_none() && (op == Op::Lock || object.locks > 0) => {
+            object.locks = if op == Op::Lock { object.locks + 1 } else { object.locks - 1 };
+            point.set(inputs[at], Snapshot::Virtual(object));
+            if op == Op::Lock {
+                e.graph.report(e.site, || Decision::LockRemoved);
+            }
+            return true;
+        }
+        (Op::Publish | Op::KeepAlive, _) => return true,
+        (Op::ClassOf, _) => e.class(object.class),
+        (Op::Length, _) if let Some(length) = object.length => e.int(length as i32),
+        (Op::InstanceOf { .. }, &[_, wanted]) => {
+            let class = e.class(object.class);
+            e.add(Op::IsSubtype, Type::Int, &[class, wanted])
+        }
+        // A box may be a shared one, and so be equal to another.
+        (Op::Compare(_), &[left, right])
+            if left == right || object.shared_boxes.is_none() || e.graph.bits(inputs[1 - at]).is_some() =>
+        {
+            e.int((left == right).into())
+        }
+        _ => return false,
+    };
+    e.graph.replace(node, answer);
+    true
+}
+
+pub(super) fn element_at(access: Access, index: i64) -> Access {
+    Access { offset: access.offset.wrapping_add((index << access.shift) as i32), shift: 0, ..access }
+}
