@@ -1,9 +1,11 @@
 // Puts one kind of load on the heap, named by the first argument. tests/suite/heap.rs judges the effects.
 import java.lang.invoke.MethodHandles;
+import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.file.*;
 import java.util.*;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntUnaryOperator;
 import java.util.zip.Deflater;
 
@@ -54,6 +56,9 @@ public class Load {
             case "classes" -> classes(count);
             case "tables" -> tables(count);
             case "threads" -> threads(count);
+            case "loaders" -> loaders(count);
+            case "impatient" -> impatient();
+            case "last-thread" -> lastThread();
             case "critical" -> critical();
             case "live" -> live(count);
             default -> throw new IllegalArgumentException(args[0]);
@@ -94,6 +99,41 @@ public class Load {
             for (int call = 0; call < (i % 100 < 2 ? 3000 : 3); call++) held = plugin.applyAsInt(20);
             if (i % (count / 10) == 0) printResident("tenth" + i / (count / 10));
         }
+    }
+
+    /** Keeps this many loaders of one class each, and says how many bytes that takes and how many are counted. */
+    static void loaders(int count) throws Exception {
+        var pools = ManagementFactory.getMemoryPoolMXBeans();
+        var metaspace = pools.stream().filter(pool -> pool.getName().equals("Metaspace")).findAny().get();
+        byte[] file = plugin();
+        List<Object> all = new ArrayList<>();
+        for (String when : List.of("before", "after")) {
+            for (int i = 0; i < count; i++) all.add(Class.forName("Load$Plugin", true, new Loader().define(file).getClassLoader()));
+            System.gc();
+            long heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+            System.out.println("counted " + (metaspace.getUsage().getUsed() + heap >> 10));
+            printResident(when);
+        }
+        held = all;
+    }
+
+    /** Collects without a break until another thread has slept and woken fifty times. */
+    static void impatient() {
+        Thread other = new Thread(() -> { for (int i = 0; i < 50; i++) LockSupport.parkNanos(500_000); });
+        int collections = 0;
+        for (other.start(); other.isAlive() && collections < 1000; collections++) System.gc();
+        System.out.println("collections " + collections);
+    }
+
+    /** Starts ever smaller threads until not even the smallest fits, and then needs memory outside the heap. */
+    static void lastThread() throws Exception {
+        byte[] file = plugin();
+        for (long size = 64 << 20; size >= 64 << 10; ) {
+            Thread thread = new Thread(null, () -> { while (true) LockSupport.park(); }, "idle", size);
+            thread.setDaemon(true);
+            try { thread.start(); } catch (OutOfMemoryError e) { size /= 2; }
+        }
+        for (int i = 0; i < 1000; i++) held = new Object[] { held, new Loader().define(file) };
     }
 
     /** Interns strings and waits on them, and keeps none of them. */

@@ -21,6 +21,8 @@ const TESTS: &[(&str, Test)] = &[
     ("objects_age", objects_age),
     ("memory_goes_back_after_a_peak", memory_goes_back_after_a_peak),
     ("dropped_classes_leave_memory_flat", dropped_classes_leave_memory_flat),
+    ("small_loaders_count_for_what_they_take", small_loaders_count_for_what_they_take),
+    ("endless_collections_let_others_run", endless_collections_let_others_run),
     ("strings_and_monitors_are_reclaimed", strings_and_monitors_are_reclaimed),
     ("critical_sections_cause_no_error", critical_sections_cause_no_error),
     ("limits_of_address_space_and_threads", limits_of_address_space_and_threads),
@@ -207,6 +209,19 @@ fn dropped_classes_leave_memory_flat(bench: &Bench) -> Result {
     is_flat(&outcome)
 }
 
+fn small_loaders_count_for_what_they_take(bench: &Bench) -> Result {
+    let outcome = bench.run("-Xint -Xmn1m Load loaders 15000")?.succeeded()?;
+    let taken = figure(&outcome, "after")? - figure(&outcome, "before")?;
+    let is_close =
+        matches!(figures(&outcome, "counted")[..], [before, after] if (after - before).abs_diff(taken) < taken / 5);
+    outcome.require(is_close, "heap and metaspace do not account for the resident memory")
+}
+
+fn endless_collections_let_others_run(bench: &Bench) -> Result {
+    let outcome = bench.run("Load impatient")?.succeeded()?;
+    outcome.require(figure(&outcome, "collections")? < 1000, "the other thread was starved")
+}
+
 fn strings_and_monitors_are_reclaimed(bench: &Bench) -> Result {
     is_flat(&bench.run("-Xmx12m Load tables 600000")?.succeeded()?)
 }
@@ -221,5 +236,6 @@ fn limits_of_address_space_and_threads(bench: &Bench) -> Result {
     let too_many = bench.run_under_ulimit("-v 4000000", "-Xss100m Load threads 100")?;
     says(&too_many, "OutOfMemoryError: unable to create native thread")?;
     says(&too_many, "joined ")?;
+    bench.run_under_ulimit("-v 2000000", "-Xmx16m Load last-thread")?.succeeded()?;
     says(&bench.run_under_ulimit("-v 4000000", "-Xmx8g Load limits")?, "Could not reserve enough space")
 }

@@ -1,8 +1,8 @@
 //! What is particular to one processor: the stubs between Rust, compiled Java and C.
 //!
 //! Compiled Java follows the platform's C convention, with the callee's `Method` as an extra first
-//! argument, the current thread in the pinned register, and no other register kept for the caller. Every frame has a frame pointer, which
-//! points at the caller's frame pointer, with the return address in the word above.
+//! argument, the current thread in the pinned register, and no other register kept for the caller. Every frame has a
+//! frame pointer, which points at the caller's frame pointer, with the return address in the word above.
 
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 compile_error!("Bromo runs on Linux, on x86_64 and aarch64");

@@ -142,6 +142,9 @@ fn derive(
     class.pool = ResolvedPool::new(file.pool.len());
     class.bytes = if let Cow::Owned(bytes) = bytes { Some(bytes) } else { None };
     class.footprint += footprint(&file) + class.bytes.as_ref().map_or(0, Vec::len);
+    if !loader.has_classes() || hidden.is_some_and(|hidden| !hidden.strong) {
+        class.footprint += Unit::FOOTPRINT;
+    }
     let this_class = file.this_class;
     class.file = Some(file);
     if let Some(superclass) = class.superclass.filter(|_| !class.is_interface()) {

@@ -22,10 +22,10 @@ pub(super) fn count_loaded() {
     LOADED.fetch_add(1, Relaxed);
 }
 
-/// Frees the dead units with their classes, methods, register code and roots. `Unit::find_young_roots` must follow.
+/// Frees the dead units with their classes, methods, register code and roots.
 ///
 /// # Safety
-/// The world is stopped, and no object, frame, compiled code, cache or live unit refers to a dead unit any more.
+/// A full collection is ending, and no object, frame, compiled code, cache or live unit refers to a dead unit any more.
 pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
     let dead = Unit::remove(is_dead);
     if dead.is_empty() {

@@ -4,7 +4,7 @@ use super::eden::EDEN;
 use super::report::Pause;
 use super::{Heap, MIB, Request, Tlab, compact, heap, mark, metaspace, references, verify, young};
 use crate::object::compiled::CompiledCode;
-use crate::object::{Class, Root, Unit};
+use crate::object::{Class, Root};
 use crate::{hooks, options};
 
 /// The stopped threads, as the collector sees them. They have retired their allocation buffers.
@@ -107,7 +107,6 @@ impl Heap {
         compact::compact(self, world);
         // SAFETY: no object, frame, cache or compiled code names a dead unit any more.
         unsafe { hooks::unload_units(&mark::is_dead) };
-        Unit::find_young_roots(&|_| false);
         metaspace::resize();
         let has_freed_much = self.old.used() + 2 * wanted < old_before;
         let wanted = if wanted <= self.room() { wanted } else { 0 };

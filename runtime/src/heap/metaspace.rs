@@ -47,8 +47,9 @@ pub fn allocate_class_slot() -> Option<*mut Class> {
     Some((metaspace.unused.start - SLOT_SIZE) as *mut Class)
 }
 
-/// Takes back a slot whose class has been dropped.
-pub fn free_class_slot(slot: *mut Class) {
+/// # Safety
+/// `slot` came from [`allocate_class_slot`], and nothing uses it any more.
+pub unsafe fn free_class_slot(slot: *mut Class) {
     METASPACE.lock().freed.push(slot as usize);
 }
 

@@ -40,7 +40,7 @@ pub use hprof::{ThreadRecord, dump};
 pub use references::PENDING_REFERENCES;
 pub use report::{Collection, Statistics, Totals, Usage, statistics};
 pub use shape::{copy_body, copy_references, size_of};
-pub use sizes::Sizes;
+pub use sizes::{Sizes, address_space_limit};
 
 use crate::options;
 use bitmap::Bitmap;

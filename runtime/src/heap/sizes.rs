@@ -3,6 +3,7 @@
 use super::{GIB, KIB, MIB};
 use crate::options::HeapOptions;
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// A 32-bit reference reaches 32 GiB, which must also hold the young generation and the low tables.
 const LARGEST_HEAP: usize = 28 * GIB;
@@ -103,16 +104,24 @@ impl Sizes {
 
 /// The heap's limit when there is no `-Xmx`.
 pub(super) fn default_max_size(options: &HeapOptions) -> usize {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: the call only fills in `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
     // Under `ulimit -v`, most of the address space must be left for stacks, code and `malloc`.
-    let wanted = part_of_memory(options, options.max_ram_percentage, 4).min(limit.rlim_cur as usize / 4);
-    wanted.clamp(4 * SMALLEST_HEAP, LARGEST_HEAP)
+    let most = address_space_limit().map_or(usize::MAX, |limit| limit / 4);
+    part_of_memory(options, options.max_ram_percentage, 4).min(most).clamp(4 * SMALLEST_HEAP, LARGEST_HEAP)
+}
+
+/// What `ulimit -v` has set, in bytes.
+pub fn address_space_limit() -> Option<usize> {
+    static LIMIT: LazyLock<libc::rlim_t> = LazyLock::new(|| {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+        // SAFETY: the call only fills in `limit`.
+        unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+        limit.rlim_cur
+    });
+    (*LIMIT != libc::RLIM_INFINITY).then_some(*LIMIT as usize)
 }
 
 fn part_of_memory(options: &HeapOptions, percentage: Option<f64>, default_divisor: usize) -> usize {
-    static MEMORY: std::sync::LazyLock<usize> = std::sync::LazyLock::new(available_memory);
+    static MEMORY: LazyLock<usize> = LazyLock::new(available_memory);
     let memory = options.max_ram.unwrap_or_else(|| *MEMORY);
     percentage.map_or(memory / default_divisor, |percentage| (memory as f64 * percentage / 100.0) as usize)
 }

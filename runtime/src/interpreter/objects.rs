@@ -77,20 +77,20 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
 #[cold]
 #[inline(never)]
 fn keep_locks_structured(t: &'static Thread, frame: Frame) -> JResult<()> {
-    let (instruction, held) = (frame.instruction(), t.locks.objects());
-    let beyond = |count| held.get(frame.get(count) as usize..).unwrap_or_default();
+    let (instruction, count) = (frame.instruction(), |register| frame.int(register) as usize);
     let is_structured = match instruction.op() {
         Op::CountLocks => {
-            frame.set(instruction.a, held.len() as u64);
+            frame.set(instruction.a, t.locks.count() as u64);
             true
         }
         Op::ExitOwnMonitor => match frame.obj(instruction.b) {
             object if object.is_null() => return Err(Fault::Null.throw(t)),
-            object => beyond(instruction.c).contains(&object) && t.unlock(object),
+            object => t.locks.has_entered_since(count(instruction.c), object) && t.unlock(object),
         },
         _ => {
-            beyond(instruction.b).iter().rev().for_each(|&object| _ = t.unlock(object));
-            beyond(instruction.b).is_empty()
+            let holds_more = t.locks.youngest_since(count(instruction.b)).is_some();
+            t.unlock_since(count(instruction.b));
+            !holds_more
         }
     };
     if is_structured { Ok(()) } else { Err(t.throw_bare("java/lang/IllegalMonitorStateException")) }

@@ -6,6 +6,7 @@ use crate::object::known::{self, KnownField};
 use crate::object::{Handle, JResult, Obj, Value};
 use crate::thread::{self, Global, Status, Thread, futex, string_text};
 use crate::{class, hooks, options};
+use std::cell::Cell;
 use std::io::{Write, stderr};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
@@ -106,23 +107,36 @@ pub fn is_alive(object: Obj) -> bool {
         && !object.get_ref(known::THREAD_NAME.offset()).is_null()
 }
 
-fn count_in(thread: Obj) {
+/// What a thread is counted as. Its `daemon` field cannot say, since it may be set again once the thread has ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Counted {
+    Not,
+    Daemon,
+    NonDaemon,
+}
+
+thread_local! {
+    static COUNTED: Cell<Counted> = const { Cell::new(Counted::Not) };
+}
+
+fn count_in(thread: Obj) -> Counted {
     if is_virtual(thread) {
-        return;
+        return Counted::Not;
     }
     STARTED.fetch_add(1, SeqCst);
     PEAK.fetch_max(LIVE.fetch_add(1, SeqCst) + 1, SeqCst);
-    if !is_daemon(thread) {
-        NON_DAEMONS.fetch_add(1, SeqCst);
+    if is_daemon(thread) {
+        return Counted::Daemon;
     }
+    NON_DAEMONS.fetch_add(1, SeqCst);
+    Counted::NonDaemon
 }
 
-fn count_out(thread: Obj) {
-    if is_virtual(thread) {
-        return;
+fn count_out(counted: Counted) {
+    if counted != Counted::Not {
+        LIVE.fetch_sub(1, SeqCst);
     }
-    LIVE.fetch_sub(1, SeqCst);
-    if !is_daemon(thread) && NON_DAEMONS.fetch_sub(1, SeqCst) == 1 {
+    if counted == Counted::NonDaemon && NON_DAEMONS.fetch_sub(1, SeqCst) == 1 {
         futex::wake_all(&NON_DAEMONS);
     }
 }
@@ -136,7 +150,7 @@ pub fn wait_until_only_daemons(t: &'static Thread) {
 pub fn create_main(t: &'static Thread, group: Handle) -> JResult<()> {
     MAIN_GROUP.get_or_init(|| Global::new(group));
     become_new_thread(t, Some("main"), group, false)?;
-    count_in(t.object.get());
+    COUNTED.set(count_in(t.object.get()));
     Ok(())
 }
 
@@ -166,7 +180,7 @@ pub fn become_new_thread(t: &'static Thread, name: Option<&str>, group: Handle, 
 
 /// Makes a Java thread of one that the VM did not start.
 pub fn attach_current_thread(name: Option<&str>, group: Handle, daemon: bool) -> Option<&'static Thread> {
-    let t = thread::attach(options::get().stack_size);
+    let t = thread::attach(options::get().stack_size).ok()?;
     let joined = t.scope(|| {
         become_new_thread(t, name, group, daemon)?;
         // Only release 17's groups list their threads.
@@ -179,7 +193,7 @@ pub fn attach_current_thread(name: Option<&str>, group: Handle, daemon: bool) ->
         thread::detach(t);
         return None;
     }
-    count_in(t.object.get());
+    COUNTED.set(count_in(t.object.get()));
     Some(t)
 }
 
@@ -191,7 +205,7 @@ pub fn detach_current_thread(t: &'static Thread) {
 /// Takes up the threads of a snapshot: `main` is the running one, and the others have yet to start.
 pub fn resume(t: &'static Thread, main: Handle) -> JResult<()> {
     t.bind(main);
-    count_in(main.obj());
+    COUNTED.set(count_in(main.obj()));
     let postponed = std::mem::take(&mut *POSTPONED.lock());
     postponed.iter().try_for_each(|object| start(t, &[object.handle().into()]).map(drop))
 }
@@ -208,13 +222,14 @@ fn start(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         size => (size as usize).max(SMALLEST_STACK),
     };
     let name = string_text(t.field(object, known::THREAD_NAME.offset()));
-    count_in(object.obj());
-    let started = thread::spawn_java(t, object, &name, stack_size, |t| {
+    let counted = count_in(object.obj());
+    let started = thread::spawn_java(t, object, &name, stack_size, move |t| {
+        COUNTED.set(counted);
         _ = t.scope(|| call_thread_method(t, "run", "()V", &[t.object.handle().into()]));
         finish(t);
     });
     started.map(Value::from).map_err(|_| {
-        count_out(object.obj());
+        count_out(counted);
         let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
         t.throw("java/lang/OutOfMemoryError", message)
     })
@@ -255,11 +270,10 @@ pub fn finish(t: &'static Thread) {
         t.take_pending();
     }
     t.lock(object);
-    t.set_status(Status::Terminated);
-    object.set(known::THREAD_EETOP.offset(), 0i64);
+    t.unbind(Status::Terminated);
     // The lock was just taken, so this cannot throw.
     _ = t.notify(object, true);
-    count_out(object.obj());
+    count_out(COUNTED.replace(Counted::Not));
     t.unlock(object.obj());
 }
 

@@ -236,8 +236,4 @@ impl CallSite {
             (word != 0).then(|| (unsafe { Class::from_word(word) }, row.count.load(Relaxed)))
         })
     }
-
-    pub fn total_count(&self) -> u64 {
-        self.cache.iter().map(|row| &row.count).chain([&self.count]).map(|count| u64::from(count.load(Relaxed))).sum()
-    }
 }

@@ -77,6 +77,10 @@ impl Roots {
 }
 
 impl Unit {
+    /// About how many bytes a unit takes with its first class: itself, its namespace, and the smallest form of each
+    /// of their tables.
+    pub(crate) const FOOTPRINT: usize = size_of::<Unit>() + size_of::<Namespace>() + 512;
+
     fn register(is_permanent: bool, host: Option<&'static Unit>, loader: Obj) -> &'static Unit {
         let mut roots = Roots::default();
         let unit = Box::leak(Box::new(Unit {
@@ -152,6 +156,10 @@ impl Unit {
         self.classes.lock().clone()
     }
 
+    pub(crate) fn has_classes(&self) -> bool {
+        !self.classes.lock().is_empty()
+    }
+
     pub(crate) fn add_class(&self, class: &'static Class) {
         self.classes.lock().push(class);
     }
@@ -181,16 +189,8 @@ impl Unit {
         YOUNG_ROOTS.lock().retain(|root| visit(root));
     }
 
-    /// For the end of a full collection, which may have moved any root's object to either generation.
-    pub fn find_young_roots(is_young: &dyn Fn(Obj) -> bool) {
-        let mut young = Vec::new();
-        for unit in Unit::all() {
-            unit.visit_roots(&mut |root| young.extend(is_young(root.get()).then_some(root)));
-        }
-        *YOUNG_ROOTS.lock() = young;
-    }
-
-    /// Takes the dead units off the list and hands them over. [`Unit::find_young_roots`] must follow.
+    /// For the end of a full collection, which has made every object old: takes the dead units off the list, and
+    /// hands them over.
     pub(crate) fn remove(is_dead: &dyn Fn(&Unit) -> bool) -> Vec<&'static Unit> {
         YOUNG_ROOTS.lock().clear();
         UNITS.lock().extract_if(.., |unit| is_dead(unit)).collect()

@@ -2,13 +2,15 @@
 
 use super::safepoint::{THREADS, lock_threads};
 use super::stack::JavaStack;
-use super::{CURRENT, Status, Thread, sampler};
+use super::{CURRENT, Status, Thread, room, sampler};
+use crate::arch;
 use crate::object::{Handle, Obj, Root, known};
 use parking_lot::RwLock;
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::mem::MaybeUninit;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::Once;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 /// The end of each native stack is kept for VM and C code, which check no limit.
@@ -23,7 +25,6 @@ fn create(stack_size: usize) -> io::Result<&'static Thread> {
         limit: AtomicUsize::new(0),
         watermark: AtomicUsize::new(usize::MAX),
         tlab: Default::default(),
-        result: Root::default(),
         object: Root::default(),
         locks: Default::default(),
         stack_limit: Cell::new(0),
@@ -78,33 +79,34 @@ fn begin(thread: &'static Thread, stack_size: usize) {
     thread.leave_native();
 }
 
-/// Makes this OS thread a VM thread, with no `java.lang.Thread` yet. Ends the process if there is no
-/// address space for its stack.
-pub fn attach(stack_size: usize) -> &'static Thread {
-    let thread = create(stack_size).unwrap_or_else(|_| {
-        eprintln!("Error: could not reserve a thread stack of {} KiB", stack_size >> 10);
-        std::process::exit(1)
-    });
+/// Makes this OS thread a VM thread, with no `java.lang.Thread` yet.
+pub fn attach(stack_size: usize) -> io::Result<&'static Thread> {
+    let thread = create(stack_size)?;
     THREADS.lock().push(thread);
     begin(thread, stack_size);
-    thread
+    Ok(thread)
 }
 
 /// Ends the current thread's life in the VM, releasing any monitors that it still holds.
 pub fn detach(t: &'static Thread) {
-    t.unlock_all();
-    let object = t.object.get();
-    if !object.is_null() {
-        object.set(known::THREAD_EETOP.offset(), 0i64);
-    }
-    lock_threads(t).retain(|other| other.address() != t.address());
+    t.unlock_since(0);
+    t.unbind(Status::Terminated);
+    unlist(t, t);
     sampler::forget(t);
-    super::activity::ALLOCATED_BY_ENDED.fetch_add(t.tlab.allocated(), Relaxed);
     CURRENT.set(None);
     destroy(t);
 }
 
+fn unlist(t: &Thread, ended: &Thread) {
+    let mut threads = lock_threads(t);
+    threads.retain(|other| other.address() != ended.address());
+    // Under the lock, so that a sum over all threads counts this one exactly once.
+    super::activity::ALLOCATED_BY_ENDED.fetch_add(ended.tlab.allocated(), Relaxed);
+}
+
 fn start(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    static FIRST: Once = Once::new();
+    FIRST.call_once(room::limit_arenas);
     let builder = std::thread::Builder::new().name(name.replace('\0', " "));
     builder.stack_size(native_stack_size(stack_size)).spawn(body).map(drop)
 }
@@ -131,7 +133,14 @@ pub fn spawn_java(
     body: impl FnOnce(&'static Thread) + Send + 'static,
 ) -> io::Result<()> {
     let thread = create(stack_size)?;
-    lock_threads(t).push(thread);
+    let mut threads = lock_threads(t);
+    let has_room = room::allows_thread(threads.len(), native_stack_size(stack_size));
+    threads.extend(has_room.then_some(thread));
+    drop(threads);
+    if !has_room {
+        destroy(thread);
+        return Err(io::ErrorKind::OutOfMemory.into());
+    }
     thread.bind(object);
     let run = move || {
         begin(thread, stack_size);
@@ -139,9 +148,8 @@ pub fn spawn_java(
         detach(thread);
     };
     start(name, stack_size, run).inspect_err(|_| {
-        thread.set_status(Status::New);
-        object.set(known::THREAD_EETOP.offset(), 0i64);
-        lock_threads(t).retain(|other| other.address() != thread.address());
+        thread.unbind(Status::New);
+        unlist(t, thread);
         destroy(thread);
     })
 }
@@ -149,7 +157,7 @@ pub fn spawn_java(
 /// Runs `body` on the thread of a `java.lang.Thread`, if that is alive. `body` must not reach a safepoint.
 pub fn with_thread<R>(object: Obj, body: impl FnOnce(&Thread) -> R) -> Option<R> {
     let _guard = LOOKUPS.read();
-    let address: i64 = object.get(known::THREAD_EETOP.offset());
+    let address: i64 = arch::volatile_load(|| object.get(known::THREAD_EETOP.offset()));
     // SAFETY: the field is cleared before `destroy`, which waits for the guard.
     unsafe { (address as *const Thread).as_ref() }.map(body)
 }
@@ -158,8 +166,21 @@ impl Thread {
     /// Makes `object` this thread's `java.lang.Thread`, alive and runnable.
     pub fn bind(&self, object: Handle) {
         self.object.set(object.obj());
-        object.set(known::THREAD_EETOP.offset(), self.address() as i64);
-        self.set_status(Status::Runnable);
-        std::sync::atomic::fence(SeqCst);
+        arch::volatile_store(|| {
+            object.set(known::THREAD_EETOP.offset(), self.address() as i64);
+            self.set_status(Status::Runnable);
+        });
+    }
+
+    /// Makes this thread's `java.lang.Thread` no longer alive. Whoever notices also sees all that the thread has
+    /// done (JLS 17.4.4).
+    pub fn unbind(&self, status: Status) {
+        let object = self.object.get();
+        if !object.is_null() {
+            arch::volatile_store(|| {
+                self.set_status(status);
+                object.set(known::THREAD_EETOP.offset(), 0i64);
+            });
+        }
     }
 }

@@ -120,8 +120,9 @@ impl Thread {
         removed.is_some()
     }
 
-    pub(super) fn unlock_all(&self) {
-        for object in self.locks.objects().into_iter().rev() {
+    /// Leaves the monitors that the thread has entered since its lock list had `count` entries.
+    pub fn unlock_since(&self, count: usize) {
+        while let Some(object) = self.locks.youngest_since(count) {
             self.unlock(object);
         }
     }

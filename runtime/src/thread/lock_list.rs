@@ -85,6 +85,21 @@ impl LockList {
         self.entries().iter().rev().any(|root| entry(root.get(), 0) == object)
     }
 
+    /// How many entries there are.
+    pub fn count(&self) -> usize {
+        self.entries().len()
+    }
+
+    /// Whether the thread has entered this monitor since it had `count` entries, and is still in it.
+    pub fn has_entered_since(&self, count: usize, object: Obj) -> bool {
+        self.entries().iter().skip(count).any(|root| entry(root.get(), 0) == object)
+    }
+
+    /// The youngest entry's object, if there are more than `count` entries.
+    pub fn youngest_since(&self, count: usize) -> Option<Obj> {
+        Some(entry(self.entries().get(count..)?.last()?.get(), 0))
+    }
+
     /// One object for each entry, oldest first. A monitor that the thread is in `wait` on is among them.
     pub fn objects(&self) -> Vec<Obj> {
         self.entries().iter().map(|root| entry(root.get(), 0)).collect()

@@ -9,6 +9,7 @@ mod collect;
 pub mod futex;
 mod global;
 mod handles;
+mod inspect;
 mod intern;
 mod invalidate;
 mod lifecycle;
@@ -16,6 +17,7 @@ mod lock;
 mod lock_list;
 mod out_of_memory;
 mod park;
+mod room;
 mod safepoint;
 pub mod sampler;
 mod sleepers;
@@ -44,7 +46,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 /// The VM's side of a thread. Its cells belong to the thread itself, and to whoever has stopped
-/// the world. Compiled code reads the first six fields.
+/// the world. Compiled code reads the fields down to `stack`.
 #[repr(C)]
 pub struct Thread {
     /// Normally `stack_limit`, but `usize::MAX` while the thread is asked to stop, so that one
@@ -53,8 +55,6 @@ pub struct Thread {
     /// Compiled frames at or above this address must leave their fast path after a safepoint.
     pub watermark: AtomicUsize,
     pub tlab: Tlab,
-    /// A reference on its way from the runtime to compiled code.
-    pub result: Root,
     /// The `java.lang.Thread`; null for the VM's own threads.
     pub object: Root,
     pub locks: LockList,
@@ -155,7 +155,7 @@ impl Thread {
         self.visit_frame_roots(visit);
         self.handles.visit(visit);
         self.locks.visit(visit);
-        for root in [&self.result, &self.object, &self.blocked_on, &self.pending] {
+        for root in [&self.object, &self.blocked_on, &self.pending] {
             visit(root);
         }
     }

@@ -1,9 +1,9 @@
 //! Parking, sleeping, interrupts, and the status that `Thread.getState` reads.
 
 use super::{Thread, futex};
+use crate::arch;
 use crate::object::{JResult, known, layout};
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::fence;
 use std::time::{Duration, Instant, SystemTime};
 
 const NO_PERMIT: u32 = 0;
@@ -40,9 +40,8 @@ impl Thread {
     }
 
     pub fn is_interrupted(&self) -> bool {
-        fence(SeqCst);
         let object = self.object.get();
-        !object.is_null() && object.get::<u8>(known::THREAD_INTERRUPTED.offset()) != 0
+        !object.is_null() && arch::volatile_load(|| object.get::<u8>(known::THREAD_INTERRUPTED.offset())) != 0
     }
 
     /// Clears the interrupt status, and says whether it was set.

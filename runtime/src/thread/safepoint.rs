@@ -16,12 +16,17 @@ pub(super) static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
 static STOPPING: AtomicU32 = AtomicU32::new(0);
 /// Changes whenever a thread stops because it was asked to.
 static ARRIVALS: AtomicU32 = AtomicU32::new(0);
+/// The threads that have stopped, and have yet to notice that they may go on.
+static HELD: AtomicU32 = AtomicU32::new(0);
 
 const STOP: usize = usize::MAX;
 /// A thread that has a processor reaches its next poll in about this many spins.
 const SPINS: u32 = 200;
 /// Entering native code has no fence, so it can miss a request and wake nobody.
 const RECHECK: Duration = Duration::from_micros(500);
+/// Stopping the world again takes less time than waking a thread, so a loop that calls `System.gc` or asks for stack
+/// traces would let nobody else run. It leaves them this long between two stops.
+const RESPITE: Duration = Duration::from_micros(100);
 
 impl Thread {
     /// A safepoint: waits here if another thread is stopping the world.
@@ -37,10 +42,11 @@ impl Thread {
         if self.critical_sections.get() > 0 {
             return;
         }
+        HELD.fetch_add(1, Relaxed);
         loop {
             self.limit.store(self.stack_limit.get(), SeqCst);
             if STOPPING.load(SeqCst) == 0 {
-                return;
+                break;
             }
             self.running.store(false, SeqCst);
             announce_arrival();
@@ -49,6 +55,7 @@ impl Thread {
             }
             self.running.store(true, SeqCst);
         }
+        HELD.fetch_sub(1, Relaxed);
     }
 
     /// Runs `body`, which must not touch the heap or any handle, while counting as stopped.
@@ -123,7 +130,12 @@ pub fn with_threads<R>(t: &Thread, body: impl FnOnce(&[&'static Thread]) -> R) -
 /// A safepoint, after which `body` runs while every other thread is stopped. It is given all the
 /// threads, `t` included, and must not reach a safepoint itself.
 pub fn stop_the_world<R>(t: &Thread, body: impl FnOnce(&[&'static Thread]) -> R) -> R {
-    with_threads(t, |threads| stop_others(t, threads, || body(threads)))
+    with_threads(t, |threads| {
+        if HELD.load(Relaxed) > 0 {
+            std::thread::sleep(RESPITE);
+        }
+        stop_others(t, threads, || body(threads))
+    })
 }
 
 /// The second half of [`stop_the_world`], for use inside [`with_threads`].

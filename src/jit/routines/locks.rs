@@ -9,14 +9,14 @@ pub static CHECK_OWN: Routine = routine!(check_own(monitor, held), writes None);
 pub static CHECK_COUNT: Routine = routine!(check_count(held), writes None);
 
 fn count() -> Option<i64> {
-    Some(Thread::current().locks.objects().len() as i64)
+    Some(Thread::current().locks.count() as i64)
 }
 
 /// The method itself must have entered the monitor.
 fn check_own(monitor: usize, held: u32) -> Option<i64> {
-    Thread::current().locks.objects().get(held as usize..)?.contains(&object(monitor)?).then_some(0)
+    Thread::current().locks.has_entered_since(held as usize, object(monitor)?).then_some(0)
 }
 
 fn check_count(held: u32) -> Option<i64> {
-    (count()? <= held.into()).then_some(0)
+    Thread::current().locks.youngest_since(held as usize).is_none().then_some(0)
 }

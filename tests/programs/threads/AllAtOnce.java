@@ -30,7 +30,7 @@ public class AllAtOnce {
     static final Throwable[] FAILURES = new Throwable[16];
     static volatile Shape shape = new Shape() { };
     static volatile int promised;
-    static final CompletableFuture<Void> STARTED = new CompletableFuture<>();
+    static volatile boolean started;
     static int rounds;
 
     static void check(boolean holds, String what) { if (!holds) throw new AssertionError(what); }
@@ -48,7 +48,8 @@ public class AllAtOnce {
         BUSY.incrementAndGet();
         int index = THREADS.size();
         THREADS.add(new Thread(() -> {
-            STARTED.join();
+            // Any other way to wait allocates, and the heap may be full before this thread first runs.
+            while (!started) Thread.yield();
             for (int round = 1; round <= rounds || BUSY.get() > 0; round++) {
                 try {
                     job.run(round);
@@ -118,7 +119,7 @@ public class AllAtOnce {
             brief.join();
         });
         THREADS.forEach(Thread::start);
-        STARTED.complete(null);
+        started = true;
         for (int i = 0; i < THREADS.size(); i++) THREADS.get(i).join();
         for (Throwable failure : FAILURES) if (failure != null) throw failure;
         System.out.println("no failures");

@@ -116,7 +116,7 @@ fn make(folder: &Folder, key: &Key, user: &Options) -> io::Result<()> {
     });
     let refuse = |reason: &str| folder::create(&folder.path(key, REFUSED))?.write_all(reason.as_bytes());
     saved::arena::start_recording()?;
-    let t = thread::attach(options::get().stack_size);
+    let t = thread::attach(options::get().stack_size)?;
     boot::reserve_and_open().map_err(io::Error::other)?;
     if heap::max_memory() < SMALLEST_DEFAULT_HEAP {
         return refuse("there is too little memory to boot a second VM");
