@@ -218,7 +218,10 @@ fn small_loaders_count_for_what_they_take(bench: &Bench) -> Result {
 }
 
 fn endless_collections_let_others_run(bench: &Bench) -> Result {
-    let outcome = bench.run("Load impatient")?.succeeded()?;
+    // Under this policy a thread that wakes does not displace the one that woke it, however busy the machine is.
+    let mut batch = jvm::command("chrt".as_ref());
+    batch.args(["--batch", "0"]).arg(jvm::bromo().get_program());
+    let outcome = bench.run_on(&mut batch, "Load impatient")?.succeeded()?;
     outcome.require(figure(&outcome, "collections")? < 1000, "the other thread was starved")
 }
 
