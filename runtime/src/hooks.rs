@@ -7,7 +7,6 @@ use std::sync::atomic::AtomicU64;
 pub use crate::class::{exceptions, exceptions::throw, load_boot, unload_units};
 pub use crate::interpreter::services::serve_request;
 pub use crate::interpreter::{call, call_from_compiled, call_static, call_virtual, construct};
-pub use crate::jdk::array_copy;
 pub use crate::jdk::find_native;
 pub use crate::jdk::libraries::{find_in_loader_libraries, loader_for_native_code};
 pub use crate::jdk::reflect::{field_object, field_of, method_object, method_of};

@@ -16,8 +16,12 @@ pub struct Mapping {
 
 /// Linux rounds lengths so itself. An emulator with large pages does not, and then ignores advice.
 fn whole_pages(length: usize) -> usize {
+    length.next_multiple_of(page_size())
+}
+
+pub fn page_size() -> usize {
     // SAFETY: `sysconf` has no preconditions.
-    length.next_multiple_of(unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize)
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 impl Mapping {

@@ -37,6 +37,7 @@ pub use culprit::{HeldBy, name_culprit};
 pub use eden::Tlab;
 pub use history::{Pool, last_collection};
 pub use hprof::{ThreadRecord, dump};
+pub use mapping::page_size;
 pub use references::PENDING_REFERENCES;
 pub use report::{Collection, Statistics, Totals, Usage, statistics};
 pub use shape::{copy_body, copy_references, size_of};

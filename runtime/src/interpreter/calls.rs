@@ -204,7 +204,7 @@ pub(super) fn enter(
 }
 
 pub(super) fn native(t: &'static Thread, method: &'static Method, arguments: &[u64]) -> JResult<u64> {
-    t.scope(|| {
+    let result = t.scope(|| {
         let mut values = SmallVec::<[Value; 8]>::new();
         method.parameters.iter().zip(arguments).for_each(|(&kind, &bits)| values.push(t.value(kind, bits)));
         t.anchored(Run::Native(method), || {
@@ -217,7 +217,8 @@ pub(super) fn native(t: &'static Thread, method: &'static Method, arguments: &[u
             t.unlock(monitor.obj());
             result.map(Value::bits)
         })
-    })
+    })?;
+    t.check_lost_pages().map(|()| result)
 }
 
 /// Throws what a call to an abstract method, or to a failed selection, throws.

@@ -93,6 +93,7 @@ fn attend(t: &'static Thread, frame: Frame, stop: Stop) -> JResult<Option<u64>> 
         Stop::Slow => return run_slowly(t, frame).map(|()| None),
         _ => {
             t.poll();
+            t.check_lost_pages()?;
             return match stop {
                 Stop::HotCall => tier_up(t, frame, None).transpose(),
                 Stop::HotLoop => tier_up(t, frame, Some(frame.pc())).transpose(),
@@ -106,6 +107,8 @@ fn attend(t: &'static Thread, frame: Frame, stop: Stop) -> JResult<Option<u64>> 
 fn run_slowly(t: &'static Thread, frame: Frame) -> JResult<()> {
     let it = frame.instruction();
     if !it.is_linked() {
+        // Thrown any later, the error would be some class's failure to load or to initialise.
+        t.check_lost_pages()?;
         link::link(t, frame)?;
     } else if it.op() == Op::Throw {
         let exception = frame.obj(it.b);

@@ -33,13 +33,14 @@ pub fn call_static(
     call(t, named(t, class, name, descriptor)?, arguments)
 }
 
-/// Calls the method that the class of the first argument selects.
+/// Calls a method of the JDK's, or what overrides it in the class of the first argument.
 pub fn call_virtual(t: &'static Thread, name: &str, descriptor: &str, arguments: &[Value]) -> JResult<Value> {
     let receiver = arguments[0].handle();
     if receiver.is_null() {
         return Err(t.throw_bare("java/lang/NullPointerException"));
     }
-    let method = named(t, receiver.class(), name, descriptor)?;
+    let in_jdk = receiver.class().ancestry().find(|class| class.is_boot()).unwrap_or(receiver.class());
+    let method = named(t, in_jdk, name, descriptor)?;
     call(t, receiver.class().select(method).unwrap_or(method), arguments)
 }
 

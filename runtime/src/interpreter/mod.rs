@@ -15,3 +15,4 @@ pub mod trace;
 
 pub use entry::{call, call_from_compiled, call_static, call_virtual, construct, prepare};
 pub use exceptions::Fault;
+pub use objects::new_multi_array;

@@ -127,7 +127,7 @@ fn put(holder: Obj, field: &Field, bits: u64) {
     if field.is_volatile() { arch::volatile_store(store) } else { store() }
 }
 
-pub(super) fn new_multi_array(t: &Thread, class: &'static Class, lengths: &[i32]) -> JResult<Handle> {
+pub fn new_multi_array(t: &Thread, class: &'static Class, lengths: &[i32]) -> JResult<Handle> {
     // Every length is checked, even those beneath a zero.
     if let Some(&negative) = lengths.iter().find(|&&length| length < 0) {
         return Err(t.throw("java/lang/NegativeArraySizeException", negative));

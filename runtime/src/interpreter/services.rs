@@ -55,6 +55,7 @@ fn deliver(t: &'static Thread, stub: FramePointer, make: impl FnOnce() -> JResul
 pub extern "C" fn poll(t: &'static Thread, is_method_entry: u64, _: u64, stub: FramePointer) -> u64 {
     at_safepoint(t, stub, || {
         t.poll();
+        _ = t.check_lost_pages();
         if is_method_entry != 0 && stub.caller_stack_pointer() < t.stack_limit.get() {
             exceptions::throw_stack_overflow(t);
         }

@@ -1,65 +1,64 @@
-//! `System.arraycopy`.
+//! `System.arraycopy`, for the native method and for compiled code.
 
 use crate::heap;
 use crate::object::{Class, JResult, Kind, Obj, Thrown, layout};
 use crate::thread::Thread;
 
-/// Reaches a safepoint only when it throws.
-#[inline]
-pub fn array_copy(t: &'static Thread, source: Obj, from: i32, target: Obj, to: i32, length: i32) -> JResult<()> {
+/// Why a copy was refused.
+pub enum Refusal {
+    Null,
+    Types,
+    Bounds,
+    /// An element does not fit the target. Those before it have been copied.
+    Element,
+}
+
+/// No safepoint.
+#[inline(always)]
+pub fn try_copy(source: Obj, from: i32, target: Obj, to: i32, length: i32) -> Result<(), Refusal> {
     if source.is_null() || target.is_null() {
-        return Err(t.throw_bare("java/lang/NullPointerException"));
+        return Err(Refusal::Null);
     }
-    let (source_class, target_class) = (source.class(), target.class());
-    let kind = source_class.element;
-    if kind == Kind::Void || kind != target_class.element {
-        return Err(throw_wrong_types(t, source_class, target_class));
+    let (given, wanted) = (source.class(), target.class());
+    let (kind, shift) = (given.element, given.element.shift());
+    if kind == Kind::Void || kind != wanted.element {
+        return Err(Refusal::Types);
     }
     let fits = |array: Obj, start: i32| start as usize + length as usize <= array.length();
     if (from | to | length) < 0 || !fits(source, from) || !fits(target, to) {
-        return Err(throw_out_of_bounds(t, source, from, target, to, length));
+        return Err(Refusal::Bounds);
     }
-    let shift = kind.shift();
-    let [from, to] = [from, to].map(|index| layout::ELEMENTS + ((index as usize) << shift));
-    let length = length as usize;
-    if kind != Kind::Reference {
+    let offset = |index: i32| layout::ELEMENTS + ((index as usize) << shift);
+    let (from, to, length) = (offset(from), offset(to), length as usize);
+    let Some(component) = wanted.component.filter(|_| kind == Kind::Reference) else {
         let (from, to) = ((source.address() + from) as *const u8, (target.address() + to) as *mut u8);
         // SAFETY: both ranges were just checked to lie within their arrays.
         unsafe { std::ptr::copy(from, to, length << shift) };
-    } else if source_class == target_class || source_class.is_subtype_of(target_class) {
+        return Ok(());
+    };
+    if given == wanted || given.is_subtype_of(wanted) {
         heap::copy_references(source, from, target, to, length);
-    } else {
-        return copy_checking_each(t, source, from, target, to, length);
+        return Ok(());
     }
-    Ok(())
-}
-
-/// Arrays of different classes cannot overlap. What precedes an element that does not fit stays copied.
-fn copy_checking_each(
-    t: &'static Thread,
-    source: Obj,
-    from: usize,
-    target: Obj,
-    to: usize,
-    length: usize,
-) -> JResult<()> {
-    let (Some(given), Some(wanted)) = (source.class().component, target.class().component) else { return Ok(()) };
+    // Arrays of different classes cannot overlap.
     for distance in (0..length).map(|index| index << Kind::Reference.shift()) {
         let element = source.get_ref(from + distance);
-        if !element.is_null() && !element.class().is_subtype_of(wanted) {
-            let problem = if wanted.is_subtype_of(given) {
-                format!(
-                    "element type mismatch: can not cast one of the elements of {given}[] \
-                     to the type of the destination array, {wanted}"
-                )
-            } else {
-                format!("type mismatch: can not copy {given}[] into {wanted}[]")
-            };
-            return Err(t.throw("java/lang/ArrayStoreException", format_args!("arraycopy: {problem}")));
+        if !element.is_null() && !element.class().is_subtype_of(component) {
+            return Err(Refusal::Element);
         }
         target.set_ref(to + distance, element);
     }
     Ok(())
+}
+
+/// Reaches a safepoint only when it throws.
+#[inline]
+pub(super) fn copy(t: &'static Thread, source: Obj, from: i32, target: Obj, to: i32, length: i32) -> JResult<()> {
+    try_copy(source, from, target, to, length).map_err(|refusal| match refusal {
+        Refusal::Null => t.throw_bare("java/lang/NullPointerException"),
+        Refusal::Types | Refusal::Element => throw_wrong_types(t, source.class(), target.class()),
+        Refusal::Bounds => throw_out_of_bounds(t, source, from, target, to, length),
+    })
 }
 
 fn element_name(array: &Class) -> &'static str {
@@ -72,6 +71,16 @@ fn throw_wrong_types(t: &'static Thread, source: &Class, target: &Class) -> Thro
         format!("source type {source} is not an array")
     } else if !target.is_array() {
         format!("destination type {target} is not an array")
+    } else if let (Some(given), Some(wanted)) = (source.component, target.component)
+        && source.element == target.element
+    {
+        match wanted.is_subtype_of(given) {
+            true => format!(
+                "element type mismatch: can not cast one of the elements of {given}[] \
+                 to the type of the destination array, {wanted}"
+            ),
+            false => format!("type mismatch: can not copy {given}[] into {wanted}[]"),
+        }
     } else {
         format!("type mismatch: can not copy {}[] into {}[]", element_name(source), element_name(target))
     };

@@ -81,10 +81,8 @@ pub fn start_modules(t: &'static Thread) -> JResult<()> {
 /// `UnsafeConstants` sets its fields to zero, for the VM to overwrite before anything reads them.
 fn describe_machine(t: &'static Thread) -> JResult<()> {
     let class = initialize(t, "jdk/internal/misc/UnsafeConstants")?;
-    // SAFETY: `sysconf` has no preconditions.
-    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
     class.mirror().set(field_offset(t, class, "ADDRESS_SIZE0")?, size_of::<usize>() as i32);
-    class.mirror().set(field_offset(t, class, "PAGE_SIZE")?, page_size as i32);
+    class.mirror().set(field_offset(t, class, "PAGE_SIZE")?, heap::page_size() as i32);
     class.mirror().set(field_offset(t, class, "BIG_ENDIAN")?, u8::from(cfg!(target_endian = "big")));
     class.mirror().set(field_offset(t, class, "UNALIGNED_ACCESS")?, 1u8);
     Ok(())

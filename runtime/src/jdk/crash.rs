@@ -56,6 +56,12 @@ struct Crash {
 
 extern "C" fn handle(signal: c_int, details: &libc::siginfo_t, context: &libc::ucontext_t) {
     static REPORTING: AtomicBool = AtomicBool::new(false);
+    if (signal, details.si_code) == (libc::SIGBUS, libc::BUS_ADRERR)
+        // SAFETY: that code means that a file has no page at the address.
+        && Thread::try_current().is_some_and(|t| unsafe { t.survive_lost_page(details.si_addr() as usize) })
+    {
+        return;
+    }
     if REPORTING.swap(true, SeqCst) {
         // The first thread to crash ends the process.
         std::thread::sleep(PATIENCE);

@@ -3,8 +3,8 @@
 //! A resolved `MemberName` holds the address of its [`Method`] or [`Field`] in a field that the VM adds.
 //! Its `clazz` keeps that member loaded.
 
-use super::reflect::values::{NULL, array_from, non_null};
 use super::reflect::{field_of, is_trusted_final, method_of};
+use super::values::{NULL, array_from, non_null};
 use crate::class::{self, exceptions};
 use crate::classfile::{Access, opcode};
 use crate::jni::Natives;

@@ -29,7 +29,7 @@ pub const NATIVES: &[Natives] = &[
         methods: &[
             ("arraycopy", "", |t, args| {
                 let (source, target) = (args[0].handle().obj(), args[2].handle().obj());
-                array_copy(t, source, args[1].int(), target, args[3].int(), args[4].int()).map(Value::from)
+                array_copy::copy(t, source, args[1].int(), target, args[3].int(), args[4].int()).map(Value::from)
             }),
             ("identityHashCode", "", identity_hash),
             ("nanoTime", "", |_, _| Ok(machine::monotonic_nanos().into())),

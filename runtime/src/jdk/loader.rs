@@ -2,12 +2,12 @@
 
 use super::field_offset;
 use super::lang_class::is_class_name;
-use super::reflect::values::{
+use super::values::{
     NULL, class_of, illegal_argument, mirror_or_null, non_null, optional_string, optional_text, string_array,
 };
 use crate::class::{self, Definition, Hidden, modules};
-use crate::jni::Natives;
-use crate::object::{Class, JResult, Kind, Value, layout};
+use crate::jni::{self, Natives};
+use crate::object::{Class, JResult, Kind, Value};
 use crate::options::{self, AssertionScope};
 use crate::thread::Thread;
 
@@ -100,18 +100,11 @@ fn define_for_lookup(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 
 /// Copies the bytes that three arguments describe: an array, an offset and a length.
 fn array_bytes(t: &'static Thread, args: &[Value]) -> JResult<Vec<u8>> {
-    let (array, start, length) = (non_null(t, args[0])?, i64::from(args[1].int()), i64::from(args[2].int()));
-    let (end, size) = (start + length, array.length());
+    let (array, length) = (non_null(t, args[0])?, args[2].int());
     if length < 0 {
         return Err(t.throw_bare("java/lang/ArrayIndexOutOfBoundsException"));
     }
-    if start < 0 || end > size as i64 {
-        let message = format!("Array region {start}..{end} out of bounds for length {size}");
-        return Err(t.throw("java/lang/ArrayIndexOutOfBoundsException", message));
-    }
-    let first = (array.obj().address() + layout::ELEMENTS + start as usize) as *const u8;
-    // SAFETY: the range is within the array, and there is no safepoint before the copy is made.
-    Ok(unsafe { std::slice::from_raw_parts(first, length as usize) }.to_vec())
+    jni::byte_region(t, array, args[1].int(), length)
 }
 
 /// The same for a direct `ByteBuffer`, its position and what remains of it.

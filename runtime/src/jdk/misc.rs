@@ -1,6 +1,7 @@
 //! The JDK's small internal questions to the VM: `VM`, `CDS`, `Perf` and their like.
 
-use super::{machine, new_string_array, nothing, properties, thread_dump};
+use super::values::string_array;
+use super::{machine, nothing, properties, thread_dump};
 use crate::jni::{self, NativeFn, Natives};
 use crate::object::{JResult, Value};
 use crate::thread::Thread;
@@ -15,7 +16,7 @@ pub const NATIVES: &[Natives] = &[
         methods: &[
             ("initialize", "", nothing),
             ("getNanoTimeAdjustment", "", nano_time_adjustment),
-            ("getRuntimeArguments", "", |t, _| Ok(new_string_array(t, &options::get().vm_arguments)?.into())),
+            ("getRuntimeArguments", "", |t, _| Ok(string_array(t, &options::get().vm_arguments)?.into())),
         ],
     },
     // HotSpot's class data sharing: there is no such archive to read or to write.
@@ -34,7 +35,7 @@ pub const NATIVES: &[Natives] = &[
     Natives {
         class: "jdk/internal/util/SystemProps$Raw",
         methods: &[("vmProperties", "", |t, _| {
-            Ok(new_string_array(t, &properties::keys_and_values(options::get()))?.into())
+            Ok(string_array(t, properties::keys_and_values(options::get()))?.into())
         })],
     },
     Natives {
@@ -45,7 +46,6 @@ pub const NATIVES: &[Natives] = &[
             ("highResFrequency", "", |_, _| Ok(Value::Long(1_000_000_000))),
         ],
     },
-    Natives { class: "jdk/internal/misc/ScopedMemoryAccess", methods: &[("closeScope0", "", close_scope)] },
     Natives { class: "jdk/internal/vm/ThreadSnapshot", methods: &[("create", "", thread_dump::snapshot_object)] },
     Natives { class: "java/util/concurrent/atomic/AtomicLong", methods: &[("VMSupportsCS8", "", YES)] },
     Natives {
@@ -78,22 +78,4 @@ fn nano_time_adjustment(_: &'static Thread, args: &[Value]) -> JResult<Value> {
 fn create_counter(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let counter = Box::into_raw(Box::new(args[4].long()));
     Ok(jni::new_direct_buffer(t, counter as usize, size_of::<i64>() as i64)?.into())
-}
-
-/// Before shared memory is freed, every thread must be past any access that began while it was alive.
-fn close_scope(t: &'static Thread, _: &[Value]) -> JResult<Value> {
-    use std::ops::ControlFlow;
-    let is_accessing = |thread: &&Thread| {
-        let mut found = false;
-        thread.walk(|frame| {
-            found |= frame.method.class.name == "jdk/internal/misc/ScopedMemoryAccess"
-                && frame.method.name.ends_with("Internal");
-            if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
-        found
-    };
-    while crate::thread::stop_the_world(t, |threads| threads.iter().any(is_accessing)) {
-        t.blocking(std::thread::yield_now);
-    }
-    Ok(true.into())
 }

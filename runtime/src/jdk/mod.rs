@@ -1,6 +1,6 @@
 //! The VM as the JDK's class library sees it: booting, launching, and one file of natives for each area.
 
-mod array_copy;
+pub mod array_copy;
 mod boot;
 pub mod cache;
 mod crash;
@@ -19,20 +19,21 @@ mod module;
 mod properties;
 mod references;
 pub mod reflect;
+mod scoped_memory;
 mod shutdown;
 mod signals;
 mod stack_trace;
 mod thread_dump;
 pub mod threads;
 mod unsafe_access;
-
-pub use array_copy::array_copy;
+mod values;
 
 use crate::jni::{NativeFn, Natives};
-use crate::object::{Handle, JResult, Method, Value, known};
+use crate::object::{JResult, Method, Value, known};
+use crate::options;
 use crate::thread::{self, Thread};
-use crate::{class, options};
 use std::sync::OnceLock;
+use values::{field_offset, new_object_array};
 
 const AREAS: &[&[Natives]] = &[
     lang::NATIVES,
@@ -47,6 +48,7 @@ const AREAS: &[&[Natives]] = &[
     foreign::NATIVES,
     stack_trace::NATIVES,
     misc::NATIVES,
+    scoped_memory::NATIVES,
     signals::NATIVES,
     management::NATIVES,
     management::flags::NATIVES,
@@ -93,21 +95,4 @@ pub fn find_native(method: &Method) -> Option<NativeFn> {
 /// For a native that tells the VM something which it has no use for.
 fn nothing(_: &'static Thread, _: &[Value]) -> JResult<Value> {
     Ok(Value::Void)
-}
-
-fn new_object_array(t: &'static Thread, component: &str, elements: &[Handle]) -> JResult<Handle> {
-    let array = t.new_array(class::array_of(t, class::load_boot(t, component)?)?, elements.len() as i32)?;
-    elements.iter().enumerate().for_each(|(index, &element)| array.set_element(index, element));
-    Ok(array)
-}
-
-fn new_string_array(t: &'static Thread, texts: &[impl AsRef<str>]) -> JResult<Handle> {
-    let strings: JResult<Vec<_>> = texts.iter().map(|text| t.new_string(text.as_ref())).collect();
-    new_object_array(t, known::STRING.name, &strings?)
-}
-
-/// The offset of a field that every supported JDK has.
-fn field_offset(t: &'static Thread, class: &'static crate::object::Class, name: &str) -> JResult<usize> {
-    let field = class.field_named(name).ok_or_else(|| t.throw("java/lang/NoSuchFieldError", name))?;
-    Ok(field.offset as usize)
 }

@@ -1,6 +1,6 @@
 //! The natives of `java.lang.Module`, through which the JDK tells the VM what access checks need.
 
-use super::reflect::values::{illegal_argument, non_null, optional_text};
+use super::values::{illegal_argument, non_null, optional_text};
 use crate::class::modules::{self, Target};
 use crate::jni::Natives;
 use crate::object::{JResult, ModuleDescription, Value, known};

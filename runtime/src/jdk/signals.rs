@@ -20,7 +20,7 @@ macro_rules! signal_names {
 }
 
 const NAMES: &[(&str, c_int)] = signal_names!(
-    SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGIOT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
+    SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
     SIGTERM SIGSTKFLT SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN SIGTTOU SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGWINCH
     SIGIO SIGPOLL SIGPWR SIGSYS
 );
@@ -68,7 +68,8 @@ pub fn name(signal: c_int) -> &'static str {
 
 fn find(_: &'static Thread, args: &[Value]) -> JResult<Value> {
     let wanted = string_text(args[0].handle());
-    let found = NAMES.iter().find(|(name, _)| name.strip_prefix("SIG") == Some(&wanted));
+    let mut names = NAMES.iter().chain(&[("SIGCLD", libc::SIGCHLD)]);
+    let found = names.find(|(name, _)| name.strip_prefix("SIG") == Some(&wanted));
     Ok(found.map_or(-1, |&(_, number)| number).into())
 }
 

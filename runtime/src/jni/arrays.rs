@@ -2,6 +2,7 @@
 
 use super::env::{Env, Out, allocate_for_c, class_of, enter, in_vm, non_null};
 use crate::class;
+use crate::classfile::descriptor;
 use crate::object::{Class, Handle, JResult, Kind, layout};
 use crate::thread::Thread;
 use std::ptr::copy_nonoverlapping;
@@ -48,7 +49,8 @@ pub extern "C" fn set_element(env: Env, array: Handle, index: i32, value: Handle
             && !value.is_null()
             && !value.class().is_subtype_of(component)
         {
-            let message = format!("type mismatch: can not store {} to {component}[{index}]", value.class());
+            let (innermost, inner) = (component.innermost(), "[]".repeat(descriptor::dimensions(component.name)));
+            let message = format!("type mismatch: can not store {} to {innermost}[{index}]{inner}", value.class());
             return Err(t.throw("java/lang/ArrayStoreException", message));
         }
         array.set_element(index, value);
@@ -72,6 +74,12 @@ fn checked_span(t: &'static Thread, array: Handle, start: i32, count: i32) -> JR
     } else {
         Ok(span(array, start as usize, count as usize))
     }
+}
+
+/// A copy of some of a primitive array's elements.
+pub fn byte_region(t: &'static Thread, array: Handle, start: i32, count: i32) -> JResult<Vec<u8>> {
+    // SAFETY: the span is in the array, and there is no safepoint before the copy is made.
+    checked_span(t, array, start, count).map(|(at, size)| unsafe { std::slice::from_raw_parts(at, size) }.to_vec())
 }
 
 pub unsafe extern "C" fn get_region(env: Env, array: Handle, start: i32, count: i32, buffer: *mut u8) {

@@ -3,6 +3,7 @@
 use super::Binding;
 use super::env::{Env, Text, class_of, enter, non_null, status};
 use crate::class::{self, Definition};
+use crate::classfile::descriptor;
 use crate::hooks;
 use crate::object::{Body, Field, Handle, Method};
 use crate::thread::Thread;
@@ -40,7 +41,7 @@ pub extern "C" fn find(env: Env, name: Text) -> Handle {
     enter(env, |t| {
         let name = name.decode().ok_or_else(|| t.throw("java/lang/NoClassDefFoundError", "No class name given"))?;
         // The specification does not allow a descriptor here, but libraries have come to rely on it.
-        let name = name.strip_prefix('L').and_then(|rest| rest.strip_suffix(';')).unwrap_or(&name);
+        let name = descriptor::class_name(&name);
         let class = class::load(t, hooks::loader_for_native_code(t, calling_method(t))?, name)?;
         class::initialize(t, class)?;
         Ok(class.mirror())
@@ -72,7 +73,10 @@ pub extern "C" fn method_id<const STATIC: bool>(env: Env, class: Handle, name: T
             false => class::find_method(class, &name, &descriptor),
         };
         let method = method.filter(|method| method.is_static() == STATIC);
-        method.map(Method::address).ok_or_else(|| t.throw(NO_SUCH_METHOD, name))
+        method.map(Method::address).ok_or_else(|| {
+            let modifier = if STATIC { "static " } else { "" };
+            t.throw(NO_SUCH_METHOD, format_args!("{modifier}{}.{name}{descriptor}", class.descriptor()))
+        })
     })
 }
 
@@ -82,7 +86,10 @@ pub extern "C" fn field_id<const STATIC: bool>(env: Env, class: Handle, name: Te
         class::initialize(t, class)?;
         let (name, descriptor) = (name.decode().unwrap_or_default(), descriptor.decode().unwrap_or_default());
         let field = class::find_field(class, &name, &descriptor).filter(|field| field.is_static() == STATIC);
-        field.map(address_of).ok_or_else(|| t.throw("java/lang/NoSuchFieldError", name))
+        field.map(address_of).ok_or_else(|| {
+            let message = if STATIC { name.into_owned() } else { format!("{class}.{name} {descriptor}") };
+            t.throw("java/lang/NoSuchFieldError", message)
+        })
     })
 }
 
@@ -139,7 +146,8 @@ pub unsafe extern "C" fn register_natives(env: Env, class: Handle, list: *const 
                     continue;
                 }
             };
-            return Err(t.throw(NO_SUCH_METHOD, format_args!("Method {class}.{name}{descriptor} {problem}")));
+            let method = class::describe_method(class, &name, &descriptor);
+            return Err(t.throw(NO_SUCH_METHOD, format_args!("Method '{method}' {problem}")));
         }
         Ok(())
     })

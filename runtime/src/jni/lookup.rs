@@ -2,9 +2,9 @@
 
 use super::{Binding, library};
 use crate::classfile::descriptor;
-use crate::hooks;
 use crate::object::{JResult, Method};
 use crate::thread::Thread;
+use crate::{class, hooks};
 use std::fmt::Write;
 
 #[cold]
@@ -33,13 +33,8 @@ fn find_in_libraries(t: &'static Thread, method: &'static Method) -> JResult<usi
             address => return Ok(address),
         }
     }
-    Err(t.throw("java/lang/UnsatisfiedLinkError", signature_text(method)))
-}
-
-/// `'int Main.add(int, java.lang.String)'`
-pub fn signature_text(method: &Method) -> String {
-    let parameters: Vec<_> = descriptor::parameters(method.descriptor).map(descriptor::java_name).collect();
-    format!("'{} {method}({})'", descriptor::java_name(descriptor::result(method.descriptor)), parameters.join(", "))
+    let signature = class::describe_method(method.class, method.name, method.descriptor);
+    Err(t.throw("java/lang/UnsatisfiedLinkError", format_args!("'{signature}'")))
 }
 
 /// Escapes a name so that C can spell it, by the rules of the JNI specification.

@@ -20,10 +20,10 @@ mod references;
 mod strings;
 mod table;
 
+pub use arrays::byte_region;
 pub use calls::allocate_instance;
 pub use env::{Env, Text, class_of, enter, non_null, run_c};
 pub use invocation::is_supported_version;
-pub use lookup::signature_text;
 pub use objects::new_direct_buffer;
 
 use crate::arch::{CArguments, Place};

@@ -15,6 +15,7 @@ mod invalidate;
 mod lifecycle;
 mod lock;
 mod lock_list;
+mod lost_pages;
 mod out_of_memory;
 mod park;
 mod room;

@@ -19,7 +19,7 @@ static ARRIVALS: AtomicU32 = AtomicU32::new(0);
 /// The threads that have stopped, and have yet to notice that they may go on.
 static HELD: AtomicU32 = AtomicU32::new(0);
 
-const STOP: usize = usize::MAX;
+pub(super) const STOP: usize = usize::MAX;
 /// A thread that has a processor reaches its next poll in about this many spins.
 const SPINS: u32 = 200;
 /// Entering native code has no fence, so it can miss a request and wake nobody.
@@ -46,6 +46,7 @@ impl Thread {
         loop {
             self.limit.store(self.stack_limit.get(), SeqCst);
             if STOPPING.load(SeqCst) == 0 {
+                self.remember_lost_page();
                 break;
             }
             self.running.store(false, SeqCst);
@@ -157,6 +158,7 @@ pub(super) fn stop_others<R>(t: &Thread, threads: &[&Thread], body: impl FnOnce(
             }
         }
     }
+    super::lost_pages::uncover();
     let result = body();
     STOPPING.store(0, SeqCst);
     futex::wake_all(&STOPPING);

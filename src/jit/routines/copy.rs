@@ -3,7 +3,7 @@
 use super::arrays::object;
 use super::{Routine, routine};
 use crate::jit::ir::Alias;
-use bromo_runtime::heap;
+use bromo_runtime::jdk::array_copy::try_copy;
 use bromo_runtime::object::{Kind, layout};
 
 pub static COPY_ANY: Routine = routine!(copy(source, from, target, to, length), writes Some(Alias::Any));
@@ -29,36 +29,7 @@ extern "C" fn move_checked_bytes(source: usize, from: usize, target: usize, to: 
     0
 }
 
+/// Declines even if it has copied some elements: then the arrays do not overlap, so the library may copy them again.
 fn copy(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
-    let (source, target) = (object(source)?, object(target)?);
-    let [from, to, length] = [usize::try_from(from).ok()?, usize::try_from(to).ok()?, usize::try_from(length).ok()?];
-    let (given, wanted) = (source.class(), target.class());
-    let (kind, shift) = (given.element, given.element.shift());
-    if kind == Kind::Void || kind != wanted.element || from + length > source.length() || to + length > target.length()
-    {
-        return None;
-    }
-    let Some(component) = wanted.component.filter(|_| kind == Kind::Reference) else {
-        return Some(move_checked_bytes(
-            source.address(),
-            from << shift,
-            target.address(),
-            to << shift,
-            length << shift,
-        ));
-    };
-    let offset = |index: usize| layout::ELEMENTS + (index << shift);
-    if given == wanted || given.is_subtype_of(wanted) {
-        heap::copy_references(source, offset(from), target, offset(to), length);
-        return Some(0);
-    }
-    // Arrays of different classes cannot overlap, so the library may do again what is copied before a misfit.
-    for index in 0..length {
-        let element = source.get_ref(offset(from + index));
-        if !element.is_null() && !element.class().is_subtype_of(component) {
-            return None;
-        }
-        target.set_ref(offset(to + index), element);
-    }
-    Some(0)
+    try_copy(object(source)?, from, object(target)?, to, length).ok().map(|()| 0)
 }

@@ -10,14 +10,15 @@ mod classes;
 mod copy;
 mod digests;
 pub mod locks;
+mod math;
 mod recode;
 mod strings;
 
 pub use copy::{COPY_ANY, COPY_REFERENCES, move_bytes};
+pub use math::{binary_math, unary_math};
 
 use super::ir::Alias;
 pub use super::ir::Routine;
-use bromo_runtime::code::{Binary, Unary};
 use bromo_runtime::object::{Kind, Method};
 
 pub const DECLINED: i64 = i64::MIN;
@@ -45,39 +46,4 @@ pub fn standing_in_for(method: &Method) -> Option<&'static Routine> {
     let wanted = (method.class.name, method.name, method.descriptor);
     let all = [strings::STAND_INS, recode::STAND_INS, big_integers::STAND_INS, digests::STAND_INS, classes::STAND_INS];
     all.into_iter().flatten().find(|it| (it.0, it.1, it.2) == wanted).map(|found| &found.3)
-}
-
-/// The address of a function from `f64` to `f64`.
-pub fn unary_math(operation: Unary) -> usize {
-    macro_rules! addresses {
-        ($($name:ident)*) => {
-            match operation {
-                $(Unary::$name => {
-                    extern "C" fn apply(x: f64) -> f64 {
-                        f64::from_bits(Unary::$name.apply(x.to_bits()))
-                    }
-                    apply as *const () as usize
-                })*
-                _ => unreachable!("{operation:?} is an instruction"),
-            }
-        };
-    }
-    addresses!(Sin Cos Tan Exp Log Log10)
-}
-
-pub fn binary_math(operation: Binary) -> usize {
-    extern "C" fn float_remainder(a: f32, b: f32) -> f32 {
-        f32::from_bits(Binary::FRem.apply(a.to_bits().into(), b.to_bits().into()) as u32)
-    }
-    extern "C" fn remainder(a: f64, b: f64) -> f64 {
-        f64::from_bits(Binary::DRem.apply(a.to_bits(), b.to_bits()))
-    }
-    extern "C" fn power(a: f64, b: f64) -> f64 {
-        f64::from_bits(Binary::Pow.apply(a.to_bits(), b.to_bits()))
-    }
-    match operation {
-        Binary::FRem => float_remainder as *const () as usize,
-        Binary::DRem => remainder as *const () as usize,
-        _ => power as *const () as usize,
-    }
 }

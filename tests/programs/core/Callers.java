@@ -41,6 +41,10 @@ public class Callers {
         static Object lookup() throws Exception { return MethodHandles.class.getMethod("lookup").invoke(null); }
     }
 
+    static class Secretive { private static Object run() { return "a private namesake"; } }
+    interface Action extends PrivilegedAction<Object> { default Object run() { return "the action"; } }
+    static class Inherited extends Secretive implements Action {}
+
     static Object read() { return System.getProperty("user.home") != null; }
 
     public static void main(String[] args) throws Throwable {
@@ -49,6 +53,8 @@ public class Callers {
         show("with reflection", () -> walk.invoke(null, StackWalker.getInstance(Option.SHOW_REFLECT_FRAMES)));
         show("through a handle", () -> MethodHandles.lookup().unreflect(walk).invoke(CLASSES));
         show("privileged", () -> AccessController.doPrivileged((PrivilegedAction<Object>) () -> walk(CLASSES)));
+        show("inherited action", () -> AccessController.doPrivileged(new Inherited()));
+        show("an array's domain", () -> Callers[].class.getProtectionDomain().getCodeSource());
         show("initialiser", () -> Lazy.SEEN);
         show("batches", () -> depth(300));
         show("closed stream", () -> CLASSES.walk(frames -> frames).count());

@@ -120,6 +120,10 @@ JNIEXPORT void Java_Data_fail(JNIEnv *env, jclass class, jint how) {
     case 10: JNI(AllocObject, JNI(FindClass, "java/lang/Number")); break;
     case 11: JNI(MonitorExit, class); break;
     case 12: JNI(GetStringRegion, JNI(NewStringUTF, "ab"), 1, 2, (jchar *) buffer); break;
+    case 13: JNI(GetFieldID, error, "absent", "I"); break;
+    case 14: JNI(GetStaticMethodID, error, "getMessage", "()Ljava/lang/String;"); break;
+    case 15: JNI(SetObjectArrayElement, JNI(NewObjectArray, 1, JNI(FindClass, "[[I"), NULL), 0, class); break;
+    case 16: JNI(RegisterNatives, class, &(JNINativeMethod) {"fail", "()V", Java_Data_fail}, 1); break;
     }
 }
 

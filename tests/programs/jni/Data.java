@@ -46,8 +46,8 @@ public class Data {
 
         System.out.println(Arrays.toString(references(new Object())));
         manyLocals(2000);
-        for (int how = 0; how < 13; how++) {
-            try { fail(how); } catch (Throwable e) { System.out.println(how < 6 ? e : e.getClass()); }
+        for (int how = 0; how < 17; how++) {
+            try { fail(how); } catch (Throwable e) { System.out.println(how < 8 || how > 12 ? e : e.getClass()); }
         }
         System.out.println(recover(() -> { throw new ArithmeticException("seen by C"); }));
         byte[] bytes = Data.class.getResourceAsStream("Data$Defined.class").readAllBytes();

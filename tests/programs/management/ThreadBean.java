@@ -57,6 +57,9 @@ public class ThreadBean {
             say("  waits", info.getBlockedCount() + info.getWaitedCount() > 0 && info.getBlockedTime() >= 0);
             say("  in", Arrays.stream(info.getStackTrace()).anyMatch(frame -> frame.getClassName().equals("ThreadBean")));
         }
+        long[] mixed = {stuck[1], 1 << 30, id, stuck[1]};
+        say("in order", Arrays.stream(BEAN.getThreadInfo(mixed)).map(info -> info == null ? null : info.getThreadName()).toList());
+        say("times in order", Arrays.stream(BEAN.getThreadCpuTime(mixed)).mapToObj(time -> time >= 0).toList());
         say("depth", BEAN.getThreadInfo(stuck[0], 1).getStackTrace().length);
         say("all", Arrays.stream(BEAN.dumpAllThreads(false, false)).anyMatch(info -> info.getThreadId() == id));
     }

@@ -15,13 +15,14 @@ use crate::{heap, log};
 use parking_lot::{Condvar, Mutex};
 use std::ffi::{CStr, c_char};
 
-/// Throws `UnsatisfiedLinkError` on failure, if asked to.
+/// Throws `UnsatisfiedLinkError` on failure, if asked to. The first updates of release 17 pass no such flag, so
+/// its bits can be anything.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, throw: bool) -> Library {
+unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, throw: u8) -> Library {
     // SAFETY: the JDK passes a terminated string.
     let path = unsafe { CStr::from_ptr(path) };
     Library::open(path).unwrap_or_else(|reason| {
-        if throw {
+        if throw != 0 {
             let message = format!("{}: {reason}", path.to_string_lossy());
             jni::enter::<()>(Env::of(Thread::current()), |t| Err(t.throw("java/lang/UnsatisfiedLinkError", message)));
         }

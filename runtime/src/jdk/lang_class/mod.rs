@@ -2,10 +2,8 @@
 
 mod nesting;
 
-use super::reflect;
-use super::reflect::values::{
-    NULL, attribute_bytes, blank_instance, class_array, class_of, generic_signature, mirror_or_null, non_null,
-};
+use super::reflect::{self, attribute_bytes, generic_signature};
+use super::values::{NULL, blank_instance, class_array, class_of, mirror_or_null, non_null};
 use crate::classfile::Attributes;
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Kind, Value, known};
@@ -95,7 +93,7 @@ pub fn name_string(t: &'static Thread, class: &Class) -> JResult<Handle> {
 }
 
 pub fn protection_domain(t: &'static Thread, class: &Class) -> Handle {
-    t.field(class.innermost().mirror(), known::CLASS_PROTECTION_DOMAIN.offset())
+    t.field(class.mirror(), known::CLASS_PROTECTION_DOMAIN.offset())
 }
 
 /// `forName0(String name, boolean initialize, ClassLoader, Class caller)`

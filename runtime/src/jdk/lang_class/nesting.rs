@@ -2,7 +2,7 @@
 
 use crate::class::{self, exceptions};
 use crate::classfile::InnerClass;
-use crate::jdk::reflect::values::{NULL, array_from, class_array};
+use crate::jdk::values::{NULL, array_from, class_array};
 use crate::object::{Class, JResult, Thrown, Value, known};
 use crate::thread::Thread;
 

@@ -1,7 +1,8 @@
 //! `HotSpotDiagnosticMXBean.getVMOption`, from which libraries learn the heap's size and the shape of objects.
 
 use crate::heap::{self, flags::Flag};
-use crate::jdk::{field_offset, new_string_array, nothing};
+use crate::jdk::values::string_array;
+use crate::jdk::{field_offset, nothing};
 use crate::jni::Natives;
 use crate::object::{JResult, Value};
 use crate::thread::{Thread, string_text};
@@ -14,9 +15,7 @@ pub const NATIVES: &[Natives] = &[Natives {
     methods: &[
         ("initialize", "", nothing),
         ("getInternalFlagCount", "", |_, _| Ok(Value::Int(in_force().len() as i32))),
-        ("getAllFlagNames", "", |t, _| {
-            Ok(new_string_array(t, &in_force().iter().map(|flag| flag.name).collect::<Vec<_>>())?.into())
-        }),
+        ("getAllFlagNames", "", |t, _| Ok(string_array(t, in_force().iter().map(|flag| flag.name))?.into())),
         ("getFlags", "", get_flags),
     ],
 }];

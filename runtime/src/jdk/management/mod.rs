@@ -5,7 +5,8 @@ pub mod memory;
 pub mod threads;
 
 use super::exports::throw_unsupported;
-use super::{machine, new_string_array, threads as lifecycle};
+use super::values::string_array;
+use super::{machine, threads as lifecycle};
 use crate::jni::Natives;
 use crate::log::{self, Tags};
 use crate::object::{Class, JResult, Value};
@@ -27,7 +28,7 @@ pub const NATIVES: &[Natives] = &[
             ("getVerboseGC", "", |_, _| Ok(log::is_verbose(Tags::GC).into())),
             ("getAvailableProcessors", "", |_, _| Ok(machine::processor_count().into())),
             ("getProcessId", "", |_, _| Ok(Value::Int(std::process::id() as i32))),
-            ("getVmArguments0", "", |t, _| Ok(new_string_array(t, &options::get().vm_arguments)?.into())),
+            ("getVmArguments0", "", |t, _| Ok(string_array(t, &options::get().vm_arguments)?.into())),
             ("getStartupTime", "", |_, _| Ok(Value::Long(start_time()))),
             ("getUptime0", "", |_, _| Ok(Value::Long(log::uptime().as_millis() as i64))),
             ("getTotalCompileTime", "", |_, _| Ok(Value::Long(hooks::COMPILE_NANOS.load(Relaxed) as i64 / 1_000_000))),

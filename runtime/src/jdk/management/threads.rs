@@ -1,11 +1,12 @@
 //! The thread bean: processor time, allocation, stack traces and deadlocks.
 
-use crate::jdk::thread_dump::{self, Snapshot};
+use crate::jdk::thread_dump::{self, Snapshot, id_of};
 use crate::jdk::{machine, new_object_array, stack_trace, threads};
 use crate::jni::Natives;
-use crate::object::{Class, Handle, JResult, Kind, Obj, Value, known};
+use crate::object::{Class, Handle, JResult, Kind, Value, known};
 use crate::thread::{self, Thread, activity};
 use crate::{class, hooks};
+use rustc_hash::FxHashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -64,10 +65,6 @@ fn switch(setting: &AtomicBool, args: &[Value]) -> JResult<Value> {
     Ok(Value::Void)
 }
 
-fn id_of(thread: Obj) -> i64 {
-    thread.get(known::THREAD_ID.offset())
-}
-
 /// Linux numbers a thread's clocks after the thread. This is what `pthread_getcpuclockid` computes.
 fn processor_time(thread: &Thread, clock_kind: i32) -> i64 {
     const PER_THREAD: i32 = 4;
@@ -91,18 +88,21 @@ fn allocated(thread: &Thread) -> i64 {
 
 /// Zero is the current thread's id here, and the figure of a thread that is not alive is -1.
 fn measure(t: &'static Thread, id: i64, figure: fn(&Thread) -> i64) -> i64 {
-    if id == 0 {
-        return figure(t);
-    }
+    if id == 0 { figure(t) } else { measure_all(t, &[id], figure)[0] }
+}
+
+fn measure_all(t: &'static Thread, ids: &[i64], figure: fn(&Thread) -> i64) -> Vec<i64> {
     thread::stop_the_world(t, |all| {
-        let found = all.iter().find(|other| threads::is_alive(other.object.get()) && id_of(other.object.get()) == id);
-        found.map_or(-1, |other| figure(other))
+        let mut figures: FxHashMap<i64, i64> = ids.iter().map(|&id| (id, -1)).collect();
+        for other in all.iter().filter(|other| threads::is_alive(other.object.get())) {
+            figures.entry(id_of(other.object.get())).and_modify(|found| *found = figure(other));
+        }
+        ids.iter().map(|id| figures[id]).collect()
     })
 }
 
 fn measure_each(t: &'static Thread, args: &[Value], figure: fn(&Thread) -> i64) -> JResult<Value> {
-    let figures: Vec<_> = args[0].handle().to_vec().into_iter().map(|id| measure(t, id, figure)).collect();
-    args[1].handle().fill_from(0, &figures);
+    args[1].handle().fill_from(0, &measure_all(t, &args[0].handle().to_vec(), figure));
     Ok(Value::Void)
 }
 
@@ -125,16 +125,16 @@ fn held_synchronizers(t: &'static Thread) -> Vec<Handle> {
 
 /// A `ThreadInfo` or null for each of `ids`, or one for every thread if that is null.
 fn describe(t: &'static Thread, ids: Handle, depth: i32, monitors: bool, locks: &[Handle]) -> JResult<Vec<Handle>> {
-    let ids: Option<Vec<i64>> = (!ids.is_null()).then(|| ids.to_vec());
-    let is_wanted =
-        |thread| !threads::is_virtual(thread) && ids.as_ref().is_none_or(|ids| ids.contains(&id_of(thread)));
-    let snapshots = thread_dump::take(t, is_wanted);
-    let ids = ids.unwrap_or_else(|| snapshots.iter().map(|snapshot| id_of(snapshot.thread.obj())).collect());
-    let info = |id| match snapshots.iter().find(|snapshot| id_of(snapshot.thread.obj()) == id) {
-        Some(snapshot) => thread_info(t, snapshot, usize::try_from(depth).unwrap_or(usize::MAX), monitors, locks),
-        None => Ok(Handle::NULL),
+    let info = |snapshot: &Snapshot| {
+        t.scope_returning(|| thread_info(t, snapshot, usize::try_from(depth).unwrap_or(usize::MAX), monitors, locks))
     };
-    ids.into_iter().map(info).collect()
+    if ids.is_null() {
+        return thread_dump::take(t, |thread| !threads::is_virtual(thread)).iter().map(info).collect();
+    }
+    let ids = ids.to_vec();
+    let snapshots = thread_dump::take_by_id(t, &ids);
+    let platform_thread = |id| snapshots.get(id).filter(|snapshot| !threads::is_virtual(snapshot.thread.obj()));
+    ids.iter().map(|id| platform_thread(id).map_or(Ok(Handle::NULL), info)).collect()
 }
 
 fn thread_info(

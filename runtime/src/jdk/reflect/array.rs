@@ -1,11 +1,12 @@
 //! `java.lang.reflect.Array`.
 
-use super::values::{class_of, illegal_argument, non_null, unbox, widen};
-use crate::class;
+use super::conversions::{unbox, widen};
 use crate::classfile::descriptor;
+use crate::jdk::values::{class_of, illegal_argument, non_null};
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Kind, Value, layout};
 use crate::thread::Thread;
+use crate::{class, interpreter};
 
 /// JVMS 4.4.1.
 const MAX_DIMENSIONS: usize = 255;
@@ -52,7 +53,7 @@ fn new_nested_array(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     if !(1..=MAX_DIMENSIONS).contains(&lengths.len()) {
         return Err(t.throw_bare("java/lang/IllegalArgumentException"));
     }
-    allocate_nested(t, array_class(t, component, &lengths)?, &lengths).map(Value::Ref)
+    interpreter::new_multi_array(t, array_class(t, component, &lengths)?, &lengths).map(Value::Ref)
 }
 
 /// The class with one more dimension than `component` for each length.
@@ -65,16 +66,6 @@ fn array_class(t: &'static Thread, component: &'static Class, lengths: &[i32]) -
         return Err(t.throw_bare("java/lang/IllegalArgumentException"));
     }
     lengths.iter().try_fold(component, |class, _| class::array_of(t, class))
-}
-
-fn allocate_nested(t: &'static Thread, class: &'static Class, lengths: &[i32]) -> JResult<Handle> {
-    let array = t.new_array(class, lengths[0])?;
-    if let Some(component) = class.component.filter(|_| lengths.len() > 1) {
-        for index in 0..array.length() {
-            t.scope(|| allocate_nested(t, component, &lengths[1..]).map(|inner| array.set_element(index, inner)))?;
-        }
-    }
-    Ok(array)
 }
 
 fn get(t: &'static Thread, args: &[Value]) -> JResult<Value> {

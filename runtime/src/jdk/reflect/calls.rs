@@ -1,7 +1,8 @@
 //! `Method.invoke` and `Constructor.newInstance`, once the JDK has checked access.
 
+use super::conversions::{unbox, widen};
 use super::members::{method_of, parameter_types};
-use super::values::{NULL, illegal_argument, non_null, unbox, widen};
+use crate::jdk::values::{NULL, illegal_argument, non_null};
 use crate::object::{Class, Handle, JResult, Kind, Method, Thrown, Value};
 use crate::thread::Thread;
 use crate::{class, hooks};

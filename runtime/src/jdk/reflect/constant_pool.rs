@@ -1,9 +1,9 @@
 //! `jdk.internal.reflect.ConstantPool`, through which the JDK's annotation parser reads a class's pool.
 
 use super::members::{field_object, method_object};
-use super::values::{NULL, illegal_argument, mirror_or_null, string_array};
 use crate::class;
 use crate::classfile::{Constant, ConstantPool};
+use crate::jdk::values::{NULL, illegal_argument, mirror_or_null, string_array};
 use crate::jni::Natives;
 use crate::object::{Class, JResult, Value, known};
 use crate::thread::Thread;

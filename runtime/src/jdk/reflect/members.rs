@@ -2,8 +2,9 @@
 //!
 //! A member's `slot` is its place in the class file's list.
 
-use super::values::{array_from, attribute_bytes, blank_instance, generic_signature, illegal_argument};
+use super::attributes::{attribute_bytes, generic_signature};
 use crate::classfile::{Access, Attributes, Constant, Reader, descriptor};
+use crate::jdk::values::{array_from, blank_instance, illegal_argument};
 use crate::object::known::{self, KnownClass, KnownField};
 use crate::object::{Class, Field, Handle, JResult, Method, Value};
 use crate::thread::Thread;

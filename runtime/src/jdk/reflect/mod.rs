@@ -1,20 +1,22 @@
 //! The natives behind `java.lang.reflect`.
 
 mod array;
+mod attributes;
 mod calls;
 mod constant_pool;
+mod conversions;
 mod members;
-pub(super) mod values;
 
+pub use attributes::{attribute_bytes, generic_signature};
 pub use members::{
     declared_constructors, declared_fields, declared_methods, field_object, field_of, is_trusted_final, method_object,
     method_of, record_components,
 };
 
+use super::values::class_of;
 use crate::class;
 use crate::jni::Natives;
 use crate::object::Value;
-use values::class_of;
 
 pub const NATIVES: &[Natives] = &[
     array::NATIVES,

@@ -2,7 +2,7 @@
 
 use super::callers::is_replaced;
 use crate::jdk::lang_class::protection_domain;
-use crate::jdk::reflect::values::{NULL, array_from, blank_instance, class_of, non_null};
+use crate::jdk::values::{NULL, array_from, blank_instance, class_of, non_null};
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Value, known};
 use crate::thread::Thread;
@@ -13,7 +13,12 @@ use std::ops::ControlFlow::{Break, Continue};
 pub const NATIVES: Natives = Natives {
     class: "java/security/AccessController",
     methods: &[
-        ("executePrivileged", "", execute_privileged),
+        (
+            "executePrivileged",
+            "(Ljava/security/PrivilegedAction;Ljava/security/AccessControlContext;Ljava/lang/Class;)Ljava/lang/Object;",
+            |t, args| execute_privileged(t, args, "java/security/PrivilegedAction"),
+        ),
+        ("executePrivileged", "", |t, args| execute_privileged(t, args, "java/security/PrivilegedExceptionAction")),
         ("getStackAccessControlContext", "", stack_context),
         ("getProtectionDomain", "", |t, args| Ok(protection_domain(t, class_of(t, args[0])?).into())),
         ("getInheritedAccessControlContext", "", |t, _| {
@@ -36,10 +41,12 @@ thread_local! {
 
 /// `executePrivileged(action, context, caller)`. The JDK's bytecode just runs the action, and expects the VM to
 /// read the other arguments out of its frame. Noting them here spares every frame from being readable.
-fn execute_privileged(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let action = non_null(t, args[0])?;
+fn execute_privileged(t: &'static Thread, args: &[Value], interface: &str) -> JResult<Value> {
+    let (action, interface) = (non_null(t, args[0])?, class::load_boot(t, interface)?);
+    let run = interface.declared_method("run", "()Ljava/lang/Object;").and_then(|run| action.class().select(run));
+    let run = run.ok_or_else(|| class::exceptions::throw_not_implemented(t, action.class(), interface))?;
     let outer = YOUNGEST_PRIVILEGE.replace(Some(Privilege { context: args[1].handle(), caller: args[2].handle() }));
-    let result = hooks::call_virtual(t, "run", "()Ljava/lang/Object;", &[action.into()]);
+    let result = hooks::call(t, run, &[action.into()]);
     YOUNGEST_PRIVILEGE.set(outer);
     result
 }

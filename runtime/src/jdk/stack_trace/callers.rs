@@ -1,6 +1,6 @@
 //! Finds out who called, seeing through reflection and method handles.
 
-use crate::jdk::reflect::values::{NULL, class_array, mirror_or_null};
+use crate::jdk::values::{NULL, class_array, mirror_or_null};
 use crate::object::{Body, Hints, JResult, Method, Value, known};
 use crate::thread::Thread;
 use std::ops::ControlFlow::{Break, Continue};

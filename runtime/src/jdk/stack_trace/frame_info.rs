@@ -1,7 +1,7 @@
 //! The objects in which `StackWalker` receives frames.
 
 use crate::jdk::invoke::{CALLER_SENSITIVE, MemberName};
-use crate::jdk::reflect::values::blank_instance;
+use crate::jdk::values::blank_instance;
 use crate::jni::Natives;
 use crate::object::{Handle, Hints, JResult, Method, Value, known};
 use crate::release;

@@ -6,7 +6,7 @@ mod frame_info;
 mod walker;
 
 use super::lang_class::name_string;
-use super::reflect::values::{NULL, array_from, blank_instance, non_null, optional_string};
+use super::values::{NULL, array_from, blank_instance, non_null, optional_string};
 use crate::class::{self, exceptions};
 use crate::jni::Natives;
 use crate::object::{Body, Handle, JResult, Method, Value, known};

@@ -3,11 +3,11 @@
 //! They stay on the stack for the whole walk, which keeps their classes loaded.
 
 use super::frame_info;
-use crate::jdk::reflect::values::non_null;
-use crate::jni::{Natives, signature_text};
+use crate::jdk::values::non_null;
+use crate::jni::Natives;
 use crate::object::{Class, Hints, JResult, Value};
 use crate::thread::{Thread, stack::JavaFrame};
-use crate::{hooks, release};
+use crate::{class, hooks, release};
 use std::cell::RefCell;
 use std::ops::ControlFlow::Continue;
 
@@ -74,8 +74,8 @@ fn fill_batch(t: &'static Thread, mode: u64, anchor: i64, batch: &[Value]) -> JR
         && let Some(JavaFrame { method, bci, .. }) = next()
     {
         if mode & GET_CALLER_CLASS != 0 && end == start && method.hints.contains(Hints::CALLER_SENSITIVE) {
-            let name = signature_text(method);
-            let message = format!("StackWalker::getCallerClass called from @CallerSensitive {name} method");
+            let name = class::describe_method(method.class, method.name, method.descriptor);
+            let message = format!("StackWalker::getCallerClass called from @CallerSensitive '{name}' method");
             return Err(t.throw("java/lang/UnsupportedOperationException", message));
         }
         if mode & CLASSES_ONLY != 0 && !class_frames {

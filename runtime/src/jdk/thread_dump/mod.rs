@@ -1,0 +1,165 @@
+//! What every thread is doing at one moment, for `getAllStackTraces`, SIGQUIT and the management beans.
+
+mod text;
+
+pub use text::{frame_text, print};
+
+use super::values::array_from;
+use super::{field_offset, stack_trace, threads};
+use crate::class;
+use crate::object::{Handle, Hints, JResult, Method, Obj, Value, known};
+use crate::thread::activity::Tally;
+use crate::thread::{self, Status, Thread};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::LazyCell;
+use std::ops::ControlFlow;
+
+pub struct Snapshot {
+    pub thread: Handle,
+    pub id: i64,
+    /// The bits of a [`Status`].
+    pub status: i32,
+    pub frames: Vec<(&'static Method, u32)>,
+    /// The monitor that it is blocked or waiting on, or what it is parked for.
+    pub blocker: Handle,
+    /// The monitors that it holds, youngest first.
+    pub monitors: Vec<Handle>,
+    /// The `Thread` that holds `blocker`.
+    pub owner: Handle,
+    pub blocked: Tally,
+    pub waited: Tally,
+}
+
+impl Snapshot {
+    pub fn is(&self, status: Status) -> bool {
+        self.status == status as i32
+    }
+
+    fn is_parked(&self) -> bool {
+        self.is(Status::Parked) || self.is(Status::TimedParked)
+    }
+}
+
+/// Stops the world, and notes the live threads that are `wanted`.
+pub fn take(t: &'static Thread, wanted: impl Fn(Obj) -> bool) -> Vec<Snapshot> {
+    thread::stop_the_world(t, |all| {
+        let chosen = all.iter().filter(|other| threads::is_alive(other.object.get()) && wanted(other.object.get()));
+        let owners = LazyCell::new(|| {
+            let held = all.iter().flat_map(|holder| monitors_of(holder).map(|monitor| (monitor, holder.object.get())));
+            held.collect::<FxHashMap<_, _>>()
+        });
+        chosen.map(|other| snapshot(t, other, |monitor| owners.get(&monitor).copied())).collect()
+    })
+}
+
+/// The same for the threads with these ids.
+pub fn take_by_id(t: &'static Thread, ids: &[i64]) -> FxHashMap<i64, Snapshot> {
+    let ids: FxHashSet<_> = ids.iter().copied().collect();
+    take(t, |thread| ids.contains(&id_of(thread))).into_iter().map(|snapshot| (snapshot.id, snapshot)).collect()
+}
+
+pub fn id_of(thread: Obj) -> i64 {
+    thread.get(known::THREAD_ID.offset())
+}
+
+/// Youngest first, and without the one that the thread has given up to wait on.
+fn monitors_of(stopped: &Thread) -> impl Iterator<Item = Obj> {
+    stopped.locks.objects().into_iter().rev().filter(|&monitor| monitor != stopped.blocked_on.get())
+}
+
+fn snapshot(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> Snapshot {
+    let object = other.object.get();
+    let mut frames = Vec::new();
+    other.walk(|frame| {
+        if !frame.method.hints.contains(Hints::HIDDEN) {
+            // The handle keeps the class loaded after the frame is gone.
+            t.handle(frame.method.class.mirror().obj());
+            frames.push((frame.method, frame.bci));
+        }
+        ControlFlow::Continue(())
+    });
+    let (holder, offset) = threads::moved_field(object, &known::THREAD_STATUS, &known::HOLDER_STATUS);
+    let status = if holder.is_null() { Status::Runnable as i32 } else { holder.get(offset) };
+    let (blocker, owner) = if status == Status::Parked as i32 || status == Status::TimedParked as i32 {
+        let blocker = object.get_ref(known::THREAD_PARK_BLOCKER.offset());
+        (blocker, synchronizer_owner(blocker))
+    } else {
+        let monitor = other.blocked_on.get();
+        (monitor, Some(monitor).filter(|monitor| !monitor.is_null()).and_then(owner_of).unwrap_or(Obj::NULL))
+    };
+    let monitors = monitors_of(other).map(|monitor| t.handle(monitor)).collect();
+    Snapshot {
+        thread: t.handle(object),
+        id: id_of(object),
+        status,
+        frames,
+        blocker: t.handle(blocker),
+        monitors,
+        owner: t.handle(owner),
+        blocked: other.activity.blocked.tally(),
+        waited: other.activity.waited.tally(),
+    }
+}
+
+/// The thread that holds a lock from `java.util.concurrent`, if `blocker` is one.
+pub fn synchronizer_owner(blocker: Obj) -> Obj {
+    match known::SYNCHRONIZER_OWNER.try_offset() {
+        Some(owner) if !blocker.is_null() && known::SYNCHRONIZER.is_supertype_of(blocker.class()) => {
+            blocker.get_ref(owner)
+        }
+        _ => Obj::NULL,
+    }
+}
+
+/// The threads that wait, in a circle, for each other's monitors or, if asked, for their other locks too.
+pub fn deadlocked(snapshots: &[Snapshot], with_synchronizers: bool) -> Vec<&Snapshot> {
+    let places: FxHashMap<_, _> = snapshots.iter().map(|snapshot| snapshot.thread.obj()).zip(0usize..).collect();
+    let waits_for = |place: usize| {
+        let waiter = &snapshots[place];
+        let counts = waiter.is(Status::Blocked) || (with_synchronizers && waiter.is_parked());
+        places.get(&waiter.owner.obj()).copied().filter(|_| counts)
+    };
+    // Take away the threads that nobody waits for, and so on, until only circles are left.
+    let mut waiters = vec![0; snapshots.len()];
+    (0..snapshots.len()).filter_map(waits_for).for_each(|owner| waiters[owner] += 1);
+    let mut free: Vec<_> = (0..snapshots.len()).filter(|&place| waiters[place] == 0).collect();
+    while let Some(place) = free.pop() {
+        if let Some(owner) = waits_for(place) {
+            waiters[owner] -= 1;
+            free.extend((waiters[owner] == 0).then_some(owner));
+        }
+    }
+    snapshots.iter().zip(waiters).filter(|&(_, waiters)| waiters > 0).map(|(snapshot, _)| snapshot).collect()
+}
+
+/// `Thread.dumpThreads`: a trace for each of some threads, null for one that is not alive.
+pub fn stack_traces(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let array = args[0].handle();
+    let ids: Vec<_> = (0..array.length()).map(|index| id_of(t.element(array, index).obj())).collect();
+    let snapshots = take_by_id(t, &ids);
+    let trace = |id| snapshots.get(&id).map_or(Ok(Handle::NULL), |it| stack_trace::elements(t, &it.frames));
+    array_from(t, class::load(t, Handle::NULL, "[Ljava/lang/StackTraceElement;")?, ids, trace).map(Value::Ref)
+}
+
+/// One thread's trace, or null if it is not alive.
+pub fn stack_trace(t: &'static Thread, thread: Handle) -> JResult<Handle> {
+    let snapshot = take(t, |object| object == thread.obj()).pop();
+    snapshot.map_or(Ok(Handle::NULL), |snapshot| stack_trace::elements(t, &snapshot.frames))
+}
+
+/// `ThreadSnapshot.create`, for the dumps that include virtual threads. Null if the thread is not alive.
+pub fn snapshot_object(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let Some(snapshot) = take(t, |object| object == args[0].handle().obj()).pop() else {
+        return Ok(Handle::NULL.into());
+    };
+    let class = class::load_boot(t, "jdk/internal/vm/ThreadSnapshot")?;
+    let (object, offset) = (t.new_instance(class)?, |name| field_offset(t, class, name));
+    // The JDK's numbers for being parked, blocked and waiting.
+    let blocker_type = if snapshot.is_parked() { 0 } else { 2 - i32::from(snapshot.is(Status::Blocked)) };
+    object.set_ref(offset("name")?, t.field(snapshot.thread, known::THREAD_NAME.offset()));
+    object.set(offset("threadStatus")?, snapshot.status);
+    object.set_ref(offset("stackTrace")?, stack_trace::elements(t, &snapshot.frames)?);
+    object.set(offset("blockerTypeOrdinal")?, blocker_type);
+    object.set_ref(offset("blockerObject")?, snapshot.blocker);
+    Ok(object.into())
+}

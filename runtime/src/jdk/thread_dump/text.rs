@@ -1,0 +1,61 @@
+//! A thread dump as text.
+
+use super::{deadlocked, take};
+use crate::jdk::properties::VM_NAME;
+use crate::jdk::threads;
+use crate::object::{Body, Handle, Method, known};
+use crate::thread::{Status, Thread, string_text};
+use std::fmt::Write as _;
+use std::io::Write as _;
+
+/// `java.lang.Thread.run(Thread.java:840)`
+pub fn frame_text(method: &Method, bci: u32) -> String {
+    let file = method.class.file.as_ref().and_then(|file| file.source_file());
+    match (file, method.line_at(bci as usize)) {
+        _ if method.body == Body::Native => format!("{method}(Native Method)"),
+        (Some(file), Some(line)) => format!("{method}({file}:{line})"),
+        (file, _) => format!("{method}({})", file.unwrap_or("Unknown Source")),
+    }
+}
+
+/// Each status's `Thread.State`, and what the thread is doing with its blocker.
+const STATES: [(Status, &str, &str); 6] = [
+    (Status::Sleeping, "TIMED_WAITING (sleeping)", ""),
+    (Status::Waiting, "WAITING (on object monitor)", "waiting on"),
+    (Status::TimedWaiting, "TIMED_WAITING (on object monitor)", "waiting on"),
+    (Status::Parked, "WAITING (parking)", "parking to wait for"),
+    (Status::TimedParked, "TIMED_WAITING (parking)", "parking to wait for"),
+    (Status::Blocked, "BLOCKED (on object monitor)", "waiting to lock"),
+];
+
+/// Prints all threads to standard output, in the form that thread dump viewers read. Runs no Java code.
+pub fn print(t: &'static Thread) {
+    let snapshots = take(t, |_| true);
+    let name_of = |thread| string_text(t.field(thread, known::THREAD_NAME.offset()));
+    let describe = |object: Handle| format!("<{:#018x}> (a {})", object.obj().address(), object.class());
+    let mut text = format!("Full thread dump {VM_NAME} ({}):\n\n", env!("CARGO_PKG_VERSION"));
+    for snapshot in &snapshots {
+        let (name, id) = (name_of(snapshot.thread), snapshot.id);
+        let daemon = if threads::is_daemon(snapshot.thread.obj()) { " daemon" } else { "" };
+        let known_state = STATES.iter().find(|(status, ..)| snapshot.is(*status));
+        let (state, activity) = known_state.map_or(("RUNNABLE", ""), |&(_, state, activity)| (state, activity));
+        _ = writeln!(text, "\"{name}\" #{id}{daemon}\n   java.lang.Thread.State: {state}");
+        for (depth, &(method, bci)) in snapshot.frames.iter().enumerate() {
+            _ = writeln!(text, "\tat {}", frame_text(method, bci));
+            if depth == 0 && !snapshot.blocker.is_null() {
+                _ = writeln!(text, "\t- {activity} {}", describe(snapshot.blocker));
+            }
+        }
+        snapshot.monitors.iter().for_each(|&monitor| _ = writeln!(text, "\t- locked {}", describe(monitor)));
+        text.push('\n');
+    }
+    let stuck = deadlocked(&snapshots, true);
+    if !stuck.is_empty() {
+        text += "Found a Java-level deadlock:\n";
+    }
+    for waiter in stuck {
+        let (name, owner) = (name_of(waiter.thread), name_of(waiter.owner));
+        _ = writeln!(text, "  \"{name}\" waits for {}, which \"{owner}\" holds", describe(waiter.blocker));
+    }
+    t.blocking(|| _ = std::io::stdout().write_all(text.as_bytes()));
+}
