@@ -2,7 +2,7 @@
 
 use super::{ILLEGAL_ACCESS, describe, exceptions, resolve_class};
 use crate::classfile::Access;
-use crate::object::{Class, JResult, known};
+use crate::object::{Class, JResult, List, known};
 use crate::thread::Thread;
 
 /// Whether two classes are in the same run-time package: one name, and one loader.
@@ -100,5 +100,5 @@ pub(super) fn explain_refusal(from: &Class, declaring: &Class, access: Access) -
 }
 
 fn lists_member(host: &Class, class: &Class) -> bool {
-    host.file.as_ref().is_some_and(|file| file.nest_members().any(|index| file.pool.class_name(index) == class.name))
+    host.file.as_ref().is_some_and(|file| host.lists_class(List::NestMembers, file.nest_members(), class.name))
 }

@@ -5,7 +5,7 @@
 
 use super::same_package;
 use crate::classfile::Access;
-use crate::object::{Body, Class, Hints, Method, Signature, Tables, known};
+use crate::object::{Body, Class, Hints, List, Method, Signature, Tables, known};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -68,11 +68,11 @@ fn number_interface_methods(interface: &'static Class) -> Tables {
 
 fn build_vtable(class: &'static Class, overrides: &mut Vec<Override>) -> Tables {
     let empty = Tables::default();
-    let inherited = class.superclass.map_or(&empty, |superclass| tables_of(superclass));
+    let (parent, inherited) = class.superclass.map_or((class, &empty), |parent| (parent, tables_of(parent)));
     let mut tables = Tables { methods: inherited.methods.clone(), keys: inherited.keys.clone(), ..Tables::default() };
     for (signature, method) in class.signatures().filter(|(_, method)| is_virtual(method)) {
         let mut shared_slot = None;
-        for (slot, _) in inherited.keys.iter().enumerate().filter(|(_, key)| **key == signature.key) {
+        for slot in parent.places_of_key(List::Slots, &inherited.keys, signature.key) {
             // The method overrides the slot if it can override any method that has been in it.
             let occupants = class.ancestry().skip(1).map_while(|it| tables_of(it).methods.get(slot).copied());
             let mut reach = occupants.map(|it| (is_visible_everywhere(it), it.class));
@@ -152,7 +152,10 @@ fn select_in_interfaces(class: &'static Class, signature: Signature, declared: &
 
 /// The superinterface methods with this signature that no more specific superinterface declares again.
 pub fn maximally_specific(class: &'static Class, signature: Signature) -> SmallVec<[&'static Method; 4]> {
-    let declared = class.all_interfaces.iter().filter_map(|interface| interface.method_with(signature));
+    let interfaces = &class.all_interfaces;
+    let keys = || interfaces.iter().zip(0..).flat_map(|(it, place)| it.signatures().map(move |own| (own.0.key, place)));
+    let places = class.candidates(List::Interfaces, interfaces.len(), || signature.key, keys);
+    let declared = places.filter_map(|place| interfaces[place].method_with(signature));
     let all: SmallVec<[_; 4]> = declared.filter(|method| is_virtual(method)).collect();
     let is_shadowed =
         |method: &Method| all.iter().any(|&other| other != method && other.class.is_subtype_of(method.class));

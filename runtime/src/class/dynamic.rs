@@ -226,8 +226,8 @@ pub(super) fn needs_adapter(method: &Method) -> bool {
 
 /// The signature-polymorphic method that `name` means in `class`, if any.
 pub(super) fn polymorphic_method(class: &'static Class, name: &str) -> Option<&'static Method> {
-    // Both handle classes extend `Object`.
-    let handle_class = class.ancestry().find(|ancestor| ancestor.depth == 1).filter(|it| is_handle_class(it))?;
+    let handle_classes = [&known::METHOD_HANDLE, &known::VAR_HANDLE];
+    let handle_class = handle_classes.into_iter().find(|handle| handle.is_supertype_of(class))?.get();
     handle_class.methods().iter().find(|method| method.name == name && needs_adapter(method))
 }
 

@@ -106,7 +106,7 @@ impl Hierarchy for Loaded {
             let access = if descriptor.starts_with('(') {
                 ancestor.declared_method(name, descriptor)?.access
             } else {
-                ancestor.fields().iter().find(|field| field.name == name && field.descriptor == descriptor)?.access
+                ancestor.declared_field(name, descriptor)?.access
             };
             Some((ancestor, access))
         });

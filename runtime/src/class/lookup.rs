@@ -10,29 +10,22 @@ use crate::classfile::opcode::{INVOKEINTERFACE, INVOKESPECIAL, INVOKESTATIC, INV
 use crate::object::{Body, Class, Field, JResult, Linkage, Method, Signature, known};
 use crate::release;
 use crate::thread::Thread;
+use rustc_hash::FxHashSet;
 
 /// Searches the class, its superinterfaces, then its superclass in the same way. Never finds a field of the VM's.
 pub fn find_field(class: &'static Class, name: &str, descriptor: &str) -> Option<&'static Field> {
-    let declared = |class: &'static Class| {
-        class
-            .fields()
-            .iter()
-            .find(|field| field.name == name && field.descriptor == descriptor && field.index.is_some())
-    };
-    let mut pending = Vec::new();
+    // An interface that is reached by many paths is searched once.
+    let (mut pending, mut searched) = (Vec::new(), FxHashSet::default());
     class.ancestry().find_map(|class| {
-        if let Some(field) = declared(class) {
+        if let Some(field) = class.declared_field(name, descriptor) {
             return Some(field);
         }
-        // An interface that is reached by many paths is searched once.
-        let mut searched = Vec::new();
         pending.extend(class.interfaces.iter().rev().copied());
         while let Some(interface) = pending.pop() {
-            if !searched.contains(&interface) {
-                if let Some(field) = declared(interface) {
+            if searched.insert(interface.word()) {
+                if let Some(field) = interface.declared_field(name, descriptor) {
                     return Some(field);
                 }
-                searched.push(interface);
                 pending.extend(interface.interfaces.iter().rev().copied());
             }
         }

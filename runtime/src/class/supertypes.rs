@@ -2,7 +2,7 @@
 
 use super::{ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE, LINKAGE, access, describe, exceptions, load::load_in, same_package};
 use crate::classfile::{Access, ClassFile};
-use crate::object::{Class, JResult, Signature, known};
+use crate::object::{Class, JResult, List, Signature, known};
 use crate::thread::Thread;
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
@@ -43,9 +43,9 @@ fn load_each(t: &'static Thread, class: &mut Class, file: &ClassFile) -> JResult
     class.interfaces = interfaces.into();
     class.superclass = file.super_name().map(|name| load_in(t, class.unit, name)).transpose()?;
     class.all_interfaces = all_interfaces(class);
-    if class.superclass.map_or(0, |superclass| superclass.ancestry().count()) + class.all_interfaces.len()
-        > MOST_SUPERTYPES
-    {
+    // An interface has no depth, and `check` refuses it as a superclass.
+    let superclasses = class.superclass.map_or(0, |superclass| superclass.depth.wrapping_add(1));
+    if superclasses as usize + class.all_interfaces.len() > MOST_SUPERTYPES {
         return Err(t.throw(LINKAGE, format_args!("class {class} has more than {MOST_SUPERTYPES} supertypes")));
     }
     Ok(())
@@ -98,12 +98,11 @@ pub fn check(t: &'static Thread, class: &Class, file: &ClassFile) -> JResult<()>
 }
 
 fn permits(sealed: &'static Class, class: &Class) -> bool {
-    let Some(file) = &sealed.file else { return true };
-    let Some(mut permitted) = file.permitted_subclasses() else { return true };
+    let Some(permitted) = sealed.file.as_ref().and_then(ClassFile::permitted_subclasses) else { return true };
     sealed.module == class.module
         && !class.is_hidden
         && (class.access.contains(Access::PUBLIC) || same_package(sealed, class))
-        && permitted.any(|index| file.pool.class_name(index) == class.name)
+        && sealed.lists_class(List::PermittedSubclasses, permitted, class.name)
 }
 
 fn check_access(t: &'static Thread, class: &Class, supertype: &Class, role: &str) -> JResult<()> {

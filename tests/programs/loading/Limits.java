@@ -6,7 +6,7 @@ import java.lang.reflect.InvocationTargetException;
 import library.*;
 
 public class Limits {
-    static final int MOST_SUPERTYPES = 4096, MEMBERS = 3000;
+    static final int MOST_SUPERTYPES = 4096, MEMBERS = 3000, LISTED = 300;
 
     static Object run(Asm... classes) throws Throwable {
         try {
@@ -36,10 +36,10 @@ public class Limits {
     }
 
     /** Each calls the next twice, so that inlining them doubles the code at every level. */
-    static Asm nestedSubroutines(int levels) {
+    static Asm nestedSubroutines(int levels, String innermost) {
         StringBuilder code = new StringBuilder("limits 1 40, iconst_0, istore_0, jsr s1, iload_0, ireturn");
         for (int i = 1; i <= levels; i++) {
-            code.append(", s" + i + ":, astore " + i + (i < levels ? (", jsr s" + (i + 1)).repeat(2) : ", iinc 0 1") + ", ret " + i);
+            code.append(", s" + i + ":, astore " + i + (i < levels ? (", jsr s" + (i + 1)).repeat(2) : ", " + innermost) + ", ret " + i);
         }
         return subject(code.toString()).version(49);
     }
@@ -49,6 +49,13 @@ public class Limits {
         StringBuilder code = new StringBuilder();
         for (int i = 0; i < count; i++) code.append("b" + i + ":, nop, catch b" + i + " end end java/lang/Error,");
         return subject(code + "aconst_null, end:, pop, iconst_1, ireturn").version(49);
+    }
+
+    static Asm listing(String attribute) {
+        Asm owner = new Asm("Owner");
+        Buf members = new Buf();
+        for (int i = 0; i < LISTED; i++) members.item().u2(owner.type("Member" + i));
+        return owner.attribute(attribute, new Buf().table(members));
     }
 
     static void requireRefusal(Asm subject, Class<?> error) {
@@ -87,6 +94,31 @@ public class Limits {
             }
             return run(base, heir.method(PUBLIC | STATIC, "run", "()I", code + "ireturn"));
         });
+        for (String rival : new String[] {"other", "m7"}) {
+            showKind("many interfaces and " + rival, () -> {
+                Space space = new Space(subject("new All, dup, invokespecial All.<init>:()V, dup, invokevirtual All.m7:()I, swap, invokeinterface I8.m8:()I 1, iadd, ireturn"));
+                String[] names = new String[LISTED];
+                for (int i = 0; i < LISTED; i++) {
+                    // The last two declare a method of an earlier one, but only I8's is overridden.
+                    Asm face = new Asm(INTERFACE, names[i] = "I" + i, "java/lang/Object", i == LISTED - 1 ? new String[] {"I8"} : new String[0]);
+                    space.add(face.method(PUBLIC, i == LISTED - 1 ? "m8" : i == LISTED - 2 ? rival : "m" + i, "()I", "sipush " + i + ", ireturn"));
+                }
+                space.add(new Asm(PUBLIC, "All", "java/lang/Object", names).constructor());
+                try {
+                    return space.call("Subject", "run");
+                } catch (InvocationTargetException e) {
+                    return e.getCause() instanceof IncompatibleClassChangeError;
+                }
+            });
+        }
+        for (String name : new String[] {"Member7", "Stranger"}) {
+            showKind(name + " of a large nest", () -> {
+                Asm member = new Asm(name);
+                member.attribute("NestHost", new Buf().u2(member.type("Owner")));
+                return new Space(listing("NestMembers"), member).loadClass(name).getNestHost();
+            });
+            showKind(name + " of a large sealed class", () -> new Space(listing("PermittedSubclasses"), new Asm(PUBLIC, name, "Owner")).loadClass(name));
+        }
         for (boolean ofInterfaces : new boolean[] {false, true}) {
             showKind(ofInterfaces ? "deep interfaces" : "deep classes", () -> {
                 Space space = new Space();
@@ -96,13 +128,18 @@ public class Limits {
                 return space.loadClass("C0").getMethod("level").invoke(leaf) + " " + space.loadClass("C250").isInstance(leaf);
             });
         }
-        showKind("nested subroutines", () -> run(nestedSubroutines(10)));
+        showKind("nested subroutines", () -> run(nestedSubroutines(10, "iinc 0 1")));
+        String call = "invokestatic java/lang/Thread.onSpinWait:()V,", deepStack = "iconst_1, dup," + "dup2,".repeat(32765) + "dup,";
+        showKind("most calls", () -> run(nestedSubroutines(10, call.repeat(127) + "iinc 0 1")));
+        showKind("deepest stack", () -> run(subject("limits 65535 0," + deepStack + "ireturn")));
         showKind("overlapping handlers", () -> run(overlappingHandlers(1000)));
 
         // HotSpot has none of the limits below.
         boolean isLimited = System.getProperty("java.vm.name").contains("Bromo");
         if (isLimited) {
-            requireRefusal(nestedSubroutines(20), InternalError.class);
+            requireRefusal(nestedSubroutines(20, "iinc 0 1"), InternalError.class);
+            requireRefusal(nestedSubroutines(10, call.repeat(128) + "nop"), InternalError.class);
+            requireRefusal(subject("limits 65535 1, iconst_0, istore_0," + deepStack + "dup, dup, ireturn"), InternalError.class);
             requireRefusal(overlappingHandlers(2000), InternalError.class);
             requireRefusal(subject("limits 1 65535, iconst_0, wide istore 65534," + "raw 167 0 3,".repeat(600) + "iconst_0, ireturn").version(49), VerifyError.class);
         }

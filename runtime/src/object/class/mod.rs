@@ -1,13 +1,22 @@
 //! A loaded class, interface, array class or primitive type.
 
-use super::{Assumption, Body, Field, Handle, Hints, Kind, Method, Module, Obj, ResolvedPool, Root, Unit, known};
-use crate::classfile::{Access, ClassFile, Member};
+mod index;
+mod members;
+mod subtyping;
+
+pub(crate) use index::{List, key_of};
+pub(crate) use members::Signature;
+pub use subtyping::InterfaceEntry;
+pub(crate) use subtyping::Tables;
+
+use super::{Assumption, Field, Handle, Kind, Method, Module, Obj, ResolvedPool, Root, Unit, known};
+use crate::classfile::{Access, ClassFile};
 use parking_lot::Mutex;
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 
 /// How many superclasses, from `Object` down, a subtype test finds with one load.
@@ -77,7 +86,8 @@ pub struct Class {
     pub(crate) bytes: Option<Vec<u8>>,
     /// What the class counts for in the metaspace.
     pub(crate) footprint: usize,
-    methods: OnceLock<Methods>,
+    methods: OnceLock<members::Methods>,
+    indexes: OnceLock<Box<index::Indexes>>,
     stand_ins: Mutex<Vec<std::pin::Pin<Box<Method>>>>,
     interface_entries: Vec<InterfaceEntry>,
     name_text: String,
@@ -87,49 +97,6 @@ pub struct Class {
 unsafe impl Sync for Class {}
 // SAFETY: as above.
 unsafe impl Send for Class {}
-
-#[derive(Default)]
-#[repr(C)]
-pub struct InterfaceEntry {
-    /// A class word; zero in an empty entry.
-    pub interface: u32,
-    /// The selected methods by `Method::slot`, once the class is linked.
-    pub methods: AtomicPtr<&'static Method>,
-}
-
-/// The storage behind `Class::vtable` and `InterfaceEntry::methods`.
-#[derive(Default)]
-pub(crate) struct Tables {
-    /// For an interface, the methods that have a slot in its table.
-    pub methods: Vec<&'static Method>,
-    /// The [`Signature::key`] of each of `methods`.
-    pub keys: Vec<u32>,
-    /// The selections for each of `all_interfaces`, one after another.
-    pub selections: Vec<&'static Method>,
-}
-
-struct Methods {
-    list: Box<[Method]>,
-    keys: Box<[u32]>,
-}
-
-/// A method's name and descriptor with their hash, so that a search scans a dense array of numbers.
-#[derive(Clone, Copy)]
-pub(crate) struct Signature<'a> {
-    pub name: &'a str,
-    pub descriptor: &'a str,
-    pub key: u32,
-}
-
-impl<'a> Signature<'a> {
-    pub fn new(name: &'a str, descriptor: &'a str) -> Signature<'a> {
-        Signature { name, descriptor, key: rustc_hash::FxBuildHasher.hash_one((name, descriptor)) as u32 }
-    }
-
-    pub fn matches(&self, method: &Method) -> bool {
-        self.name == method.name && self.descriptor == method.descriptor
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 #[repr(u8)]
@@ -198,6 +165,7 @@ impl Class {
             bytes: None,
             footprint: size_of::<Class>(),
             methods: OnceLock::new(),
+            indexes: OnceLock::new(),
             stand_ins: Mutex::default(),
             interface_entries: Vec::new(),
             name_text,
@@ -208,33 +176,6 @@ impl Class {
         // SAFETY: as in `blank`.
         self.name = unsafe { &*std::ptr::from_ref(name.as_str()) };
         self.name_text = name;
-    }
-
-    /// Fills in what subtype tests read, once the supertypes are set and the class is at its address.
-    pub(crate) fn index_supertypes(&mut self) {
-        if let Some(superclass) = self.superclass {
-            self.display = superclass.display;
-        }
-        if !self.is_interface() && !self.is_array() && !self.is_primitive() {
-            self.depth = self.superclass.map_or(0, |superclass| superclass.depth + 1);
-            let word = self.word();
-            if let Some(own) = self.display.get_mut(self.depth as usize) {
-                *own = word;
-            }
-        }
-        self.interface_hash = self.word().wrapping_mul(0x9e37_79b9) >> 12;
-
-        let size = (self.all_interfaces.len() * 2).next_power_of_two();
-        self.interface_entries.resize_with(size, InterfaceEntry::default);
-        for interface in &self.all_interfaces {
-            let mut index = interface.interface_hash as usize & (size - 1);
-            while self.interface_entries[index].interface != 0 {
-                index = (index + 1) & (size - 1);
-            }
-            self.interface_entries[index].interface = interface.word();
-        }
-        self.interface_table = self.interface_entries.as_ptr();
-        self.interface_mask = size as u32 - 1;
     }
 
     /// # Safety
@@ -305,55 +246,6 @@ impl Class {
     }
 
     #[inline]
-    pub fn is_subtype_of(&self, other: &Class) -> bool {
-        match self.display.get(other.depth as usize) {
-            Some(&word) => word == other.word(),
-            None => self == other || self.is_distant_subtype_of(other),
-        }
-    }
-
-    fn is_distant_subtype_of(&self, other: &Class) -> bool {
-        if other.is_interface() {
-            self.interface_entry(other).is_some()
-        } else if let Some(wanted) = other.component {
-            self.component.is_some_and(|component| component.is_subtype_of(wanted))
-        } else {
-            self.superclass.is_some_and(|superclass| superclass.ancestry().any(|class| class == other))
-        }
-    }
-
-    #[inline]
-    pub(crate) fn interface_entry(&self, interface: &Class) -> Option<&InterfaceEntry> {
-        let mut index = interface.interface_hash;
-        loop {
-            let entry = &self.interface_entries[(index & self.interface_mask) as usize];
-            match entry.interface {
-                0 => return None,
-                word if word == interface.word() => return Some(entry),
-                _ => index += 1,
-            }
-        }
-    }
-
-    /// The method that a call of `resolved` runs on an instance of this class. None if the class lacks the
-    /// method's class or interface, or is not linked.
-    #[inline]
-    pub fn select(&self, resolved: &'static Method) -> Option<&'static Method> {
-        let slot = resolved.slot.load(Relaxed);
-        if slot == Method::NOT_DISPATCHED {
-            return Some(resolved);
-        }
-        let table = if resolved.class.is_interface() {
-            &self.interface_entry(resolved.class)?.methods
-        } else {
-            self.is_subtype_of(resolved.class).then_some(&self.vtable)?
-        };
-        let table = table.load(Acquire);
-        // SAFETY: a subtype's table has every slot of its supertype's.
-        (!table.is_null()).then(|| unsafe { *table.add(slot as usize) })
-    }
-
-    #[inline]
     pub fn is_interface(&self) -> bool {
         self.access.contains(Access::INTERFACE)
     }
@@ -403,78 +295,6 @@ impl Class {
     #[inline]
     pub fn is_initialized(&self) -> bool {
         self.state.load(Acquire) == State::Initialized as u8
-    }
-
-    /// In the class file's order, then any that the VM adds.
-    pub fn fields(&'static self) -> &'static [Field] {
-        self.fields.get().map_or(&[], |fields| fields)
-    }
-
-    /// Searches this class and its superclasses.
-    pub fn field_named(&'static self, name: &str) -> Option<&'static Field> {
-        self.ancestry().flat_map(Class::fields).find(|field| field.name == name)
-    }
-
-    /// In the class file's order.
-    pub fn methods(&'static self) -> &'static [Method] {
-        &self.method_table().list
-    }
-
-    /// The methods without making them: none if nothing has asked for one yet.
-    pub fn existing_methods(&self) -> &[Method] {
-        self.methods.get().map_or(&[], |methods| &methods.list)
-    }
-
-    pub fn declared_method(&'static self, name: &str, descriptor: &str) -> Option<&'static Method> {
-        self.method_with(Signature::new(name, descriptor))
-    }
-
-    pub(crate) fn method_with(&'static self, signature: Signature) -> Option<&'static Method> {
-        let Methods { list, keys } = self.method_table();
-        keys.iter().zip(list).find(|(key, method)| **key == signature.key && signature.matches(method)).map(|it| it.1)
-    }
-
-    pub(crate) fn signatures(&'static self) -> impl Iterator<Item = (Signature<'static>, &'static Method)> {
-        let Methods { list, keys } = self.method_table();
-        keys.iter().zip(list).map(|(&key, it)| (Signature { name: it.name, descriptor: it.descriptor, key }, it))
-    }
-
-    /// Many classes are loaded only to be named, so their methods are made when first asked for.
-    fn method_table(&'static self) -> &'static Methods {
-        self.methods.get_or_init(|| {
-            let members = self.file.iter().flat_map(|file| (0..).zip(&file.methods).map(move |member| (file, member)));
-            let mut list = Vec::with_capacity(self.file.as_ref().map_or(0, |file| file.methods.len()));
-            list.extend(members.map(|(file, (index, member)): (_, (u32, _))| self.make_method(file, index, member)));
-            let keys = list.iter().map(|method| Signature::new(method.name, method.descriptor).key).collect();
-            Methods { list: list.into(), keys }
-        })
-    }
-
-    fn make_method(&'static self, file: &'static ClassFile<'static>, index: u32, member: &Member<'static>) -> Method {
-        let (name, descriptor) = (file.pool.utf8(member.name_index), file.pool.utf8(member.descriptor_index));
-        // The other flags of a static initialiser mean nothing.
-        let access = if name == "<clinit>" { Access::STATIC } else { member.access };
-        let body = match access {
-            _ if access.contains(Access::NATIVE) => Body::Native,
-            _ if known::is_replaced(self.name, name) && self.is_boot() => Body::Native,
-            _ if access.contains(Access::ABSTRACT) => Body::Abstract,
-            _ => Body::Bytecode,
-        };
-        let mut hints = if self.is_hidden { Hints::HIDDEN } else { Hints::empty() };
-        if self.is_privileged && member.attributes.find(&file.pool, "RuntimeVisibleAnnotations").is_some() {
-            let present = known::METHOD_ANNOTATIONS.iter().filter(|it| member.has_annotation(&file.pool, it.0));
-            hints.extend(present.map(|it| it.1));
-        }
-        Method::new(self, name, descriptor, access, index as u16, body, hints)
-    }
-
-    /// Keeps a method that the VM made up for as long as this class is loaded.
-    pub(crate) fn adopt(&'static self, method: Method) -> &'static Method {
-        let method = Box::pin(method);
-        let address = &raw const *method;
-        self.stand_ins.lock().push(method);
-        // SAFETY: the box is dropped only with the class.
-        unsafe { &*address }
     }
 
     /// The field descriptor of this type: `I`, `[I` or `Ljava/lang/String;`.
