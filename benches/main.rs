@@ -6,7 +6,9 @@
 
 #[path = "../tests/suite/jvm.rs"]
 mod jvm;
+mod scaling;
 mod startup;
+mod usage;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,6 +25,8 @@ fn main() -> Result {
     let mut filters: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     if filters == ["startup"] {
         return startup::compare();
+    } else if filters == ["scaling"] {
+        return scaling::compare();
     } else if filters.is_empty() {
         filters.push("kernels/".into());
     }
