@@ -6,7 +6,7 @@ use std::fmt::{self, Write as _};
 use std::fs::{self, File};
 use std::io::{self, Write as _};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{LazyLock, Once, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
@@ -246,8 +246,12 @@ pub fn write(tags: Tags, level: Level, message: fmt::Arguments) {
             }
         } else if output.wanted.destination == Destination::StandardError {
             let _ = io::stderr().write_all(line.as_bytes());
-        } else {
-            let _ = io::stdout().write_all(line.as_bytes());
+        } else if let Err(error) = io::stdout().write_all(line.as_bytes())
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            static WARNING: Once = Once::new();
+            WARNING
+                .call_once(|| _ = writeln!(io::stderr(), "Warning: cannot write the log to standard output: {error}"));
         }
     }
 }

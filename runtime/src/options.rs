@@ -241,6 +241,8 @@ pub struct JitOptions {
     pub batch: bool,
     /// `-XX:CompileThreshold`.
     pub threshold: Option<u32>,
+    /// `-XX:ReservedCodeCacheSize`, in bytes.
+    pub code_cache_size: Option<usize>,
     pub commands: Vec<CompileCommand>,
     pub disabled_passes: Vec<String>,
     pub print_compilation: bool,

@@ -64,6 +64,7 @@ const FLAGS: &[(&str, Action)] = &[
     // The compiler
     ("BackgroundCompilation", Boolean(|s, on| s.options.jit.batch = !on)),
     ("CompileThreshold", Value(|s, v| set(&mut s.options.jit.threshold, number(v, 0..=MAX_COUNT as u32)?))),
+    ("ReservedCodeCacheSize", Value(|s, v| set(&mut s.options.jit.code_cache_size, size(v)?))),
     ("CompileCommand", Value(compile_command)),
     ("CompileCommandFile", Value(compile_command_file)),
     ("CompileOnly", Value(compile_only)),
@@ -109,7 +110,7 @@ const IGNORED_VALUES: &str = "AdaptiveSizePolicyWeight CICompilerCount CMSInitia
     GCPauseIntervalMillis GCTimeLimit GCTimeRatio InitialCodeCacheSize InitialTenuringThreshold \
     InitiatingHeapOccupancyPercent InlineSmallCode LargePageSizeInBytes LoopUnrollLimit MaxGCPauseMillis \
     MaxHeapFreeRatio MaxInlineLevel MaxInlineSize MaxPermSize MaxTrivialSize MinHeapFreeRatio MinHeapSize \
-    MinRAMPercentage NonProfiledCodeHeapSize ParallelGCThreads PermSize ProfiledCodeHeapSize ReservedCodeCacheSize \
+    MinRAMPercentage NonProfiledCodeHeapSize ParallelGCThreads PermSize ProfiledCodeHeapSize \
     SharedArchiveFile SoftMaxHeapSize StringTableSize TLABSize TargetSurvivorRatio ThreadPriorityPolicy \
     Tier3InvocationThreshold Tier4InvocationThreshold TypeProfileLevel UseAVX ZCollectionInterval";
 
@@ -186,8 +187,9 @@ fn compile_command(settings: &mut Settings, command: &str) -> Result {
 
 /// One command a line, as benchmark harnesses write them.
 fn compile_command_file(settings: &mut Settings, path: &str) -> Result {
-    let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read the file: {error}"))?;
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    let bytes = values::text_file(path.as_ref()).map_err(|cause| format!("cannot read the file: {cause}"))?;
+    let text = String::from_utf8(bytes).map_err(|_| "cannot read the file: save it as UTF-8 text")?;
+    let lines = text.lines().map(str::trim).zip(1..);
     for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
         compile_command(settings, line).map_err(|cause| format!("line {number}: {cause}"))?;
     }

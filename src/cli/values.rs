@@ -1,12 +1,17 @@
 //! The values that flags take. An error says what was expected; the caller adds the flag.
 
 use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bromo_runtime::options::{CommandKind, CompileCommand, MethodPattern};
 
 use super::{Result, suggestion};
+
+/// A class path of a hundred thousand jars is a fifth of this. Without a limit, an endless pipe would fill the memory.
+const LARGEST_FILE: usize = 64 << 20;
 
 /// A decimal or `0x` number, with an optional `k`, `m`, `g` or `t` for a power of 1024.
 pub fn size(text: &str) -> Result<usize> {
@@ -30,6 +35,18 @@ pub fn number<T: std::str::FromStr + PartialOrd + Display>(text: &str, range: Ra
 
 pub fn paths(text: &str) -> Vec<PathBuf> {
     text.split(':').filter(|path| !path.is_empty()).map(PathBuf::from).collect()
+}
+
+/// The bytes of a file of flags or commands, without a byte order mark.
+pub fn text_file(path: &Path) -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut text));
+    if read.map_err(|error| error.to_string())? > LARGEST_FILE {
+        return Err(format!("it is larger than {} MiB", LARGEST_FILE >> 20));
+    } else if text.contains(&0) {
+        return Err("it has zero bytes in it; save it as UTF-8 text".into());
+    }
+    Ok(text.strip_prefix("\u{feff}".as_bytes()).map(Vec::from).unwrap_or(text))
 }
 
 pub fn method_pattern(text: &str) -> Result<MethodPattern> {

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
+use std::mem;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::{fs, mem};
 
-use super::Result;
+use super::{Result, values};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -74,11 +74,8 @@ impl Words {
 }
 
 fn read_file(path: &OsStr) -> Result<Vec<OsString>> {
-    let text = fs::read(path).map_err(|error| format!("cannot read the argument file {}: {error}", path.display()))?;
-    if text.contains(&0) {
-        return Err(format!("the argument file {} has zero bytes in it; save it as UTF-8 text", path.display()));
-    }
-    Ok(split_file(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text)))
+    let text = values::text_file(path.as_ref());
+    Ok(split_file(&text.map_err(|cause| format!("cannot read the argument file {}: {cause}", path.display()))?))
 }
 
 /// White space separates words, and `#` starts a comment. Inside quotes, which end with their line at the latest,

@@ -67,7 +67,7 @@ impl Bench {
 }
 
 /// Requires a line of output that has these parts in order; `..` stands for anything between them.
-fn says(outcome: &Outcome, pattern: &str) -> Result {
+pub fn says(outcome: &Outcome, pattern: &str) -> Result {
     outcome.require(has_line(&(outcome.stdout.clone() + &outcome.stderr), pattern), &format!("no line with {pattern}"))
 }
 
@@ -81,7 +81,7 @@ fn figures(outcome: &Outcome, label: &str) -> Vec<u64> {
     outcome.stdout.split(label).skip(1).filter_map(digits).collect()
 }
 
-fn figure(outcome: &Outcome, label: &str) -> Result<u64> {
+pub fn figure(outcome: &Outcome, label: &str) -> Result<u64> {
     says(outcome, label)?;
     Ok(*figures(outcome, label).first().ok_or("a label without a number")?)
 }

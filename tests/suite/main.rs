@@ -12,6 +12,7 @@ mod heap;
 mod jvm;
 mod launcher;
 mod layering;
+mod limits;
 mod packages;
 mod passes;
 mod programs;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
     trials.extend(heap::trials());
+    trials.extend(limits::trials());
     trials.extend(build_tools::trials());
     trials.extend(explain::trials());
     trials.extend(passes::trials());

@@ -87,7 +87,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: here and below, the caller's promises are the ones that `System` needs.
-        if is_recording() { blocks().take(layout) as *mut u8 } else { unsafe { System.alloc(layout) } }
+        if is_recording() { blocks().take(layout) as *mut u8 } else { granted(unsafe { System.alloc(layout) }) }
     }
 
     #[inline]
@@ -95,7 +95,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: as above; the block has the size that is cleared.
         unsafe {
             if !is_recording() {
-                return System.alloc_zeroed(layout);
+                return granted(System.alloc_zeroed(layout));
             }
             let block = self.alloc(layout);
             if !block.is_null() {
@@ -122,7 +122,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: as above; both blocks have room for what is copied.
         unsafe {
             if !is_in_arena(block) && !is_recording() {
-                return System.realloc(block, layout, size);
+                return granted(System.realloc(block, layout, size));
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {
@@ -132,6 +132,21 @@ unsafe impl GlobalAlloc for Allocator {
             moved
         }
     }
+}
+
+/// Rust would abort, which looks like a crash, and the report of that needs memory too.
+#[inline]
+fn granted(block: *mut u8) -> *mut u8 {
+    const MESSAGE: &str =
+        "Error: the system refuses the VM more memory. Raise the process's limit, or lower -Xmx or -Xss.\n";
+    if block.is_null() {
+        // SAFETY: the text has that length, and neither call allocates.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+            libc::_exit(1)
+        }
+    }
+    block
 }
 
 #[inline]

@@ -2,7 +2,7 @@
 
 use super::safepoint::{THREADS, lock_threads};
 use super::stack::JavaStack;
-use super::{CURRENT, Status, Thread, room, sampler};
+use super::{CURRENT, Status, Thread, os, room, sampler};
 use crate::arch;
 use crate::object::{Handle, Obj, Root, known};
 use parking_lot::RwLock;
@@ -107,8 +107,7 @@ fn unlist(t: &Thread, ended: &Thread) {
 fn start(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
     static FIRST: Once = Once::new();
     FIRST.call_once(room::limit_arenas);
-    let builder = std::thread::Builder::new().name(name.replace('\0', " "));
-    builder.stack_size(native_stack_size(stack_size)).spawn(body).map(drop)
+    os::start(name, native_stack_size(stack_size), body)
 }
 
 /// Starts a thread of the VM's own, which is detached when `body` returns. Not a safepoint.

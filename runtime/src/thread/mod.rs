@@ -16,6 +16,7 @@ mod lifecycle;
 mod lock;
 mod lock_list;
 mod lost_pages;
+mod os;
 mod out_of_memory;
 mod park;
 mod room;

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 /// What must be left for classes, the compiler and the collector's own stacks.
 const SPARE_ADDRESS_SPACE: usize = 16 << 20;
 const SPARE_MAPPINGS: usize = 4096;
-/// The interpreter's stack; and the native and the signal stack, each with a guard page.
-const MAPPINGS_PER_THREAD: usize = 5;
+/// The interpreter's stack, the signal stack, and the native stack with its guard page.
+const MAPPINGS_PER_THREAD: usize = 4;
 /// Most programs have fewer, and need not read the limit on mappings.
 const FEW_THREADS: usize = 256;
 

@@ -21,7 +21,7 @@ const LARGEST_FRAME: usize = 32 << 10;
 
 pub struct Backend {
     isa: OwnedTargetIsa,
-    cache: &'static CodeCache,
+    pub cache: &'static CodeCache,
     context: Context,
 }
 
@@ -67,7 +67,7 @@ impl Backend {
         }
 
         let (tables, slots_below_frame) = lower::finish_tables(lowered, output, listener.is_some());
-        let piece = cache.install(isa.clone(), output.code_buffer()).map_err(Failure::CacheFull)?;
+        let piece = cache.install(isa.clone(), method, output.code_buffer()).map_err(Failure::CacheFull)?;
         let bytes = listener.is_some_and(|it| it.wants_listings()).then(|| output.code_buffer().to_vec());
         let listed = bytes.map(|bytes| (std::mem::replace(&mut context.func, Function::new()), MachineCode(bytes)));
         Ok(Emitted { piece, constants, tables, slots_below_frame, listed })

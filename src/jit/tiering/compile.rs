@@ -43,6 +43,9 @@ impl Compiler {
     }
 
     pub fn compile(&mut self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>) {
+        if self.backend.as_ref().is_ok_and(|backend| backend.cache.is_too_full_for(code.method)) {
+            return self.give_up(code, &Failure::CacheFull(String::new()));
+        }
         let (started, mut record) = (log::uptime(), Record::default());
         let outcome = self.run_steps(t, code, loop_entry, &mut record);
         let duration = log::uptime() - started;
