@@ -15,7 +15,7 @@ const LOADS: &[(&str, usize, &str)] = &[
     ("lambdas", 500, "lambdas in one class"),
     ("compiled", 200, "compiled methods"),
     ("bytes", 6000, "bytes in one compiled method"),
-    ("objects", 2_000_000, "live objects"),
+    ("objects", 5_000_000, "live objects"),
     ("fields", 6000, "fields in one class"),
     ("methods", 6000, "methods in each of three types"),
     ("nested", 1000, "nested classes in one class"),
