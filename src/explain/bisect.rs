@@ -7,7 +7,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -22,7 +22,8 @@ use crate::jit::events::{Compilation, Decision, LISTENER, Listener};
 
 /// Ways to compile repeatably, tried in turn until one shows the fault.
 const REPEATABLE: [&[&str]; 3] = [&["-Xbatch"], &["-Xbatch", "-XX:CompileThreshold=100"], &["-Xbatch", "-Xcomp"]];
-/// A run that takes this many times as long as the interpreter, and this much more, has hung.
+/// A run has hung if it compiles nothing for this many times the interpreter's time, and this much more.
+/// Its whole time says little, since `-Xcomp` can take far longer than interpreting.
 const PATIENCE: (u32, Duration) = (3, Duration::from_secs(20));
 const MOST_NEEDED_METHODS: usize = 4;
 
@@ -41,7 +42,7 @@ impl Listener for Journal {
             Decision::Inlined { callee, .. } => Some(callee),
             _ => None,
         });
-        let line = |method: &Method| pattern((&method.class.to_string(), method.name)) + "\n";
+        let line = |method: &Method| pattern(method) + "\n";
         let lines: String = [compilation.entry.method].into_iter().chain(inlined).map(line).collect();
         let _ = (&self.0).write_all(lines.as_bytes());
     }
@@ -52,22 +53,25 @@ impl Listener for Journal {
 }
 
 /// A pattern for the method in any run: a hidden class's address varies, and some characters cannot be written.
-fn pattern((class, method): (&str, &str)) -> String {
-    let class = class.split_once('/').map_or(class.into(), |(name, _)| format!("{name}*"));
+fn pattern(method: &Method) -> String {
+    let class = method.class.to_string();
+    let class = class.split_once('/').map_or(class.clone(), |(name, _)| format!("{name}*"));
     let writable = |name: &str| name.replace(|it: char| it.is_control() || ":, ();[".contains(it), "*");
-    format!("{}::{}", writable(&class), writable(method))
+    format!("{}::{}", writable(&class), writable(method.name))
 }
 
 struct Search {
     runner: Runner,
     expected: Run,
     runs: usize,
+    /// The last run's [`Journal`].
+    journal: PathBuf,
 }
 
 pub fn run(command: &CommandLine) -> Result<ExitCode> {
     let mut runner = Runner::new()?;
-    let expected = runner.run(&command.interpreted(), None, "Run 1, interpreted")?;
-    let mut search = Search { runner, expected, runs: 1 };
+    let expected = runner.run(&command.interpreted(), &|| false, "Run 1, interpreted")?;
+    let mut search = Search { journal: runner.scratch_file("methods"), runner, expected, runs: 1 };
     let status = search.investigate(command);
     match search.runner.interruption() {
         Some(status) => {
@@ -137,7 +141,10 @@ impl Search {
         check(&self.runner)?;
         self.runs += 1;
         let limit = self.expected.time * PATIENCE.0 + PATIENCE.1;
-        let run = self.runner.run(command, Some(limit), &format!("Run {}, {activity}", self.runs))?;
+        let command = command.with(&[format!("-XX:CompiledMethodsFile={}", self.journal.display())]);
+        fs::write(&self.journal, "").map_err(unwritable(&self.journal))?;
+        let idle = || fs::metadata(&self.journal).ok()?.modified().ok()?.elapsed().ok();
+        let run = self.runner.run(&command, &|| idle() > Some(limit), &format!("Run {}, {activity}", self.runs))?;
         check(&self.runner)?;
         self.expected.difference(&run)
     }
@@ -145,10 +152,9 @@ impl Search {
     /// A repeatable command that fails, and the methods that it compiles, in order.
     fn reproduce(&mut self, command: &CommandLine) -> Result<Option<(CommandLine, Vec<String>)>> {
         for flags in REPEATABLE {
-            let (command, journal) = (command.with(flags), self.runner.scratch_file("methods"));
-            let listing = command.with(&[format!("-XX:CompiledMethodsFile={}", journal.display())]);
-            if let Some(difference) = self.differs(&listing, &flags.join(" "))? {
-                let (text, mut seen) = (fs::read_to_string(journal).unwrap_or_default(), FxHashSet::default());
+            let command = command.with(flags);
+            if let Some(difference) = self.differs(&command, &flags.join(" "))? {
+                let (text, mut seen) = (fs::read_to_string(&self.journal).unwrap_or_default(), FxHashSet::default());
                 let methods: Vec<String> = text.lines().filter(|&line| seen.insert(line)).map(String::from).collect();
                 say(&format!("The results differ {}", difference.describe(["-Xint", &flags.join(" ")])));
                 say(&format!("Searching {}.", count(methods.len(), "compiled method")));

@@ -72,7 +72,7 @@ fn recording_flags(tools: &Tools) -> Vec<String> {
 impl Mode {
     fn run(&mut self, runner: &mut Runner, activity: &str) -> Result {
         let file = runner.scratch_file("run.json");
-        let run = runner.run(&self.command.with(&[format!("-Xreport:{}", file.display())]), None, activity)?;
+        let run = runner.run(&self.command.with(&[format!("-Xreport:{}", file.display())]), &|| false, activity)?;
         let report = match fs::read(file).ok().and_then(|text| serde_json::from_slice::<Report>(&text).ok()) {
             Some(report) if report.reached_main || runner.interruption().is_some() => report,
             // A crash leaves no report, and is a result like any other.

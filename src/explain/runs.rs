@@ -180,12 +180,12 @@ impl Runner {
         Some(self.signal.load(Relaxed) as u8).filter(|&signal| signal != 0).map(|signal| 128 + signal)
     }
 
-    /// `activity` is shown meanwhile, on a terminal.
-    pub fn run(&mut self, command: &CommandLine, limit: Option<Duration>, activity: &str) -> Result<Run> {
+    /// `activity` is shown meanwhile, on a terminal. The run is killed once it `has_hung`.
+    pub fn run(&mut self, command: &CommandLine, has_hung: &dyn Fn() -> bool, activity: &str) -> Result<Run> {
         let mut attempt = || {
             let (output, errors) = (NamedTempFile::new_in(&self.folder)?, NamedTempFile::new_in(&self.folder)?);
             let (mut child, start) = (self.start(command, output.reopen()?, errors.reopen()?)?, Instant::now());
-            let status = self.wait(&mut child, limit, activity)?;
+            let status = self.wait(&mut child, has_hung, activity)?;
             let ending = status.and_then(|it| it.code().map(Ending::Exited).or(it.signal().map(Ending::Killed)));
             Ok(Run { ending: ending.unwrap_or(Ending::TimedOut), time: start.elapsed(), output, errors })
         };
@@ -201,18 +201,18 @@ impl Runner {
     }
 
     /// Gives `None` if it had to kill the child.
-    fn wait(&self, child: &mut Child, limit: Option<Duration>, activity: &str) -> io::Result<Option<ExitStatus>> {
+    fn wait(&self, child: &mut Child, has_hung: &dyn Fn() -> bool, activity: &str) -> io::Result<Option<ExitStatus>> {
         let (start, shows_progress) = (Instant::now(), io::stderr().is_terminal());
-        let (mut limit, mut has_passed_signal_on, mut polls) = (limit, false, 0);
+        let (mut signalled, mut polls) = (None::<Instant>, 0);
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break Some(status);
-            } else if limit.is_some_and(|limit| start.elapsed() > limit) {
+            } else if signalled.map_or_else(has_hung, |moment| moment.elapsed() > GRACE) {
                 break child.kill().and_then(|()| child.wait()).map(|_| None)?;
-            } else if self.interruption().is_some() && !std::mem::replace(&mut has_passed_signal_on, true) {
+            } else if self.interruption().is_some() && signalled.is_none() {
                 // SAFETY: the child has not been reaped, so the id is still its own.
                 unsafe { libc::kill(child.id() as libc::pid_t, self.signal.load(Relaxed) as i32) };
-                limit = Some(start.elapsed() + GRACE);
+                signalled = Some(Instant::now());
             }
             if shows_progress && polls % POLLS_PER_PROGRESS == 0 {
                 tell(&format!("\r{activity}: {:.1} s\x1b[K", start.elapsed().as_secs_f64()));
