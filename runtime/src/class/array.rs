@@ -1,8 +1,8 @@
 //! The classes that have no class file: arrays (JVMS 5.3.3) and primitive types.
 
 use super::define::install;
-use super::load::MAX_DIMENSIONS;
 use super::{mirror, modules};
+use crate::classfile::descriptor::MAX_DIMENSIONS;
 use crate::classfile::{Access, descriptor};
 use crate::object::{Class, JResult, Kind, PRIMITIVES, State, Unit, known};
 use crate::thread::Thread;

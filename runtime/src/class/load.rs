@@ -2,13 +2,12 @@
 
 use super::{NO_CLASS_DEFINITION, array_of, boot_path, constraints, define, exceptions, modules, shortcut};
 use crate::classfile::descriptor;
+use crate::classfile::descriptor::MAX_DIMENSIONS;
 use crate::hooks;
 use crate::object::known::{self, KnownClass};
 use crate::object::{Class, Handle, JResult, Kind, Unit, package_of};
 use crate::thread::Thread;
 use parking_lot::Mutex;
-
-pub const MAX_DIMENSIONS: usize = 255;
 
 /// The unit of `loader`, which is null for the boot loader.
 pub fn unit_of(loader: Handle) -> &'static Unit {

@@ -2,6 +2,9 @@
 
 use super::Kind;
 
+/// Of an array (JVMS 4.3.2).
+pub const MAX_DIMENSIONS: usize = 255;
+
 /// The field descriptor of each parameter of a method descriptor.
 #[inline]
 pub fn parameters(descriptor: &str) -> impl Iterator<Item = &str> + Clone {

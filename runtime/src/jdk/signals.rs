@@ -49,8 +49,13 @@ fn address_of(handler: extern "C" fn(c_int)) -> sighandler_t {
 
 /// Returns the handler that was there, or `SIG_ERR`.
 fn install(signal: c_int, handler: sighandler_t) -> sighandler_t {
-    // SAFETY: the handler is a default, one of those above, or one that was installed before.
-    unsafe { libc::signal(signal, handler) }
+    // SAFETY: all zeros is an empty `sigaction`. The handler is a default, one of those above, which ignore the
+    // further arguments, or one that was installed before, which like the crash report's may need them.
+    unsafe {
+        let [mut action, mut previous]: [libc::sigaction; 2] = std::mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (handler, libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART);
+        if libc::sigaction(signal, &action, &mut previous) == 0 { previous.sa_sigaction } else { libc::SIG_ERR }
+    }
 }
 
 pub fn install_own_handlers() {

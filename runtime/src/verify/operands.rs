@@ -4,11 +4,10 @@ use super::effects::{local_use, pool_index};
 use super::method::MethodVerifier;
 use super::types::Algorithm;
 use super::{Verified, invalid, require};
+use crate::classfile::descriptor::MAX_DIMENSIONS;
 use crate::classfile::opcode::*;
 use crate::classfile::version::{JAVA_5, JAVA_7, JAVA_8};
 use crate::classfile::{Constant, Kind, descriptor};
-
-const MAX_DIMENSIONS: usize = 255;
 
 impl MethodVerifier<'_, '_> {
     #[inline]

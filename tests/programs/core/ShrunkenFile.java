@@ -29,6 +29,9 @@ public class ShrunkenFile {
     }
 
     public static void main(String[] args) throws Exception {
+        // The VM's own handler must survive being put aside for a while.
+        var bus = new sun.misc.Signal("BUS");
+        sun.misc.Signal.handle(bus, sun.misc.Signal.handle(bus, signal -> { }));
         File path = File.createTempFile("shrunken", null);
         try (RandomAccessFile file = new RandomAccessFile(path, "rw")) {
             path.delete();

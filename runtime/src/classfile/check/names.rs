@@ -2,9 +2,8 @@
 
 use super::{Checked, require};
 use crate::classfile::FormatError;
+use crate::classfile::descriptor::MAX_DIMENSIONS;
 use crate::classfile::version::{JAVA_1_4, JAVA_5, JAVA_7};
-
-const MAX_DIMENSIONS: usize = 255;
 
 pub(super) fn is_modified_utf8(mut raw: &[u8], major: u16) -> bool {
     // Without an early exit this loop is vectorised, and nearly every text is ASCII.

@@ -2,14 +2,12 @@
 
 use super::conversions::{unbox, widen};
 use crate::classfile::descriptor;
+use crate::classfile::descriptor::MAX_DIMENSIONS;
 use crate::jdk::values::{class_of, illegal_argument, non_null};
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Kind, Value, layout};
 use crate::thread::Thread;
 use crate::{class, interpreter};
-
-/// JVMS 4.4.1.
-const MAX_DIMENSIONS: usize = 255;
 
 pub const NATIVES: Natives = Natives {
     class: "java/lang/reflect/Array",
