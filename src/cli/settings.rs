@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bromo_runtime::log::Output;
 use bromo_runtime::options::{HeapOptions, Launch, Options};
 
-use super::{Result, flags};
+use super::{Result, flags, logging};
 use crate::explain::Tools;
 
 /// The smallest heap in which the class library can boot.
@@ -16,6 +16,9 @@ pub struct Settings {
     pub options: Options,
     pub tools: Tools,
     pub logs: Vec<Output>,
+    /// These add to `logs` only at the end, because a later flag may switch them off.
+    pub print_gc: bool,
+    pub print_gc_details: bool,
     /// Lines for standard error that do not stop the launch.
     pub notes: Vec<String>,
     /// The answer to a flag such as `--help`.
@@ -78,6 +81,9 @@ impl Settings {
         }
         self.options.heap.requested_collector = self.collectors.pop();
         check_sizes(&self.options.heap)?;
+        if self.print_gc || self.print_gc_details {
+            logging::print(self, if self.print_gc_details { logging::GC_DETAILS } else { &["gc"] });
+        }
         self.describe_launch(&launch);
         self.options.launch = launch;
         Ok(())

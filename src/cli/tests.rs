@@ -72,6 +72,18 @@ fn log_selections_choose_tag_sets() {
 }
 
 #[test]
+fn the_last_gc_switch_counts() {
+    let logged = |flags: &str| {
+        let logs = read_with(&format!("{flags} M"), &[]).unwrap().logs;
+        logs.iter().flat_map(|log| log.levels).filter(|&level| level == Level::Info).count()
+    };
+    assert_eq!(logged("-XX:+PrintGC -XX:-PrintGC"), 0);
+    assert_eq!(logged("-XX:+PrintGC -XX:+PrintGCDetails -XX:-PrintGCDetails"), 1);
+    assert_eq!(logged("-verbose:gc -XX:-PrintGCDetails"), 1);
+    assert_eq!(logged("-XX:-PrintGCDetails -XX:+PrintGCDetails"), logging::GC_DETAILS.len());
+}
+
+#[test]
 fn bad_flags_are_refused_with_the_cause() {
     let refusals = [
         ("-Xmx", "-Xmx: expected a whole number"),

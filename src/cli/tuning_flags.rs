@@ -5,7 +5,7 @@ use bromo_runtime::options::{CommandKind, CompileCommand, Mode};
 use super::flags::{self, set};
 use super::settings::Settings;
 use super::values::{self, number, size};
-use super::{Result, explain_flags, logging, suggestion};
+use super::{Result, explain_flags, suggestion};
 use crate::jit::pass_names;
 use Action::{Boolean, Value};
 
@@ -51,8 +51,8 @@ const FLAGS: &[(&str, Action)] = &[
         "SoftRefLRUPolicyMSPerMB",
         Value(|s, v| set(&mut s.options.heap.soft_reference_millis_per_megabyte, number(v, 0..=MAX_COUNT as u64)?)),
     ),
-    ("PrintGC", Boolean(|s, on| logging::print(s, if on { &["gc"] } else { &[] }))),
-    ("PrintGCDetails", Boolean(|s, on| logging::print(s, if on { logging::GC_DETAILS } else { &[] }))),
+    ("PrintGC", Boolean(|s, on| s.print_gc = on)),
+    ("PrintGCDetails", Boolean(|s, on| s.print_gc_details = on)),
     ("ScavengeALot", Boolean(|s, on| s.options.heap.scavenge_a_lot = on)),
     ("VerifyAfterGC", Boolean(|s, on| s.options.heap.verify_after_gc = on)),
     // Running out of memory
