@@ -6,7 +6,8 @@ import java.util.*;
 
 /**
  * A tiny class-file writer. Code is a comma-separated list of instructions, labels ("name:") and the directives
- * "limits STACK LOCALS", "catch FROM TO HANDLER TYPE", "frame LOCALS / STACK" and "raw BYTES".
+ * "limits STACK LOCALS", "catch FROM TO HANDLER TYPE", "frame LOCALS / STACK" and "raw BYTES". In a frame,
+ * "new@N" is the unconstructed object from the instruction at N.
  */
 public final class Asm {
     public static final int PUBLIC = 1, PRIVATE = 2, PROTECTED = 4, STATIC = 8, FINAL = 0x10, SYNCHRONIZED = 0x20,
@@ -176,6 +177,7 @@ public final class Asm {
         for (int i = from; i < to; i++) {
             int tag = List.of("top", "I", "F", "D", "J", "null", "uninitializedThis").indexOf(words[i]);
             if (tag >= 0) out.item().u1(tag);
+            else if (words[i].startsWith("new@")) out.item().u1(8).u2(Integer.parseInt(words[i].substring(4)));
             else out.item().u1(7).u2(type(words[i]));
         }
         return out;

@@ -58,7 +58,9 @@ pub fn can_access_member(
     if access.contains(Access::PRIVATE) {
         return Ok(nest_host(t, from)? == nest_host(t, declaring)?);
     }
+    // An interface is a subtype of `Object`, but inherits only its public methods.
     let is_inherited = access.contains(Access::PROTECTED)
+        && !from.is_interface()
         && from.is_subtype_of(declaring)
         && (access.contains(Access::STATIC) || from.is_subtype_of(named) || named.is_subtype_of(from));
     Ok(is_inherited || same_package(from, declaring))

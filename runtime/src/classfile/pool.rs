@@ -218,14 +218,19 @@ impl<'a> ConstantPool<'a> {
 }
 
 /// Decodes modified UTF-8, allowing the overlong forms that old class files may use.
+///
+/// Names are equal only if their bytes are, so an overlong ASCII character becomes a private-use one. Otherwise a
+/// text could be `<init>` or `Code` to those who decode it, and something else to those who compare its bytes.
 fn recode(raw: &[u8]) -> Box<str> {
     const SURROGATE_TO_PRIVATE_USE: u32 = 0x10_0000 - 0xd800;
+    const PRIVATE_USE: u16 = 0xe000;
+    let apart_from_ascii = |unit| if (1..0x80).contains(&unit) { PRIVATE_USE + unit } else { unit };
     let mut bytes = raw.iter().map(|&byte| u16::from(byte));
     let units = std::iter::from_fn(|| {
         Some(match bytes.next()? {
             first @ ..0xc0 => first,
-            first @ 0xc0..0xe0 => (first & 0x1f) << 6 | bytes.next()? & 0x3f,
-            first => (first & 0x0f) << 12 | (bytes.next()? & 0x3f) << 6 | bytes.next()? & 0x3f,
+            first @ 0xc0..0xe0 => apart_from_ascii((first & 0x1f) << 6 | bytes.next()? & 0x3f),
+            first => apart_from_ascii((first & 0x0f) << 12 | (bytes.next()? & 0x3f) << 6 | bytes.next()? & 0x3f),
         })
     });
     let stand_in = |surrogate: u16| char::from_u32(u32::from(surrogate) + SURROGATE_TO_PRIVATE_USE);

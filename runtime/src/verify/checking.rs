@@ -69,14 +69,11 @@ impl MethodVerifier<'_, '_> {
         self.frame.changed = true;
     }
 
+    /// An uninitialised object may go round a loop, as in `new A(switch ..)`. It cannot get back to its own `new`,
+    /// whose frame must also fit the path that first arrives there.
     fn check_jump(&mut self, map: &StackMap, target: usize) -> Verified {
         let missing = || invalid(format_args!("Expecting a stack map frame at branch target {}", target as isize));
-        self.check_fit(map, map.at(target).ok_or_else(missing)?, None)?;
-        if target < self.bci {
-            let mut slots = self.frame.locals.iter().chain(&self.frame.stack);
-            require!(!slots.any(|slot| slot.is_uninitialized()), "Uninitialized object exists on a backward branch");
-        }
-        Ok(())
+        self.check_fit(map, map.at(target).ok_or_else(missing)?, None)
     }
 
     fn check_handlers(&mut self, map: &StackMap, catches: &Catches) -> Verified {

@@ -27,10 +27,11 @@ impl MethodVerifier<'_, '_> {
             // HotSpot's older verifier lets a constructor store the object in one of its own fields.
             if opcode == PUTFIELD
                 && !self.is_checking()
+                && self.frame.stack.last() == Some(&Type::UninitializedThis)
                 && self.is_own_field(target)
-                && let Some(value @ Type::UninitializedThis) = self.frame.stack.last_mut()
             {
-                *value = Type::Object(self.types.this);
+                self.frame.stack.pop();
+                self.frame.stack.push(Type::Object(self.types.this));
             }
             self.pop(signature.result)?;
         }

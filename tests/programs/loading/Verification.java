@@ -19,6 +19,15 @@ public class Verification {
     static byte[] set(byte[] b, int at, int value) { b[at] = (byte) value; return b; }
     static void link(String label, Asm... classes) { show(label, () -> Class.forName("T", true, new Space(classes)).getName()); }
     static void code(String label, String code) { show(label, () -> new Space(running(code), new Asm(0, "p/Hidden", OBJECT)).call("T", "run")); }
+    static void old(String label, Asm subject) {
+        show(label, () -> {
+            try {
+                return new Space(subject.version(47)).call("T", "run");
+            } catch (LinkageError | InvocationTargetException e) {
+                return "refused";
+            }
+        });
+    }
 
     public static void main(String[] args) {
         file("intact", b -> b);
@@ -75,6 +84,25 @@ public class Verification {
         code("wrong array type", "iconst_1, newarray 8, iconst_0, iaload, ireturn");
         link("constructor skips super", good().method(PUBLIC, "<init>", "()V", "return"));
         link("uncalled method is verified too", good().method(PRIVATE, "m", "()V", "pop, return"));
+        String construct = "invokespecial java/lang/Object.<init>:()V, ";
+        code("unconstructed object in a loop", "new java/lang/Object, top:, frame / new@0, iconst_0, ifne top," + construct + "iconst_1, ireturn");
+        code("object from the last time round", "top:, frame new@0 /, new java/lang/Object, astore_0, goto top");
+        String cloning = "iconst_1, newarray 10, invokevirtual %s.clone:()Ljava/lang/Object;, pop, iconst_1, ireturn";
+        for (String named : List.of("[I", OBJECT)) {
+            Asm caller = new Asm(INTERFACE, "T", OBJECT).method(PUBLIC | STATIC, "run", "()I", cloning.formatted(named));
+            show("interface calls clone of " + named, () -> new Space(caller).call("T", "run"));
+        }
+
+        // Before Java 1.4 a character could take more bytes than it needs, and a name so spelt is another name.
+        String longI = "\u00c1\u00a9", longLess = "\u00e0\u0080\u00bc";
+        old("overlong literal", running("ldc '" + longI + ", iconst_0, invokevirtual java/lang/String.charAt:(I)C, ireturn"));
+        old("overlong name", running("invokestatic T." + longI + ":()I, ireturn")
+                .method(STATIC, "i", "()I", "iconst_1, ireturn").method(STATIC, longI, "()I", "iconst_2, ireturn"));
+        old("overlong call of a constructor", running("ldc 'abc, invokevirtual java/lang/String." + longLess + "init>:()V, iconst_1, ireturn"));
+        old("overlong constructor", running("new T, invokespecial T.<init>:()V, iconst_1, ireturn").method(PUBLIC, longLess + "init>", "()V", "return"));
+        Asm codeless = new Asm("T");
+        codeless.known.put("\1\0\4Code", codeless.utf("\u00c1\u0083ode"));
+        old("overlong Code attribute", codeless.method(PUBLIC | STATIC, "run", "()I", "iconst_1, ireturn"));
 
         code("missing class", "new Absent, pop, iconst_1, ireturn");
         code("missing class never reached", "iconst_1, ifne end, new Absent, pop, end:, frame /, iconst_2, ireturn");
