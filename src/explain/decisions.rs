@@ -45,11 +45,11 @@ struct Decided {
 }
 
 impl Latest {
-    /// Puts the events about the wanted methods into words, and drops the rest.
-    fn settle(&mut self, profile: &mut Profile, is_wanted: impl Fn(usize) -> bool) {
+    /// Puts the events about methods with a wanted name into words, and drops the rest.
+    fn settle(&mut self, profile: &mut Profile, is_wanted: impl Fn(&str) -> bool) {
         let placed = |event: Event| {
-            let method = profile.index_of(event.position.method);
-            is_wanted(method).then(|| ((method, event.position.bci()), event))
+            let method = event.position.method;
+            is_wanted(method.name).then(|| ((profile.index_of(method), event.position.bci()), event))
         };
         let mut events: Vec<_> = std::mem::take(&mut self.events).into_iter().filter_map(placed).collect();
         events.sort_by_key(|(place, event)| (*place, event.depth));
@@ -106,7 +106,9 @@ impl Decisions {
     /// Gives these methods their notes, and each its compilation with the listings.
     pub fn annotate(mut self, profile: &mut Profile, methods: &[usize]) {
         let wanted: FxHashSet<usize> = methods.iter().copied().collect();
-        self.latest.values_mut().for_each(|latest| latest.settle(profile, |method| wanted.contains(&method)));
+        let names: FxHashSet<String> =
+            methods.iter().map(|&index| profile.report.methods[index].name.clone()).collect();
+        self.latest.values_mut().for_each(|latest| latest.settle(profile, |name| names.contains(name)));
         let mut candidates = Vec::new();
         for (&(root, _), latest) in &self.latest {
             for decided in latest.decided.iter().filter(|decided| wanted.contains(&decided.method)) {

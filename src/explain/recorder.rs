@@ -94,8 +94,10 @@ impl Recorder {
         let mut state = self.drained();
         let State { mut profile, decisions } = std::mem::take(&mut *state);
         profile.finish();
-        decisions.name_methods(&mut profile);
         let patterns = self.tools.explain.as_deref().unwrap_or_default();
+        if !patterns.is_empty() {
+            decisions.name_methods(&mut profile);
+        }
         let mut detailed = profile.report.by_heat(|method| patterns.iter().any(|pattern| method.matches(pattern)));
         detailed.extend([true, false].into_iter().flat_map(|of_user| profile.report.hot_methods(of_user)));
         detailed.sort_unstable();

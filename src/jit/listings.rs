@@ -2,8 +2,7 @@
 //!
 //! Printing is slow and few listings are ever read, so each waits until it is.
 
-use std::fmt;
-use std::io::{self, Write};
+use std::fmt::{self, Write};
 use std::sync::LazyLock;
 
 use capstone::arch::{self, BuildsCapstone};
@@ -23,12 +22,19 @@ pub struct Listings {
 
 pub fn listing(form: impl fmt::Display + Send + 'static) -> Listing {
     LazyLock::new(Box::new(move || {
-        let mut buffer = vec![0; MOST_BYTES];
-        let mut cursor = io::Cursor::new(&mut buffer[..]);
-        let is_whole = write!(cursor, "{form:#}").is_ok();
-        let text = String::from_utf8_lossy(&cursor.get_ref()[..cursor.position() as usize]).into_owned();
-        if is_whole { text } else { text + "...\n(-XX:CompileCommand=print shows all of it)" }
+        let mut text = Limited(String::new());
+        let is_whole = write!(text, "{form:#}").is_ok();
+        if is_whole { text.0 } else { text.0 + "...\n(-XX:CompileCommand=print shows all of it)" }
     }))
+}
+
+/// Fails when it is full, which ends the printing.
+struct Limited(String);
+
+impl Write for Limited {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        (self.0.len() + text.len() <= MOST_BYTES).then(|| self.0.push_str(text)).ok_or(fmt::Error)
+    }
 }
 
 /// Displays as instructions, each with its offset.

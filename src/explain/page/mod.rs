@@ -1,6 +1,6 @@
 //! `-Xreport:FILE.html`: a report as one page, which has no script and loads nothing.
 //!
-//! Every name, string and source line reaches the page through [`text`].
+//! Every name, string and source line reaches the page through [`text`] or [`add_column`].
 
 mod charts;
 mod flame;
@@ -22,10 +22,7 @@ pub fn render(report: &Report) -> String {
     let (timeline, flame) = (charts::timeline(report), flame::render(report));
     let tiers = [Tier::Interpreted, Tier::Compiled, Tier::Inlined, Tier::Native, Tier::Collector].map(tier_name);
     let legend: String = tiers.iter().map(|name| format!(r#"<span><i class="{name}"></i>{name}</span>"#)).collect();
-    let mut listed = Vec::new();
-    let groups = [(true, "Hot methods"), (false, "Hot methods of the library")];
-    let methods = groups.map(|(of_user, heading)| hot_methods(report, of_user, heading, &mut listed)).concat();
-    format!(
+    let mut page = format!(
         r#"<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -35,9 +32,12 @@ pub fn render(report: &Report) -> String {
 <section id="flame"><h2>Flame graph</h2>
 <p class="hint">Callers are above their callees. Click a frame to widen it, and outside the graph to go back.</p>
 <p class="legend">{legend}</p>{flame}</section>
-{methods}</body></html>
 "#
-    )
+    );
+    let mut listed = Vec::new();
+    add_hot_methods(&mut page, report, true, &mut listed);
+    add_hot_methods(&mut page, report, false, &mut listed);
+    page + "</body></html>\n"
 }
 
 /// Safe both between tags and in a quoted attribute.
@@ -70,20 +70,24 @@ fn figures(report: &Report) -> String {
 }
 
 /// `listed` has the compilations whose listings are on the page so far.
-fn hot_methods(report: &Report, of_user: bool, heading: &str, listed: &mut Vec<usize>) -> String {
+fn add_hot_methods(page: &mut String, report: &Report, of_user: bool, listed: &mut Vec<usize>) {
     let hot = report.hot_methods(of_user);
-    let section = |(rank, &index): (usize, &usize)| {
+    if hot.is_empty() {
+        return;
+    }
+    *page += &format!("<section><h2>Hot methods{}</h2>", if of_user { "" } else { " of the library" });
+    for (rank, index) in hot.into_iter().enumerate() {
         let (method, open) = (&report.methods[index], if of_user && rank < 3 { " open" } else { "" });
         let (name, summary) = (method.full_name(), account::summary(report, method));
         let (name, summary, descriptor) = (text(&name), text(&summary), text(&method.descriptor));
-        let (source, listings) = (annotated_source(report, method), listings(report, method, listed));
-        format!(
-            r#"<details class="method"{open}><summary><b title="{descriptor}">{name}</b> {summary}</summary>
-{source}{listings}</details>"#
-        )
-    };
-    let sections: String = hot.iter().enumerate().map(section).collect();
-    if hot.is_empty() { sections } else { format!("<section><h2>{heading}</h2>{sections}</section>") }
+        *page += &format!(
+            r#"<details class="method"{open}><summary><b title="{descriptor}">{name}</b> {summary}</summary>"#
+        );
+        *page += &annotated_source(report, method);
+        add_listings(page, report, method, listed);
+        *page += "</details>\n";
+    }
+    *page += "</section>";
 }
 
 /// The method's whole source if that was found, and otherwise the lines of which something is known.
@@ -119,24 +123,29 @@ fn annotated_source(report: &Report, method: &Method) -> String {
 }
 
 /// Many inlined methods share one compilation, which is listed with the hottest of them.
-fn listings(report: &Report, method: &Method, listed: &mut Vec<usize>) -> String {
-    let column = |heading: &str, listing: &str| format!("<div><h3>{heading}</h3><pre>{}</pre></div>", text(listing));
-    let mut columns =
-        if method.bytecode.is_empty() { String::new() } else { column("Bytecode", &method.bytecode.join("\n")) };
-    let mut id = String::new();
-    if let Some(index) = method.compilation
-        && let Some(all) = &report.compilations[index].listings
-    {
-        if listed.contains(&index) {
-            let root = report.methods[report.compilations[index].method].full_name();
-            columns +=
-                &format!(r##"<p>Its code is in <a href="#code{index}">the listings of {}</a>.</p>"##, text(&root));
-        } else {
-            listed.push(index);
-            id = format!(r#" id="code{index}""#);
-            columns += &(column("SSA", &all.ssa) + &column("Cranelift IR", &all.cranelift));
-            columns += &column("Machine code", &all.machine_code);
-        }
+fn add_listings(page: &mut String, report: &Report, method: &Method, listed: &mut Vec<usize>) {
+    let compiled = method.compilation.and_then(|index| Some((index, report.compilations[index].listings.as_ref()?)));
+    let unlisted = compiled.filter(|(index, _)| !listed.contains(index));
+    let id = unlisted.map_or(String::new(), |(index, _)| format!(r#" id="code{index}""#));
+    *page += &format!(r#"<div class="listings"{id}>"#);
+    if !method.bytecode.is_empty() {
+        add_column(page, "Bytecode", &method.bytecode.join("\n"));
     }
-    format!(r#"<div class="listings"{id}>{columns}</div>"#)
+    if let Some((index, all)) = unlisted {
+        listed.push(index);
+        add_column(page, "SSA", &all.ssa);
+        add_column(page, "Cranelift IR", &all.cranelift);
+        add_column(page, "Machine code", &all.machine_code);
+    } else if let Some((index, _)) = compiled {
+        let root = report.methods[report.compilations[index].method].full_name();
+        *page += &format!(r##"<p>Its code is in <a href="#code{index}">the listings of {}</a>.</p>"##, text(&root));
+    }
+    *page += "</div>";
+}
+
+/// Listings are most of the page, so they are escaped straight into it.
+fn add_column(page: &mut String, heading: &str, listing: &str) {
+    *page += &format!("<div><h3>{heading}</h3><pre>");
+    html_escape::encode_text_to_string(listing, page);
+    *page += "</pre></div>";
 }
