@@ -87,10 +87,10 @@ impl Builder {
                 self.int(self.graph[object].op.is_constant().into())
             }
             ("java/lang/StringUTF16", "getChar", &[bytes, index]) => {
-                self.load(utf16_access(), &[bytes, index], Facts::default())
+                self.load(Access::utf16(), &[bytes, index], Facts::default())
             }
             ("java/lang/StringUTF16", "putChar", &[bytes, index, unit]) => {
-                self.store(utf16_access(), &[bytes, index], unit);
+                self.store(Access::utf16(), &[bytes, index], unit);
                 return Ok(Built::Void);
             }
             _ => return Ok(Built::Not),
@@ -230,6 +230,10 @@ impl Builder {
     }
 
     pub(super) fn run_routine(&mut self, routine: &'static Routine, args: &[Value]) -> Value {
+        // It may have written before it declines, so the interpreter must not repeat earlier loads.
+        if routine.may_decline && routine.writes.is_some() {
+            self.here.resume = None;
+        }
         let state = routine.may_decline.then(|| self.resume_state());
         if routine.writes.is_some() {
             return self.effect(Op::Routine(routine), Type::Long, args, state);
@@ -256,9 +260,4 @@ impl Builder {
             _ => Built::Value(answer),
         })
     }
-}
-
-/// The characters of a UTF-16 string lie in a byte array.
-fn utf16_access() -> Access {
-    Access { kind: Kind::Char, shift: 1, ..Access::element(Kind::Byte) }
 }

@@ -48,6 +48,11 @@ impl Access {
         Access { kind, offset, shift, alias: Alias::Element(kind), order: Order::Plain }
     }
 
+    /// The characters of a UTF-16 string lie in a byte array.
+    pub fn utf16() -> Access {
+        Access { kind: Kind::Char, shift: 1, ..Access::element(Kind::Byte) }
+    }
+
     /// Whether it may be reused or moved: it orders nothing, and its alias is known.
     pub fn is_ordinary(self) -> bool {
         self.order == Order::Plain && self.alias != Alias::Any

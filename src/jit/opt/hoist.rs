@@ -4,15 +4,16 @@
 //! run, so it exits to the loop's start, and the loop is marked for the next compilation.
 //!
 //! A load or a division is safe only after its checks. If it does not change then neither do they, so
-//! it may move unless such a test has stayed behind. That test names one of its inputs, with two
-//! exceptions. Folding rewrites the test of a divisor, as `a - b != 0` to `a != b`; so a division by a
-//! variable passes no such test at all. And an array's class vouches for its elements; so nothing that
-//! needs a check passes a test for a class like `String[]`.
+//! it may move unless such a test has stayed behind. That test names one of its inputs, with three
+//! exceptions. Folding rewrites the test of a divisor, as `a - b != 0` to `a != b`; so a division that
+//! passes any test takes one in place of zero. An array's class vouches for its elements; so nothing that
+//! needs a check passes a test for a class like `String[]`. And a UTF-16 character has no check but the
+//! library's own reasoning; so its load passes no test at all.
 
 use super::report_check;
 use crate::jit::events::Decision;
 use crate::jit::ir::*;
-use bromo_runtime::code::{Binary, Trouble};
+use bromo_runtime::code::{Binary, Condition, Trouble};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, known};
 
@@ -36,7 +37,7 @@ struct Hoister<'a> {
 #[derive(Default)]
 struct KeptTests {
     values: ValueSet,
-    has_unchanging: bool,
+    has_any: bool,
     has_array_class: bool,
 }
 
@@ -59,7 +60,7 @@ impl Hoister<'_> {
     fn run(&mut self, flow: &Flow) {
         self.varying.clear();
         self.kept.values.clear();
-        (self.kept.has_unchanging, self.kept.has_array_class) = (false, false);
+        (self.kept.has_any, self.kept.has_array_class) = (false, false);
         let (site, each_iteration) = (self.hoisted.site(self.graph), self.graph[self.hoisted.header].frequency);
         for &block in &self.hoisted.blocks {
             self.graph[block].params.iter().for_each(|&param| _ = self.varying.insert(param));
@@ -73,6 +74,7 @@ impl Hoister<'_> {
                     }
                     self.keep_test(self.graph[node].inputs[0]);
                 } else if is_worthwhile && self.may_move(node) {
+                    self.avoid_zero_divisor(node);
                     self.graph[self.preheader].nodes.push(node);
                     continue;
                 }
@@ -98,24 +100,37 @@ impl Hoister<'_> {
                         && !self.changes.iter().any(|&changed| access.alias.is_changed_by(changed))
                         && self.is_checked(op, inputs)
                 }
+                Op::Binary(_) => true,
                 _ => op.is_pure() && (!op.needs_check() || self.is_checked(op, inputs)),
             }
     }
 
     /// Whether none of the tests that have stayed can be one of this operation's checks.
     fn is_checked(&self, op: Op, inputs: &[Value]) -> bool {
-        let divides_by_variable = matches!(op, Op::Binary(_)) && self.graph.bits(inputs[1]).is_none();
-        let may_have_hidden_check = self.kept.has_array_class || divides_by_variable && self.kept.has_unchanging;
+        let may_have_hidden_check = self.kept.has_array_class || self.kept.has_any && op == Op::Load(Access::utf16());
         !may_have_hidden_check && inputs.iter().all(|&input| !self.kept.values.contains(input))
     }
 
+    /// Where the divisor is zero, nothing that uses the result is reached.
+    fn avoid_zero_divisor(&mut self, node: Value) {
+        if let (Op::Binary(operation), &[_, divisor]) = self.graph.parts(node)
+            && operation.is_division()
+            && self.kept.has_any
+        {
+            let Node { ty, site, .. } = self.graph[node];
+            let mut e = Appender { graph: self.graph, block: self.preheader, site };
+            let (is_zero, one) = (e.compare_with(Condition::Eq, divisor, 0), e.integer(ty, 1));
+            self.graph[node].inputs[1] = e.select(is_zero, one, divisor);
+        }
+    }
+
     fn keep_test(&mut self, condition: Value) {
+        self.kept.has_any = true;
         self.note_tested(condition);
         let (test, _) = self.graph.peel_not(condition);
         if !self.changes_each_time(test, SEARCH_DEPTH + 1) {
             let mut classes = self.graph[test].inputs.iter().filter_map(|&input| self.graph.class(input));
             self.kept.has_array_class |= classes.any(vouches_for_elements);
-            self.kept.has_unchanging = true;
         }
     }
 

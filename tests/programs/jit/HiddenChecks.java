@@ -1,6 +1,8 @@
 // What never changes in a loop must stay behind its check, also where that check has come to name other values.
 // expect-jit: compile HiddenChecks.widened
 // expect-jit: compile HiddenChecks.element
+// expect-jit: compile HiddenChecks.cancelled
+// expect-jit: compile HiddenChecks.pair
 public class HiddenChecks {
     static class Link { Link next; int number = 5; }
     static class Bits { int all = -8, more = -8; }
@@ -9,6 +11,21 @@ public class HiddenChecks {
     static long difference(int[] a, int total, int p, int q) { long s = 0; for (int x : a) if (x == 0 && p != q) s += total / (p - q); return s; }
     static long toggled(int[] a, long total, long p, long q) { long s = 0; for (int x : a) if (x == 0 && p != q) s += total % (p ^ q); return s; }
     static long remainder(int[] a, int total, int p) { long s = 0; for (int x : a) if (x == 0 && p % 4 != 0) s += total % (p % 4); return s; }
+
+    // The test comes to name the counter, which cancels out of the divisor.
+    static int stored;
+    static long cancelled(int[] a, int total, int n) {
+        long s = 0;
+        for (int i = 0; i < a.length; i++) { stored = n + i; int d = stored - i; if (d != 0) s += total / d; }
+        return s;
+    }
+
+    // The library tests the index of a pair's second half, and then reads the first.
+    static long pair(int[] a, String text, int end) {
+        long s = 0;
+        for (int x : a) if (x == 0 && end > 0 && end <= text.length()) s += text.codePointBefore(end);
+        return s;
+    }
 
     // Only the array's class says what its element is.
     static long element(int[] a, Object[] things) {
@@ -22,13 +39,16 @@ public class HiddenChecks {
         for (int i = 0; i < a.length; i++) a[i] = i & 7;
         Object[][] things = {new Link[] {new Link()}, {new Bits()}};
         ((Link) things[0][0]).next = new Link();
-        long[] sums = new long[5];
+        int[] ends = {3, -2_000_000_000, 3, 2_000_000_000};
+        long[] sums = new long[7];
         for (int i = 0; i < 20_000; i++) {
             sums[0] += widened(a, 1000, i & 3);
             sums[1] += difference(a, 1000, i & 3, 1);
             sums[2] += toggled(a, 1000, i & 3, 1);
             sums[3] += remainder(a, 1000, i);
             sums[4] += element(a, things[i & 1]);
+            sums[5] += cancelled(a, 1000, i & 3);
+            sums[6] += pair(a, "a\ud83d\ude00", ends[i & 3]);
         }
         System.out.println(java.util.Arrays.toString(sums));
     }

@@ -15,8 +15,8 @@ impl Analysis<'_> {
             return value;
         };
         let (state, mut later) = (self.describe(point, resume), Vec::new());
-        // The fence of a constructor that set final fields went with its object.
-        let needs_fence = !ORDERED_STORES && point.leads_to_final_fields(value);
+        // The fence of a constructor that set final fields went with its object, and any other now comes too early.
+        let needs_fence = !ORDERED_STORES && (self.has_fence || point.leads_to_final_fields(value));
         self.allocate(point, value, state, &mut Vec::new(), &mut later);
         later.extend(needs_fence.then_some((value, Op::Publish, None)));
         for (id, op, stored) in later {

@@ -44,6 +44,7 @@ struct Analysis<'a> {
     liveness: &'a Liveness,
     pins: &'a mut Pins,
     must_retry: bool,
+    has_fence: bool,
     ends: SecondaryMap<Block, Point>,
     headers: FxHashMap<Block, merge::Header>,
     fates: FxHashMap<Value, Fate>,
@@ -66,7 +67,9 @@ pub fn run(graph: &mut Graph) {
 
 fn analyse(graph: &mut Graph, flow: &Flow, liveness: &Liveness, pins: &mut Pins) -> Result<(), ()> {
     let (ends, headers, fates, sources) = Default::default();
-    let mut analysis = Analysis { graph, flow, liveness, pins, must_retry: false, ends, headers, fates, sources };
+    let has_fence = graph.nodes.values().any(|node| matches!(node.op, Op::Fence { .. }));
+    let mut analysis =
+        Analysis { graph, flow, liveness, pins, must_retry: false, has_fence, ends, headers, fates, sources };
     for &block in &flow.order {
         let mut point = analysis.enter(block);
         for node in std::mem::take(&mut analysis.graph[block].nodes) {
