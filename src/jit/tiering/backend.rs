@@ -69,6 +69,8 @@ impl Backend {
         let (tables, slots_below_frame) = lower::finish_tables(lowered, output, listener.is_some());
         let piece = cache.install(isa.clone(), method, output.code_buffer()).map_err(Failure::CacheFull)?;
         let bytes = listener.is_some_and(|it| it.wants_listings()).then(|| output.code_buffer().to_vec());
+        // Source locations would push every line of the listing to the right.
+        context.func.srclocs.clear();
         let listed = bytes.map(|bytes| (std::mem::replace(&mut context.func, Function::new()), MachineCode(bytes)));
         Ok(Emitted { piece, constants, tables, slots_below_frame, listed })
     }
