@@ -39,6 +39,8 @@ struct KeptTests {
     values: ValueSet,
     has_any: bool,
     has_array_class: bool,
+    /// The indices, from inner loops too, whose checks have come to name only their masks.
+    masked: ValueSet,
 }
 
 pub fn run(graph: &mut Graph) {
@@ -108,7 +110,8 @@ impl Hoister<'_> {
     /// Whether none of the tests that have stayed can be one of this operation's checks.
     fn is_checked(&self, op: Op, inputs: &[Value]) -> bool {
         let may_have_hidden_check = self.kept.has_array_class || self.kept.has_any && op == Op::Load(Access::utf16());
-        !may_have_hidden_check && inputs.iter().all(|&input| !self.kept.values.contains(input))
+        let is_tested = |&input: &Value| self.kept.values.contains(input) || self.kept.masked.contains(input);
+        !may_have_hidden_check && !inputs.iter().any(is_tested)
     }
 
     /// Where the divisor is zero, nothing that uses the result is reached.
@@ -162,18 +165,19 @@ impl Hoister<'_> {
             return false;
         }
         report_check(self.graph, guard, |check| Decision::CheckHoisted { check });
+        masked.into_iter().for_each(|[index, ..]| _ = self.kept.masked.insert(index));
         let mut e = Appender { graph: self.graph, block: self.preheader, site };
-        let condition = masked.map_or(condition, |[mask, length]| e.test(Comparison::Below, mask, length));
+        let condition = masked.map_or(condition, |[_, mask, length]| e.test(Comparison::Below, mask, length));
         e.guard(condition, Reason::HoistedCheck, state);
         true
     }
 
-    /// The mask and the length of a check on `x & mask`, which passes if the mask itself does.
-    fn masked_index(&self, condition: Value) -> Option<[Value; 2]> {
+    /// The index, the mask and the length of a check on `x & mask`, which passes if the mask itself does.
+    fn masked_index(&self, condition: Value) -> Option<[Value; 3]> {
         let (Op::Compare(Comparison::Below), &[index, length]) = self.graph.parts(condition) else { return None };
         let (Op::Binary(Binary::IAnd), inputs) = self.graph.parts(index) else { return None };
         let mask = inputs.iter().copied().find(|&input| self.is_invariant(input))?;
-        (self.is_invariant(length) && !self.is_invariant(index)).then_some([mask, length])
+        (self.is_invariant(length) && !self.is_invariant(index)).then_some([index, mask, length])
     }
 }
 

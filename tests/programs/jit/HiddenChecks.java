@@ -3,6 +3,7 @@
 // expect-jit: compile HiddenChecks.element
 // expect-jit: compile HiddenChecks.cancelled
 // expect-jit: compile HiddenChecks.pair
+// expect-jit: compile HiddenChecks.masked
 public class HiddenChecks {
     static class Link { Link next; int number = 5; }
     static class Bits { int all = -8, more = -8; }
@@ -27,6 +28,16 @@ public class HiddenChecks {
         return s;
     }
 
+    // The inner loop leaves a check on the mask alone, and only the outer one can move the index.
+    static class Key { int start, hash = 0x7ffffff5; }
+    static class LongKey extends Key { int more = 1; }
+    static final int[] TABLE = new int[16];
+    static long masked(int[] a, Key key, int mask) {
+        long s = key.start;
+        for (int x : a) if (x < 2 && mask < 16) for (int y : a) { if (y < 2) s += ((LongKey) key).more; s += TABLE[key.hash & mask]; }
+        return s;
+    }
+
     // Only the array's class says what its element is.
     static long element(int[] a, Object[] things) {
         long s = things[0].getClass() == String.class ? 1 : 0;
@@ -40,7 +51,7 @@ public class HiddenChecks {
         Object[][] things = {new Link[] {new Link()}, {new Bits()}};
         ((Link) things[0][0]).next = new Link();
         int[] ends = {3, -2_000_000_000, 3, 2_000_000_000};
-        long[] sums = new long[7];
+        long[] sums = new long[8];
         for (int i = 0; i < 20_000; i++) {
             sums[0] += widened(a, 1000, i & 3);
             sums[1] += difference(a, 1000, i & 3, 1);
@@ -49,6 +60,7 @@ public class HiddenChecks {
             sums[4] += element(a, things[i & 1]);
             sums[5] += cancelled(a, 1000, i & 3);
             sums[6] += pair(a, "a\ud83d\ude00", ends[i & 3]);
+            if (i < 2000) sums[7] += masked(a, new LongKey(), i % 2 == 0 ? 15 : Integer.MAX_VALUE);
         }
         System.out.println(java.util.Arrays.toString(sums));
     }
