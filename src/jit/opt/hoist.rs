@@ -3,12 +3,12 @@
 //! A guard that moves is a guess. It fails earlier than it would have, or where it would not have
 //! run, so it exits to the loop's start, and the loop is marked for the next compilation.
 //!
-//! A load or a division is safe only after its checks. If it does not change then neither do they, so
-//! it may move unless such a test has stayed behind. That test names one of its inputs, with three
-//! exceptions. Folding rewrites the test of a divisor, as `a - b != 0` to `a != b`; so a division that
-//! passes any test takes one in place of zero. An array's class vouches for its elements; so nothing that
-//! needs a check passes a test for a class like `String[]`. And a UTF-16 character has no check but the
-//! library's own reasoning; so its load passes no test at all.
+//! A load or a division is safe only after its checks, and folding may have left those in any form. So
+//! one that passes a test that stays in the loop brings its own safety: a division takes one in place of
+//! a zero divisor, and an element's load is preceded by a guard on its index.
+//!
+//! What remains is that the object is there, and of the right class. Tests of that name the object, or
+//! else the array that it came from, whose class vouches for its elements. Neither kind is passed.
 
 use super::report_check;
 use crate::jit::events::Decision;
@@ -29,6 +29,8 @@ struct Hoister<'a> {
     changes: Vec<Alias>,
     varying: &'a mut ValueSet,
     kept: &'a mut KeptTests,
+    /// The arrays and indices whose bounds checks have moved out.
+    in_bounds: Vec<[Value; 2]>,
     /// `None` if no guard may move.
     entry_state: Option<StateId>,
 }
@@ -39,8 +41,6 @@ struct KeptTests {
     values: ValueSet,
     has_any: bool,
     has_array_class: bool,
-    /// The indices, from inner loops too, whose checks have come to name only their masks.
-    masked: ValueSet,
 }
 
 pub fn run(graph: &mut Graph) {
@@ -54,7 +54,8 @@ pub fn run(graph: &mut Graph) {
         }
         let may_guess = !graph.has_trouble(hoisted.site(graph), Trouble::HOISTED_CHECK);
         let entry_state = hoisted.entry_state(graph).filter(|_| may_guess);
-        Hoister { graph, hoisted, preheader, changes, varying: &mut varying, kept: &mut kept, entry_state }.run(&flow);
+        let (varying, kept, in_bounds) = (&mut varying, &mut kept, Vec::new());
+        Hoister { graph, hoisted, preheader, changes, varying, kept, in_bounds, entry_state }.run(&flow);
     }
 }
 
@@ -75,7 +76,7 @@ impl Hoister<'_> {
                         continue;
                     }
                     self.keep_test(self.graph[node].inputs[0]);
-                } else if is_worthwhile && self.may_move(node) {
+                } else if is_worthwhile && self.may_move(node) && self.guard_index(node, site) {
                     self.avoid_zero_divisor(node);
                     self.graph[self.preheader].nodes.push(node);
                     continue;
@@ -100,18 +101,32 @@ impl Hoister<'_> {
                 Op::Load(access) => {
                     access.is_ordinary()
                         && !self.changes.iter().any(|&changed| access.alias.is_changed_by(changed))
-                        && self.is_checked(op, inputs)
+                        && self.is_checked(inputs)
                 }
                 Op::Binary(_) => true,
-                _ => op.is_pure() && (!op.needs_check() || self.is_checked(op, inputs)),
+                _ => op.is_pure() && (!op.needs_check() || self.is_checked(inputs)),
             }
     }
 
-    /// Whether none of the tests that have stayed can be one of this operation's checks.
-    fn is_checked(&self, op: Op, inputs: &[Value]) -> bool {
-        let may_have_hidden_check = self.kept.has_array_class || self.kept.has_any && op == Op::Load(Access::utf16());
-        let is_tested = |&input: &Value| self.kept.values.contains(input) || self.kept.masked.contains(input);
-        !may_have_hidden_check && !inputs.iter().any(is_tested)
+    /// Whether none of the tests that have stayed is about these values.
+    fn is_checked(&self, inputs: &[Value]) -> bool {
+        !self.kept.has_array_class && !inputs.iter().any(|&input| self.kept.values.contains(input))
+    }
+
+    /// Makes sure that an element's load is within bounds ahead of the loop, or says that it cannot.
+    fn guard_index(&mut self, node: Value, site: SiteId) -> bool {
+        let (Op::Load(access), &[array, index]) = self.graph.parts(node) else { return true };
+        let is_utf16 = access == Access::utf16();
+        if !self.kept.has_any || !is_utf16 && self.in_bounds.contains(&[array, index]) {
+            return true;
+        }
+        // Only the library's own reasoning keeps a character's index in range, so a guard would often fail.
+        let Some(state) = self.entry_state.filter(|_| !is_utf16) else { return false };
+        let mut e = Appender { graph: self.graph, block: self.preheader, site };
+        let length = e.length(array);
+        let is_within = e.test(Comparison::Below, index, length);
+        e.guard(is_within, Reason::HoistedCheck, state);
+        true
     }
 
     /// Where the divisor is zero, nothing that uses the result is reached.
@@ -165,19 +180,23 @@ impl Hoister<'_> {
             return false;
         }
         report_check(self.graph, guard, |check| Decision::CheckHoisted { check });
-        masked.into_iter().for_each(|[index, ..]| _ = self.kept.masked.insert(index));
+        if let (Op::Compare(Comparison::Below), &[index, length]) = self.graph.parts(condition)
+            && let (Op::Length, &[array]) = self.graph.parts(length)
+        {
+            self.in_bounds.push([array, index]);
+        }
         let mut e = Appender { graph: self.graph, block: self.preheader, site };
-        let condition = masked.map_or(condition, |[_, mask, length]| e.test(Comparison::Below, mask, length));
+        let condition = masked.map_or(condition, |[mask, length]| e.test(Comparison::Below, mask, length));
         e.guard(condition, Reason::HoistedCheck, state);
         true
     }
 
-    /// The index, the mask and the length of a check on `x & mask`, which passes if the mask itself does.
-    fn masked_index(&self, condition: Value) -> Option<[Value; 3]> {
+    /// The mask and the length of a check on `x & mask`, which passes if the mask itself does.
+    fn masked_index(&self, condition: Value) -> Option<[Value; 2]> {
         let (Op::Compare(Comparison::Below), &[index, length]) = self.graph.parts(condition) else { return None };
         let (Op::Binary(Binary::IAnd), inputs) = self.graph.parts(index) else { return None };
         let mask = inputs.iter().copied().find(|&input| self.is_invariant(input))?;
-        (self.is_invariant(length) && !self.is_invariant(index)).then_some([index, mask, length])
+        (self.is_invariant(length) && !self.is_invariant(index)).then_some([mask, length])
     }
 }
 
