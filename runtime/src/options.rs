@@ -197,6 +197,8 @@ pub struct HeapOptions {
     pub max_ram: Option<usize>,
     pub initial_ram_percentage: Option<f64>,
     pub max_ram_percentage: Option<f64>,
+    /// Despite its name, the largest heap of a small machine.
+    pub min_ram_percentage: Option<f64>,
     pub max_direct_memory_size: Option<usize>,
     pub metaspace_size: Option<usize>,
     pub max_metaspace_size: Option<usize>,

@@ -32,6 +32,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("MaxRAM", Value(|s, v| set(&mut s.options.heap.max_ram, size(v)?))),
     ("InitialRAMPercentage", Value(|s, v| set(&mut s.options.heap.initial_ram_percentage, number(v, 0.0..=100.0)?))),
     ("MaxRAMPercentage", Value(|s, v| set(&mut s.options.heap.max_ram_percentage, number(v, 0.0..=100.0)?))),
+    ("MinRAMPercentage", Value(|s, v| set(&mut s.options.heap.min_ram_percentage, number(v, 0.0..=100.0)?))),
     ("MaxDirectMemorySize", Value(direct_memory_size)),
     ("MetaspaceSize", Value(|s, v| set(&mut s.options.heap.metaspace_size, size(v)?))),
     ("MaxMetaspaceSize", Value(|s, v| set(&mut s.options.heap.max_metaspace_size, size(v)?))),
@@ -110,7 +111,7 @@ const IGNORED_VALUES: &str = "AdaptiveSizePolicyWeight CICompilerCount CMSInitia
     GCPauseIntervalMillis GCTimeLimit GCTimeRatio InitialCodeCacheSize InitialTenuringThreshold \
     InitiatingHeapOccupancyPercent InlineSmallCode LargePageSizeInBytes LoopUnrollLimit MaxGCPauseMillis \
     MaxHeapFreeRatio MaxInlineLevel MaxInlineSize MaxPermSize MaxTrivialSize MinHeapFreeRatio MinHeapSize \
-    MinRAMPercentage NonProfiledCodeHeapSize ParallelGCThreads PermSize ProfiledCodeHeapSize \
+    NonProfiledCodeHeapSize ParallelGCThreads PermSize ProfiledCodeHeapSize \
     SharedArchiveFile SoftMaxHeapSize StringTableSize TLABSize TargetSurvivorRatio ThreadPriorityPolicy \
     Tier3InvocationThreshold Tier4InvocationThreshold TypeProfileLevel UseAVX ZCollectionInterval";
 

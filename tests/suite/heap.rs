@@ -158,6 +158,9 @@ fn actions_on_out_of_memory(bench: &Bench) -> Result {
 fn sizes_are_in_force(bench: &Bench) -> Result {
     for (flags, pattern) in [
         ("-XX:MaxRAM=1g", "max 268435456"),
+        ("-XX:MaxRAM=160m", "max 83886080"),
+        ("-XX:MaxRAM=160m -XX:MinRAMPercentage=20", "max 33554432"),
+        ("-XX:MaxRAM=300m", "max 131072000"),
         ("-XX:MaxRAM=4g", "total 67108864"),
         ("-XX:MaxRAM=1g -XX:MaxRAMPercentage=12.5", "max 134217728"),
         ("-XX:MaxHeapSize=64m -XX:InitialHeapSize=48m", "total 50331648"),

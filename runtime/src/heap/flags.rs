@@ -44,6 +44,7 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
         number("PretenureSizeThreshold", heap.pretenure_size_threshold.unwrap_or(0), heap.pretenure_size_threshold),
         percentage("InitialRAMPercentage", heap.initial_ram_percentage, 100.0 / 64.0),
         percentage("MaxRAMPercentage", heap.max_ram_percentage, 25.0),
+        percentage("MinRAMPercentage", heap.min_ram_percentage, 50.0),
         number("MaxDirectMemorySize", direct_memory.unwrap_or(sizes.max), direct_memory),
         number("MetaspaceSize", sizes.metaspace_size, heap.metaspace_size),
         number("MaxMetaspaceSize", sizes.max_metaspace_size, heap.max_metaspace_size),

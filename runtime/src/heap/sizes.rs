@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 const LARGEST_HEAP: usize = 28 * GIB;
 const LARGEST_HEAP_WITH_YOUNG: usize = 30 * GIB - 16 * MIB;
 const SMALLEST_HEAP: usize = 2 * MIB;
+/// As on HotSpot, the default heap is at least this large on any machine that can spare it.
+const MODEST_HEAP: usize = 96 * MIB * 13 / 10;
 const SMALLEST_YOUNG: usize = 192 * KIB;
 /// Without a flag, the young generation is at most this large, and Eden starts at the next size.
 const DEFAULT_MAX_YOUNG: usize = GIB;
@@ -106,7 +108,11 @@ impl Sizes {
 pub(super) fn default_max_size(options: &HeapOptions) -> usize {
     // Under `ulimit -v`, most of the address space must be left for stacks, code and `malloc`.
     let most = address_space_limit().map_or(usize::MAX, |limit| limit / 4);
-    part_of_memory(options, options.max_ram_percentage, 4).min(most).clamp(4 * SMALLEST_HEAP, LARGEST_HEAP)
+    let wanted = match part_of_memory(options, options.min_ram_percentage, 2) {
+        small if small < MODEST_HEAP => small,
+        _ => part_of_memory(options, options.max_ram_percentage, 4).max(MODEST_HEAP),
+    };
+    wanted.min(most).clamp(4 * SMALLEST_HEAP, LARGEST_HEAP)
 }
 
 /// What `ulimit -v` has set, in bytes.
