@@ -34,6 +34,9 @@ fn run(passes: &'static [Pass]) -> Result<ExitCode, String> {
             if let Some(status) = tools.drive()? {
                 return Ok(status);
             }
+            if wanted.raises_file_limit {
+                jdk::raise_file_limit();
+            }
             let snapshot = jdk::cache::prepare(&wanted);
             options::set(*wanted);
             tools.watch()?;

@@ -14,6 +14,8 @@ pub mod release;
 
 pub mod log;
 
+pub mod console;
+
 mod recent;
 
 pub mod arch;

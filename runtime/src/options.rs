@@ -63,6 +63,17 @@ pub struct Options {
     pub dry_run: bool,
     /// `-XX:+PrintFlagsFinal`: list the flags in force once the heap is sized.
     pub print_flags: bool,
+    /// `-XX:+PrintCommandLineFlags`: list those that were given, and the heap's size, in one line.
+    pub print_given_flags: bool,
+    /// `-XX:+PrintVMOptions`: repeat each `-XX:` flag.
+    pub echo_flags: bool,
+    /// `-XX:+DisplayVMOutputToStderr`.
+    pub speaks_on_stderr: bool,
+    /// False under `-XX:-MaxFDLimit`.
+    pub raises_file_limit: bool,
+    /// False under `--finalization=disabled`.
+    pub finalization: bool,
+    pub crash: CrashOptions,
     /// `-Xtrace`: the methods whose every bytecode is shown.
     pub traced: Vec<MethodPattern>,
     pub heap: HeapOptions,
@@ -96,6 +107,12 @@ impl Default for Options {
             show_settings: None,
             dry_run: false,
             print_flags: false,
+            print_given_flags: false,
+            echo_flags: false,
+            speaks_on_stderr: false,
+            raises_file_limit: true,
+            finalization: true,
+            crash: CrashOptions::default(),
             traced: Vec::new(),
             heap: HeapOptions::default(),
             mode: Mode::Tiered,
@@ -176,6 +193,17 @@ pub enum Verify {
     Lenient,
 }
 
+/// What follows the report on a fatal signal. In the commands and the file's name, `%p` is the process id.
+#[derive(Clone, Debug, Default)]
+pub struct CrashOptions {
+    /// `-XX:OnError`: shell commands, separated by `;`.
+    pub commands: Option<String>,
+    /// `-XX:ErrorFile`: where a copy of the report goes.
+    pub report_file: Option<String>,
+    /// `-XX:-CreateCoredumpOnCrash`: exit with status 1, and not by the signal.
+    pub avoids_core_dump: bool,
+}
+
 /// The memory flags, sizes in bytes. `None` leaves the choice to the heap.
 #[derive(Clone, Debug, Default)]
 pub struct HeapOptions {
@@ -196,9 +224,9 @@ pub struct HeapOptions {
     /// `-XX:MaxRAM`: stands in for the machine's memory.
     pub max_ram: Option<usize>,
     pub initial_ram_percentage: Option<f64>,
+    pub min_ram_percentage: Option<f64>,
     pub max_ram_percentage: Option<f64>,
     /// Despite its name, the largest heap of a small machine.
-    pub min_ram_percentage: Option<f64>,
     pub max_direct_memory_size: Option<usize>,
     pub metaspace_size: Option<usize>,
     pub max_metaspace_size: Option<usize>,
@@ -217,6 +245,7 @@ pub struct HeapOptions {
     /// Shell commands, separated by `;`, in which `%p` is the process id.
     pub on_out_of_memory: Option<String>,
     pub exit_on_out_of_memory: bool,
+    pub crash_on_out_of_memory: bool,
     /// `-XX:-ExplainOutOfMemoryError`: do not say who holds the memory.
     pub quiet_out_of_memory: bool,
     pub scavenge_a_lot: bool,
@@ -253,15 +282,15 @@ pub struct JitOptions {
 
 impl JitOptions {
     /// Whether a command of this kind names the method.
-    pub fn has_command(&self, kind: CommandKind, class_internal_name: &str, method_name: &str) -> bool {
-        self.commands.iter().any(|command| command.kind == kind && command.matches(class_internal_name, method_name))
+    pub fn has_command(&self, kind: CommandKind, method: MethodName) -> bool {
+        self.commands.iter().any(|command| command.kind == kind && command.pattern.matches(method))
     }
 
     /// Whether `exclude` and `compileonly` leave the method to the compiler.
-    pub fn may_compile(&self, class_internal_name: &str, method_name: &str) -> bool {
+    pub fn may_compile(&self, method: MethodName) -> bool {
         let restricted = self.commands.iter().any(|command| command.kind == CommandKind::CompileOnly);
-        !self.has_command(CommandKind::Exclude, class_internal_name, method_name)
-            && (!restricted || self.has_command(CommandKind::CompileOnly, class_internal_name, method_name))
+        !self.has_command(CommandKind::Exclude, method)
+            && (!restricted || self.has_command(CommandKind::CompileOnly, method))
     }
 }
 
@@ -270,12 +299,6 @@ impl JitOptions {
 pub struct CompileCommand {
     pub kind: CommandKind,
     pub pattern: MethodPattern,
-}
-
-impl CompileCommand {
-    pub fn matches(&self, class_internal_name: &str, method_name: &str) -> bool {
-        self.pattern.matches(class_internal_name, method_name)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -287,25 +310,42 @@ pub enum CommandKind {
     Print,
 }
 
+/// What a [`MethodPattern`] looks at. The class's name is in internal form.
+#[derive(Clone, Copy)]
+pub struct MethodName<'a> {
+    pub class: &'a str,
+    pub name: &'a str,
+    pub descriptor: &'a str,
+}
+
 /// A set of methods: a class's name in internal form and a method's name, in which `*` is any run of characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MethodPattern {
     pub class: String,
     pub method: String,
+    /// How their descriptors begin; empty for any.
+    pub signature: String,
 }
 
 impl MethodPattern {
     /// Reads `Class.method` or `Class::method`, with dots or slashes in the package. A lone `*` is every method.
+    /// A descriptor may follow, or the start of one.
     pub fn parse(text: &str) -> Option<MethodPattern> {
+        let (text, signature) = text.split_at(text.find('(').unwrap_or(text.len()));
         let (class, method) =
             text.split_once("::").or_else(|| text.rsplit_once('.')).or((text == "*").then_some(("*", "*")))?;
         let is_name = |part: &str| !part.is_empty() && !part.contains([':', ',', ' ', '(', ')', ';', '[']);
-        (is_name(class) && is_name(method) && !method.contains(['.', '/']))
-            .then(|| MethodPattern { class: class.replace('.', "/"), method: method.to_owned() })
+        (is_name(class) && is_name(method) && !method.contains(['.', '/'])).then(|| MethodPattern {
+            class: class.replace('.', "/"),
+            method: method.to_owned(),
+            signature: signature.replace('.', "/"),
+        })
     }
 
-    pub fn matches(&self, class_internal_name: &str, method_name: &str) -> bool {
-        wildcard_matches(&self.method, method_name) && wildcard_matches(&self.class, class_internal_name)
+    pub fn matches(&self, method: MethodName) -> bool {
+        wildcard_matches(&self.method, method.name)
+            && wildcard_matches(&self.class, method.class)
+            && method.descriptor.starts_with(&self.signature)
     }
 }
 
@@ -322,14 +362,16 @@ mod tests {
 
     #[test]
     fn patterns_match_in_both_spellings() {
-        let check = |pattern: &str| MethodPattern::parse(pattern).unwrap().matches("java/lang/String", "indexOf");
+        let method = MethodName { class: "java/lang/String", name: "indexOf", descriptor: "(Ljava/lang/String;)I" };
+        let check = |pattern: &str| MethodPattern::parse(pattern).unwrap().matches(method);
+        assert!(check("*.indexOf(Ljava/lang/String;)I") && check("*::*(Ljava.lang.") && !check("*.indexOf(I)I"));
         for pattern in ["java.lang.String::indexOf", "java/lang/String.indexOf", "*String.index*", "j*l*g.*", "*"] {
             assert!(check(pattern), "{pattern}");
         }
         for pattern in ["String.indexOf", "*.index", "*.indexOf*f", "java.*.*x*x*"] {
             assert!(!check(pattern), "{pattern}");
         }
-        for pattern in ["", "Main", "Main.", "::run", "A::b::c", "A.b(I)V"] {
+        for pattern in ["", "Main", "Main.", "::run", "A::b::c", "A(I)V"] {
             assert_eq!(MethodPattern::parse(pattern), None, "{pattern}");
         }
     }

@@ -4,8 +4,8 @@ use bromo_runtime::options::{Assertion, AssertionScope, Launch, Mode, Stream, Ve
 
 use super::settings::Settings;
 use super::words::Words;
-use super::{Result, class_path, explain_flags, logging, suggestion, tuning_flags, values};
-use Action::{Ignored, Missing, Suffix, Switch, Value};
+use super::{Result, class_path, explain_flags, logging, option_files, suggestion, tuning_flags, values};
+use Action::{Ignored, Missing, Suffix, Switch, Unmet, Value};
 
 pub const HELP: &str = include_str!("help.txt");
 
@@ -22,6 +22,8 @@ enum Action {
     Suffix(fn(&mut Settings, &str) -> Result),
     /// Tunes something that Bromo does not have, and changes nothing that a program could see.
     Ignored,
+    /// Asks for something that will not come, and that the program can do without. Anything may follow the name.
+    Unmet,
     /// Asks for this feature, which Bromo lacks. Whatever follows the name is part of the flag.
     Missing(&'static str),
 }
@@ -39,7 +41,9 @@ const LAUNCHER_FLAGS: &[(&[&str], Action)] = &[
     (&["--validate-modules"], Switch(validate_modules)),
     (&["--show-module-resolution"], Switch(|s| s.set_property("jdk.module.showModuleResolution", "true"))),
     (&["-version"], Switch(|s| s.launch = Some(Launch::Version(Stream::Error)))),
-    (&["--version"], Switch(|s| s.launch = Some(Launch::Version(Stream::Output)))),
+    (&["--version", "-Xinternalversion"], Switch(|s| s.launch = Some(Launch::Version(Stream::Output)))),
+    (&["-fullversion"], Switch(|s| s.full_version = Some(Stream::Error))),
+    (&["--full-version"], Switch(|s| s.full_version = Some(Stream::Output))),
     (&["-showversion"], Switch(|s| s.options.show_version = Some(Stream::Error))),
     (&["--show-version"], Switch(|s| s.options.show_version = Some(Stream::Output))),
     (&["-XshowSettings"], Suffix(|s, what| set(&mut s.options.show_settings, format!("-XshowSettings{what}")))),
@@ -50,8 +54,10 @@ const LAUNCHER_FLAGS: &[(&[&str], Action)] = &[
     (&["-Xreport"], Suffix(explain_flags::report)),
     (&["-Xbisect"], Suffix(explain_flags::bisect)),
     (&["-Xtrace"], Suffix(explain_flags::trace)),
-    (&["-server", "-client", "-d64"], Ignored),
-    (&["-splash:"], Missing("splash screens")),
+    (&["-server", "-client", "-d64", "-cs", "-checksource", "-noasyncgc"], Ignored),
+    (&["-splash:"], Unmet),
+    (&["-XX:VMOptionsFile="], Suffix(option_files::apply_options)),
+    (&["-XX:Flags="], Suffix(option_files::apply_flags)),
     (&["--make-home"], Value(|s, folder| set(&mut s.home_to_make, folder.into()))),
 ];
 
@@ -66,7 +72,7 @@ const VM_FLAGS: &[(&[&str], Action)] = &[
     (&["--enable-preview"], Switch(|s| s.options.preview = true)),
     (&["-Xverify", "-Xverify:all", "-verify"], Switch(|s| s.options.verify = Verify::All)),
     // Verification stays on, because the interpreter and the compiler trust what it proves.
-    (&["-Xverify:remote"], Switch(|s| s.options.verify = Verify::Remote)),
+    (&["-Xverify:remote", "-verifyremote"], Switch(|s| s.options.verify = Verify::Remote)),
     (&["-Xverify:none", "-noverify"], Switch(|s| s.options.verify = Verify::Lenient)),
     (&["-Xbootclasspath/a:"], Suffix(append_boot_path)),
     (&["-Xshare:off"], Switch(|s| s.options.share = false)),
@@ -85,30 +91,31 @@ const VM_FLAGS: &[(&[&str], Action)] = &[
     (&["--illegal-access"], Value(|_, _| Ok(()))),
     (&["--illegal-native-access"], Value(|s, mode| property(s, "jdk.module.illegal.native.access", mode))),
     (&["--sun-misc-unsafe-memory-access"], Value(|s, mode| property(s, "sun.misc.unsafe.memory.access", mode))),
-    (&["--finalization=enabled"], Ignored),
-    (&["--finalization=disabled"], Missing("turning finalization off")),
+    (&["--finalization=enabled"], Switch(|s| s.options.finalization = true)),
+    (&["--finalization=disabled"], Switch(|s| s.options.finalization = false)),
     // Memory
-    (&["-Xms"], Suffix(|s, size| set(&mut s.options.heap.initial_size, values::size(size)?))),
-    (&["-Xmx"], Suffix(|s, size| set(&mut s.options.heap.max_size, values::size(size)?))),
+    (&["-Xms", "-ms"], Suffix(|s, size| tuning_flags::size_or_default(&mut s.options.heap.initial_size, size))),
+    (&["-Xmx", "-mx"], Suffix(|s, size| set(&mut s.options.heap.max_size, values::size(size)?))),
     (&["-Xmn"], Suffix(young_size)),
-    (&["-Xss"], Suffix(|s, size| stack_size(s, values::size(size)?))),
-    (&["-Xnoclassgc"], Switch(|s| s.options.heap.keep_classes = true)),
+    (&["-Xss", "-ss"], Suffix(|s, size| stack_size(s, values::size(size)?))),
+    (&["-Xminf", "-Xmaxf"], Suffix(|_, part| values::number(part, 0.0..=1.0).map(drop))),
+    (&["-Xnoclassgc", "-noclassgc"], Switch(|s| s.options.heap.keep_classes = true)),
     // The compiler
     (&["-Xint"], Switch(|s| s.options.mode = Mode::Interpreted)),
     (&["-Xmixed"], Switch(|s| s.options.mode = Mode::Tiered)),
     (&["-Xcomp"], Switch(|s| s.options.mode = Mode::Eager)),
     (&["-Xbatch"], Switch(|s| s.options.jit.batch = true)),
+    (&["-Xmaxjitcodesize"], Suffix(|s, size| set(&mut s.options.jit.code_cache_size, values::size(size)?))),
     // Logs
     (&["-Xlog"], Suffix(logging::apply)),
     (&["-Xloggc:"], Suffix(|s, file| logging::apply(s, &format!(":gc:file=\"{file}\"")))),
     (&["-verbose", "-verbose:class"], Switch(|s| logging::print(s, &["class,load", "class,unload"]))),
-    (&["-verbose:gc"], Switch(|s| logging::print(s, &["gc"]))),
-    (&["-Xdebug", "-Xnoagent", "-Xfuture"], Ignored),
+    (&["-verbose:gc", "-verbosegc"], Switch(|s| logging::print(s, &["gc"]))),
+    (&["-Xdebug", "-debug", "-Xnoagent", "-Xfuture"], Ignored),
     (&["-javaagent:"], Missing("Java agents")),
     (&["-agentlib:", "-agentpath:", "-Xrun"], Missing("JVMTI agents, such as debuggers")),
-    (&["-Xcheck:jni", "-verbose:jni"], Missing("checking or logging JNI calls")),
-    (&["-verbose:module"], Missing("logging modules, except through --show-module-resolution")),
-    (&["-Xshare:dump"], Missing("class data archives")),
+    (&["-Xcheck:jni", "-verbose:jni", "-verbose:module"], Unmet),
+    (&["-Xshare:dump"], Switch(dump_archive)),
     (&["-Xbootclasspath:", "-Xbootclasspath/p:"], Missing("replacing boot classes, except through --patch-module")),
 ];
 
@@ -126,12 +133,12 @@ pub fn read(settings: &mut Settings, words: &mut Words) -> Result {
 }
 
 fn apply(settings: &mut Settings, mut word: String, words: &mut Words) -> Result {
-    let for_vm = find(VM_FLAGS, &word);
-    let Some((names, action, rest)) = for_vm.or_else(|| find(LAUNCHER_FLAGS, &word)) else {
+    let for_launcher = find(LAUNCHER_FLAGS, &word);
+    let Some((names, action, rest)) = for_launcher.or_else(|| find(VM_FLAGS, &word)) else {
         settings.unrecognized.push(complaint(&word));
         return Ok(());
     };
-    let is_for_vm = for_vm.is_some();
+    let is_for_vm = for_launcher.is_none();
     match action {
         Switch(apply) => apply(settings),
         Suffix(apply) => apply(settings, rest).map_err(|cause| format!("{word}: {cause}"))?,
@@ -145,6 +152,7 @@ fn apply(settings: &mut Settings, mut word: String, words: &mut Words) -> Result
             apply(settings, &value).map_err(|cause| format!("{word}: {cause}"))?;
         }
         Ignored => {}
+        Unmet => settings.leave_unmet(word.clone()),
         Missing(feature) => return Err(format!("{word}: Bromo does not support {feature}")),
     }
     if is_for_vm {
@@ -159,7 +167,7 @@ fn find<'a>(table: &[(&'static [&str], Action)], word: &'a str) -> Option<(&'sta
     let candidates = spellings.filter_map(|(names, action, name)| {
         let rest = word.strip_prefix(name)?;
         let fits = match action {
-            Suffix(_) | Missing(_) => true,
+            Suffix(_) | Unmet | Missing(_) => true,
             Value(_) => rest.is_empty() || (name.starts_with("--") && rest.starts_with('=')),
             Switch(_) | Ignored => rest.is_empty(),
         };
@@ -220,6 +228,12 @@ fn assertions(settings: &mut Settings, scope: &str, enabled: bool) -> Result {
     };
     settings.options.assertions.push(Assertion { scope, enabled });
     Ok(())
+}
+
+/// As on HotSpot, no program runs. Booting is all that Bromo's own cache needs.
+fn dump_archive(settings: &mut Settings) {
+    settings.query = Some(Launch::Nothing);
+    settings.leave_unmet("-Xshare:dump".into());
 }
 
 fn append_boot_path(settings: &mut Settings, path: &str) -> Result {

@@ -29,11 +29,21 @@ pub fn find(started_from: Option<&Path>) -> Result<(PathBuf, u32)> {
     Ok((home, release))
 }
 
-fn examine(home: &Path) -> Option<(PathBuf, u32)> {
+/// The version with its build, as `-fullversion` gives it.
+pub fn full_version(home: &Path) -> Result<String> {
+    let version = release_value(home, "JAVA_RUNTIME_VERSION=").or_else(|| release_value(home, "JAVA_VERSION="));
+    version.ok_or_else(|| format!("the JDK in {} does not say its version", home.display()))
+}
+
+fn release_value(home: &Path, start: &str) -> Option<String> {
     let description = fs::read_to_string(home.join("release")).ok()?;
-    let version = description.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?.trim_matches('"');
+    Some(description.lines().find_map(|line| line.strip_prefix(start))?.trim_matches('"').into())
+}
+
+fn examine(home: &Path) -> Option<(PathBuf, u32)> {
+    let version = release_value(home, "JAVA_VERSION=")?;
     // Up to Java 8, versions began with "1.".
-    let feature = version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?;
+    let feature = version.strip_prefix("1.").unwrap_or(&version).split(|c: char| !c.is_ascii_digit()).next()?;
     Some((home.canonicalize().ok()?, feature.parse().ok()?))
 }
 

@@ -2,6 +2,7 @@
 
 use bromo_runtime::log::{Decorator, Destination, Level, Output, Tags};
 
+use super::hotspot_names::LOG_TAGS;
 use super::settings::Settings;
 use super::{Result, suggestion, values};
 
@@ -22,18 +23,13 @@ const DECORATORS: &[(&str, &str, Decorator)] = &[
     ("tags", "tg", Decorator::Tags),
 ];
 
-/// Tags that HotSpot's users often name, and under which Bromo has nothing to say. They get a warning, not an error.
-const SILENT_TAGS: &str = "age alloc cds classhisto codecache compilation container cpu deoptimization dynamic ergo \
-    exceptions exit humongous inlining jfr jni loader marking module monitorinflation os path phases promotion ref \
-    region remset resolve safepoint stats stringdedup stringtable task thread tlab";
-
 /// Applies what follows `-Xlog`.
 pub fn apply(settings: &mut Settings, text: &str) -> Result {
     match text {
         ":help" => settings.text_to_print = Some(help()),
         ":disable" => settings.logs.clear(),
         // Lines are always written at once.
-        ":async" => {}
+        ":async" | ":async:drop" | ":async:stall" => {}
         _ => configure(settings, text)?,
     }
     Ok(())
@@ -61,21 +57,23 @@ fn configure(settings: &mut Settings, text: &str) -> Result {
         return Err("expected -Xlog[:SELECTIONS[:OUTPUT[:DECORATORS[:OPTIONS]]]]".into());
     }
     let output = output_for(&mut settings.logs, parse_destination(destination));
-    for selection in if selections.is_empty() { "all" } else { selections }.split(',') {
+    for selection in if selections.is_empty() { "all" } else { selections }.split(',').filter(|it| !it.is_empty()) {
         if !select(output, selection)? {
-            settings.notes.push(format!("Warning: Bromo logs nothing under '{selection}'; see -Xlog:help"));
+            settings.unmet.push(format!("-Xlog:{selection}"));
         }
     }
     if !decorators.is_empty() {
-        let names = decorators.split(',').filter(|&name| name != "none");
+        let names = decorators.split(',').filter(|&name| !name.is_empty() && !name.eq_ignore_ascii_case("none"));
         output.decorators = names.map(parse_decorator).collect::<Result<_>>()?;
         output.decorators.sort();
         output.decorators.dedup();
     }
     for option in options.split(',').filter(|option| !option.is_empty()) {
         match option.split_once('=') {
-            Some(("filecount", count)) => output.archive_count = values::number(count, 0..=1000)?,
+            Some(("filecount", count)) => output.archive_count = values::integer(count, 0..=1000)?,
             Some(("filesize", size)) => output.archive_size = values::size(size)?,
+            // No message has more than one line.
+            Some(("foldmultilines", _)) => {}
             _ => return Err(format!("'{option}' is neither filecount=NUMBER nor filesize=SIZE")),
         }
     }
@@ -92,8 +90,8 @@ fn output_for(outputs: &mut Vec<Output>, destination: Destination) -> &mut Outpu
 
 fn parse_destination(text: &str) -> Destination {
     match text {
-        "" | "stdout" => Destination::StandardOutput,
-        "stderr" => Destination::StandardError,
+        "" | "stdout" | "#0" => Destination::StandardOutput,
+        "stderr" | "#1" => Destination::StandardError,
         _ => Destination::File(text.strip_prefix("file=").unwrap_or(text).trim_matches('"').into()),
     }
 }
@@ -107,7 +105,7 @@ fn select(output: &mut Output, selection: &str) -> Result<bool> {
     };
     let allows_more = tags == "all" || tags.ends_with('*');
     let tags: Vec<&str> = tags.trim_end_matches('*').split('+').filter(|&tag| tag != "all").collect();
-    let known = || Tags::NAMES.iter().flat_map(|set| set.split(',')).chain(SILENT_TAGS.split(' '));
+    let known = || Tags::NAMES.iter().flat_map(|set| set.split(',')).chain(LOG_TAGS.all());
     if let Some(tag) = tags.iter().find(|&&tag| !known().any(|known| known == tag)) {
         return Err(format!("there is no tag '{tag}'; -Xlog:help lists them.{}", suggestion(tag, known(), "")));
     }

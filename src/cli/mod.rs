@@ -6,11 +6,14 @@
 #![forbid(unsafe_code)]
 
 mod class_path;
+mod compile_commands;
 mod explain_flags;
 mod flags;
+mod hotspot_names;
 mod java_home;
 mod logging;
 mod made_home;
+mod option_files;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -24,7 +27,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use bromo_runtime::log;
-use bromo_runtime::options::Options;
+use bromo_runtime::options::{Options, Stream};
 
 use crate::explain::Tools;
 use settings::Settings;
@@ -59,6 +62,14 @@ pub fn prepare() -> Result<Request> {
         return Ok(Request::Print(text));
     }
     (settings.options.java_home, settings.options.jdk_version) = java_home::find(made_home.as_deref())?;
+    if let Some(stream) = settings.full_version {
+        let version = java_home::full_version(&settings.options.java_home)?;
+        if stream == Stream::Output {
+            return Ok(Request::Print(format!("openjdk {version}\n")));
+        }
+        let _ = writeln!(io::stderr(), "openjdk full version \"{version}\"");
+        return Ok(Request::Print(String::new()));
+    }
     if let Some(folder) = settings.home_to_make {
         return made_home::make(&folder, &settings.options.java_home).map(Request::Print);
     }
@@ -91,7 +102,7 @@ fn read(settings: &mut Settings, arguments: Vec<OsString>, environment: &dyn Fn(
 
     let mut words = Words::new(arguments);
     flags::read(settings, &mut words)?;
-    if settings.text_to_print.is_some() || settings.home_to_make.is_some() {
+    if settings.needs_no_vm() {
         return Ok(());
     }
     let taken = std::mem::take(&mut words.taken);

@@ -3,13 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use bromo_runtime::log::Output;
-use bromo_runtime::options::{HeapOptions, Launch, Options};
+use bromo_runtime::options::{HeapOptions, Launch, Options, Stream};
 
 use super::{Result, flags, logging};
 use crate::explain::Tools;
 
 /// The smallest heap in which the class library can boot.
 const MIN_HEAP_SIZE: usize = 2 << 20;
+
+/// The percentages that the `RAMFraction` flags come to. A `RAMPercentage` flag overrides each, wherever it stands.
+#[derive(Default)]
+pub struct Fractions {
+    pub initial: Option<f64>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+}
 
 #[derive(Default)]
 pub struct Settings {
@@ -21,8 +29,14 @@ pub struct Settings {
     pub print_gc_details: bool,
     /// Lines for standard error that do not stop the launch.
     pub notes: Vec<String>,
+    /// More such lines, which `-XX:-PrintWarnings` omits.
+    pub warnings: Vec<String>,
+    pub omits_warnings: bool,
+    /// The flags that ask for something which will not come. They share one warning.
+    pub unmet: Vec<String>,
     /// The answer to a flag such as `--help`.
     pub text_to_print: Option<String>,
+    pub full_version: Option<Stream>,
     pub home_to_make: Option<PathBuf>,
     /// The program, or a request such as `-version` that stands in its place. It ends the flags.
     pub launch: Option<Launch>,
@@ -35,11 +49,28 @@ pub struct Settings {
     pub unrecognized: Vec<String>,
     pub ignore_unrecognized: bool,
     pub collectors: Vec<&'static str>,
+    pub fractions: Fractions,
+    /// `-XX:MinHeapSize`.
+    pub least_heap_size: Option<usize>,
+    /// `-XX:-StackTraceInThrowable`.
+    pub omits_traces: bool,
+    /// How many files of flags are being read, one within another.
+    pub open_files: usize,
 }
 
 impl Settings {
     pub fn ends_flags(&self) -> bool {
-        self.launch.is_some() || self.text_to_print.is_some() || self.home_to_make.is_some()
+        self.launch.is_some() || self.needs_no_vm()
+    }
+
+    pub fn needs_no_vm(&self) -> bool {
+        self.text_to_print.is_some() || self.full_version.is_some() || self.home_to_make.is_some()
+    }
+
+    pub fn leave_unmet(&mut self, flag: String) {
+        if !self.unmet.contains(&flag) {
+            self.unmet.push(flag);
+        }
     }
 
     pub fn set_property(&mut self, key: &str, value: &str) {
@@ -80,13 +111,40 @@ impl Settings {
             return Err(format!("-XX:+Use{first}GC and -XX:+Use{second}GC contradict each other"));
         }
         self.options.heap.requested_collector = self.collectors.pop();
+        self.reconcile_sizes();
         check_sizes(&self.options.heap)?;
+        if self.omits_traces {
+            self.options.max_stack_trace_depth = 0;
+        }
+        if !self.unmet.is_empty() {
+            self.warnings.push(format!("Bromo runs without what these flags ask for: {}", self.unmet.join(" ")));
+        }
+        if !self.omits_warnings {
+            self.notes.extend(self.warnings.iter().map(|warning| format!("Warning: {warning}")));
+        }
         if self.print_gc || self.print_gc_details {
             logging::print(self, if self.print_gc_details { logging::GC_DETAILS } else { &["gc"] });
         }
         self.describe_launch(&launch);
         self.options.launch = launch;
         Ok(())
+    }
+
+    /// Where sizes disagree and HotSpot starts all the same, one of them gives way.
+    fn reconcile_sizes(&mut self) {
+        let heap = &mut self.options.heap;
+        heap.initial_ram_percentage = heap.initial_ram_percentage.or(self.fractions.initial);
+        heap.min_ram_percentage = heap.min_ram_percentage.or(self.fractions.min);
+        heap.max_ram_percentage = heap.max_ram_percentage.or(self.fractions.max);
+        heap.initial_size = heap.initial_size.or(self.least_heap_size);
+        if heap.new_size.zip(heap.max_new_size).is_some_and(|(least, most)| least > most) {
+            heap.max_new_size = heap.new_size;
+            self.warnings.push("-XX:MaxNewSize is raised to -XX:NewSize".into());
+        }
+        if let Some(whole) = heap.max_size.filter(|&whole| heap.new_size >= Some(whole)) {
+            (heap.new_size, heap.max_new_size) = (Some(whole / 2), Some(whole / 2));
+            self.warnings.push("the young generation (-Xmn) would fill the heap (-Xmx), and gets half of it".into());
+        }
     }
 
     /// Sets the class path and the properties that depend on how the program is started.
@@ -119,12 +177,9 @@ impl Settings {
 
 fn check_sizes(heap: &HeapOptions) -> Result {
     let exceeds = |low: Option<usize>, high: Option<usize>| low.zip(high).is_some_and(|(low, high)| low > high);
-    let fills = |part: Option<usize>| part.zip(heap.max_size).is_some_and(|(part, whole)| part >= whole);
     let problems = [
         (exceeds(Some(MIN_HEAP_SIZE), heap.max_size), "the maximum heap size (-Xmx) is too small; the least is 2m"),
         (exceeds(heap.initial_size, heap.max_size), "the initial heap size (-Xms) is larger than the maximum (-Xmx)"),
-        (exceeds(heap.new_size, heap.max_new_size), "-XX:NewSize is larger than -XX:MaxNewSize"),
-        (fills(heap.new_size), "the young generation (-Xmn, -XX:NewSize) must be smaller than the heap (-Xmx)"),
         (
             exceeds(heap.min_metaspace_free_ratio, heap.max_metaspace_free_ratio),
             "-XX:MinMetaspaceFreeRatio is larger than -XX:MaxMetaspaceFreeRatio",

@@ -1,7 +1,7 @@
 //! Whole command lines, and what they come to.
 
 use bromo_runtime::log::{Decorator, Destination, Level, Tags};
-use bromo_runtime::options::{CommandKind, Launch, Mode};
+use bromo_runtime::options::{CommandKind, Launch, MethodName, Mode};
 
 use super::*;
 
@@ -55,9 +55,55 @@ fn variables_apply_around_the_command_line() {
 
 #[test]
 fn compile_commands_select_methods() {
+    let method = |class, name, descriptor| MethodName { class, name, descriptor };
     let jit = options("-XX:CompileCommand=compileonly,p.A::* -XX:CompileCommand=exclude,p/A,slow M").jit;
-    assert!(jit.may_compile("p/A", "fast") && !jit.may_compile("p/A", "slow") && !jit.may_compile("p/B", "fast"));
-    assert!(!jit.has_command(CommandKind::Inline, "p/A", "fast"));
+    assert!(jit.may_compile(method("p/A", "fast", "()V")) && !jit.may_compile(method("p/A", "slow", "()V")));
+    assert!(!jit.may_compile(method("p/B", "fast", "()V")));
+    assert!(!jit.has_command(CommandKind::Inline, method("p/A", "fast", "()V")));
+
+    let chosen = |command: &str| {
+        let mut settings = Settings::default();
+        compile_commands::apply(&mut settings, command).unwrap();
+        ["(I)V", "(J)V"].map(|form| settings.options.jit.has_command(CommandKind::DontInline, method("p/A", "f", form)))
+    };
+    for command in ["dontinline,p/A.f(I)V", "dontinline  p.A::f (I)V", "DontInline,p/A,f,(I),true", "blackhole,*.f(I"] {
+        assert_eq!(chosen(command), [true, false], "{command}");
+    }
+    assert_eq!(chosen("option,p.A::f,Vectorize,dontinline"), [true; 2]);
+    for command in ["dontinline,p.A::f,false", "option,p.A::f,bool,dontinline,false", "MaxNodeLimit,p.A::f,9", "Quiet"]
+    {
+        assert_eq!(chosen(command), [false; 2], "{command}");
+    }
+    for patterns in [".f", "p/A", "p.A::", "B.g,p/A.f"] {
+        let jit = options(&format!("-XX:CompileOnly={patterns} M")).jit;
+        assert!(jit.may_compile(method("p/A", "f", "()V")) && !jit.may_compile(method("B", "h", "()V")), "{patterns}");
+    }
+}
+
+#[test]
+fn what_will_not_come_gets_one_line() {
+    let notes = |flags: &str| read_with(&format!("{flags} M"), &[]).unwrap().notes;
+    let silent = [
+        "-XX:+UseAESCTRIntrinsics -XX:PerMethodRecompilationCutoff=10000 -XX:SharedArchiveFile= -XX:UseSVE=0",
+        "-XX:+PrintInlining -XX:-PrintInlining -XX:NativeMemoryTracking=summary -XX:NativeMemoryTracking=off",
+        "-XX:+RegisterFinalizersAtInit -XX:+FlightRecorder -Xlog:aot=off -XX:CompileCommand=Vectorize,A.b",
+        "-XX:+PrintInlining -XX:-PrintWarnings",
+    ];
+    for flags in silent {
+        assert_eq!(notes(flags), [""; 0], "{flags}");
+    }
+    let flags =
+        "-XX:+PrintInlining -XX:NativeMemoryTracking=summary -XX:-RegisterFinalizersAtInit -Xlog:safepoint -Xcheck:jni";
+    assert_eq!(notes(flags), [format!("Warning: Bromo runs without what these flags ask for: {flags}")]);
+}
+
+#[test]
+fn sizes_give_way_as_on_hotspot() {
+    let heap = options("-XX:MaxRAMPercentage=10 -XX:MaxRAMFraction=2 -XX:MinRAMFraction=1 -XX:MinRAMFraction=4 M").heap;
+    assert_eq!((heap.max_ram_percentage, heap.min_ram_percentage), (Some(10.0), Some(25.0)));
+    let heap = options("-mx64m -Xms0 -XX:MinHeapSize=8m -XX:NewSize=70m -XX:MaxNewSize=1m M").heap;
+    assert_eq!([heap.initial_size, heap.new_size, heap.max_new_size], [8 << 20, 32 << 20, 32 << 20].map(Some));
+    assert_eq!(options("-XX:CompileThreshold=2k M").jit.threshold, Some(2048));
 }
 
 #[test]
@@ -94,7 +140,9 @@ fn bad_flags_are_refused_with_the_cause() {
         ("-Xmx1k", "too small"),
         ("-Xss1k", "136k"),
         ("-Xms2g -Xmx1g", "larger than the maximum"),
-        ("-Xmn1g -Xmx1g", "smaller than the heap"),
+        ("-XX:MaxRAMFraction=0", "from 1 to"),
+        ("-XX:MaxGCPauseMilis=5", "Did you mean -XX:MaxGCPauseMillis?"),
+        ("-XX:StartFlightRecording:filename=a.jfr", "does not support Flight Recorder"),
         ("-XX:+UseG1GC -XX:+UseSerialGC", "contradict"),
         ("-XX:MaxRAMPercentage=NaN", "from 0 to 100"),
         ("-XX:+HeapDumpPath", "-XX:HeapDumpPath=VALUE"),
@@ -124,4 +172,12 @@ fn the_manual_lists_every_flag() {
     let manual = include_str!("../../docs/flags.md");
     let names = flags::all_names().chain(tuning_flags::all_names());
     assert_eq!(names.filter(|name| !manual.contains(name)).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn no_flag_is_in_two_lists() {
+    let passed_over = hotspot_names::FLAGS.into_iter().flat_map(|names| names.all());
+    let mut seen = std::collections::HashSet::new();
+    let twice: Vec<_> = tuning_flags::all_names().chain(passed_over).filter(|&name| !seen.insert(name)).collect();
+    assert_eq!(twice, [""; 0]);
 }

@@ -1,13 +1,14 @@
-//! The table of `-XX:` flags.
+//! The table of the `-XX:` flags that Bromo acts on, and what becomes of the others.
 
-use bromo_runtime::options::{CommandKind, CompileCommand, Mode};
+use bromo_runtime::options::{Launch, Mode, Verify};
 
 use super::flags::{self, set};
+use super::hotspot_names::{self, TUNING_SWITCHES, TUNING_VALUES, UNMET_IF_OFF, UNMET_IF_ON, UNMET_IF_SET};
 use super::settings::Settings;
-use super::values::{self, number, size};
-use super::{Result, explain_flags, suggestion};
+use super::values::{integer, number, size};
+use super::{Result, compile_commands, explain_flags, suggestion};
 use crate::jit::pass_names;
-use Action::{Boolean, Value};
+use Action::{Boolean, Refused, Value};
 
 #[derive(Clone, Copy)]
 enum Action {
@@ -15,29 +16,36 @@ enum Action {
     Boolean(fn(&mut Settings, bool)),
     /// `-XX:Name=value`.
     Value(fn(&mut Settings, &str) -> Result),
+    /// Asks for this feature, which Bromo lacks. Switching it off is fine.
+    Refused(&'static str),
 }
 
 const MAX_COUNT: usize = i32::MAX as usize;
 
 const FLAGS: &[(&str, Action)] = &[
     // Sizes
-    ("InitialHeapSize", Value(|s, v| set(&mut s.options.heap.initial_size, size(v)?))),
+    ("InitialHeapSize", Value(|s, v| size_or_default(&mut s.options.heap.initial_size, v))),
+    ("MinHeapSize", Value(|s, v| size_or_default(&mut s.least_heap_size, v))),
     ("MaxHeapSize", Value(|s, v| set(&mut s.options.heap.max_size, size(v)?))),
-    ("NewSize", Value(|s, v| set(&mut s.options.heap.new_size, size(v)?))),
+    ("NewSize", Value(|s, v| size_or_default(&mut s.options.heap.new_size, v))),
     ("MaxNewSize", Value(|s, v| set(&mut s.options.heap.max_new_size, size(v)?))),
-    ("NewRatio", Value(|s, v| set(&mut s.options.heap.new_ratio, number(v, 1..=MAX_COUNT)?))),
-    ("SurvivorRatio", Value(|s, v| set(&mut s.options.heap.survivor_ratio, number(v, 1..=MAX_COUNT)?))),
-    ("MaxTenuringThreshold", Value(|s, v| set(&mut s.options.heap.max_tenuring_threshold, number(v, 0..=16)?))),
+    ("NewRatio", Value(|s, v| set(&mut s.options.heap.new_ratio, integer(v, 0..=MAX_COUNT)?.max(1)))),
+    ("SurvivorRatio", Value(|s, v| set(&mut s.options.heap.survivor_ratio, integer(v, 1..=MAX_COUNT)?))),
+    ("MaxTenuringThreshold", Value(|s, v| set(&mut s.options.heap.max_tenuring_threshold, integer(v, 0..=16)?))),
     ("PretenureSizeThreshold", Value(|s, v| set(&mut s.options.heap.pretenure_size_threshold, size(v)?))),
     ("MaxRAM", Value(|s, v| set(&mut s.options.heap.max_ram, size(v)?))),
     ("InitialRAMPercentage", Value(|s, v| set(&mut s.options.heap.initial_ram_percentage, number(v, 0.0..=100.0)?))),
-    ("MaxRAMPercentage", Value(|s, v| set(&mut s.options.heap.max_ram_percentage, number(v, 0.0..=100.0)?))),
     ("MinRAMPercentage", Value(|s, v| set(&mut s.options.heap.min_ram_percentage, number(v, 0.0..=100.0)?))),
+    ("MaxRAMPercentage", Value(|s, v| set(&mut s.options.heap.max_ram_percentage, number(v, 0.0..=100.0)?))),
+    ("InitialRAMFraction", Value(|s, v| set(&mut s.fractions.initial, fraction(v)?))),
+    ("MinRAMFraction", Value(|s, v| set(&mut s.fractions.min, fraction(v)?))),
+    ("MaxRAMFraction", Value(|s, v| set(&mut s.fractions.max, fraction(v)?))),
+    ("DefaultMaxRAMFraction", Value(|s, v| set(&mut s.fractions.max, fraction(v)?))),
     ("MaxDirectMemorySize", Value(direct_memory_size)),
     ("MetaspaceSize", Value(|s, v| set(&mut s.options.heap.metaspace_size, size(v)?))),
     ("MaxMetaspaceSize", Value(|s, v| set(&mut s.options.heap.max_metaspace_size, size(v)?))),
-    ("MinMetaspaceFreeRatio", Value(|s, v| set(&mut s.options.heap.min_metaspace_free_ratio, number(v, 0..=99)?))),
-    ("MaxMetaspaceFreeRatio", Value(|s, v| set(&mut s.options.heap.max_metaspace_free_ratio, number(v, 0..=100)?))),
+    ("MinMetaspaceFreeRatio", Value(|s, v| set(&mut s.options.heap.min_metaspace_free_ratio, integer(v, 0..=99)?))),
+    ("MaxMetaspaceFreeRatio", Value(|s, v| set(&mut s.options.heap.max_metaspace_free_ratio, integer(v, 0..=100)?))),
     ("ThreadStackSize", Value(|s, v| flags::stack_size(s, size(v)?.saturating_mul(1024)))),
     // The collector
     ("UseSerialGC", Boolean(|s, on| choose_collector(s, "Serial", on))),
@@ -46,11 +54,12 @@ const FLAGS: &[(&str, Action)] = &[
     ("UseConcMarkSweepGC", Boolean(|s, on| choose_collector(s, "ConcMarkSweep", on))),
     ("UseZGC", Boolean(|s, on| choose_collector(s, "Z", on))),
     ("UseShenandoahGC", Boolean(|s, on| choose_collector(s, "Shenandoah", on))),
+    ("UseEpsilonGC", Boolean(|s, on| choose_collector(s, "Epsilon", on))),
     ("DisableExplicitGC", Boolean(|s, on| s.options.heap.disable_explicit_gc = on)),
     ("ClassUnloading", Boolean(|s, on| s.options.heap.keep_classes = !on)),
     (
         "SoftRefLRUPolicyMSPerMB",
-        Value(|s, v| set(&mut s.options.heap.soft_reference_millis_per_megabyte, number(v, 0..=MAX_COUNT as u64)?)),
+        Value(|s, v| set(&mut s.options.heap.soft_reference_millis_per_megabyte, integer(v, 0..=i64::MAX as u64)?)),
     ),
     ("PrintGC", Boolean(|s, on| s.print_gc = on)),
     ("PrintGCDetails", Boolean(|s, on| s.print_gc_details = on)),
@@ -59,20 +68,29 @@ const FLAGS: &[(&str, Action)] = &[
     // Running out of memory
     ("HeapDumpOnOutOfMemoryError", Boolean(|s, on| s.options.heap.dump_on_out_of_memory = on)),
     ("HeapDumpPath", Value(|s, v| set(&mut s.options.heap.dump_path, v.into()))),
-    ("OnOutOfMemoryError", Value(on_out_of_memory)),
+    ("OnOutOfMemoryError", Value(|s, v| add_commands(&mut s.options.heap.on_out_of_memory, v))),
+    ("CrashOnOutOfMemoryError", Boolean(|s, on| s.options.heap.crash_on_out_of_memory = on)),
     ("ExitOnOutOfMemoryError", Boolean(|s, on| s.options.heap.exit_on_out_of_memory = on)),
     ("ExplainOutOfMemoryError", Boolean(|s, on| s.options.heap.quiet_out_of_memory = !on)),
+    // Crashes
+    ("OnError", Value(|s, v| add_commands(&mut s.options.crash.commands, v))),
+    ("ErrorFile", Value(|s, v| set(&mut s.options.crash.report_file, v.into()))),
+    ("CreateCoredumpOnCrash", Boolean(|s, on| s.options.crash.avoids_core_dump = !on)),
+    ("CreateMinidumpOnCrash", Boolean(|s, on| s.options.crash.avoids_core_dump = !on)),
     // The compiler
+    ("UseCompiler", Boolean(|s, on| mode(s, Mode::Interpreted, !on))),
+    ("UseInterpreter", Boolean(|s, on| mode(s, Mode::Eager, !on))),
     ("BackgroundCompilation", Boolean(|s, on| s.options.jit.batch = !on)),
-    ("CompileThreshold", Value(|s, v| set(&mut s.options.jit.threshold, number(v, 0..=MAX_COUNT as u32)?))),
+    ("CompileThreshold", Value(|s, v| set(&mut s.options.jit.threshold, integer(v, 0..=MAX_COUNT as u32)?))),
     ("ReservedCodeCacheSize", Value(|s, v| set(&mut s.options.jit.code_cache_size, size(v)?))),
-    ("CompileCommand", Value(compile_command)),
-    ("CompileCommandFile", Value(compile_command_file)),
-    ("CompileOnly", Value(compile_only)),
+    ("CompileCommand", Value(compile_commands::apply)),
+    ("CompileCommandFile", Value(compile_commands::apply_file)),
+    ("CompileOnly", Value(compile_commands::compile_only)),
     ("TieredStopAtLevel", Value(stop_at_level)),
     ("DisablePass", Value(disable_passes)),
     ("PrintCompilation", Boolean(|s, on| s.options.jit.print_compilation = on)),
     ("PerfMap", Boolean(|s, on| s.options.jit.perf_map = on)),
+    ("DumpPerfMapAtExit", Boolean(|s, on| s.options.jit.perf_map = on)),
     ("OmitStackTraceInFastThrow", Boolean(|s, on| s.options.jit.keeps_traces = !on)),
     ("DeoptimizeALot", Boolean(|s, on| s.options.jit.deoptimize_a_lot = on)),
     // The tools that explain a run
@@ -83,80 +101,81 @@ const FLAGS: &[(&str, Action)] = &[
     ("ActiveProcessorCount", Value(processor_count)),
     ("AutoBoxCacheMax", Value(shared_boxes)),
     ("MaxJavaStackTraceDepth", Value(stack_trace_depth)),
+    ("StackTraceInThrowable", Boolean(|s, on| s.omits_traces = !on)),
+    ("BytecodeVerificationLocal", Boolean(|s, on| verify(s, Verify::All, on))),
+    ("BytecodeVerificationRemote", Boolean(|s, on| verify(s, Verify::Lenient, !on))),
+    ("MaxFDLimit", Boolean(|s, on| s.options.raises_file_limit = on)),
     ("ShowCodeDetailsInExceptionMessages", Boolean(|s, on| s.options.helpful_null_messages = on)),
     ("ReduceSignalUsage", Boolean(|s, on| s.options.handle_signals = !on)),
     ("PrintFlagsFinal", Boolean(|s, on| s.options.print_flags = on)),
+    ("PrintFlagsInitial", Boolean(print_initial_flags)),
+    ("PrintCommandLineFlags", Boolean(|s, on| s.options.print_given_flags = on)),
+    ("PrintVMOptions", Boolean(|s, on| s.options.echo_flags = on)),
+    ("PrintWarnings", Boolean(|s, on| s.omits_warnings = !on)),
+    ("DisplayVMOutputToStderr", Boolean(|s, on| s.options.speaks_on_stderr = on)),
+    ("DisplayVMOutputToStdout", Boolean(|s, on| s.options.speaks_on_stderr &= !on)),
+    ("AOTMode", Value(ahead_of_time_mode)),
+    ("hashCode", Value(hash_algorithm)),
+    ("StartFlightRecording", Refused("Flight Recorder")),
+    ("ManagementServer", Refused("starting the management agent")),
     ("IgnoreUnrecognizedVMOptions", Boolean(|s, on| s.ignore_unrecognized = on)),
-];
-
-/// Switches, common in start-up scripts, that tune parts of HotSpot which Bromo does not have.
-const IGNORED_BOOLEANS: &str = "AggressiveHeap AlwaysActAsServerClassMachine AlwaysPreTouch AutoCreateSharedArchive \
-    CMSClassUnloadingEnabled CMSParallelRemarkEnabled CMSScavengeBeforeRemark CreateCoredumpOnCrash DebugNonSafepoints \
-    DisableAttachMechanism DoEscapeAnalysis EliminateAllocations EliminateLocks EnableDynamicAgentLoading \
-    ExplicitGCInvokesConcurrent ExplicitGCInvokesConcurrentAndUnloadsClasses G1UseAdaptiveIHOP \
-    OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer \
-    PrintGCDateStamps PrintGCTimeStamps PrintWarnings ResizePLAB ResizeTLAB ScavengeBeforeFullGC SegmentedCodeCache \
-    TieredCompilation UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAdaptiveSizePolicy UseBiasedLocking \
-    UseCMSInitiatingOccupancyOnly UseCodeCacheFlushing UseCompactObjectHeaders UseCompressedClassPointers \
-    UseCompressedOops UseContainerSupport UseCountedLoopSafepoints UseDynamicNumberOfCompilerThreads \
-    UseDynamicNumberOfGCThreads UseFMA UseGCOverheadLimit UseLargePages UseNUMA UseParNewGC UsePerfData \
-    UseSharedSpaces UseSplitVerifier UseStringDeduplication UseSuperWord UseTLAB UseThreadPriorities \
-    UseTransparentHugePages ZGenerational ZUncommit";
-
-/// The same, for flags with a value.
-const IGNORED_VALUES: &str = "AdaptiveSizePolicyWeight CICompilerCount CMSInitiatingOccupancyFraction \
-    CompileThresholdScaling CompressedClassSpaceSize ConcGCThreads ErrorFile FreqInlineSize G1ConcRefinementThreads \
-    G1HeapRegionSize G1HeapWastePercent G1MaxNewSizePercent G1MixedGCCountTarget G1MixedGCLiveThresholdPercent \
-    G1NewSizePercent G1PeriodicGCInterval G1RSetUpdatingPauseTimePercent G1ReservePercent GCHeapFreeLimit \
-    GCPauseIntervalMillis GCTimeLimit GCTimeRatio InitialCodeCacheSize InitialTenuringThreshold \
-    InitiatingHeapOccupancyPercent InlineSmallCode LargePageSizeInBytes LoopUnrollLimit MaxGCPauseMillis \
-    MaxHeapFreeRatio MaxInlineLevel MaxInlineSize MaxPermSize MaxTrivialSize MinHeapFreeRatio MinHeapSize \
-    NonProfiledCodeHeapSize ParallelGCThreads PermSize ProfiledCodeHeapSize \
-    SharedArchiveFile SoftMaxHeapSize StringTableSize TLABSize TargetSurvivorRatio ThreadPriorityPolicy \
-    Tier3InvocationThreshold Tier4InvocationThreshold TypeProfileLevel UseAVX ZCollectionInterval";
-
-/// Flags that ask for a feature which Bromo lacks. Switching one off is fine.
-const MISSING: &[(&str, &str)] = &[
-    ("StartFlightRecording FlightRecorder FlightRecorderOptions", "Flight Recorder"),
-    ("NativeMemoryTracking", "native memory tracking"),
-    ("ArchiveClassesAtExit", "class data archives"),
-    ("EnableJVMCI UseJVMCICompiler", "JVMCI"),
-    ("UseEpsilonGC", "running without a collector"),
-    ("CrashOnOutOfMemoryError OnError", "acting on a crash"),
-    ("PrintAssembly PrintInlining LogCompilation", "HotSpot's compiler logs; see -Xlog:jit"),
-    ("Flags VMOptionsFile", "these files; use an @argument file"),
 ];
 
 /// Applies what follows `-XX:`.
 pub fn apply(settings: &mut Settings, text: &str) -> Result {
-    let (sign, text) = text.split_at(usize::from(text.starts_with(['+', '-'])));
-    let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-    let is_in = |list: &str| list.split(' ').any(|known| known == name);
-    if let Some((_, feature)) = MISSING.iter().find(|(names, _)| is_in(names)) {
-        return if sign == "-" { Ok(()) } else { Err(format!("Bromo does not support {feature}")) };
-    }
+    let (sign, rest) = text.split_at(usize::from(text.starts_with(['+', '-'])));
+    // Flight Recorder's flags have a colon before their value.
+    let (name, value) = rest.split_once(['=', ':']).map_or((rest, None), |(name, value)| (name, Some(value)));
     let action = match FLAGS.iter().find(|(known, _)| *known == name) {
         Some(&(_, action)) => action,
-        None if is_in(IGNORED_BOOLEANS) => Boolean(|_, _| {}),
-        None if is_in(IGNORED_VALUES) => Value(|_, _| Ok(())),
+        None if TUNING_SWITCHES.has(name) => Boolean(|_, _| {}),
+        None if TUNING_VALUES.has(name) => Value(|_, _| Ok(())),
+        None if UNMET_IF_ON.has(name) || UNMET_IF_OFF.has(name) => {
+            note_use(settings, name, text, (sign == "+") == UNMET_IF_ON.has(name));
+            Boolean(|_, _| {})
+        }
+        None if UNMET_IF_SET.has(name) => {
+            note_use(settings, name, text, !matches!(value, Some("" | "0" | "off")));
+            Value(|_, _| Ok(()))
+        }
         None => {
-            let hint = suggestion(name, all_names(), &format!("-XX:{sign}"));
-            settings.unrecognized.push(format!("unrecognized VM option -XX:{sign}{text}.{hint}"));
+            let known = all_names().chain(hotspot_names::FLAGS.into_iter().flat_map(|names| names.all()));
+            let hint = suggestion(name, known, &format!("-XX:{sign}"));
+            settings.unrecognized.push(format!("unrecognized VM option -XX:{text}.{hint}"));
             return Ok(());
         }
     };
     match (action, sign, value) {
         (Boolean(apply), "+" | "-", None) => apply(settings, sign == "+"),
         (Value(apply), "", Some(value)) => apply(settings, value)?,
+        (Refused(_), "-", _) => {}
+        (Refused(feature), ..) => return Err(format!("Bromo does not support {feature}")),
         (Boolean(_), ..) => return Err(format!("this is a switch: write -XX:+{name} or -XX:-{name}")),
         (Value(_), ..) => return Err(format!("this takes a value: write -XX:{name}=VALUE")),
     }
     Ok(())
 }
 
+/// Notes whether this use of a flag, which replaces any earlier one, asks for something that will not come.
+fn note_use(settings: &mut Settings, name: &str, text: &str, asks: bool) {
+    let names_it = |flag: &str| flag.split(['+', '-', ':', '=']).filter(|part| !part.is_empty()).nth(1) == Some(name);
+    settings.unmet.retain(|flag| !names_it(flag));
+    settings.unmet.extend(asks.then(|| format!("-XX:{text}")));
+}
+
 pub fn all_names() -> impl Iterator<Item = &'static str> {
-    let lists = [IGNORED_BOOLEANS, IGNORED_VALUES].into_iter().chain(MISSING.iter().map(|&(names, _)| names));
-    FLAGS.iter().map(|&(name, _)| name).chain(lists.flat_map(|list| list.split(' ')))
+    FLAGS.iter().map(|&(name, _)| name)
+}
+
+/// A size for which zero leaves the choice to the VM.
+pub fn size_or_default(option: &mut Option<usize>, text: &str) -> Result {
+    *option = Some(size(text)?).filter(|&size| size > 0);
+    Ok(())
+}
+
+/// The percentage that one Nth is.
+fn fraction(text: &str) -> Result<f64> {
+    Ok(100.0 / integer(text, 1..=u64::MAX)? as f64)
 }
 
 fn choose_collector(settings: &mut Settings, name: &'static str, on: bool) {
@@ -171,49 +190,65 @@ fn direct_memory_size(settings: &mut Settings, value: &str) -> Result {
     set(&mut settings.options.heap.max_direct_memory_size, bytes)
 }
 
-/// Each use of the flag adds to the commands.
-fn on_out_of_memory(settings: &mut Settings, command: &str) -> Result {
-    let commands = &mut settings.options.heap.on_out_of_memory;
-    let all = commands.take().map_or_else(|| command.into(), |earlier| format!("{earlier};{command}"));
-    set(commands, all)
+/// Each use of such a flag adds to the commands.
+fn add_commands(commands: &mut Option<String>, more: &str) -> Result {
+    let all = commands.take().into_iter().chain([more.to_owned()]).filter(|command| !command.is_empty());
+    *commands = all.reduce(|earlier, later| format!("{earlier};{later}"));
+    Ok(())
 }
 
-fn compile_command(settings: &mut Settings, command: &str) -> Result {
-    // `quiet` stops HotSpot from echoing the commands, which Bromo never does.
-    if command != "quiet" {
-        settings.options.jit.commands.push(values::compile_command(command)?);
+/// Moves a setting between two values, and leaves a third, which another flag chose, alone.
+fn switch_between<T: PartialEq>(setting: &mut T, [usual, other]: [T; 2], to_other: bool) {
+    if to_other {
+        *setting = other;
+    } else if *setting == other {
+        *setting = usual;
+    }
+}
+
+fn mode(settings: &mut Settings, mode: Mode, is_chosen: bool) {
+    switch_between(&mut settings.options.mode, [Mode::Tiered, mode], is_chosen);
+}
+
+fn verify(settings: &mut Settings, verify: Verify, is_chosen: bool) {
+    switch_between(&mut settings.options.verify, [Verify::Remote, verify], is_chosen);
+}
+
+/// It stands in for the program, as on HotSpot.
+fn print_initial_flags(settings: &mut Settings, on: bool) {
+    if on {
+        (settings.options.print_flags, settings.query) = (true, Some(Launch::Nothing));
+    }
+}
+
+/// A training run is a run like any other, but the step that would make the cache from it runs no program.
+fn ahead_of_time_mode(settings: &mut Settings, mode: &str) -> Result {
+    if mode == "create" {
+        settings.query = Some(Launch::Nothing);
+    }
+    if matches!(mode, "create" | "record") {
+        settings.leave_unmet(format!("-XX:AOTMode={mode}"));
     }
     Ok(())
 }
 
-/// One command a line, as benchmark harnesses write them.
-fn compile_command_file(settings: &mut Settings, path: &str) -> Result {
-    let bytes = values::text_file(path.as_ref()).map_err(|cause| format!("cannot read the file: {cause}"))?;
-    let text = String::from_utf8(bytes).map_err(|_| "cannot read the file: save it as UTF-8 text")?;
-    let lines = text.lines().map(str::trim).zip(1..);
-    for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
-        compile_command(settings, line).map_err(|cause| format!("line {number}: {cause}"))?;
+/// Five is HotSpot's usual, random one.
+fn hash_algorithm(settings: &mut Settings, number: &str) -> Result {
+    if number != "5" {
+        settings.leave_unmet(format!("-XX:hashCode={number}"));
     }
     Ok(())
 }
 
 /// The class library keeps the boxes itself.
 fn shared_boxes(settings: &mut Settings, highest: &str) -> Result {
-    settings.set_property("java.lang.Integer.IntegerCache.high", &number(highest, 0..=MAX_COUNT)?.to_string());
-    Ok(())
-}
-
-fn compile_only(settings: &mut Settings, patterns: &str) -> Result {
-    for pattern in patterns.split(',') {
-        let pattern = values::method_pattern(pattern)?;
-        settings.options.jit.commands.push(CompileCommand { kind: CommandKind::CompileOnly, pattern });
-    }
+    settings.set_property("java.lang.Integer.IntegerCache.high", &integer(highest, 0..=MAX_COUNT)?.to_string());
     Ok(())
 }
 
 /// Level 0 is the interpreter. Bromo has one compiler for all the others.
 fn stop_at_level(settings: &mut Settings, level: &str) -> Result {
-    if number(level, 0..=4)? == 0 {
+    if integer(level, 0..=4)? == 0 {
         settings.options.mode = Mode::Interpreted;
     }
     Ok(())
@@ -232,13 +267,14 @@ fn disable_passes(settings: &mut Settings, names: &str) -> Result {
 
 /// Zero and -1 mean "as many as there are".
 fn processor_count(settings: &mut Settings, count: &str) -> Result {
-    settings.options.processor_count = usize::try_from(number(count, -1..=i32::MAX)?).ok().filter(|&count| count > 0);
+    settings.options.processor_count =
+        usize::try_from(integer(count, i32::MIN..=i32::MAX)?).ok().filter(|&count| count > 0);
     Ok(())
 }
 
 /// Zero and -1 mean "no limit".
 fn stack_trace_depth(settings: &mut Settings, depth: &str) -> Result {
-    let limit = usize::try_from(number(depth, -1..=i32::MAX)?).ok().filter(|&depth| depth > 0);
+    let limit = usize::try_from(integer(depth, -1..=i32::MAX)?).ok().filter(|&depth| depth > 0);
     settings.options.max_stack_trace_depth = limit.unwrap_or(usize::MAX);
     Ok(())
 }

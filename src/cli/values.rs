@@ -6,9 +6,9 @@ use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use bromo_runtime::options::{CommandKind, CompileCommand, MethodPattern};
+use bromo_runtime::options::MethodPattern;
 
-use super::{Result, suggestion};
+use super::Result;
 
 /// A class path of a hundred thousand jars is a fifth of this. Without a limit, an endless pipe would fill the memory.
 const LARGEST_FILE: usize = 64 << 20;
@@ -33,6 +33,14 @@ pub fn number<T: std::str::FromStr + PartialOrd + Display>(text: &str, range: Ra
     value.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
 }
 
+/// A whole number in `range`, written as a size may be, or with a minus sign.
+pub fn integer<T: TryFrom<i128> + PartialOrd + Display>(text: &str, range: RangeInclusive<T>) -> Result<T> {
+    let (digits, sign) = text.strip_prefix('-').map_or((text, 1), |digits| (digits, -1));
+    let value = size(digits).ok().and_then(|size| T::try_from(sign * size as i128).ok());
+    let value = value.filter(|value| range.contains(value));
+    value.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+}
+
 pub fn paths(text: &str) -> Vec<PathBuf> {
     text.split(':').filter(|path| !path.is_empty()).map(PathBuf::from).collect()
 }
@@ -49,23 +57,12 @@ pub fn text_file(path: &Path) -> Result<Vec<u8>> {
     Ok(text.strip_prefix("\u{feff}".as_bytes()).map(Vec::from).unwrap_or(text))
 }
 
-pub fn method_pattern(text: &str) -> Result<MethodPattern> {
-    MethodPattern::parse(text).ok_or_else(|| "expected Class.method or Class::method, in which * is any text".into())
+/// The text of the file that a flag names.
+pub fn utf8_file(path: &str) -> Result<String> {
+    let bytes = text_file(path.as_ref()).map_err(|cause| format!("cannot read the file: {cause}"))?;
+    String::from_utf8(bytes).map_err(|_| "cannot read the file: save it as UTF-8 text".into())
 }
 
-/// `KIND,PATTERN`, or `KIND,Class,method`; spaces may stand for the commas.
-pub fn compile_command(text: &str) -> Result<CompileCommand> {
-    const KINDS: [(&str, CommandKind); 5] = [
-        ("exclude", CommandKind::Exclude),
-        ("compileonly", CommandKind::CompileOnly),
-        ("dontinline", CommandKind::DontInline),
-        ("inline", CommandKind::Inline),
-        ("print", CommandKind::Print),
-    ];
-    let (name, pattern) = text.split_once([',', ' ']).unwrap_or((text, ""));
-    let Some(&(_, kind)) = KINDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-        let names = KINDS.map(|(name, _)| name);
-        return Err(format!("'{name}' is not one of {}.{}", names.join(", "), suggestion(name, names, "")));
-    };
-    Ok(CompileCommand { kind, pattern: method_pattern(&pattern.trim().replacen([',', ' '], "::", 1))? })
+pub fn method_pattern(text: &str) -> Result<MethodPattern> {
+    MethodPattern::parse(text).ok_or_else(|| "expected Class.method or Class::method, in which * is any text".into())
 }

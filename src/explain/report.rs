@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use bromo_runtime::options::MethodPattern;
+use bromo_runtime::options::{MethodName, MethodPattern};
 use serde::{Deserialize, Serialize};
 
 /// Goes up when a field is removed or changes its meaning.
@@ -249,7 +249,11 @@ impl Method {
     }
 
     pub fn matches(&self, pattern: &MethodPattern) -> bool {
-        pattern.matches(&self.class.replace('.', "/"), &self.name)
+        pattern.matches(MethodName {
+            class: &self.class.replace('.', "/"),
+            name: &self.name,
+            descriptor: &self.descriptor,
+        })
     }
 
     pub(super) fn line_mut(&mut self, line: u16) -> &mut Line {

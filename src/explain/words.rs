@@ -35,7 +35,7 @@ pub fn shortened(text: &str, most_characters: usize) -> String {
 
 /// Says that a flag's pattern matched nothing, with the likeliest cause.
 pub fn unmatched(flag: &str, pattern: &MethodPattern, what: &str) -> String {
-    let written = printable(&format!("{}.{}", pattern.class.replace('/', "."), pattern.method));
+    let written = printable(&format!("{}.{}{}", pattern.class.replace('/', "."), pattern.method, pattern.signature));
     let hint = match pattern.class.contains(['/', '*']) {
         true => String::new(),
         false => format!(" If the class is in a package, try '{flag}:*.{written}'."),

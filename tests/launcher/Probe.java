@@ -6,6 +6,7 @@ import java.util.*;
 public class Probe {
     static class NoMain { }
     static class InstanceMain { public void main(String[] args) { System.out.println("instance"); } }
+    static class Mortal { static volatile boolean died; protected void finalize() { died = true; } }
     static class Asserting { static boolean enabled() { boolean on = false; assert on = true; return on; } }
 
     public static void main(String[] args) throws Exception {
@@ -22,6 +23,14 @@ public class Probe {
                 Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("hook ran")));
                 new ProcessBuilder("sh", "-c", "kill -" + args[1] + " " + ProcessHandle.current().pid()).start();
                 Thread.sleep(60_000);
+            }
+            case "trace" -> System.out.println(new Exception().getStackTrace().length);
+            case "files" -> Files.lines(Path.of("/proc/self/limits")).filter(line -> line.contains("open files")).forEach(System.out::println);
+            case "hoard" -> { for (List<long[]> all = new ArrayList<>(); ; ) all.add(new long[10_000]); }
+            case "finalizer" -> {
+                new Mortal();
+                for (int i = 0; i < 20 && !Mortal.died; i++) { System.gc(); System.runFinalization(); Thread.sleep(5); }
+                System.out.println(Mortal.died);
             }
             case "fork" -> {
                 List<String> command = new ArrayList<>(List.of(System.getProperty("java.home") + "/bin/java", "Probe"));

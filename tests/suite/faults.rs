@@ -83,7 +83,7 @@ fn run_faulty(graph: &mut Graph) {
         let mut nodes = graph[block].nodes.clone();
         nodes.retain(|&node| {
             let method = graph.sites[graph[node].site].method;
-            victim.matches(method.class.name, method.name)
+            victim.matches(method.full_name())
         });
         fault(graph, &nodes);
     }

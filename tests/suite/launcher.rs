@@ -21,15 +21,20 @@ const TESTS: &[(&str, Test)] = &[
     ("argument_files", argument_files),
     ("option_variables", option_variables),
     ("flags_reach_the_program", flags_reach_the_program),
+    ("hotspots_flags", hotspots_flags),
+    ("flags_that_change_behaviour", flags_that_change_behaviour),
+    ("files_of_flags", files_of_flags),
     ("information", information),
     ("log_files", log_files),
     ("signals_run_hooks", signals_run_hooks),
+    ("inherited_state", inherited_state),
     ("closed_pipe", closed_pipe),
     ("hotspot_is_not_mapped", hotspot_is_not_mapped),
     ("bad_programs", bad_programs),
     ("bad_flags", bad_flags),
     ("finding_the_jdk", finding_the_jdk),
     ("crash_report", crash_report),
+    ("actions_on_a_crash", actions_on_a_crash),
     ("made_home", made_home),
     ("made_home_spares_other_files", made_home_spares_other_files),
 ];
@@ -191,6 +196,55 @@ fn flags_reach_the_program(folder: &Folder) -> Result {
     folder.agrees("-server -XX:+UseG1GC -XX:MaxGCPauseMillis=9 -XX:ActiveProcessorCount=7 Probe processors")
 }
 
+/// Every flag that this JDK's HotSpot lists is taken, at the value that it lists.
+fn hotspots_flags(folder: &Folder) -> Result {
+    let line = "-XX:+UnlockDiagnosticVMOptions -XX:+UnlockExperimentalVMOptions -XX:+PrintFlagsFinal -version";
+    let table = folder.run(&mut jvm::hotspot(), line)?.succeeded()?;
+    let flags = table.stdout.lines().filter_map(|row| match row.split_whitespace().collect::<Vec<_>>()[..] {
+        ["bool", name, "=", value, ..] => Some(format!("-XX:{}{name}", if value == "true" { '+' } else { '-' })),
+        [_, "StartFlightRecording" | "CompileCommand" | "CompileCommandFile", ..] => None,
+        [_, name, "=", value, ..] => Some(format!("-XX:{name}={}", if value.starts_with('{') { "" } else { value })),
+        _ => None,
+    });
+    let flags: Vec<String> = flags.collect();
+    let refused = flags.iter().filter_map(|flag| bromo::cli::check(vec![flag.into(), "-version".into()]).err());
+    let refused: Vec<String> = refused.collect();
+    table.require(flags.len() > 500 && refused.is_empty(), &refused.join("\n"))?;
+    folder.write("all", flags.join("\n"))?;
+    let outcome =
+        folder.run(&mut jvm::bromo(), "@all -XX:-PrintFlagsFinal -Xshare:off Probe arguments")?.succeeded()?;
+    outcome.require(outcome.stdout == "[arguments]\n" && outcome.stderr.is_empty(), "the defaults were remarked on")
+}
+
+fn flags_that_change_behaviour(folder: &Folder) -> Result {
+    let listed = "-XX:+PrintCommandLineFlags -XX:MaxRAM=1g -XX:MaxRAMFraction=2 -XX:-UsePerfData Probe arguments";
+    for text in ["-XX:MaxHeapSize=536870912 ", "-XX:-UsePerfData \n[arguments]"] {
+        folder.prints(listed, text)?;
+    }
+    let moved = folder.run(&mut jvm::bromo(), &format!("-XX:+DisplayVMOutputToStderr {listed}"))?;
+    moved.require(moved.stdout == "[arguments]\n" && moved.stderr.contains("MaxHeapSize"), "the list has not moved")?;
+    folder.agrees("-XX:+PrintVMOptions -XX:MaxGCPauseMillis=9 -Xmx64m Probe arguments")?;
+    folder.agrees("--full-version")?;
+    folder.prints("-Xlog:disable -Xmx64m -Xmn64m Probe arguments", "[arguments]")?;
+    for flag in ["", "-XX:-StackTraceInThrowable"] {
+        folder.agrees(&format!("{flag} Probe trace"))?;
+    }
+    folder.prints("--finalization=disabled Probe finalizer", "false")?;
+    folder.prints("--finalization=enabled Probe finalizer", "true")
+}
+
+fn files_of_flags(folder: &Folder) -> Result {
+    folder.write("options", "-Da='é 1'\r\n  -XX:ActiveProcessorCount=5\r\n")?;
+    folder.agrees("-XX:VMOptionsFile=options Probe properties a")?;
+    folder.write("flags", "# it's a comment\r\n+UseSerialGC\r\nActiveProcessorCount=7 # another\r\n")?;
+    folder.agrees("-XX:Flags=flags Probe processors")?;
+    folder.agrees("-XX:CompileCommandFile=absent Probe arguments")?;
+    folder.write("circle", "-XX:VMOptionsFile=circle")?;
+    folder.refuses("-XX:VMOptionsFile=circle Probe", "nested too deeply")?;
+    folder.write("program", "Probe")?;
+    folder.refuses("-XX:VMOptionsFile=program", "only flags")
+}
+
 fn information(folder: &Folder) -> Result {
     folder.prints("Probe properties java.vm.name", "Bromo")?;
     folder.prints("--help", "Usage: bromo")?;
@@ -214,6 +268,22 @@ fn log_files(folder: &Folder) -> Result {
 
 fn signals_run_hooks(folder: &Folder) -> Result {
     ["INT", "TERM", "HUP"].iter().try_for_each(|signal| folder.agrees(&format!("Probe signal {signal}")))
+}
+
+/// What the parent has left blocked or limited.
+fn inherited_state(folder: &Folder) -> Result {
+    let agrees = |script: &str, line: &str| {
+        let [theirs, ours] = [jvm::hotspot(), jvm::bromo()]
+            .map(|vm| folder.run(jvm::command("sh".as_ref()).args(["-c", script, "sh"]).arg(vm.get_program()), line));
+        ours?.agrees_with(&theirs?)
+    };
+    for signal in ["INT", "TERM", "HUP"] {
+        agrees("exec env --block-signal \"$@\"", &format!("Probe signal {signal}"))?;
+    }
+    for flag in ["", "-XX:-MaxFDLimit"] {
+        agrees("ulimit -S -n 100 && exec \"$@\"", &format!("{flag} Probe files"))?;
+    }
+    Ok(())
 }
 
 fn closed_pipe(folder: &Folder) -> Result {
@@ -283,6 +353,22 @@ fn crash_report(_: &Folder) -> Result {
         for text in texts.into_iter().chain(always) {
             outcome.require(outcome.stderr.contains(text), &format!("no '{text}' in the report"))?;
         }
+    }
+    Ok(())
+}
+
+fn actions_on_a_crash(folder: &Folder) -> Result {
+    let flags = ["-XX:OnError=cp report copy", "-XX:OnError=test -d /proc/%p && echo alive", "-XX:ErrorFile=report"];
+    for (flag, status) in [("", -libc::SIGABRT), ("-XX:-CreateCoredumpOnCrash", 1)] {
+        let line = format!("{flag} -Xmx32m -XX:+ExitOnOutOfMemoryError -XX:+CrashOnOutOfMemoryError Probe hoard");
+        let outcome = folder.run(jvm::bromo().args(flags), &line)?;
+        let says_why = outcome.stdout.starts_with("Aborting due to java.lang.OutOfMemoryError: Java heap space\n");
+        outcome.require(outcome.status == Some(status) && says_why, "expected an abort")?;
+        outcome.require(outcome.stdout.ends_with("\nalive\n"), "the commands did not run while the process lived")?;
+        let report = fs::read_to_string(folder.path("copy"))?;
+        outcome
+            .require(report.contains("Fatal SIGABRT") && outcome.stderr.contains(&report), "expected two reports")?;
+        fs::remove_file(folder.path("copy"))?;
     }
     Ok(())
 }

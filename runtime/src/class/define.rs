@@ -138,7 +138,7 @@ fn derive(
     let layout = Layout::of(&file, class.superclass, known);
     layout.apply_to(&mut class);
     class.reference_strength = reference_strength(&class, known);
-    class.has_finalizer = has_finalizer(&class, &file);
+    class.has_finalizer = crate::options::get().finalization && has_finalizer(&class, &file);
     class.pool = ResolvedPool::new(file.pool.len());
     class.bytes = if let Cow::Owned(bytes) = bytes { Some(bytes) } else { None };
     class.footprint += footprint(&file) + class.bytes.as_ref().map_or(0, Vec::len);

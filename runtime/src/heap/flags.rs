@@ -1,9 +1,9 @@
 //! The flags in force, for the management beans and, in HotSpot's columns, for `-XX:+PrintFlagsFinal`.
 
 use super::{KIB, Sizes};
+use crate::console;
 use crate::options::{self, Options};
 use std::fmt::Display;
-use std::io::Write;
 
 pub struct Flag {
     kind: &'static str,
@@ -67,6 +67,9 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
         text("HeapDumpPath", heap.dump_path.as_ref().map(|path| path.display())),
         text("OnOutOfMemoryError", heap.on_out_of_memory.as_ref()),
         switch("ExitOnOutOfMemoryError", heap.exit_on_out_of_memory, false),
+        switch("CrashOnOutOfMemoryError", heap.crash_on_out_of_memory, false),
+        text("OnError", options.crash.commands.as_ref()),
+        text("ErrorFile", options.crash.report_file.as_ref()),
         switch("ExplainOutOfMemoryError", !heap.quiet_out_of_memory, true),
         switch("BackgroundCompilation", !jit.batch, true),
         switch("DeoptimizeALot", jit.deoptimize_a_lot, false),
@@ -79,10 +82,9 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
 pub fn print(sizes: &Sizes) {
     let mut flags = in_force(sizes);
     flags.sort_by_key(|flag| flag.name);
-    let mut out = std::io::stdout().lock();
-    let _ = writeln!(out, "[Global flags]");
+    console::say("[Global flags]");
     for Flag { kind, name, value, is_given } in flags {
         let origin = if is_given { "command line" } else { "default" };
-        let _ = writeln!(out, "{kind:>9} {name:<40} = {value:<30} {{product}} {{{origin}}}");
+        console::say(format_args!("{kind:>9} {name:<40} = {value:<30} {{product}} {{{origin}}}"));
     }
 }

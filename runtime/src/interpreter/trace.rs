@@ -23,7 +23,7 @@ static MATCHED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 /// Whether a method that is about to run for the first time is to be traced.
 pub(super) fn is_wanted(method: &Method) -> bool {
     let patterns = options::get().traced.iter().enumerate();
-    let mut matching = patterns.filter(|(_, pattern)| pattern.matches(method.class.name, method.name)).peekable();
+    let mut matching = patterns.filter(|(_, pattern)| pattern.matches(method.full_name())).peekable();
     matching.peek().is_some() && {
         MATCHED.lock().extend(matching.map(|(index, _)| index));
         true

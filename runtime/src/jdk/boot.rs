@@ -1,15 +1,27 @@
 //! Brings up the JDK's class library, in the order that its own code expects.
 
 use super::cache::{self, Snapshot};
-use super::{field_offset, shutdown, threads};
+use super::{field_offset, management, shutdown, threads};
 use crate::object::{Class, Handle, JResult, known};
 use crate::thread::{Thread, string_text};
 use crate::{class, heap, hooks, jni, log, options};
 use std::io::{Write, stderr};
 
+/// Lets the process open as many files as its hard limit allows. Servers count on that, as HotSpot does it.
+pub fn raise_file_limit() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the first call only fills in `limit`, and the second only reads it. If either fails, the limit stays.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 && limit.rlim_cur < limit.rlim_max {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+        }
+    }
+}
+
 /// The error is for the user to read.
 pub fn boot(t: &'static Thread, snapshot: Option<Snapshot>) -> Result<(), String> {
     reserve_and_open()?;
+    management::flags::print_given();
     let booted = if snapshot.is_some_and(cache::restore) {
         cache::resume(t)
     } else {

@@ -7,9 +7,9 @@ use super::{signals, thread_dump};
 use crate::arch::Interrupted;
 use crate::object::compiled;
 use crate::options::{self, Mode};
-use crate::recent;
 use crate::thread::Thread;
 use crate::thread::snapshot::{self, Form};
+use crate::{console, recent};
 use libc::c_int;
 use std::ffi::CStr;
 use std::fs::File;
@@ -19,6 +19,7 @@ use std::ops::ControlFlow;
 use std::os::fd::FromRawFd;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::mpsc;
 use std::time::Duration;
 
 const FATAL: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
@@ -35,6 +36,8 @@ pub fn install_handlers() {
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
         FATAL.into_iter().for_each(|signal| _ = libc::sigaction(signal, &action, std::ptr::null_mut()));
     }
+    // A fault whose signal is blocked ends the process without a word.
+    signals::unblock(&FATAL);
     // A Java thread that unwound would leave its monitors locked and the program hanging.
     let usual_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -64,31 +67,69 @@ extern "C" fn handle(signal: c_int, details: &libc::siginfo_t, context: &libc::u
     }
     if REPORTING.swap(true, SeqCst) {
         // The first thread to crash ends the process.
-        std::thread::sleep(PATIENCE);
-    } else {
-        let mut thread_name = [0; 16];
-        // SAFETY: a name has at most 16 bytes, and a positive code means that the kernel has filled in an address.
-        let address = unsafe {
-            libc::alarm(2 * PATIENCE.as_secs() as u32);
-            libc::prctl(libc::PR_GET_NAME, thread_name.as_mut_ptr());
-            (details.si_code > 0).then(|| details.si_addr() as usize)
-        };
-        let (registers, thread) = (Interrupted::new(context), Thread::try_current());
-        let crash = Crash { signal, address, registers, thread, thread_name };
-        // A signal's own stack is too small for the report.
-        _ = std::thread::Builder::new().spawn(move || crash.report()).map(|reporter| reporter.join());
+        loop {
+            std::thread::sleep(PATIENCE);
+        }
     }
-    // SAFETY: neither has preconditions. The signal arrives, and does what it would have done, once this returns.
+    let mut thread_name = [0; 16];
+    signals::unblock(&[libc::SIGALRM]);
+    // SAFETY: a name has at most 16 bytes, and a positive code means that the kernel has filled in an address.
+    let address = unsafe {
+        libc::alarm(2 * PATIENCE.as_secs() as u32);
+        libc::prctl(libc::PR_GET_NAME, thread_name.as_mut_ptr());
+        (details.si_code > 0).then(|| details.si_addr() as usize)
+    };
+    let (registers, thread) = (Interrupted::new(context), Thread::try_current());
+    let crash = Crash { signal, address, registers, thread, thread_name };
+    // A signal's own stack is too small for the report.
+    _ = std::thread::Builder::new().spawn(move || crash.report_and_run_commands()).map(|reporter| reporter.join());
+    // SAFETY: none has preconditions. The signal arrives, and does what it would have done, once this returns.
     unsafe {
+        if options::get().crash.avoids_core_dump {
+            libc::_exit(1);
+        }
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
     }
 }
 
-impl Crash {
-    fn report(&self) -> std::io::Result<()> {
+/// Standard error, and the file of `-XX:ErrorFile`. Trouble with one does not keep the report from the other.
+struct Outputs(Option<File>);
+
+impl Write for Outputs {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         // SAFETY: the descriptor is only borrowed. The crashed thread may hold the lock of `stderr()`.
-        let out = &mut *ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+        let stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+        self.0.iter().chain([&*stderr]).for_each(|mut file| _ = file.write_all(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Crash {
+    /// The commands run even if the report hangs or crashes, and may take as long as they like.
+    fn report_and_run_commands(self) {
+        let (done, wait) = mpsc::channel();
+        _ = std::thread::Builder::new().spawn(move || done.send(self.report()));
+        _ = wait.recv_timeout(PATIENCE);
+        if let Some(commands) = &options::get().crash.commands {
+            // SAFETY: `alarm` has no preconditions.
+            unsafe { libc::alarm(0) };
+            console::run_commands("OnError", commands);
+        }
+    }
+
+    fn report(&self) -> std::io::Result<()> {
+        let (path, out) =
+            (options::get().crash.report_file.as_deref().map(console::with_process_id), &mut Outputs(None));
+        match path.filter(|path| !path.is_empty()).map(|path| (File::create(&path), path)) {
+            Some((Ok(file), _)) => out.0 = Some(file),
+            Some((Err(error), path)) => writeln!(out, "Warning: cannot write {path}: {error}")?,
+            None => {}
+        }
         let (options, name) = (options::get(), CStr::from_bytes_until_nul(&self.thread_name).unwrap_or_default());
         let address = self.address.map(|address| format!(" at address {address:#x}")).unwrap_or_default();
         writeln!(out, "\nFatal {}{address} in thread {name:?}", signals::name(self.signal))?;

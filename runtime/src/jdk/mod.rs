@@ -28,6 +28,8 @@ pub mod threads;
 mod unsafe_access;
 mod values;
 
+pub use boot::raise_file_limit;
+
 use crate::jni::{NativeFn, Natives};
 use crate::object::{JResult, Method, Value, known};
 use crate::options;

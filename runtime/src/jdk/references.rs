@@ -33,6 +33,9 @@ pub const NATIVES: &[Natives] = &[
     },
     Natives {
         class: "java/lang/ref/Finalizer",
-        methods: &[("isFinalizationEnabled", "", |_, _| Ok(true.into())), ("reportComplete", "", nothing)],
+        methods: &[
+            ("isFinalizationEnabled", "", |_, _| Ok(crate::options::get().finalization.into())),
+            ("reportComplete", "", nothing),
+        ],
     },
 ];

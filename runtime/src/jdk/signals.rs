@@ -64,6 +64,17 @@ pub fn install_own_handlers() {
     install(libc::SIGXFSZ, address_of(disregard));
     if options::get().handle_signals {
         install(libc::SIGQUIT, address_of(note));
+        unblock(&[libc::SIGHUP, libc::SIGINT, libc::SIGTERM, libc::SIGQUIT]);
+    }
+}
+
+/// A process inherits its parent's blocked signals. This frees some, for this thread and those that it starts.
+pub fn unblock(signals: &[c_int]) {
+    // SAFETY: all zeros is an empty set, and the calls touch nothing else.
+    unsafe {
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
     }
 }
 

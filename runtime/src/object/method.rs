@@ -3,6 +3,7 @@
 use super::{Class, Code, Kind, known};
 use crate::classfile::{Access, CodeAttribute, descriptor};
 use crate::code::{Instruction, Pc};
+use crate::options::MethodName;
 use smallvec::SmallVec;
 use std::fmt;
 use std::sync::OnceLock;
@@ -153,6 +154,10 @@ impl Method {
     /// `Class.method:LINE`, as the log names an instruction.
     pub fn place(&self, pc: Pc) -> impl fmt::Display {
         fmt::from_fn(move |out| write!(out, "{self}:{}", self.line_of(pc)))
+    }
+
+    pub fn full_name(&self) -> MethodName<'_> {
+        MethodName { class: self.class.name, name: self.name, descriptor: self.descriptor }
     }
 
     pub fn address(&self) -> usize {

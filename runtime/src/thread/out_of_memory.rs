@@ -1,6 +1,7 @@
 //! What happens around an `OutOfMemoryError`: heap dumps, the user's commands, and naming the culprit.
 
 use super::{Thread, string_text};
+use crate::console::{run_commands, say, with_process_id};
 use crate::object::{Handle, Thrown, known};
 use crate::{heap, hooks, options};
 use std::io::{self, Write};
@@ -10,11 +11,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 const HEAP_SPACE: &str = "Java heap space";
-
-/// Prints to standard output as HotSpot does, ignoring a closed one.
-fn say(line: impl std::fmt::Display) {
-    let _ = writeln!(io::stdout(), "{line}");
-}
 
 impl Thread {
     /// Throws because there is no room for `size` bytes.
@@ -47,7 +43,13 @@ impl Thread {
                 self.dump_heap_aloud(&dump_path(options.dump_path.as_deref()));
             }
             if let Some(commands) = &options.on_out_of_memory {
-                self.blocking(|| run_commands(commands, message));
+                say(format_args!("#\n# java.lang.OutOfMemoryError: {message}"));
+                self.blocking(|| run_commands("OnOutOfMemoryError", commands));
+            }
+            if options.crash_on_out_of_memory {
+                say(format_args!("Aborting due to java.lang.OutOfMemoryError: {message}"));
+                self.print_culprit(message);
+                std::process::abort();
             }
             if options.exit_on_out_of_memory {
                 say(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
@@ -94,10 +96,6 @@ impl Thread {
     }
 }
 
-fn with_process_id(text: &str) -> String {
-    text.replace("%p", &std::process::id().to_string())
-}
-
 /// `-XX:HeapDumpPath` names the file, or the folder for it.
 fn dump_path(chosen: Option<&Path>) -> PathBuf {
     let default_name = with_process_id("java_pid%p.hprof");
@@ -105,17 +103,5 @@ fn dump_path(chosen: Option<&Path>) -> PathBuf {
         Some(folder) if folder.is_dir() => folder.join(default_name),
         Some(file) => file.to_str().map_or_else(|| file.to_owned(), |file| with_process_id(file).into()),
         None => default_name.into(),
-    }
-}
-
-fn run_commands(commands: &str, message: &str) {
-    say(format_args!("#\n# java.lang.OutOfMemoryError: {message}\n# -XX:OnOutOfMemoryError=\"{commands}\""));
-    for command in
-        commands.split(';').map(|command| with_process_id(command.trim())).filter(|command| !command.is_empty())
-    {
-        say(format_args!("#   Executing /bin/sh -c \"{command}\"..."));
-        if let Err(error) = std::process::Command::new("/bin/sh").args(["-c", &command]).status() {
-            say(format_args!("#   Could not run it: {error}"));
-        }
     }
 }

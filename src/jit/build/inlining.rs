@@ -74,9 +74,7 @@ impl Builder {
         let jit = &options::get().jit;
         if method.body != Body::Bytecode {
             return Err("it has no bytecode");
-        } else if !jit.may_compile(method.class.name, method.name)
-            || jit.has_command(CommandKind::DontInline, method.class.name, method.name)
-        {
+        } else if !jit.may_compile(method.full_name()) || jit.has_command(CommandKind::DontInline, method.full_name()) {
             return Err("a compile command forbids it");
         } else if method.hints.contains(Hints::DONT_INLINE) {
             return Err("the JDK marks it not to be");
@@ -92,7 +90,7 @@ impl Builder {
         }
         let is_plumbing = |method: &Method| method.hints.intersects(Hints::FORCE_INLINE | Hints::HIDDEN);
         let recursion = self.frames.iter().filter(|frame| frame.code.method == method).count();
-        if options::get().jit.has_command(CommandKind::Inline, method.class.name, method.name) && recursion == 0 {
+        if options::get().jit.has_command(CommandKind::Inline, method.full_name()) && recursion == 0 {
             return Ok("a compile command asks for it");
         }
         let heat = self.here.frequency / self.frames[0].plan.peak.sqrt();

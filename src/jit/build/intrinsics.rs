@@ -33,7 +33,7 @@ impl Builder {
         args: &[Value],
         outcomes: &mut Vec<Outcome>,
     ) -> Step<bool> {
-        let is_excluded = options::get().jit.has_command(options::CommandKind::Exclude, method.class.name, method.name);
+        let is_excluded = options::get().jit.has_command(options::CommandKind::Exclude, method.full_name());
         if !method.class.is_boot() || is_excluded {
             return Ok(false);
         }

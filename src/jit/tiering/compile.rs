@@ -75,7 +75,7 @@ impl Compiler {
         record: &mut Record,
     ) -> Result<&'static CompiledCode, Failure> {
         let (method, backend) = (code.method, self.backend.as_mut().map_err(|cause| Failure::Refused(cause.clone()))?);
-        let prints = options::get().jit.has_command(CommandKind::Print, method.class.name, method.name);
+        let prints = options::get().jit.has_command(CommandKind::Print, method.full_name());
         let inspect = |step: &str, graph: &Graph| inspect(method, step, graph, prints);
 
         let (mut graph, dependencies) =

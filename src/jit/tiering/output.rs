@@ -9,7 +9,7 @@ use std::time::Duration;
 
 /// In one piece, among the program's own output. A closed pipe is not the compiler's concern.
 pub fn print(text: std::fmt::Arguments) {
-    let _ = std::io::stdout().write_all(text.to_string().as_bytes());
+    bromo_runtime::console::write(&text.to_string());
 }
 
 pub fn print_compilation(number: u32, started: Duration, &CompiledCode { method, loop_entry, .. }: &CompiledCode) {

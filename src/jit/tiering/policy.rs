@@ -51,7 +51,7 @@ impl Policy {
             Some(header) => Some(header),
             None => return None,
         };
-        tier.stays_interpreted = !options::get().jit.may_compile(method.class.name, method.name);
+        tier.stays_interpreted = !options::get().jit.may_compile(method.full_name());
         (!tier.stays_interpreted).then(|| tier.requested.push(entry)).map(|()| entry)
     }
 }

@@ -1,4 +1,5 @@
-//! `HotSpotDiagnosticMXBean.getVMOption`, from which libraries learn the heap's size and the shape of objects.
+//! `HotSpotDiagnosticMXBean.getVMOption`, from which libraries learn the heap's size and the shape of objects, and
+//! the flags that repeat the command line.
 
 use crate::heap::{self, flags::Flag};
 use crate::jdk::values::string_array;
@@ -6,7 +7,8 @@ use crate::jdk::{field_offset, nothing};
 use crate::jni::Natives;
 use crate::object::{JResult, Value};
 use crate::thread::{Thread, string_text};
-use crate::{class, hooks};
+use crate::{class, console, hooks, options};
+use std::collections::BTreeMap;
 
 const FLAG: &str = "com/sun/management/internal/Flag";
 
@@ -22,6 +24,31 @@ pub const NATIVES: &[Natives] = &[Natives {
 
 fn in_force() -> Vec<Flag> {
     heap::flags::in_force(&heap::sizes())
+}
+
+/// Does what `-XX:+PrintVMOptions` and `-XX:+PrintCommandLineFlags` ask for, once the heap is sized.
+pub fn print_given() {
+    /// HotSpot lists what it has chosen for itself too, and these are what scripts look for.
+    const CHOSEN: [&str; 4] = ["InitialHeapSize", "MaxHeapSize", "UseCompressedClassPointers", "UseCompressedOops"];
+    let options = options::get();
+    let given = options.vm_arguments.iter().filter_map(|word| word.strip_prefix("-XX:"));
+    if options.echo_flags {
+        given.clone().for_each(|flag| console::say(format_args!("VM option '{flag}'")));
+    }
+    if options.print_given_flags {
+        let name = |flag: &'static str| flag.trim_start_matches(['+', '-']).split('=').next().unwrap_or(flag);
+        let mut by_name: BTreeMap<&str, String> = given.map(|flag| (name(flag), flag.to_owned())).collect();
+        for Flag { name, value, is_given, .. } in in_force() {
+            if is_given || CHOSEN.contains(&name) {
+                let flag = match value.parse() {
+                    Ok(on) => format!("{}{name}", if on { '+' } else { '-' }),
+                    Err(_) => format!("{name}={value}"),
+                };
+                by_name.insert(name, flag);
+            }
+        }
+        console::say(by_name.values().map(|flag| format!("-XX:{flag} ")).collect::<String>());
+    }
 }
 
 /// Fills an array with the flags of the given names, or with all of them.

@@ -6,7 +6,6 @@ use crate::jdk::threads;
 use crate::object::{Body, Handle, Method, known};
 use crate::thread::{Status, Thread, string_text};
 use std::fmt::Write as _;
-use std::io::Write as _;
 
 /// `java.lang.Thread.run(Thread.java:840)`
 pub fn frame_text(method: &Method, bci: u32) -> String {
@@ -57,5 +56,5 @@ pub fn print(t: &'static Thread) {
         let (name, owner) = (name_of(waiter.thread), name_of(waiter.owner));
         _ = writeln!(text, "  \"{name}\" waits for {}, which \"{owner}\" holds", describe(waiter.blocker));
     }
-    t.blocking(|| _ = std::io::stdout().write_all(text.as_bytes()));
+    t.blocking(|| crate::console::write(&text));
 }
