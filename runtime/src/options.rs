@@ -266,8 +266,6 @@ pub enum Mode {
 #[derive(Clone, Debug, Default)]
 pub struct JitOptions {
     pub deoptimize_a_lot: bool,
-    /// `-XX:-OmitStackTraceInFastThrow`.
-    pub keeps_traces: bool,
     /// `-Xbatch`: a thread waits for the compilation that it asked for.
     pub batch: bool,
     /// `-XX:CompileThreshold`.

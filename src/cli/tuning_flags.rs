@@ -91,7 +91,6 @@ const FLAGS: &[(&str, Action)] = &[
     ("PrintCompilation", Boolean(|s, on| s.options.jit.print_compilation = on)),
     ("PerfMap", Boolean(|s, on| s.options.jit.perf_map = on)),
     ("DumpPerfMapAtExit", Boolean(|s, on| s.options.jit.perf_map = on)),
-    ("OmitStackTraceInFastThrow", Boolean(|s, on| s.options.jit.keeps_traces = !on)),
     ("DeoptimizeALot", Boolean(|s, on| s.options.jit.deoptimize_a_lot = on)),
     // The tools that explain a run
     ("SourcePath", Value(explain_flags::source_path)),

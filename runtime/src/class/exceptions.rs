@@ -8,15 +8,23 @@ use crate::hooks;
 use crate::object::known::{self, KnownClass};
 use crate::object::{Body, Class, Handle, JResult, Method, Root, Signature, Thrown, Unit};
 use crate::thread::Thread;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 const HEAP_SPACE: &str = "Java heap space";
 /// So many errors can have a stack trace when the heap is full, of so many frames. Later ones share one without.
 const SPARE_ERRORS: usize = 4;
 const SPARE_FRAMES: usize = 256;
+/// The state in which a `NullPointerException` works out its message from its trace, when someone asks.
+const HAS_ITS_FIRST_TRACE: i32 = 1;
+
+/// A failed cast's message takes longer to word than the rest of its exception to make. These are the latest, for
+/// classes that are never unloaded, by the classes' words.
+static CAST_MESSAGES: RwLock<BTreeMap<[u32; 2], Arc<str>>> = RwLock::new(BTreeMap::new());
+const MOST_CAST_MESSAGES: usize = 256;
 
 crate::saved! {
     static SHARED_ERROR: OnceLock<&'static Root> = OnceLock::new();
@@ -100,6 +108,11 @@ fn without_constructor(t: &'static Thread, class: &'static Class, message: Optio
     error.set_ref(known::THROWABLE_STACK_TRACE.offset(), no_trace);
     error.set_ref(known::THROWABLE_CAUSE.offset(), error);
     reset_suppressed(error);
+    if known::NULL_POINTER.is(class)
+        && let Some(state) = class.field_named("extendedMessageState")
+    {
+        error.set(state.offset as usize, HAS_ITS_FIRST_TRACE);
+    }
     Ok(error)
 }
 
@@ -116,6 +129,14 @@ fn throw_without_constructor(t: &'static Thread, class: &'static Class, message:
         }
         Thrown
     })
+}
+
+/// Throws the exception of a failed check. Some programs fail millions, so this does the constructor's work itself.
+pub fn throw_for_check(t: &'static Thread, thrown: &KnownClass, message: Option<&str>) -> Thrown {
+    match thrown.try_get().filter(|class| class.is_initialized()) {
+        Some(class) => throw_without_constructor(t, class, message),
+        None => throw(t, thrown.name, message),
+    }
 }
 
 /// Works however full the heap is, and runs no Java code.
@@ -157,8 +178,20 @@ pub(super) fn check_stack(t: &'static Thread) -> JResult<()> {
 
 #[cold]
 pub fn throw_class_cast(t: &'static Thread, from: &Class, to: &Class) -> Thrown {
-    let message = format!("class {from} cannot be cast to class {to} ({})", describe::places(from, to));
-    throw(t, "java/lang/ClassCastException", Some(&message))
+    let key = [from.word(), to.word()];
+    let known = CAST_MESSAGES.read().get(&key).cloned();
+    let message = known.unwrap_or_else(|| {
+        let message = format!("class {from} cannot be cast to class {to} ({})", describe::places(from, to));
+        let (message, mut kept) = (Arc::<str>::from(message), CAST_MESSAGES.write());
+        if kept.len() == MOST_CAST_MESSAGES {
+            kept.clear();
+        }
+        if from.unit.is_permanent && to.unit.is_permanent {
+            kept.insert(key, message.clone());
+        }
+        message
+    });
+    throw_for_check(t, &known::CLASS_CAST, Some(&message))
 }
 
 #[cold]

@@ -4,6 +4,9 @@ use crate::class::{self, exceptions};
 use crate::code::Trouble;
 use crate::object::{Class, Frame, Thrown, known};
 use crate::thread::Thread;
+use std::fmt::Write;
+
+const LONGEST_BOUNDS_MESSAGE: usize = "Index -2147483648 out of bounds for length 2147483647".len();
 
 /// A check that an instruction has failed.
 #[derive(Clone, Copy)]
@@ -21,14 +24,15 @@ impl Fault {
     #[inline(never)]
     pub fn throw(self, t: &'static Thread) -> Thrown {
         t.scope(|| match self {
-            Fault::Null => t.throw_bare(known::NULL_POINTER.name),
-            Fault::Bounds { index, length } => t.throw(
-                known::INDEX_OUT_OF_BOUNDS.name,
-                format_args!("Index {index} out of bounds for length {length}"),
-            ),
-            Fault::ZeroDivisor => t.throw(known::ARITHMETIC.name, "/ by zero"),
+            Fault::Null => exceptions::throw_for_check(t, &known::NULL_POINTER, None),
+            Fault::Bounds { index, length } => {
+                let mut message = String::with_capacity(LONGEST_BOUNDS_MESSAGE);
+                let _ = write!(message, "Index {index} out of bounds for length {length}");
+                exceptions::throw_for_check(t, &known::INDEX_OUT_OF_BOUNDS, Some(&message))
+            }
+            Fault::ZeroDivisor => exceptions::throw_for_check(t, &known::ARITHMETIC, Some("/ by zero")),
             Fault::Cast { from, to } => exceptions::throw_class_cast(t, from, to),
-            Fault::ArrayStore(class) => t.throw(known::ARRAY_STORE.name, class),
+            Fault::ArrayStore(class) => exceptions::throw_for_check(t, &known::ARRAY_STORE, Some(&class.to_string())),
             Fault::NotOwner => t.throw("java/lang/IllegalMonitorStateException", "current thread is not owner"),
         })
     }

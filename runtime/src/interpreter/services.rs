@@ -8,9 +8,7 @@ use super::exceptions::Fault;
 use super::{deoptimize, objects};
 use crate::arch::FramePointer;
 use crate::class::exceptions;
-use crate::object::known::{self, KnownClass};
-use crate::object::{Class, Handle, JResult, Obj, bump, compiled};
-use crate::options;
+use crate::object::{Class, Handle, JResult, Obj, compiled};
 use crate::thread::stack::Run;
 use crate::thread::{self, Thread};
 use std::sync::atomic::Ordering::Relaxed;
@@ -117,31 +115,20 @@ pub extern "C" fn leave(t: &'static Thread, exit: u64, result: u64, stub: FrameP
     deoptimize::leave(t, caller(stub), stub.caller(), exit as u32, result).unwrap_or(0)
 }
 
-/// After this many, a method's failed checks throw exceptions with no message or stack trace, as on HotSpot.
-const DETAILED_FAULTS: u32 = 20_000;
-
-fn fail(t: &'static Thread, stub: FramePointer, fault: Fault, thrown: &KnownClass) -> u64 {
-    let is_routine = bump(&caller(stub).faults) > DETAILED_FAULTS && !options::get().jit.keeps_traces;
-    at_safepoint(t, stub, || match thrown.try_get().filter(|class| is_routine && class.is_initialized()) {
-        Some(class) => _ = t.new_instance(class).map(|bare| t.set_pending(bare.obj())),
-        None => _ = fault.throw(t),
-    });
-    0
-}
-
 macro_rules! faults {
-    ($($name:ident $thrown:ident |$a:pat_param, $b:pat_param| $fault:expr;)*) => {$(
+    ($($name:ident |$a:pat_param, $b:pat_param| $fault:expr;)*) => {$(
         /// Throws the exception of a check that has failed.
         pub extern "C" fn $name(t: &'static Thread, $a: u64, $b: u64, stub: FramePointer) -> u64 {
-            fail(t, stub, $fault, &known::$thrown)
+            at_safepoint(t, stub, || $fault.throw(t));
+            0
         }
     )*};
 }
 
 faults! {
-    throw_null NULL_POINTER |_, _| Fault::Null;
-    throw_bounds INDEX_OUT_OF_BOUNDS |index, length| Fault::Bounds { index: index as i32, length: length as i32 };
-    throw_zero_divisor ARITHMETIC |_, _| Fault::ZeroDivisor;
-    throw_cast CLASS_CAST |from, to| Fault::Cast { from: class(from), to: class(to) };
-    throw_array_store ARRAY_STORE |stored, _| Fault::ArrayStore(class(stored));
+    throw_null |_, _| Fault::Null;
+    throw_bounds |index, length| Fault::Bounds { index: index as i32, length: length as i32 };
+    throw_zero_divisor |_, _| Fault::ZeroDivisor;
+    throw_cast |from, to| Fault::Cast { from: class(from), to: class(to) };
+    throw_array_store |stored, _| Fault::ArrayStore(class(stored));
 }

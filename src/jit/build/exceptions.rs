@@ -5,9 +5,9 @@
 use super::{Builder, Dead, Step};
 use crate::jit::events::{Check, Decision};
 use crate::jit::ir::{Emit, End, Facts, Op, Service, Type, Value};
-use bromo_runtime::code::{Operation, Trouble};
+use bromo_runtime::code::{Operation, Pc, Trouble};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Class, known};
+use bromo_runtime::object::{Class, Code, known};
 
 const FAILURE_PROBABILITY: f32 = 0.002;
 /// Nothing counts which handler takes an exception, so the earlier ones are favoured.
@@ -77,7 +77,7 @@ impl Builder {
                 let Some(caught) = code.method.class.pool.class(handler.class) else { return false };
                 if thrown.is_subtype_of(caught) {
                     return frame.plan.blocks[frame.planned].successor(handler.target).is_some()
-                        && !code.live_before(handler.target).contains(code.first_stack_register);
+                        && !reads_exception(code, handler.target);
                 }
             }
         }
@@ -154,5 +154,16 @@ impl Builder {
         self.make_pending(exception);
         let (state, site) = (self.state_during(), self.site());
         Err(self.end_block(End::Exit { reason: Reason::Handler, state, site }))
+    }
+}
+
+/// javac starts every handler by storing its exception in a local, which is not yet a use.
+fn reads_exception(code: &Code, handler: Pc) -> bool {
+    let caught = code.first_stack_register;
+    match (code.operation(handler), code.result_register(handler)) {
+        (Operation::Move(source), Some(local)) if source == caught => {
+            [caught, local].into_iter().any(|register| code.live_before(handler + 1).contains(register))
+        }
+        _ => code.live_before(handler).contains(caught),
     }
 }

@@ -1,25 +1,55 @@
-// However often a check fails in compiled code, its exception keeps its message and trace if the flag asks for that.
+// However often a check fails in compiled code, its exception has its message and its stack trace.
 // flags: -XX:-OmitStackTraceInFastThrow
-// expect-jit: compile FrequentFaults.quotient
+// expect-jit: compile FrequentFaults.ignoring
+import java.util.*;
+
 public class FrequentFaults {
     static int quotient(int[] table, int index) {
         return 1000 / table[index];
+    }
+
+    static int others(Object value, Object[] strings) {
+        int hash = value.hashCode() + ((Comparable<?>) value).hashCode();
+        strings[0] = value;
+        return hash;
     }
 
     static synchronized int nested(int depth) {
         return depth == 0 ? 0 : nested(depth - 1) + (Thread.holdsLock(FrequentFaults.class) ? 1 : 0);
     }
 
+    static RuntimeException last;
+
+    /** The first handler needs no exception, and the second does. */
+    static int ignoring(int[] table, int index) {
+        try {
+            return quotient(table, index);
+        } catch (ArithmeticException e) {
+            return -1;
+        } catch (ArrayIndexOutOfBoundsException e) {
+            last = e;
+            return -2;
+        }
+    }
+
+    static String describe(RuntimeException e) {
+        return e + " " + Arrays.toString(e.getStackTrace()) + " " + e.getCause() + " " + e.getSuppressed().length;
+    }
+
     public static void main(String[] args) {
         int[] table = {0, 5};
-        long sum = 0, described = 0;
-        for (int i = 0; i < 90_000; i++) {
+        Object[] values = {null, table, 7, "text"}, strings = new String[1];
+        Map<String, Integer> seen = new TreeMap<>();
+        long sum = 0;
+        for (int i = 0; i < 30_000; i++) {
             try {
-                sum += quotient(table, i % 3) + nested(i % 20);
+                sum += ignoring(table, i % 3) + nested(i % 20) + others(values[i % 4], strings);
             } catch (RuntimeException e) {
-                described += e.getMessage().length() + (i % 1000 < 3 ? e.getStackTrace().length : 0);
+                e.addSuppressed(e.initCause(null) == last ? null : new Error());
+                if (i % 101 == 0) seen.merge(describe(e) + "\n" + (last == null ? "" : describe(last)), 1, Integer::sum);
             }
         }
-        System.out.println(sum + " " + described + " " + Thread.holdsLock(FrequentFaults.class));
+        seen.forEach((text, count) -> System.out.println(count + " " + text));
+        System.out.println(sum + " " + Thread.holdsLock(FrequentFaults.class));
     }
 }
