@@ -1,6 +1,7 @@
 //! The calls that go upward through the layers. No other file imports a module above its own.
 
 use crate::object::Code;
+use crate::object::compiled::{CompiledCode, Invalidation, Reason};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
@@ -13,11 +14,17 @@ pub use crate::jdk::reflect::{field_object, field_of, method_object, method_of};
 pub use crate::jdk::threads::{attach_current_thread, detach_current_thread};
 pub use crate::jni::call_native;
 
-/// What the runtime asks of a just-in-time compiler. Under `-Xint` there is none.
+/// What the runtime tells a just-in-time compiler, which alone decides what to do about it. Under `-Xint` there is none.
 pub trait Compiler: Sync {
     /// Says that the interpreter has run another batch of calls to a method, or of iterations of
     /// its loop at `loop_header`. May be a safepoint.
     fn notice(&'static self, t: &'static crate::thread::Thread, code: &'static Code, loop_header: Option<u32>);
+    /// A guess has failed, and a frame of `code` is on its way to the interpreter. No safepoint.
+    fn exited(&self, code: &CompiledCode, reason: Reason);
+    /// What `code` assumes has stopped being true, so it has been retired. The world is stopped.
+    fn invalidated(&self, code: &CompiledCode, cause: Invalidation);
+    /// `code` has had the runtime run another `count` of its errands. May be a safepoint.
+    fn ran_errands(&self, t: &'static crate::thread::Thread, code: &CompiledCode, count: u32);
 }
 
 /// The time that the compiler has spent, which it adds to after each method.

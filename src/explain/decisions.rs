@@ -230,6 +230,7 @@ fn note(decision: &Decision) -> Note {
         CheckKept { .. } => (Topic::Check, false),
         LoopVectorised { .. } | LoopUnrolled { .. } => (Topic::Loop, true),
         LoopNotVectorised { .. } | LoopNotUnrolled { .. } => (Topic::Loop, false),
+        VariablesInMemory => (Topic::Compilation, false),
     };
     Note { topic, optimised, text: decision.to_string(), count: 1 }
 }

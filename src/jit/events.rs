@@ -92,6 +92,7 @@ pub enum Decision {
     LoopNotUnrolled {
         reason: &'static str,
     },
+    VariablesInMemory,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -182,6 +183,7 @@ impl fmt::Display for Decision {
             LoopNotVectorised { reason } => write!(out, "loop not vectorised: {reason}"),
             LoopUnrolled { times } => write!(out, "loop unrolled {times} times"),
             LoopNotUnrolled { reason } => write!(out, "loop not unrolled: {reason}"),
+            VariablesInMemory => write!(out, "variables kept in memory: too many are alive at once"),
         }
     }
 }

@@ -11,6 +11,8 @@ import library.*;
 public class Strain {
     static final List<Object> KEPT = new ArrayList<>();
     static int depth;
+    public static int key;
+    public static Object sink;
 
     static void recurse() {
         depth++;
@@ -95,8 +97,11 @@ public class Strain {
 
     public static int one() { return 1; }
 
-    static Asm subject(String name, String code) {
-        return new Asm(PUBLIC, name, "java/lang/Object", "java/util/function/IntSupplier").constructor().method(PUBLIC, "getAsInt", "()I", code);
+    static Asm subject(String name, String code) { return subject(name, code, 61); }
+
+    /** Version 49 needs no stack maps. */
+    static Asm subject(String name, String code, int version) {
+        return new Asm(PUBLIC, name, "java/lang/Object", "java/util/function/IntSupplier").version(version).constructor().method(PUBLIC, "getAsInt", "()I", code);
     }
 
     /** Loads the class afresh and calls it often enough to be compiled. */
@@ -120,16 +125,73 @@ public class Strain {
     static void code() throws Exception {
         for (int i = 0; i < 30; i++) KEPT.add(heat(subject("Early", "iconst_0," + STEP.repeat(100) + "ireturn"), 100));
         KEPT.clear();
-        System.gc();
-        heat(subject("Late", "iconst_0," + STEP.repeat(100) + "ireturn"), 100);
+        Asm late = subject("Late", "iconst_0," + STEP.repeat(100) + "ireturn");
+        for (int i = 0; i < 100; i++) heat(late, 100);
+    }
+
+    static String local(String operation, int index) { return "wide " + operation + " " + index + ","; }
+
+    /** So many new objects are alive at once, and each is then used behind a branch. */
+    static void values(int count) throws Exception {
+        StringBuilder code = new StringBuilder("limits 4 " + (count + 1) + ",");
+        for (int i = 1; i <= count; i++) code.append("iconst_1, newarray 10, dup, putstatic Strain.sink:Ljava/lang/Object;," + local("astore", i));
+        code.append("iconst_0,");
+        for (int i = 1; i <= count; i++) code.append(local("aload", i) + "iconst_0, iaload, ifne L" + i + ", iconst_1, iadd, L" + i + ":,");
+        heat(subject("Subject", code + "ireturn", 49), count);
+        resident();
+    }
+
+    /** A chain of so many new objects escapes nowhere, and lives across as many calls. */
+    static void chain(int count) throws Exception {
+        String link = "iconst_1, anewarray java/lang/Object, dup, iconst_0, aload_1, aastore, astore_1," + STEP;
+        heat(subject("Subject", "aconst_null, astore_1, iconst_0," + link.repeat(count) + "ireturn"), count);
+        resident();
+    }
+
+    static void resident() throws Exception {
+        Files.readAllLines(Path.of("/proc/self/status")).stream().filter(line -> line.startsWith("VmHWM")).forEach(System.out::println);
+    }
+
+    /** Each of so many cases has a call of its own, and comes into use when those before it are hot. */
+    static void cases(int count) throws Exception {
+        StringBuilder targets = new StringBuilder(), bodies = new StringBuilder();
+        for (int i = 0; i < count; i++) {
+            targets.append(" L" + i);
+            bodies.append("L" + i + ":, invokestatic Strain.one:()I, ireturn,");
+        }
+        IntSupplier made = heat(subject("Subject", "getstatic Strain.key:I, tableswitch L0 0" + targets + "," + bodies + "iconst_0, ireturn", 49), 1);
+        for (key = 0; key < count; key++) {
+            if (key == count / 2) System.out.println("halfway");
+            for (int call = 0; call < 10_000; call++) made.getAsInt();
+        }
+    }
+
+    static int element(int[] table, int index) { return table[index]; }
+
+    static void faults(int count) {
+        int[] table = new int[1];
+        int whole = 0;
+        for (int i = 1; i <= count; i++) {
+            try {
+                element(table, i);
+            } catch (ArrayIndexOutOfBoundsException e) {
+                StackTraceElement[] trace = e.getStackTrace();
+                boolean hasTrace = trace.length == 3 && trace[0].getMethodName().equals("element");
+                whole += hasTrace && ("Index " + i + " out of bounds for length 1").equals(e.getMessage()) ? 1 : 0;
+            }
+        }
+        System.out.println("whole " + whole);
     }
 
     public static void main(String[] args) throws Exception {
         int number = args.length > 1 ? Integer.parseInt(args[1]) : 0;
         switch (args[0]) {
             case "array" -> array(number);
+            case "cases" -> cases(number);
+            case "chain" -> chain(number);
             case "classes" -> classes();
             case "code" -> code();
+            case "faults" -> faults(number);
             case "frame" -> frame(number);
             case "hashes" -> hashes();
             case "heap" -> heap();
@@ -137,6 +199,7 @@ public class Strain {
             case "mappings" -> mappings(number);
             case "stack" -> stack();
             case "threads" -> threads(number);
+            case "values" -> values(number);
             default -> throw new IllegalArgumentException(args[0]);
         }
         System.out.println("done");

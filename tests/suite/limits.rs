@@ -19,6 +19,9 @@ const TESTS: &[(&str, Test)] = &[
     ("native_memory", native_memory),
     ("code_cache", code_cache),
     ("compiled_methods", compiled_methods),
+    ("compiler_budget", compiler_budget),
+    ("recompilation", recompilation),
+    ("frequent_exceptions", frequent_exceptions),
     ("argument_files", argument_files),
     ("logs", logs),
 ];
@@ -112,18 +115,42 @@ fn native_memory() -> Result {
 fn code_cache() -> Result {
     let outcome = strain(&format!("-XX:ReservedCodeCacheSize=64k {SUBJECTS_ONLY}"), "code")?;
     warns_once(&outcome, "Early.getAsInt stays interpreted: the code cache is full")?;
-    says(&outcome, "compile Late.getAsInt..bytes")?;
+    // Many times the cache's size, and nothing but the cache asks for a collection.
+    let compiled =
+        outcome.stdout.lines().filter(|line| line.contains("compile Late.getAsInt") && line.contains("bytes"));
+    outcome.require(compiled.count() >= 60, "dead code stayed in the cache")?;
     outcome
         .require(outcome.stdout.matches("compile Early.getAsInt").count() <= 30, "a method was compiled in vain twice")
 }
 
 fn compiled_methods() -> Result {
-    says(&strain(SUBJECTS_ONLY, "frame 3900")?, "compile Subject.getAsInt..bytes")?;
-    warns_once(
-        &strain(SUBJECTS_ONLY, "frame 4200")?,
-        "Subject.getAsInt stays interpreted: its frame would be too large",
-    )?;
+    says(&strain(SUBJECTS_ONLY, "frame 4200")?, "compile Subject.getAsInt..bytes")?;
     says(&strain("-Xbatch -XX:+PrintCompilation", "longest")?, "Subject::getAsInt (65535 bytes)")
+}
+
+fn compiler_budget() -> Result {
+    let within = strain(SUBJECTS_ONLY, "values 100")?;
+    says(&within, "compile Subject.getAsInt..bytes")?;
+    within.require(!within.stdout.contains("failed"), "a modest method was over budget")?;
+    for load in ["values 1500", "chain 2000"] {
+        let outcome = strain(&format!("-Xmx32m {SUBJECTS_ONLY}"), load)?.succeeded()?;
+        says(&outcome, "compile Subject.getAsInt..bytes")?;
+        outcome.require(figure(&outcome, "VmHWM:")? < 150 << 10, &outcome.stdout)?;
+    }
+    Ok(())
+}
+
+fn recompilation() -> Result {
+    let outcome = strain(SUBJECTS_ONLY, "cases 60")?.succeeded()?;
+    let (early, late) = outcome.stdout.split_once("halfway").ok_or("the program did not get halfway")?;
+    outcome.require(early.contains("had never run, in Subject"), "no case was left out at first")?;
+    outcome.require(!late.contains("had never run, in Subject"), "the method still exits at new cases")?;
+    outcome.require(late.contains("compile Subject.getAsInt"), "the new cases were never compiled")
+}
+
+fn frequent_exceptions() -> Result {
+    let outcome = strain("-Xbatch -XX:+OmitStackTraceInFastThrow -XX:+PrintCompilation", "faults 1000000")?;
+    ["Strain::element", "whole 1000000"].into_iter().try_for_each(|line| says(&outcome, line))
 }
 
 fn argument_files() -> Result {

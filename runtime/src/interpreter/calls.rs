@@ -4,10 +4,10 @@ use super::entry;
 use super::exceptions::Fault;
 use crate::arch::{self, ArgumentRegisters};
 use crate::class::{self, exceptions};
-use crate::code::Op;
+use crate::code::{Op, Pc};
 use crate::hooks;
 use crate::log;
-use crate::object::{Body, CallSite, Class, Frame, JResult, Kind, Method, Obj, Thrown, Value, bump, known};
+use crate::object::{Body, CallSite, Class, Code, Frame, JResult, Kind, Method, Obj, Thrown, Value, bump, known};
 use crate::thread::Thread;
 use crate::thread::stack::Run;
 use smallvec::SmallVec;
@@ -22,10 +22,11 @@ fn reference(bits: u64) -> Obj {
     unsafe { Obj::at(bits as usize) }
 }
 
-/// Selects the target of the call at the frame's pc for a class that its inline cache does not have.
-fn select_and_cache(
+/// Selects the target of the call at `pc` for a class that its inline cache does not have.
+pub(super) fn select_and_cache(
     t: &'static Thread,
-    frame: Frame,
+    code: &Code,
+    pc: Pc,
     site: &CallSite,
     class: &'static Class,
 ) -> JResult<&'static Method> {
@@ -33,13 +34,7 @@ fn select_and_cache(
     let row = site.remember(class, target);
     if row.is_some() || bump(&site.count) == 1 {
         let state = row.map_or("megamorphic", |row| ["monomorphic", "bimorphic", "polymorphic"][row.min(2)]);
-        log!(
-            JIT,
-            Info,
-            "cache {} call to {} is {state}, having met {class}",
-            frame.code().method.place(frame.pc()),
-            site.method
-        );
+        log!(JIT, Info, "cache {} call to {} is {state}, having met {class}", code.method.place(pc), site.method);
     }
     Ok(target)
 }
@@ -57,11 +52,11 @@ fn select(t: &'static Thread, site: &CallSite, class: &'static Class) -> JResult
 
 /// Readies a static call whose class was still being initialised when the call was linked.
 #[cold]
-fn initialize_callee(t: &'static Thread, frame: Frame, site: &CallSite) -> JResult<()> {
+pub(super) fn initialize_callee(t: &'static Thread, code: &Code, pc: Pc, site: &CallSite) -> JResult<()> {
     class::initialize(t, site.method.class)?;
     if site.method.class.is_initialized() {
-        frame.instruction().link(Op::CallStatic, frame.instruction().data());
-        frame.code().fuse_around(frame.pc());
+        code.instruction(pc).link(Op::CallStatic, code.instruction(pc).data());
+        code.fuse_around(pc);
     }
     Ok(())
 }
@@ -117,11 +112,11 @@ pub(super) fn general(t: &'static Thread, frame: Frame, profiles: bool) -> JResu
                 profiles.then(|| row.count());
                 row.target()
             }
-            None => select_and_cache(t, frame, site, class)?,
+            None => select_and_cache(t, frame.code(), frame.pc(), site, class)?,
         }
     } else {
         if op == Op::CallGeneral {
-            t.scope(|| initialize_callee(t, frame, site))?;
+            t.scope(|| initialize_callee(t, frame.code(), frame.pc(), site))?;
         }
         profiles.then(|| bump(&site.count));
         site.method

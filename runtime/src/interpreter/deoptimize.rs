@@ -11,8 +11,7 @@ use crate::arch::FramePointer;
 use crate::class::exceptions;
 use crate::code::Register;
 use crate::object::compiled::{CompiledCode, Exit, Location, Reason, SMALLEST_SHARED_BOX, Scope};
-use crate::object::{Code, Frame, Handle, JResult, Kind, Thrown, Value};
-use crate::options;
+use crate::object::{Code, Frame, Handle, JResult, Kind, Obj, Thrown, Value, layout};
 use crate::thread::Thread;
 use crate::thread::stack::Run;
 use crate::{heap, log};
@@ -21,9 +20,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Set in an exit's number when `-XX:+DeoptimizeALot` forces the exit.
 pub const FORCED: u32 = 1 << 31;
-
-/// After this many, a method keeps its code however often that exits.
-const MOST_SETBACKS: u32 = 40;
 
 /// Leaves `code`'s `frame` by the exit with that number. `result` is that of the call that has just
 /// returned, if there was one. Gives the result of the frame's own method.
@@ -62,7 +58,7 @@ pub(super) fn leave(
     result
 }
 
-/// Records what went wrong, and gives the code up if it keeps happening.
+/// Notes at the instruction what went wrong, and tells the compiler.
 fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_forced: bool) {
     let scope = &code.tables.scopes[exit.cause as usize];
     let place = scope.method.place(scope.pc);
@@ -86,25 +82,11 @@ fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_force
     if let Some(inner) = scope.method.code.get() {
         inner.note(scope.pc).record(reason.trouble());
     }
-    if code.failures.load(Relaxed) == 0 {
+    if !code.has_exited.swap(true, Relaxed) {
         crate::recent::remember(format!("{place} {}, in {}", reason.words(), code.method));
     }
-    // A rare path costs less to interpret now and then than to compile for, and the more often a
-    // method has been compiled, the more patient we are.
-    let setbacks = code.method.code.get().map_or(0, |own| own.tier.lock().setbacks);
-    let patience = match setbacks {
-        MOST_SETBACKS.. => u32::MAX,
-        ..3 if options::get().jit.batch => 0,
-        _ => 2 << setbacks.min(12),
-    };
-    if code.failures.fetch_add(1, Relaxed) >= patience && code.retire() {
-        log!(
-            JIT,
-            Info,
-            "invalidate {} its guesses keep failing: {}",
-            code.method.place(code.loop_entry.unwrap_or(0)),
-            reason.words()
-        );
+    if let Some(compiler) = crate::hooks::COMPILER.get() {
+        compiler.exited(code, reason);
     }
 }
 
@@ -137,7 +119,10 @@ fn rebuild(
         frame = unsafe { Frame::push(start, frame, code) };
         frame.set_pc(pc);
         (0..code.register_count).for_each(|register| frame.set(register as Register, 0));
-        registers.into_iter().for_each(|(register, item)| frame.set(register, item.bits(&objects)));
+        let in_arrays = registers.iter().filter(|(register, _)| usize::from(*register) >= code.register_count);
+        in_arrays.for_each(|&(_, array)| unpack(frame, array.handle(&objects).obj()));
+        let named = registers.iter().filter(|(register, _)| usize::from(*register) < code.register_count);
+        named.for_each(|&(register, item)| frame.set(register, item.bits(&objects)));
         start = frame.end();
     }
     if !exception.is_null() {
@@ -153,6 +138,16 @@ fn rebuild(
     Ok((frame, Start::Resume))
 }
 
+/// Takes from one of the [`REGISTER_ARRAYS`](crate::object::compiled::REGISTER_ARRAYS) the registers of its kind.
+fn unpack(frame: Frame, array: Obj) {
+    let (references, kind) = (frame.code().references_before(frame.pc()), array.class().element);
+    for register in 0..array.length().min(frame.code().register_count) as Register {
+        if references.contains(register) == (kind == Kind::Reference) {
+            frame.set(register, array.get_bits(layout::ELEMENTS + (usize::from(register) << kind.shift()), kind));
+        }
+    }
+}
+
 /// A value from the compiled frame, safe from the collector.
 #[derive(Clone, Copy)]
 enum Item {
@@ -162,6 +157,13 @@ enum Item {
 }
 
 impl Item {
+    fn handle(self, objects: &[Handle]) -> Handle {
+        match self {
+            Item::Value(value) => value.handle(),
+            Item::Removed(index) => objects[index],
+        }
+    }
+
     fn bits(self, objects: &[Handle]) -> u64 {
         match self {
             Item::Value(value) => value.bits(),

@@ -109,7 +109,7 @@ fn run_slowly(t: &'static Thread, frame: Frame) -> JResult<()> {
     if !it.is_linked() {
         // Thrown any later, the error would be some class's failure to load or to initialise.
         t.check_lost_pages()?;
-        link::link(t, frame)?;
+        link::link(t, frame.code(), frame.pc())?;
     } else if it.op() == Op::Throw {
         let exception = frame.obj(it.b);
         return Err(if exception.is_null() { Fault::Null.throw(t) } else { t.set_pending(exception) });
@@ -138,7 +138,7 @@ fn tier_up(t: &'static Thread, frame: Frame, loop_header: Option<Pc>) -> Option<
             calls::compiled(t, method, (0..).map(|register| frame.get(register)))
         });
     };
-    let entry = code.tier.lock().loop_entries.iter().find(|entry| entry.0 == header)?.1.range.start;
+    let entry = code.loop_entry(header)?.range.start;
     let caller = frame.caller();
     t.stack.top.set(caller);
     let result = calls::enter(t, method, entry, [(Kind::Long, frame.registers() as u64)].into_iter());

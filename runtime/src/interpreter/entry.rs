@@ -1,12 +1,12 @@
 //! Calling a Java method from Rust or from compiled code.
 
 use super::calls::{self, is_float};
-use super::dispatch;
+use super::{dispatch, errands};
 use crate::arch::{self, ArgumentRegisters, FramePointer};
 use crate::class::{self, exceptions};
 use crate::code::{self, Source};
 use crate::heap::metaspace;
-use crate::object::{Body, Class, Code, Frame, Handle, JResult, Kind, Method, Value};
+use crate::object::{Body, Class, Code, Errand, Frame, Handle, JResult, Kind, Method, Value};
 use crate::thread::Thread;
 use crate::thread::stack::Run;
 use smallvec::SmallVec;
@@ -113,6 +113,8 @@ pub(super) fn invoke(t: &'static Thread, method: &'static Method, arguments: &[u
             unsafe { frame.registers().cast_mut().copy_from(arguments.as_ptr(), arguments.len()) };
             dispatch::run(t, frame, floor, dispatch::Start::Call)
         }
+        // SAFETY: that is its body.
+        Body::Errand => errands::run(t, unsafe { Errand::of(method) }, &method.parameters, arguments),
         _ => Err(calls::failed(t, method, arguments)),
     }
 }

@@ -3,15 +3,15 @@
 use super::calls::is_float;
 use crate::class;
 use crate::classfile::opcode;
-use crate::code::{Instruction, Op};
-use crate::object::{CallSite, Class, Field, Frame, JResult, Kind, Root, Value};
+use crate::code::{Instruction, Op, Pc};
+use crate::object::{CallSite, Class, Code, Field, JResult, Kind, Root, Value};
 use crate::thread::Thread;
 
-/// Links the instruction at the frame's pc, so that the interpreter can run it again in its new form.
+/// Links the instruction at `pc`, so that the interpreter can run it again in its new form.
 #[cold]
 #[inline(never)]
-pub(super) fn link(t: &'static Thread, frame: Frame) -> JResult<()> {
-    let (instruction, method) = (frame.instruction(), frame.code().method);
+pub(super) fn link(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<()> {
+    let (instruction, method) = (code.instruction(pc), code.method);
     let (from, entry) = (method.class, instruction.c);
     t.scope(|| {
         match instruction.op() {
@@ -24,7 +24,7 @@ pub(super) fn link(t: &'static Thread, frame: Frame) -> JResult<()> {
                     class::resolve_field(t, method, entry, if writes { opcode::PUTSTATIC } else { opcode::GETSTATIC })?;
                 field(instruction, resolved, writes);
             }
-            Op::Invoke => call(t, frame)?,
+            Op::Invoke => call(t, code, pc)?,
             Op::New => {
                 let class = class::resolve_class(t, from, entry)?;
                 if class.is_abstract() || class.is_interface() {
@@ -45,9 +45,9 @@ pub(super) fn link(t: &'static Thread, frame: Frame) -> JResult<()> {
             // Another thread has linked it.
             _ => {}
         }
-        frame.code().fuse_around(frame.pc());
-        if frame.pc() == 0 && !method.is_static() {
-            method.getter.recognize(frame.code());
+        code.fuse_around(pc);
+        if pc == 0 && !method.is_static() {
+            method.getter.recognize(code);
         }
         Ok(())
     })
@@ -105,8 +105,8 @@ fn array(instruction: &Instruction, class: &Class) {
     instruction.link(Op::NewArray, halves(class.element.shift(), class.word()));
 }
 
-fn call(t: &'static Thread, frame: Frame) -> JResult<()> {
-    let (code, pc, instruction) = (frame.code(), frame.pc(), frame.instruction());
+fn call(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<()> {
+    let instruction = code.instruction(pc);
     let Some(bytecode) = code.unlinked_call(pc) else { return Ok(()) };
     let linkage = match bytecode {
         opcode::INVOKEDYNAMIC => class::resolve_call_site(t, code.method, instruction.c, code.note(pc).bci.into())?,

@@ -4,6 +4,7 @@ mod calls;
 mod deoptimize;
 mod dispatch;
 mod entry;
+mod errands;
 mod exceptions;
 mod handlers;
 mod link;

@@ -5,8 +5,8 @@ use super::machine::class_in;
 use super::{link, trace};
 use crate::arch;
 use crate::class;
-use crate::code::Op;
-use crate::object::{Class, Field, Frame, Handle, JResult, Obj, layout};
+use crate::code::{Instruction, Op, Pc};
+use crate::object::{Class, Code, Field, Frame, Handle, JResult, Obj, layout};
 use crate::thread::Thread;
 use smallvec::SmallVec;
 
@@ -19,14 +19,7 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
     let op = instruction.op();
     t.scope(|| {
         match op {
-            Op::NewInstance | Op::NewGeneral => {
-                let class = class_in(instruction.high());
-                if op == Op::NewGeneral {
-                    class::initialize(t, class)?;
-                    link::instance(instruction, class);
-                }
-                frame.set_obj(a, t.new_instance(class)?.obj());
-            }
+            Op::NewInstance | Op::NewGeneral => frame.set_obj(a, new_instance(t, instruction)?.obj()),
             Op::NewArray => frame.set_obj(a, t.allocate_array(class_in(instruction.high()), frame.int(b))?),
             Op::NewMultiArray => {
                 let class = class::resolve_class(t, from, instruction.c)?;
@@ -58,10 +51,7 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
                 let field = from.pool.field(instruction.c).expect("a linked instruction's entry is resolved");
                 let writes = matches!(op, Op::PutFieldGeneral | Op::PutStaticGeneral);
                 let holder = if field.is_static() {
-                    class::initialize(t, field.class)?;
-                    link::field(instruction, field, writes);
-                    code.fuse_around(frame.pc());
-                    field.class.mirror_root().get()
+                    statics(t, code, frame.pc(), field, writes)?
                 } else {
                     Some(frame.obj(b)).filter(|object| !object.is_null()).ok_or_else(|| Fault::Null.throw(t))?
                 };
@@ -71,6 +61,23 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
         }
         Ok(true)
     })
+}
+
+pub(super) fn new_instance(t: &'static Thread, instruction: &Instruction) -> JResult<Handle> {
+    let class = class_in(instruction.high());
+    if instruction.op() == Op::NewGeneral {
+        class::initialize(t, class)?;
+        link::instance(instruction, class);
+    }
+    t.new_instance(class)
+}
+
+/// The object that holds the static field which the instruction at `pc` reads or `writes`.
+pub(super) fn statics(t: &'static Thread, code: &Code, pc: Pc, field: &Field, writes: bool) -> JResult<Obj> {
+    class::initialize(t, field.class)?;
+    link::field(code.instruction(pc), field, writes);
+    code.fuse_around(pc);
+    Ok(field.class.mirror_root().get())
 }
 
 /// Runs one of the instructions that keep a method to its own monitors.
@@ -98,7 +105,7 @@ fn keep_locks_structured(t: &'static Thread, frame: Frame) -> JResult<()> {
 
 /// Runs a general field instruction if that needs no safepoint, and says whether it did.
 #[inline(never)]
-pub(super) fn try_field(frame: Frame, instruction: &crate::code::Instruction, writes: bool) -> bool {
+pub(super) fn try_field(frame: Frame, instruction: &Instruction, writes: bool) -> bool {
     let Some(field) = frame.code().method.class.pool.field(instruction.c) else { return false };
     let holder = match field.is_static() {
         true if !field.class.is_initialized() => return false,
@@ -118,11 +125,11 @@ pub(super) fn try_field(frame: Frame, instruction: &crate::code::Instruction, wr
     true
 }
 
-fn get(holder: Obj, field: &Field) -> u64 {
+pub(super) fn get(holder: Obj, field: &Field) -> u64 {
     arch::volatile_load(|| holder.get_bits(field.offset as usize, field.kind))
 }
 
-fn put(holder: Obj, field: &Field, bits: u64) {
+pub(super) fn put(holder: Obj, field: &Field, bits: u64) {
     let store = || holder.set_bits(field.offset as usize, field.kind, bits);
     if field.is_volatile() { arch::volatile_store(store) } else { store() }
 }

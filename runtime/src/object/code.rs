@@ -1,10 +1,13 @@
 //! A method's register code, with what running it has taught us: counts and inline caches.
 
 use super::compiled::CompiledCode;
-use super::{Class, Method, Root};
+use super::{Class, Errand, Kind, Method, Root};
 use crate::code::{Instruction, Op, Pc, Register, RegisterCode};
 use parking_lot::Mutex;
+use std::any::Any;
+use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
@@ -17,25 +20,17 @@ pub struct Code {
     pub iterations: AtomicU32,
     pub method: &'static Method,
     registers: RegisterCode,
-    pub tier: Mutex<Tier>,
+    /// Its lock also keeps two threads from linking one call.
+    for_machine_code: Mutex<ForMachineCode>,
+    /// What the compiler remembers of the method. The runtime only drops it.
+    pub history: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
-/// Where a method stands with the compiler.
 #[derive(Default)]
-pub struct Tier {
-    /// The entries that are waiting to be compiled: a loop's header, or `None` for the start.
-    pub requested: Vec<Option<Pc>>,
+struct ForMachineCode {
     /// Code that takes over a running interpreter frame at a loop's header.
-    pub loop_entries: Vec<(Pc, &'static CompiledCode)>,
-    /// How often its code has been given up because a guess failed.
-    pub setbacks: u32,
-    /// The counts when that last happened.
-    pub calls_before: u32,
-    pub iterations_before: u32,
-    /// The compiler has failed on it, or has been told to leave it.
-    pub stays_interpreted: bool,
-    /// The size of its newest machine code, as the compiler measures it.
-    pub compiled_size: u32,
+    loop_entries: Vec<&'static CompiledCode>,
+    errands: BTreeMap<Pc, Box<Errand>>,
 }
 
 impl Deref for Code {
@@ -48,7 +43,28 @@ impl Deref for Code {
 
 impl Code {
     pub fn new(method: &'static Method, registers: RegisterCode) -> Code {
-        Code { registers, method, calls: Default::default(), iterations: Default::default(), tier: Default::default() }
+        let (calls, iterations, for_machine_code, history) = Default::default();
+        Code { registers, method, calls, iterations, for_machine_code, history }
+    }
+
+    pub fn loop_entry(&self, header: Pc) -> Option<&'static CompiledCode> {
+        self.for_machine_code.lock().loop_entries.iter().copied().find(|entry| entry.loop_entry == Some(header))
+    }
+
+    pub fn add_loop_entry(&self, entry: &'static CompiledCode) {
+        self.for_machine_code.lock().loop_entries.push(entry);
+    }
+
+    pub(super) fn remove_loop_entry(&self, entry: &CompiledCode) {
+        self.for_machine_code.lock().loop_entries.retain(|&other| !std::ptr::eq(other, entry));
+    }
+
+    /// The method that runs just the instruction at `pc`, whose inputs are of these kinds.
+    pub fn errand(&'static self, pc: Pc, inputs: impl Iterator<Item = Kind>) -> &'static Method {
+        let errands = &mut self.for_machine_code.lock().errands;
+        let errand = errands.entry(pc).or_insert_with(|| Box::new(Errand::new(self, pc, inputs)));
+        // SAFETY: the box stays in the map for as long as this code lives, and starts with its method.
+        unsafe { &*(&raw const **errand).cast::<Method>() }
     }
 
     /// What it counts for in the metaspace: about its size once every call is linked.
@@ -93,7 +109,7 @@ impl Code {
 
     /// Links the call at `pc`, unless another thread has just done so.
     pub fn link_call(&self, pc: Pc, op: Op, site: CallSite) {
-        let _exclusive = self.tier.lock();
+        let _exclusive = self.for_machine_code.lock();
         if self.instruction(pc).op() == Op::Invoke {
             self.instruction(pc).link(op, Box::into_raw(Box::new(site)) as u64);
         }
@@ -101,7 +117,7 @@ impl Code {
 
     /// The bytecode of the call at `pc`, while it is not linked.
     pub fn unlinked_call(&self, pc: Pc) -> Option<u8> {
-        let _exclusive = self.tier.lock();
+        let _exclusive = self.for_machine_code.lock();
         (self.instruction(pc).op() == Op::Invoke).then(|| self.instruction(pc).low() as u8)
     }
 

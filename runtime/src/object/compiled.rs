@@ -9,6 +9,7 @@ use crate::arch::{self, FramePointer};
 use crate::code::{Pc, Register, Trouble};
 use memmap2::MmapMut;
 use parking_lot::Mutex;
+use std::any::Any;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -22,8 +23,8 @@ pub struct CompiledCode {
     /// The loop header at which it takes over an interpreter frame; `None` if it is called.
     pub loop_entry: Option<Pc>,
     pub range: Range<usize>,
-    /// Gives the memory back when dropped.
-    pub memory: Box<dyn Send + Sync>,
+    /// What the compiler keeps with the code. Dropping it gives the memory back.
+    pub installed: Box<dyn Any + Send + Sync>,
     /// The objects that it loads; it embeds no address that can move.
     pub constants: Box<[Root]>,
     /// Every class whose address, or whose method's, it embeds.
@@ -38,10 +39,8 @@ pub struct CompiledCode {
     pub retired: AtomicBool,
     /// An assumption has failed, so frames that are running it must leave it too.
     pub invalid: AtomicBool,
-    /// How often a failed guess has sent it to the interpreter.
-    pub failures: AtomicU32,
-    /// How many exceptions its failed checks have thrown.
-    pub faults: AtomicU32,
+    /// A failed guess has sent it to the interpreter.
+    pub has_exited: AtomicBool,
     /// Frames that the interpreter has taken over. No walk sees them, but they will run again to return.
     pub hidden_frames: AtomicU32,
 }
@@ -77,6 +76,10 @@ pub struct Scope {
     /// In [`Tables::registers`]; only the live ones.
     pub registers: Range<u32>,
 }
+
+/// A method with too many values keeps most of its registers in a `long[]` and an `Object[]`, each at its own number.
+/// A scope names those arrays as these two registers, which the method does not have.
+pub const REGISTER_ARRAYS: [Register; 2] = [Register::MAX - 1, Register::MAX];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Location {
@@ -177,7 +180,30 @@ impl Reason {
     }
 }
 
+/// Why code must not run any further.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Invalidation {
+    Hierarchy,
+    CallSite,
+    Collected,
+}
+
+impl Invalidation {
+    pub fn words(self) -> &'static str {
+        match self {
+            Invalidation::Hierarchy => "a new class extends a class or overrides a method that it took for final",
+            Invalidation::CallSite => "a call site has a new target",
+            Invalidation::Collected => "it names a class or an object that is gone",
+        }
+    }
+}
+
 impl CompiledCode {
+    /// Where it is entered, as the log names that.
+    pub fn place(&self) -> impl std::fmt::Display {
+        self.method.place(self.loop_entry.unwrap_or(0))
+    }
+
     pub fn safepoint(&self, return_address: usize) -> &Safepoint {
         let offset = (return_address - self.range.start) as u32;
         let found = self.tables.safepoints.binary_search_by_key(&offset, |safepoint| safepoint.return_offset);
@@ -207,10 +233,7 @@ impl CompiledCode {
         if was_in_use {
             let _ = self.method.entry.compare_exchange(self.range.start, arch::interpreter_entry(), Release, Relaxed);
             if let Some(code) = self.method.code.get() {
-                let mut tier = code.tier.lock();
-                tier.loop_entries.retain(|&(_, entry)| !std::ptr::eq(entry, self));
-                tier.setbacks += 1;
-                (tier.calls_before, tier.iterations_before) = (code.calls.load(Relaxed), code.iterations.load(Relaxed));
+                code.remove_loop_entry(self);
             }
         }
         was_in_use

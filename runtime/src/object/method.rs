@@ -54,6 +54,8 @@ pub enum Body {
     LinkToDirect,
     /// The same for `linkToVirtual` or `linkToInterface`, selecting by the first argument's class.
     LinkToSelected,
+    /// Runs one instruction for compiled code: see [`Errand`](super::Errand).
+    Errand,
 }
 
 bitflags::bitflags! {

@@ -5,8 +5,8 @@
 //! interpreter. Installing code is no safepoint, so it happens wholly before or wholly after.
 
 use super::{Thread, stop_the_world};
-use crate::log;
-use crate::object::compiled::{self, CompiledCode};
+use crate::hooks::COMPILER;
+use crate::object::compiled::{self, CompiledCode, Invalidation};
 use crate::object::{Assumption, Handle, known};
 use rustc_hash::FxHashSet;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -17,7 +17,7 @@ pub fn break_assumption(t: &Thread, assumption: &Assumption) {
     if !assumption.break_if_unused() {
         stop_the_world(t, |threads| {
             let relies = |code: &CompiledCode| code.assumptions.iter().any(|&other| std::ptr::eq(other, assumption));
-            invalidate(threads, relies, "a new class extends a class or overrides a method that it took for final");
+            invalidate(threads, relies, Invalidation::Hierarchy);
             assumption.set_broken();
         });
     }
@@ -39,14 +39,28 @@ pub fn retarget_call_site(t: &Thread, site: Handle, target: Handle) {
                     .iter()
                     .any(|&[of, built_in]| constant(of) == site.obj() && constant(built_in) != now)
             };
-            invalidate(threads, is_stale, "a call site has a new target");
+            invalidate(threads, is_stale, Invalidation::CallSite);
         });
     }
 }
 
+/// Retires `code` and makes its frames leave it, though it is still right. A safepoint.
+pub fn abandon_code(t: &Thread, code: &CompiledCode) {
+    code.retire();
+    stop_the_world(t, |threads| {
+        code.invalid.store(true, Relaxed);
+        threads.iter().for_each(|thread| thread.find_invalid_frames());
+    });
+}
+
+/// Frees the retired code that no frame runs. A safepoint.
+pub fn free_retired_code(t: &Thread) {
+    stop_the_world(t, |threads| discard_code(threads, |_| false));
+}
+
 /// With the world stopped: gives up the code that `is_dead` picks, and frees all that no frame runs.
 pub fn discard_code(threads: &[&Thread], is_dead: impl Fn(&CompiledCode) -> bool) {
-    invalidate(threads, is_dead, "it names a class or an object that is gone");
+    invalidate(threads, is_dead, Invalidation::Collected);
     let mut running = FxHashSet::default();
     for thread in threads {
         thread.visit_running_code(&mut |code| _ = running.insert(code.range.start));
@@ -55,16 +69,17 @@ pub fn discard_code(threads: &[&Thread], is_dead: impl Fn(&CompiledCode) -> bool
     unsafe { compiled::free_retired(|code| running.contains(&code.range.start)) };
 }
 
-fn invalidate(threads: &[&Thread], picks: impl Fn(&CompiledCode) -> bool, reason: &str) {
+fn invalidate(threads: &[&Thread], picks: impl Fn(&CompiledCode) -> bool, cause: Invalidation) {
     let mut any = false;
     compiled::for_each(|code| {
         if !code.invalid.load(Relaxed) && picks(code) {
             code.invalid.store(true, Relaxed);
             any = true;
-            if code.retire() {
-                let place = code.method.place(code.loop_entry.unwrap_or(0));
-                log!(JIT, Info, "invalidate {place} {reason}");
-                crate::recent::remember(format!("{place} {reason}"));
+            if code.retire()
+                && let Some(compiler) = COMPILER.get()
+            {
+                crate::recent::remember(format!("{} {}", code.place(), cause.words()));
+                compiler.invalidated(code, cause);
             }
         }
     });

@@ -54,7 +54,7 @@ impl Builder {
         let Some(interface) = interface else { return Ok(()) };
         let classes = [self.class_of(args[0]), self.class(interface)];
         let is_implemented = self.add(Op::IsSubtype, Type::Int, &classes);
-        self.guard(is_implemented, Reason::Receiver)
+        self.require(is_implemented, Reason::Receiver)
     }
 
     /// Calls the method that the receiver's class selects.
@@ -116,7 +116,7 @@ impl Builder {
         let target = self.add(Op::Dispatch(method), Type::Long, &[class]);
         if method.class.is_interface() {
             let is_found = self.compare_with(Condition::Ne, target, 0);
-            self.guard(is_found, Reason::Receiver)?;
+            self.require(is_found, Reason::Receiver)?;
         }
         self.call_through(target, method, args, outcomes)
     }

@@ -1,6 +1,6 @@
 //! What the builder takes from the running program as settled: objects, final fields and the class hierarchy.
 
-use super::Builder;
+use super::{Builder, Guess};
 use crate::jit::ir::{Emit, Facts, ObjectConstant, Op, Type, Value, is_trusted_final};
 use bromo_runtime::class;
 use bromo_runtime::classfile::{Constant, opcode};
@@ -8,8 +8,6 @@ use bromo_runtime::object::{Assumption, Class, Field, Handle, Kind, Obj, known, 
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::{Ordering, fence};
 
-/// After this many failed compilations of a method, it reads the targets of call sites each time.
-const SETBACKS_BEFORE_LOADING_TARGETS: u32 = 12;
 /// From this version of class files on, only an initialiser may write a final field.
 const FIRST_VERSION_WITH_STRICT_FINALS: u16 = 53;
 
@@ -84,7 +82,8 @@ impl Builder {
 
     /// Whether it holds, in which case the code now depends on it.
     pub(super) fn assume(&mut self, assumption: &'static Assumption) -> bool {
-        let (holds, list) = (assumption.holds(), &mut self.dependencies.assumptions);
+        let (holds, list) =
+            (assumption.holds() && self.terms.allow(Guess::Hierarchy), &mut self.dependencies.assumptions);
         if holds && !list.iter().any(|&other| std::ptr::eq(other, assumption)) {
             list.push(assumption);
         }
@@ -132,7 +131,7 @@ impl Builder {
     }
 
     fn call_site_target(&mut self, site: Value, object: Obj) -> Option<Value> {
-        if self.setbacks >= SETBACKS_BEFORE_LOADING_TARGETS {
+        if !self.terms.allow(Guess::CallSites) {
             return None;
         }
         // The other half of this handshake is in `retarget_call_site`.

@@ -1,7 +1,7 @@
 //! Whether to inline a call, and doing so.
 
 use super::plan::Plan;
-use super::{Builder, Outcome};
+use super::{Builder, Effort, Outcome};
 use crate::jit::events::Decision;
 use crate::jit::ir::{Emit, Op, Value};
 use bromo_runtime::object::{Body, Class, Code, Hints, Method};
@@ -26,7 +26,7 @@ const ROOMY_GRAPH: usize = 1200;
 const LARGE_GRAPH: usize = 3000;
 const LARGEST_GRAPH: usize = 12_000;
 /// A callee whose own graph came to more than this gains little from a copy.
-const LARGE_CALLEE: u32 = 400;
+const LARGE_CALLEE: usize = 400;
 const DEEPEST: usize = 16;
 const DEEPEST_TRIVIAL: usize = 2 * DEEPEST;
 /// Method handles nest many small forms.
@@ -66,8 +66,8 @@ impl Builder {
     }
 
     fn plan(&mut self, code: &'static Code) -> Rc<Plan> {
-        let prunes = self.prunes();
-        self.plans.entry(code.method).or_insert_with(|| Rc::new(Plan::new(code, None, prunes))).clone()
+        let terms = self.terms;
+        self.plans.entry(code.method).or_insert_with(|| Rc::new(Plan::new(code, None, terms))).clone()
     }
 
     fn inlinable_code(&self, method: &'static Method) -> Result<&'static Code, &'static str> {
@@ -106,6 +106,9 @@ impl Builder {
         if plan.size <= TRIVIAL_SIZE && recursion < 2 && depth <= DEEPEST_TRIVIAL && heat >= VERY_COLD {
             return Ok("it is trivial");
         }
+        if self.terms.effort > Effort::Full {
+            return Err("the caller has too many values alive at once");
+        }
         let is_informed = args.iter().any(|&arg| self.tells_much(arg));
         let allowed = match heat * if is_informed { 2.0 } else { 1.0 } {
             ..COLD => return Err("the call is rarely made"),
@@ -125,7 +128,7 @@ impl Builder {
             Err(if allowed == VERY_HOT_SIZE { "it is too large" } else { "it is too large for how often it is called" })
         } else if nodes > LARGE_GRAPH || nodes > ROOMY_GRAPH && heat < VERY_HOT && plan.size > SMALL_SIZE {
             Err("the compilation is too large already")
-        } else if !is_informed && recursion == 0 && code.tier.lock().compiled_size > LARGE_CALLEE {
+        } else if !is_informed && recursion == 0 && (self.terms.nodes_when_compiled)(code) > LARGE_CALLEE {
             Err("it is already compiled into a large method")
         } else {
             Ok(if allowed == SMALL_SIZE { "it is small" } else { "the call is hot" })

@@ -10,6 +10,7 @@ mod constants;
 mod control;
 mod copies;
 mod entry;
+mod errands;
 mod exceptions;
 mod handles;
 mod inlining;
@@ -17,11 +18,14 @@ mod intrinsics;
 mod merges;
 mod objects;
 mod plan;
+mod register_arrays;
 mod returns;
 mod states;
+mod terms;
 mod unsafe_access;
 
 pub use constants::Dependencies;
+pub use terms::{Effort, Guess, Terms};
 
 use super::ir::{Alias, Block, Emit, End, Facts, Graph, Known, Op, Site, SiteId, StateId, Type, Value, Values};
 use bromo_runtime::code::{Condition, Operand, Operation, Pc, Register, Trouble};
@@ -31,12 +35,10 @@ use bromo_runtime::thread::Thread;
 use exceptions::Exception;
 use merges::{Arrival, Header};
 use plan::Plan;
+use register_arrays::RegisterArrays;
 use rustc_hash::FxHashMap;
 use states::Resume;
 use std::rc::Rc;
-
-/// After this many failed compilations of a method, its branches' profiles are no longer trusted.
-const SETBACKS_BEFORE_NO_PRUNING: u32 = 3;
 
 /// The path that was being built has ended.
 struct Dead;
@@ -52,7 +54,7 @@ struct Builder {
     /// The method being compiled, and then each one that is being inlined.
     frames: Vec<Activation>,
     here: Path,
-    setbacks: u32,
+    terms: Terms,
     /// Whether escape analysis will have work.
     has_allocated: bool,
     /// What was last stored in each field of a new object, and what each load of one probably gives.
@@ -82,6 +84,7 @@ struct Activation {
     planned: usize,
     pc: Pc,
     registers: Vec<Option<Value>>,
+    arrays: Option<RegisterArrays>,
     caller: Option<SiteId>,
     /// Made for `pc` when first needed.
     site: Option<SiteId>,
@@ -98,9 +101,9 @@ pub fn build(
     t: &'static Thread,
     code: &'static Code,
     loop_entry: Option<Pc>,
+    terms: Terms,
     wants_events: bool,
 ) -> (Graph, Dependencies) {
-    let setbacks = code.tier.lock().setbacks;
     let mut builder = Builder {
         t,
         graph: Graph::new(code.method, loop_entry.unwrap_or(0), wants_events),
@@ -109,26 +112,35 @@ pub fn build(
         plans: FxHashMap::default(),
         frames: Vec::new(),
         here: Path { block: Graph::ENTRY, frequency: 1.0, resume: None },
-        setbacks,
+        terms,
         has_allocated: false,
         stored_in_new: FxHashMap::default(),
         likely_values: FxHashMap::default(),
     };
     builder.known.path.enter(Graph::ENTRY);
-    let plan = Rc::new(Plan::new(code, loop_entry, builder.prunes()));
+    builder.graph.presumed_troubles = terms.troubles();
+    let plan = Rc::new(Plan::new(code, loop_entry, terms));
     builder.push_frame(code, plan, None);
     match loop_entry {
         None => builder.take_parameters(code.method),
         Some(pc) => builder.take_over_frame(pc),
     }
     builder.pausing(Op::Poll { is_entry: true }, Type::Void, &[]);
+    if terms.effort == Effort::RegistersInArrays {
+        builder.move_registers_to_arrays();
+    }
     builder.run();
     (builder.graph, builder.dependencies)
 }
 
+/// The instructions that a compilation on these terms would build.
+pub fn planned_instructions(code: &Code, loop_entry: Option<Pc>, terms: Terms) -> impl Iterator<Item = Pc> {
+    Plan::new(code, loop_entry, terms).blocks.into_iter().flat_map(|block| block.pcs)
+}
+
 impl Builder {
     fn prunes(&self) -> bool {
-        self.setbacks < SETBACKS_BEFORE_NO_PRUNING
+        self.terms.allow(Guess::Branches)
     }
 
     fn push_frame(&mut self, code: &'static Code, plan: Rc<Plan>, caller: Option<SiteId>) {
@@ -138,6 +150,7 @@ impl Builder {
             planned: 0,
             pc: *plan.blocks[0].pcs.start(),
             registers: vec![None; code.register_count],
+            arrays: None,
             caller,
             site: None,
             during_call: None,
@@ -168,6 +181,13 @@ impl Builder {
 
     fn instruction(&mut self) -> Step {
         let (code, pc) = (self.code(), self.frame().pc);
+        self.load_input_registers();
+        if self.is_errand() {
+            return self.errand();
+        }
+        if let Operation::NewArray { length } = code.operation(pc) {
+            self.check_array_length(self.get(length))?;
+        }
         let result = match code.operation(pc) {
             Operation::Move(register) => self.get(register),
             Operation::Const(bits) => self.operand(Operand::Constant(bits), code.note(pc).result),
@@ -212,7 +232,7 @@ impl Builder {
     }
 
     fn has_trouble(&self, trouble: Trouble) -> bool {
-        self.code().note(self.frame().pc).has(trouble)
+        self.graph.presumed_troubles.intersects(trouble) || self.code().note(self.frame().pc).has(trouble)
     }
 
     fn set_pc(&mut self, pc: Pc) {
@@ -231,6 +251,7 @@ impl Builder {
     fn set_result(&mut self, result: Option<Value>) {
         if let Some((register, value)) = self.code().result_register(self.frame().pc).zip(result) {
             self.set(register, value);
+            self.store_register(register, value);
         }
     }
 

@@ -6,6 +6,7 @@
 //! inside, first finishes the current iteration of each outer loop in a copy, its *layer*, so that
 //! the loops proper each have one entry.
 
+use super::{Guess, Terms};
 use bromo_runtime::code::{Operation, Pc, RegisterSet, Trouble};
 use bromo_runtime::object::Code;
 use rustc_hash::FxHashMap;
@@ -61,7 +62,7 @@ struct Replica {
 
 struct Planner<'a> {
     code: &'a Code,
-    prunes: bool,
+    terms: Terms,
     is_leader: Vec<bool>,
     /// The last instruction that jumps back to each loop header.
     loop_ends: FxHashMap<Pc, Pc>,
@@ -70,9 +71,8 @@ struct Planner<'a> {
 }
 
 impl Plan {
-    /// Unless it `prunes`, only instructions that never ran are left out.
-    pub fn new(code: &Code, loop_entry: Option<Pc>, prunes: bool) -> Plan {
-        let planner = Planner::new(code, loop_entry, prunes);
+    pub fn new(code: &Code, loop_entry: Option<Pc>, terms: Terms) -> Plan {
+        let planner = Planner::new(code, loop_entry, terms);
         let mut blocks = planner.explore(loop_entry.unwrap_or(0));
         find_loops(code, &mut blocks);
         let is_work = |pc: &Pc| !matches!(code.operation(*pc), Operation::Goto(_) | Operation::Move(_));
@@ -89,7 +89,7 @@ impl Planned {
 }
 
 impl<'a> Planner<'a> {
-    fn new(code: &'a Code, loop_entry: Option<Pc>, prunes: bool) -> Planner<'a> {
+    fn new(code: &'a Code, loop_entry: Option<Pc>, terms: Terms) -> Planner<'a> {
         let mut is_leader = vec![false; code.instructions.len() + 1];
         let mut loop_ends = FxHashMap::default();
         for pc in 0..code.instructions.len() as Pc {
@@ -107,11 +107,15 @@ impl<'a> Planner<'a> {
         let loops = loop_ends.iter().map(|(&header, &end)| header..=end);
         let mut nest: Vec<_> = loops.filter(|range| loop_entry.is_some_and(|pc| range.contains(&pc))).collect();
         nest.sort_by_key(|range| std::cmp::Reverse(*range.start()));
-        Planner { code, prunes, is_leader, loop_ends, nest }
+        Planner { code, terms, is_leader, loop_ends, nest }
+    }
+
+    fn exits_at(&self, pc: Pc) -> bool {
+        self.terms.allow(Guess::Links) && !has_run(self.code, pc)
     }
 
     fn last_of_block(&self, start: Pc) -> Pc {
-        let is_last = |&pc: &Pc| self.is_leader[pc as usize + 1] || !has_run(self.code, pc);
+        let is_last = |&pc: &Pc| self.is_leader[pc as usize + 1] || self.exits_at(pc);
         (start..).find(is_last).unwrap_or(start)
     }
 
@@ -142,9 +146,9 @@ impl<'a> Planner<'a> {
     fn ways_out(&self, pcs: RangeInclusive<Pc>) -> SmallVec<[(Pc, f32); 2]> {
         let (code, last) = (self.code, *pcs.end());
         let mut counts: SmallVec<[(Pc, u32); 2]> = SmallVec::new();
-        let mut may_prune = self.prunes;
+        let mut may_prune = self.terms.allow(Guess::Branches);
         match code.operation(last) {
-            _ if !has_run(code, last) => {}
+            _ if self.exits_at(last) => {}
             Operation::If { target, .. } => {
                 let [taken, not_taken] = code.instruction(last).branch_counts();
                 // A loop that is still running will end one day.
@@ -167,8 +171,11 @@ impl<'a> Planner<'a> {
         let total: f32 = counts.iter().map(|way| weight(way.1)).sum();
         let mut ways: SmallVec<[(Pc, f32); 2]> =
             counts.iter().map(|&(pc, count)| (pc, weight(count) / total)).collect();
-        let may_throw =
-            |&pc: &Pc| code.note(pc).has(Trouble::THREW) || matches!(code.operation(pc), Operation::Throw(_));
+        let may_throw = |&pc: &Pc| {
+            !self.terms.allow(Guess::Checks)
+                || code.note(pc).has(Trouble::THREW)
+                || matches!(code.operation(pc), Operation::Throw(_))
+        };
         ways.extend(pcs.filter(may_throw).flat_map(|pc| code.handlers(pc)).map(|it| (it.target, HANDLER_PROBABILITY)));
         ways.sort_by_key(|way| way.0);
         ways.dedup_by(|next, kept| (next.0 == kept.0).then(|| kept.1 += next.1).is_some());

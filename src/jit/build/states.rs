@@ -19,8 +19,10 @@ pub(super) struct Resume {
 impl Builder {
     fn new_state(&mut self, depth: usize, live: RegisterSet) -> StateId {
         let (site, caller) = (self.site_of(depth), depth.checked_sub(1).map(|outer| self.state_during_in(outer)));
-        let values = &self.frames[depth].registers;
-        let registers = live.iter().filter_map(|register| Some((register, values[usize::from(register)]?))).collect();
+        let Activation { registers: values, arrays, .. } = &self.frames[depth];
+        let named = live.iter().filter(|&register| arrays.as_ref().is_none_or(|arrays| !arrays.hold(register)));
+        let named = named.filter_map(|register| Some((register, values[usize::from(register)]?)));
+        let registers = named.chain(arrays.iter().flat_map(|arrays| arrays.in_state())).collect();
         self.graph.states.push(State { site, caller, registers, removed: Vec::new() })
     }
 

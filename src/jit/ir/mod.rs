@@ -74,6 +74,8 @@ pub struct Graph {
     pub objects: Vec<ObjectConstant>,
     /// `None` if nobody listens.
     pub events: Option<Vec<Event>>,
+    /// Those that every instruction is taken to have had, so that no pass guesses against them.
+    pub presumed_troubles: Trouble,
     constants: FxHashMap<(Op, Type), Value>,
     replacements: SecondaryMap<Value, PackedOption<Value>>,
     has_replacements: bool,
@@ -160,6 +162,7 @@ impl Graph {
             sites: PrimaryMap::new(),
             objects: Vec::new(),
             events: wants_events.then(Vec::new),
+            presumed_troubles: Trouble::empty(),
             constants: FxHashMap::default(),
             replacements: SecondaryMap::new(),
             has_replacements: false,
@@ -290,7 +293,7 @@ impl Graph {
 
     pub fn has_trouble(&self, site: SiteId, trouble: Trouble) -> bool {
         let Site { method, pc, .. } = self.sites[site];
-        method.code.get().is_some_and(|code| code.note(pc).has(trouble))
+        self.presumed_troubles.intersects(trouble) || method.code.get().is_some_and(|code| code.note(pc).has(trouble))
     }
 
     pub fn report(&mut self, site: SiteId, decision: impl FnOnce() -> Decision) {

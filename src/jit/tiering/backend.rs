@@ -1,5 +1,6 @@
 //! From a finished graph, through Cranelift, to machine code in the cache.
 
+use super::budget;
 use super::cache::{CodeCache, Piece};
 use super::failure::{self, Failure, is_stress_test};
 use super::output::print;
@@ -44,6 +45,9 @@ impl Backend {
     pub fn emit(&mut self, graph: &mut Graph, method: &Method, prints: bool) -> Result<Emitted, Failure> {
         let (Backend { isa, cache, context }, listener) = (self, LISTENER.get());
         failure::begin("lowering");
+        if budget::has_too_many_values(graph) {
+            return Err(Failure::OverBudget(budget::TOO_MANY_VALUES));
+        }
         let constants: Box<[Root]> = graph.objects.iter().map(|_| Root::default()).collect();
         context.clear();
         let lowered = lower::lower(graph, method, &constants, &**isa, &mut context.func, listener.is_some());
@@ -61,13 +65,13 @@ impl Backend {
             print(format_args!("--- and as machine code\n{machine_code}"));
         }
         if output.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset as usize > LARGEST_FRAME) {
-            return Err(Failure::Refused("its frame would be too large".into()));
+            return Err(Failure::OverBudget("its frame would be too large"));
         } else if !output.buffer.relocs().is_empty() {
             return Err(Failure::Refused("this processor lacks an instruction that it needs".into()));
         }
 
         let (tables, slots_below_frame) = lower::finish_tables(lowered, output, listener.is_some());
-        let piece = cache.install(isa.clone(), method, output.code_buffer()).map_err(Failure::CacheFull)?;
+        let piece = cache.install(isa.clone(), output.code_buffer())?;
         let bytes = listener.is_some_and(|it| it.wants_listings()).then(|| output.code_buffer().to_vec());
         // Source locations would push every line of the listing to the right.
         context.func.srclocs.clear();

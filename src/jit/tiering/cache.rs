@@ -3,30 +3,27 @@
 //! It is one mapping, writable and executable, because threads run code on the very page that
 //! receives the next method. Code is never patched: it is written once, before anything can reach it.
 
-use bromo_runtime::object::Method;
+use super::failure::Failure;
 use bromo_runtime::object::compiled::{self, CODE_ALIGNMENT};
 use bromo_runtime::options;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
-use cranelift_module::{Module, ModuleResult};
+use cranelift_module::{Module, ModuleError, ModuleResult};
 use memmap2::{MmapMut, MmapOptions};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// As on HotSpot. When it is full, methods stay interpreted until a collection frees retired code.
+/// As on HotSpot.
 const DEFAULT_SIZE: usize = 240 << 20;
 const SMALLEST_SIZE: usize = 64 << 10;
 const LARGEST_SIZE: usize = 2 << 30;
 
 pub struct CodeCache {
-    _memory: MmapMut,
+    memory: MmapMut,
     free: Mutex<FreeSpace>,
-    /// By a method's address, the size of its code when that found no room.
-    turned_away: Mutex<FxHashMap<usize, usize>>,
 }
 
 /// Each gap, by its start and by its size.
@@ -94,28 +91,30 @@ impl CodeCache {
         let (whole, mut free) = (memory.as_ptr() as usize..memory.as_ptr() as usize + size, FreeSpace::default());
         compiled::set_code_cache(whole.clone())?;
         free.add(whole);
-        Ok(CodeCache { _memory: memory, free: Mutex::new(free), turned_away: Mutex::default() })
+        Ok(CodeCache { memory, free: Mutex::new(free) })
     }
 
-    /// Whether the method's last code found no room and still would not, so that compiling it again is a waste.
-    pub fn is_too_full_for(&self, method: &Method) -> bool {
-        let needed = self.turned_away.lock().get(&std::ptr::from_ref(method).addr()).copied();
-        needed.is_some_and(|needed| self.free.lock().by_size.last().is_none_or(|&(largest, _)| largest < needed))
+    pub fn has_room_for(&self, size: usize) -> bool {
+        self.free.lock().by_size.last().is_some_and(|&(largest, _)| largest >= size)
+    }
+
+    pub fn free_share(&self) -> f32 {
+        self.free.lock().by_start.values().sum::<usize>() as f32 / self.memory.len() as f32
     }
 
     /// Copies code into the cache, through a module that lives just for that.
-    pub fn install(&'static self, isa: OwnedTargetIsa, method: &Method, bytes: &[u8]) -> Result<Piece, String> {
+    pub fn install(&'static self, isa: OwnedTargetIsa, bytes: &[u8]) -> Result<Piece, Failure> {
+        let refused = |error: ModuleError| Failure::Refused(error.to_string());
         let taken = Arc::new(Mutex::new(None));
         let mut builder = JITBuilder::with_isa(isa, cranelift_module::default_libcall_names());
         builder.memory_provider(Box::new(Provider { cache: self, taken: taken.clone() }));
         let mut module = JITModule::new(builder);
-        let id = module.declare_anonymous_function(&module.make_signature()).map_err(|error| error.to_string())?;
-        if module.define_function_bytes(id, CODE_ALIGNMENT as u64, bytes, &[]).is_err() {
-            self.turned_away.lock().insert(std::ptr::from_ref(method).addr(), bytes.len());
-            return Err("the code cache is full; -XX:ReservedCodeCacheSize sets its size".into());
-        }
-        module.finalize_definitions().map_err(|error| error.to_string())?;
-        taken.lock().take().ok_or_else(|| "the module took no memory".into())
+        let id = module.declare_anonymous_function(&module.make_signature()).map_err(refused)?;
+        module
+            .define_function_bytes(id, CODE_ALIGNMENT as u64, bytes, &[])
+            .map_err(|_| Failure::CacheFull(bytes.len()))?;
+        module.finalize_definitions().map_err(refused)?;
+        taken.lock().take().ok_or_else(|| Failure::Refused("the module took no memory".into()))
     }
 }
 

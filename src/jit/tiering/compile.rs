@@ -1,10 +1,12 @@
 //! One compilation, from register code to installed machine code.
 
 use super::backend::Backend;
+use super::budget;
 use super::failure::{self, Failure, is_stress_test};
 use super::install::install;
 use super::output::{self, PerfMap};
-use crate::jit::build::build;
+use super::policy::{self, Sweeper};
+use crate::jit::build::{Effort, Terms, build};
 use crate::jit::events::{self, Compilation, Event, Position};
 use crate::jit::ir::Graph;
 use crate::jit::listings::{Listings, listing};
@@ -26,6 +28,7 @@ pub struct Compiler {
     /// Each kind of failure gets one warning.
     warned: FxHashSet<Discriminant<Failure>>,
     perf_map: PerfMap,
+    sweeper: Sweeper,
 }
 
 /// What a compilation leaves for the events, whether it succeeds or not.
@@ -39,32 +42,62 @@ impl Compiler {
     pub fn new(passes: &'static [Pass]) -> Compiler {
         failure::install_panic_hook();
         let backend = Backend::new().map_err(|error| error.to_string());
-        Compiler { passes, backend, count: 0, warned: FxHashSet::default(), perf_map: PerfMap::new() }
+        Compiler {
+            passes,
+            backend,
+            count: 0,
+            warned: FxHashSet::default(),
+            perf_map: PerfMap::new(),
+            sweeper: Sweeper::default(),
+        }
     }
 
+    /// Tries again for as long as a simpler compilation, or a sweep of the cache, may help.
     pub fn compile(&mut self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>) {
-        if self.backend.as_ref().is_ok_and(|backend| backend.cache.is_too_full_for(code.method)) {
-            return self.give_up(code, &Failure::CacheFull(String::new()));
-        }
+        let mut has_found_no_room = false;
+        let failure = loop {
+            if let (Ok(backend), Some(size)) = (&self.backend, policy::room_needed(code))
+                && !self.sweeper.make_room(t, backend.cache, size)
+            {
+                break Failure::CacheFull(size);
+            }
+            let terms = policy::terms(code);
+            match t.scope(|| self.attempt(t, code, loop_entry, terms)) {
+                Ok(()) | Err(Failure::Outdated) => return,
+                Err(Failure::OverBudget(_)) if policy::lower_effort(code, terms.effort) => {}
+                Err(failure @ Failure::CacheFull(_)) if !std::mem::replace(&mut has_found_no_room, true) => {
+                    policy::note_failure(code, &failure);
+                }
+                Err(failure) => break failure,
+            }
+        };
+        self.give_up(code, &failure);
+    }
+
+    fn attempt(
+        &mut self,
+        t: &'static Thread,
+        code: &'static Code,
+        loop_entry: Option<Pc>,
+        terms: Terms,
+    ) -> Result<(), Failure> {
         let (started, mut record) = (log::uptime(), Record::default());
-        let outcome = self.run_steps(t, code, loop_entry, &mut record);
+        let outcome = self.run_steps(t, code, loop_entry, terms, &mut record);
         let duration = log::uptime() - started;
         hooks::COMPILE_NANOS.fetch_add(duration.as_nanos() as u64, Relaxed);
         self.count += 1;
-        match &outcome {
-            Ok(new) => {
-                output::print_compilation(self.count, started, new);
-                self.perf_map.add(new);
-            }
-            Err(Failure::Outdated) => {}
-            Err(failure) => self.give_up(code, failure),
+        if let Ok(new) = outcome {
+            policy::note_compiled(new);
+            output::print_compilation(self.count, started, new);
+            self.perf_map.add(new);
         }
         if events::are_wanted() {
             let (entry, is_osr) = (Position { method: code.method, pc: loop_entry.unwrap_or(0) }, loop_entry.is_some());
-            let outcome = outcome.map(|new| new.range.clone()).map_err(|failure| failure.to_string());
+            let outcome = outcome.as_ref().map(|new| new.range.clone()).map_err(|failure| failure.to_string());
             let Record { events, listings } = record;
             Compilation { entry, is_osr, started, duration, outcome, events, listings }.publish();
         }
+        outcome.map(|_| ())
     }
 
     fn run_steps(
@@ -72,14 +105,19 @@ impl Compiler {
         t: &'static Thread,
         code: &'static Code,
         loop_entry: Option<Pc>,
+        terms: Terms,
         record: &mut Record,
     ) -> Result<&'static CompiledCode, Failure> {
         let (method, backend) = (code.method, self.backend.as_mut().map_err(|cause| Failure::Refused(cause.clone()))?);
         let prints = options::get().jit.has_command(CommandKind::Print, method.full_name());
         let inspect = |step: &str, graph: &Graph| inspect(method, step, graph, prints);
 
-        let (mut graph, dependencies) =
-            failure::contain("building", || Ok(build(t, code, loop_entry, events::are_wanted())))?;
+        let (mut graph, dependencies) = failure::contain("building", || {
+            if terms.effort < Effort::RegistersInArrays && budget::has_too_many_registers(code, loop_entry, terms) {
+                return Err(Failure::OverBudget(budget::TOO_MANY_VALUES));
+            }
+            Ok(build(t, code, loop_entry, terms, events::are_wanted()))
+        })?;
         // Until the code is installed nothing reads the heap, so the collector need not wait.
         let emitted = t.blocking(|| {
             failure::contain("building", || {
@@ -89,13 +127,9 @@ impl Compiler {
             })
         });
         record.events = graph.events.take().unwrap_or_default();
-        // A panic may have left the graph in pieces.
-        if loop_entry.is_none() && !matches!(emitted, Err(Failure::Panicked(_))) {
-            code.tier.lock().compiled_size = graph.size() as u32;
-        }
         let mut emitted = emitted?;
         let listed = emitted.listed.take();
-        let installed = install(code, loop_entry, &graph, emitted, dependencies)?;
+        let installed = install(code, loop_entry, terms, &graph, emitted, dependencies)?;
         record.listings = listed.map(|(function, machine_code)| Listings {
             ssa: listing(graph),
             cranelift: listing(function),
@@ -104,15 +138,12 @@ impl Compiler {
         Ok(installed)
     }
 
-    /// Leaves the method interpreted: for good or, if the cache is full, until its counts have come up again.
     fn give_up(&mut self, code: &Code, failure: &Failure) {
         if matches!(failure, Failure::Panicked(_)) && is_stress_test() {
             eprintln!("Error: cannot compile {}: {failure}", code.method);
             std::process::abort();
         }
-        let mut tier = code.tier.lock();
-        tier.stays_interpreted = !matches!(failure, Failure::CacheFull(_));
-        (tier.calls_before, tier.iterations_before) = (code.calls.load(Relaxed), code.iterations.load(Relaxed));
+        policy::note_failure(code, failure);
         if self.warned.insert(discriminant(failure)) {
             eprintln!("Warning: {} stays interpreted: {failure}", code.method);
         }

@@ -8,7 +8,10 @@ use std::panic::{self, AssertUnwindSafe};
 pub enum Failure {
     /// What the code assumes has changed meanwhile, and the next try starts from that.
     Outdated,
-    CacheFull(String),
+    /// With the size of the code.
+    CacheFull(usize),
+    /// A simpler compilation may still succeed.
+    OverBudget(&'static str),
     Refused(String),
     /// A bug in the compiler.
     Panicked(String),
@@ -55,7 +58,9 @@ impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Failure::Outdated => write!(out, "a class or a call site changed meanwhile"),
-            Failure::CacheFull(cause) | Failure::Refused(cause) => write!(out, "{cause}"),
+            Failure::CacheFull(_) => write!(out, "the code cache is full; -XX:ReservedCodeCacheSize sets its size"),
+            Failure::OverBudget(cause) => write!(out, "{cause}"),
+            Failure::Refused(cause) => write!(out, "{cause}"),
             Failure::Panicked(details) => write!(out, "the compiler panicked {details}"),
         }
     }

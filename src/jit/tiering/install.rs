@@ -1,20 +1,40 @@
 //! The last step of a compilation: checks what the code assumes, and lets calls or a loop reach it.
 
 use super::backend::Emitted;
+use super::cache::Piece;
 use super::failure::Failure;
-use crate::jit::build::Dependencies;
+use crate::jit::build::{Dependencies, Terms};
 use crate::jit::ir::{Graph, Op};
 use bromo_runtime::arch;
 use bromo_runtime::code::Pc;
 use bromo_runtime::object::compiled::{self, CompiledCode};
 use bromo_runtime::object::{Class, Code, known};
 use rustc_hash::FxHashSet;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+
+/// What the compiler keeps with each piece of code.
+pub struct Installed {
+    _memory: Piece,
+    pub terms: Terms,
+    /// The size of its graph.
+    pub nodes: usize,
+    /// How often a failed guess has sent it to the interpreter.
+    pub exits: AtomicU32,
+    pub errands: AtomicUsize,
+}
+
+impl Installed {
+    pub fn of(code: &CompiledCode) -> &Installed {
+        code.installed.downcast_ref().expect("all code is installed here")
+    }
+}
 
 /// Reaches no safepoint, so nothing that the code assumes can change between the checks and its first use.
 pub fn install(
     code: &Code,
     loop_entry: Option<Pc>,
+    terms: Terms,
     graph: &Graph,
     Emitted { piece, constants, tables, slots_below_frame, .. }: Emitted,
     Dependencies { objects, assumptions, call_site_targets, .. }: Dependencies,
@@ -26,12 +46,12 @@ pub fn install(
         return Err(Failure::Outdated);
     }
     constants.iter().zip(&objects).for_each(|(root, object)| root.set(object.obj()));
-    let (retired, invalid, failures, faults, hidden_frames) = Default::default();
+    let (retired, invalid, has_exited, hidden_frames, exits, errands) = Default::default();
     let new = compiled::register(CompiledCode {
         method: code.method,
         loop_entry,
         range: piece.range.clone(),
-        memory: Box::new(piece),
+        installed: Box::new(Installed { _memory: piece, terms, nodes: graph.size(), exits, errands }),
         constants,
         classes: named_classes(graph),
         assumptions: assumptions.into(),
@@ -40,15 +60,12 @@ pub fn install(
         tables,
         retired,
         invalid,
-        failures,
-        faults,
+        has_exited,
         hidden_frames,
     });
     arch::code_written(new.range.clone());
-    let mut tier = code.tier.lock();
-    tier.iterations_before = code.iterations.load(Relaxed);
     match loop_entry {
-        Some(header) => tier.loop_entries.push((header, new)),
+        Some(_) => code.add_loop_entry(new),
         None => code.method.entry.store(new.range.start, Release),
     }
     Ok(new)

@@ -1,8 +1,10 @@
 //! When a method is compiled, on which thread, and where its code goes.
 //!
-//! [`policy`] finds a method hot, [`queue`] hands it to the compiler's thread, and [`compile`] takes it through the steps.
+//! [`policy`] finds a method hot, [`queue`] hands it to the compiler's thread, and [`compile`] takes it through the steps,
+//! within a [`budget`].
 
 mod backend;
+mod budget;
 mod cache;
 mod compile;
 mod failure;

@@ -1,13 +1,27 @@
-//! Which methods and loops are hot enough to compile.
+//! Every decision on when a method is compiled, what its code may guess, and when that code is given up.
 //!
-//! Counts start again whenever code is given up, so that the profile learns what was missing.
+//! The runtime reports what happens, and obeys. A method is compiled when its counts have come up. They start again
+//! whenever its code is given up, so that the profile learns what was missing.
+//!
+//! Recompilation ends, and not in code that keeps exiting. Each *setback* is put down to one kind of guess, and a kind
+//! that has used up its allowance is not made again in that method. So the last compilation guesses nothing that can
+//! fail. Code that would otherwise exit at an instruction that has never run has the runtime run it, as an errand. That
+//! is replaced once its errands have cost about as much as a compilation, which can happen once for each of them.
 
+use super::cache::CodeCache;
+use super::failure::Failure;
+use super::install::Installed;
 use super::queue::Queue;
+use crate::jit::build::{Effort, Guess, Terms};
 use bromo_runtime::code::Pc;
 use bromo_runtime::hooks::Compiler;
+use bromo_runtime::log;
 use bromo_runtime::object::Code;
+use bromo_runtime::object::compiled::{self, CompiledCode, Invalidation, Reason};
 use bromo_runtime::options::{self, Mode};
-use bromo_runtime::thread::Thread;
+use bromo_runtime::thread::{self, Thread};
+use parking_lot::{Mutex, MutexGuard};
+use std::fmt::Display;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Enough calls for a profile that seldom misleads.
@@ -16,10 +30,102 @@ const CALLS: u32 = 600;
 const ITERATIONS_PER_CALL: u32 = 8;
 /// A frame that is stuck in a loop is replaced after this many times the usual work.
 const LOOP_PATIENCE: u32 = 3;
+/// A rare path costs less to interpret now and then than to compile for. So code outlives two exits, and twice as many
+/// for each setback, up to this many doublings.
+const MOST_DOUBLINGS: u32 = 12;
+/// After this many setbacks of any kind, a method's profile of its branches is not worth trusting.
+const SETBACKS_BEFORE_ALL_BRANCHES: u32 = 3;
+/// The setbacks that each other kind of guess may cause. The world changes in bursts, so those about it get more.
+const ALLOWANCE: u32 = 8;
+const ALLOWANCE_OF_ASSUMPTIONS: u32 = 12;
+/// Compiling a node takes about as long as this many errands.
+const ERRANDS_PER_NODE: usize = 64;
+/// Under `-XX:+DeoptimizeALot`, one method in this many guesses nothing, and one keeps its registers in arrays.
+const STRESS_PERIOD: usize = 8;
+/// A cache that has turned this many methods away, with nothing dead in it, may be full of code that is no longer hot.
+const REFUSALS_BEFORE_FLUSH: u32 = 1 << 12;
+/// The share of the cache that makes a sweep worth its while.
+const MUCH: f32 = 0.25;
 
 pub struct Policy {
     queue: Queue,
     threshold: u32,
+}
+
+/// Where a method stands with the compiler.
+#[derive(Default)]
+struct History {
+    /// The entries that are waiting to be compiled: a loop's header, or `None` for the start.
+    requested: Vec<Option<Pc>>,
+    /// The counts when they last started again.
+    calls_before: u32,
+    iterations_before: u32,
+    setbacks: u32,
+    setbacks_by_guess: [u32; Guess::ALL.len()],
+    /// The setbacks that no guess was to blame for, so that compiling again may change nothing.
+    unexplained_setbacks: u32,
+    effort: Effort,
+    /// The compiler has failed on it, or has been told to leave it.
+    stays_interpreted: bool,
+    nodes_when_compiled: usize,
+    /// The size of its newest code, if that found no room.
+    turned_away: Option<usize>,
+}
+
+fn history(code: &Code) -> MutexGuard<'_, History> {
+    let history = code.history.get_or_init(|| Box::new(Mutex::new(History::default())));
+    history.downcast_ref::<Mutex<History>>().expect("only this file fills it").lock()
+}
+
+fn history_of(code: &CompiledCode) -> (&'static Code, MutexGuard<'static, History>) {
+    let own = code.method.code.get().expect("a compiled method has register code");
+    (own, history(own))
+}
+
+impl History {
+    fn restart_counts(&mut self, code: &Code) {
+        (self.calls_before, self.iterations_before) = (code.calls.load(Relaxed), code.iterations.load(Relaxed));
+    }
+
+    fn allows(&self, guess: Guess) -> bool {
+        match guess {
+            Guess::Branches => self.setbacks < SETBACKS_BEFORE_ALL_BRANCHES,
+            Guess::Hierarchy | Guess::CallSites => self.setbacks_by_guess[guess as usize] < ALLOWANCE_OF_ASSUMPTIONS,
+            _ => self.setbacks_by_guess[guess as usize] < ALLOWANCE,
+        }
+    }
+
+    /// How many exits the method's code outlives.
+    fn patience(&self) -> u32 {
+        match self.setbacks {
+            ..SETBACKS_BEFORE_ALL_BRANCHES if options::get().jit.batch => 0,
+            setbacks => 2u32.saturating_pow(1 + setbacks.min(MOST_DOUBLINGS) + self.unexplained_setbacks),
+        }
+    }
+}
+
+/// Books the retirement of `code`, which `guess` has caused.
+fn set_back(code: &CompiledCode, guess: Option<Guess>, why: impl Display) {
+    log!(JIT, Info, "invalidate {} {why}", code.place());
+    let (own, mut history) = history_of(code);
+    history.setbacks += 1;
+    if let Some(guess) = guess {
+        history.setbacks_by_guess[guess as usize] += 1;
+    }
+    history.restart_counts(own);
+}
+
+fn guess_behind(reason: Reason) -> Option<Guess> {
+    use Reason::*;
+    Some(match reason {
+        Unreached => Guess::Branches,
+        Unlinked | Uninitialized => Guess::Links,
+        Receiver | Class => Guess::Classes,
+        Handler | Null | Bounds | ZeroDivisor | Cast | ArrayStore => Guess::Checks,
+        Intrinsic => Guess::Intrinsics,
+        HoistedCheck | LoopBounds => Guess::Loops,
+        AfterCall | AfterPause | AfterAllocation | Unbalanced => return None,
+    })
 }
 
 impl Policy {
@@ -33,26 +139,26 @@ impl Policy {
 
     /// The entry to compile now, if any. It is then marked as requested.
     fn choose(&self, code: &Code, loop_header: Option<Pc>) -> Option<Option<Pc>> {
-        let (method, mut tier) = (code.method, code.tier.lock());
-        let calls = code.calls.load(Relaxed).wrapping_sub(tier.calls_before);
-        let looping = code.iterations.load(Relaxed).wrapping_sub(tier.iterations_before) / ITERATIONS_PER_CALL;
-        if tier.stays_interpreted || calls.saturating_add(looping) < self.threshold {
+        let (method, mut history) = (code.method, history(code));
+        let calls = code.calls.load(Relaxed).wrapping_sub(history.calls_before);
+        let looping = code.iterations.load(Relaxed).wrapping_sub(history.iterations_before) / ITERATIONS_PER_CALL;
+        if history.stays_interpreted || calls.saturating_add(looping) < self.threshold {
             return None;
         }
-        let is_stuck = |header: &Pc| {
+        let is_stuck = |&header: &Pc| {
             looping >= self.threshold.saturating_mul(LOOP_PATIENCE)
-                && tier.requested.is_empty()
-                && tier.loop_entries.iter().all(|entry| entry.0 != *header)
+                && history.requested.is_empty()
+                && code.loop_entry(header).is_none()
         };
         // A method that has been called once may never be called again.
         let is_called_again = loop_header.is_none() || calls > 1;
         let entry = match loop_header.filter(is_stuck) {
-            _ if is_called_again && !method.is_compiled() && !tier.requested.contains(&None) => None,
+            _ if is_called_again && !method.is_compiled() && !history.requested.contains(&None) => None,
             Some(header) => Some(header),
             None => return None,
         };
-        tier.stays_interpreted = !options::get().jit.may_compile(method.full_name());
-        (!tier.stays_interpreted).then(|| tier.requested.push(entry)).map(|()| entry)
+        history.stays_interpreted = !options::get().jit.may_compile(method.full_name());
+        (!history.stays_interpreted).then(|| history.requested.push(entry)).map(|()| entry)
     }
 }
 
@@ -61,5 +167,136 @@ impl Compiler for Policy {
         if let Some(entry) = self.choose(code, loop_header) {
             self.queue.submit(t, code, entry);
         }
+    }
+
+    fn exited(&self, code: &CompiledCode, reason: Reason) {
+        let (installed, patience) = (Installed::of(code), history_of(code).1.patience());
+        if installed.exits.fetch_add(1, Relaxed) >= patience && code.retire() {
+            let guess = guess_behind(reason).filter(|&guess| installed.terms.allow(guess));
+            history_of(code).1.unexplained_setbacks += u32::from(guess.is_none());
+            set_back(code, guess, format_args!("its guesses keep failing: {}", reason.words()));
+        }
+    }
+
+    fn invalidated(&self, code: &CompiledCode, cause: Invalidation) {
+        let guess = match cause {
+            Invalidation::Hierarchy => Some(Guess::Hierarchy),
+            Invalidation::CallSite => Some(Guess::CallSites),
+            Invalidation::Collected => None,
+        };
+        set_back(code, guess, cause.words());
+    }
+
+    fn ran_errands(&self, t: &'static Thread, code: &CompiledCode, count: u32) {
+        let installed = Installed::of(code);
+        let errands = installed.errands.fetch_add(count as usize, Relaxed);
+        if errands >= installed.nodes * ERRANDS_PER_NODE && !code.invalid.load(Relaxed) {
+            log!(JIT, Info, "invalidate {} instructions that had never run are hot now", code.place());
+            let (own, mut history) = history_of(code);
+            history.restart_counts(own);
+            drop(history);
+            thread::abandon_code(t, code);
+        }
+    }
+}
+
+/// The terms of the method's next compilation.
+pub fn terms(code: &Code) -> Terms {
+    let history = history(code);
+    let stress = options::get().jit.deoptimize_a_lot.then_some(code.instructions.len() % STRESS_PERIOD);
+    Terms {
+        may_guess: Guess::ALL.map(|guess| history.allows(guess) && stress != Some(0)),
+        effort: if stress == Some(1) { Effort::RegistersInArrays } else { history.effort },
+        nodes_when_compiled: |code| code.history.get().map_or(0, |_| self::history(code).nodes_when_compiled),
+    }
+}
+
+/// A compilation with this effort was over budget. Says whether a simpler one is left to try.
+pub fn lower_effort(code: &Code, tried: Effort) -> bool {
+    let simpler = match tried {
+        Effort::Full => Effort::FewCalls,
+        Effort::FewCalls => Effort::RegistersInArrays,
+        Effort::RegistersInArrays => return false,
+    };
+    history(code).effort = simpler;
+    true
+}
+
+pub fn note_compiled(new: &CompiledCode) {
+    let (own, mut history) = history_of(new);
+    history.iterations_before = own.iterations.load(Relaxed);
+    history.turned_away = None;
+    if new.loop_entry.is_none() {
+        history.nodes_when_compiled = Installed::of(new).nodes;
+    }
+}
+
+/// Leaves the method interpreted: for good or, if the cache is full, until its counts have come up again.
+pub fn note_failure(code: &Code, failure: &Failure) {
+    let mut history = history(code);
+    match *failure {
+        Failure::CacheFull(size) => history.turned_away = Some(size),
+        _ => history.stays_interpreted = true,
+    }
+    history.restart_counts(code);
+}
+
+/// The room without which compiling the method again would be a waste.
+pub fn room_needed(code: &Code) -> Option<usize> {
+    history(code).turned_away
+}
+
+pub fn is_requested(code: &Code, entry: Option<Pc>) -> bool {
+    history(code).requested.contains(&entry)
+}
+
+pub fn end_request(code: &Code, entry: Option<Pc>) {
+    history(code).requested.retain(|&other| other != entry);
+}
+
+/// Empties a full code cache of what nobody needs, by the cheapest step that will do.
+#[derive(Default)]
+pub struct Sweeper {
+    /// The methods that have found no room since a sweep last freed much. The dear steps wait for this to double.
+    refusals: u32,
+}
+
+impl Sweeper {
+    /// Says whether there is room for `size` bytes now. A safepoint.
+    pub fn make_room(&mut self, t: &Thread, cache: &CodeCache, size: usize) -> bool {
+        let (has_room, free_share) = (|| cache.has_room_for(size), || cache.free_share());
+        if has_room() {
+            return true;
+        }
+        let any_code = |test: fn(&CompiledCode) -> bool| {
+            let mut found = false;
+            compiled::for_each(|code| found |= test(code));
+            found
+        };
+        self.refusals = self.refusals.saturating_add(1);
+        if !self.refusals.is_power_of_two() {
+            return false;
+        }
+        let free_before = free_share();
+        if any_code(|code| code.retired.load(Relaxed)) {
+            thread::free_retired_code(t);
+        }
+        if free_share() < MUCH && any_code(|code| code.classes.iter().any(|class| !class.unit.is_permanent)) {
+            t.collect_fully("CodeCache GC Threshold");
+        }
+        if has_room() {
+            self.refusals = if free_share() - free_before >= MUCH { 0 } else { self.refusals / 2 };
+        } else if self.refusals >= REFUSALS_BEFORE_FLUSH {
+            // Whatever is still hot will ask again.
+            compiled::for_each(|code| {
+                if code.retire() {
+                    log!(JIT, Info, "invalidate {} the code cache is full", code.place());
+                    let (own, mut history) = history_of(code);
+                    history.restart_counts(own);
+                }
+            });
+            thread::free_retired_code(t);
+        }
+        has_room()
     }
 }

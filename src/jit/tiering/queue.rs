@@ -1,6 +1,7 @@
 //! The methods that wait for the compiler's thread, which takes the one that is running hardest.
 
 use super::compile::Compiler;
+use super::policy;
 use crate::jit::opt::Pass;
 use bromo_runtime::code::Pc;
 use bromo_runtime::object::Code;
@@ -65,7 +66,7 @@ impl Queue {
         self.has_work.notify_one();
         if waits_for_code() {
             t.blocking(|| {
-                let is_pending = |_: &mut _| code.tier.lock().requested.contains(&loop_entry);
+                let is_pending = |_: &mut _| policy::is_requested(code, loop_entry);
                 self.has_finished.wait_while(&mut self.waiting.lock(), is_pending);
             });
         }
@@ -76,10 +77,10 @@ impl Queue {
         loop {
             let (request, is_stale) = t.blocking(|| self.take());
             if !is_stale {
-                t.scope(|| compiler.compile(t, request.code, request.loop_entry));
+                compiler.compile(t, request.code, request.loop_entry);
             }
             let _no_wakeup_is_lost = self.waiting.lock();
-            request.code.tier.lock().requested.retain(|&entry| entry != request.loop_entry);
+            policy::end_request(request.code, request.loop_entry);
             self.has_finished.notify_all();
         }
     }

@@ -25,6 +25,8 @@ const MOST_FIELDS: usize = 24;
 const LONGEST_ARRAY: i64 = 16;
 /// After so many, the graph stays as it was.
 const MOST_ATTEMPTS: usize = 8;
+/// It also does once this much work is done. Each block and each state costs the square of the objects at hand.
+const MOST_WORK: usize = 20_000_000;
 /// For the events: an allocation that now happens less than this share of the time has been moved.
 const SUNK_SHARE: f32 = 0.9;
 
@@ -44,6 +46,7 @@ struct Analysis<'a> {
     liveness: &'a Liveness,
     pins: &'a mut Pins,
     must_retry: bool,
+    work: &'a mut usize,
     has_fence: bool,
     ends: SecondaryMap<Block, Point>,
     headers: FxHashMap<Block, merge::Header>,
@@ -58,23 +61,29 @@ pub fn run(graph: &mut Graph) {
     let allocates = nodes.any(|&node| graph[node].op.is_allocation());
     if allocates && !Loops::of(graph, &flow).has_irreducible {
         let (liveness, mut pins) = (Liveness::of(graph, &flow, |value| graph[value].ty == Type::Ref), Pins::default());
-        (0..MOST_ATTEMPTS).any(|_| graph.attempt(|graph| analyse(graph, &flow, &liveness, &mut pins)).is_ok());
+        let mut work = 0;
+        (0..MOST_ATTEMPTS)
+            .any(|_| graph.attempt(|graph| analyse(graph, &flow, &liveness, &mut pins, &mut work)).is_ok());
     }
     for block in flow.order {
         graph.blocks[block].nodes.retain(|&node| graph.nodes[node].op != Op::Resume);
     }
 }
 
-fn analyse(graph: &mut Graph, flow: &Flow, liveness: &Liveness, pins: &mut Pins) -> Result<(), ()> {
+fn analyse(graph: &mut Graph, flow: &Flow, liveness: &Liveness, pins: &mut Pins, work: &mut usize) -> Result<(), ()> {
     let (ends, headers, fates, sources) = Default::default();
     let has_fence = graph.nodes.values().any(|node| matches!(node.op, Op::Fence { .. }));
     let mut analysis =
-        Analysis { graph, flow, liveness, pins, must_retry: false, has_fence, ends, headers, fates, sources };
+        Analysis { graph, flow, liveness, pins, must_retry: false, work, has_fence, ends, headers, fates, sources };
     for &block in &flow.order {
         let mut point = analysis.enter(block);
         for node in std::mem::take(&mut analysis.graph[block].nodes) {
             analysis.visit(&mut point, node);
+            if *analysis.work > MOST_WORK {
+                return Err(());
+            }
         }
+        *analysis.work += point.objects.len().pow(2);
         analysis.leave(block, &mut point);
         analysis.ends[block] = point;
     }
@@ -197,6 +206,7 @@ impl Analysis<'_> {
         }
         let registers = self.graph.frames(state).flat_map(|frame| &self.graph.states[frame].registers);
         let reached = point.reachable_from(registers.map(|&(_, value)| self.graph.resolve(value)));
+        *self.work += reached.len() * point.objects.len();
         let removed: Vec<_> = reached.into_iter().map(|(id, snapshot)| (id, (*snapshot).clone())).collect();
         let described = match removed.is_empty() {
             true => state,
