@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{FileExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use libtest_mimic::Trial;
 use tempfile::TempDir;
@@ -20,6 +22,9 @@ const TESTS: &[(&str, Test)] = &[
     ("changed_jar", changed_jar),
     ("changed_jdk", changed_jdk),
     ("one_snapshot_serves_many_runs", one_snapshot_serves_many_runs),
+    ("secrets_stay_off_the_disk", secrets_stay_off_the_disk),
+    ("tight_limits", tight_limits),
+    ("a_failure_is_not_repeated", a_failure_is_not_repeated),
     ("settings_of_the_jdk", settings_of_the_jdk),
     ("warnings_are_not_lost", warnings_are_not_lost),
     ("unusable_folders", unusable_folders),
@@ -106,7 +111,7 @@ fn killed_while_writing(home: &Home) -> Result {
         home.run("Surroundings", &|_| ())?;
         let lock = File::open(home.path("bromo/lock"))?;
         while !partial.exists() && lock.try_lock().is_err() {
-            std::thread::sleep(std::time::Duration::from_micros(200));
+            std::thread::sleep(Duration::from_micros(200));
         }
         // The writer is the one process that works in this test's own folder.
         let writer = fs::read_dir("/proc")?.flatten().find_map(|process| {
@@ -221,10 +226,65 @@ fn one_snapshot_serves_many_runs(home: &Home) -> Result {
     Ok(())
 }
 
+fn secrets_stay_off_the_disk(home: &Home) -> Result {
+    const SECRET: &str = "hunter2";
+    let check = |verdict, suffix: &str| {
+        let define = |name: &str| format!("-D{name}={SECRET}{suffix}");
+        fs::write(home.path("flags"), define("user.password"))?;
+        let names = ["java.naming.security.credentials", "jdk.module.key", "sun.token", "password"];
+        let outcome =
+            home.check_with(&format!("{} @flags Surroundings", names.map(define).join(" ")), verdict, &|vm| {
+                vm.env("JAVA_TOOL_OPTIONS", define("java.tool")).env("JDK_JAVA_OPTIONS", define("jdk.launcher"));
+                vm.env("_JAVA_OPTIONS", define("file.key"));
+            })?;
+        outcome.require(outcome.stdout.matches(&format!("={SECRET}{suffix}\n")).count() == 8, "a value was lost")
+    };
+    check("making one", "")?;
+    check(USED, "-changed")?;
+    let wide: Vec<u8> = SECRET.encode_utf16().flat_map(u16::to_ne_bytes).collect();
+    for file in fs::read_dir(home.path("bromo"))? {
+        let (path, forms) = (file?.path(), [SECRET.as_bytes(), &wide]);
+        let bytes = fs::read(&path)?;
+        let has_secret = forms.iter().any(|form| memchr::memmem::find(&bytes, form).is_some());
+        require(!has_secret, &format!("{} holds a property's value", path.display()))?;
+    }
+    // The boot overwrites this one, which a snapshot made without it cannot know.
+    home.check_with("-Djava.version=1 Surroundings", "the boot depends on java.version", &|_| ()).map(drop)
+}
+
+/// The limits of one run neither spoil the snapshot nor keep a later run from making it.
+fn tight_limits(home: &Home) -> Result {
+    let limits = [(libc::RLIMIT_NOFILE, 20, "may open only 20 files"), (libc::RLIMIT_FSIZE, 1 << 20, "may not write")];
+    for (resource, most, verdict) in limits {
+        home.check_with("Surroundings", verdict, &|bromo| {
+            let limit = libc::rlimit { rlim_cur: most, rlim_max: most };
+            // SAFETY: between fork and exec, the closure makes one system call.
+            unsafe { bromo.pre_exec(move || Ok(_ = libc::setrlimit(resource, &limit))) };
+        })?;
+        require(home.snapshots().is_empty(), "a snapshot was made")?;
+    }
+    home.check("making one")?;
+    home.check(USED)
+}
+
+fn a_failure_is_not_repeated(home: &Home) -> Result {
+    fs::DirBuilder::new().mode(0o700).create(home.path("bromo"))?;
+    fs::write(home.path("bromo/work"), "in the way")?;
+    home.check("; making one")?;
+    home.check("no snapshot can be made with these settings: File exists")?;
+    fs::remove_file(home.path("bromo/work"))?;
+    for file in fs::read_dir(home.path("bromo"))? {
+        File::open(file?.path())?.set_modified(SystemTime::now() - Duration::from_secs(3601))?;
+    }
+    home.check("; making one")?;
+    home.check(USED)
+}
+
 fn settings_of_the_jdk(home: &Home) -> Result {
     home.check("making one")?;
     for (flags, locale) in [
         ("", "C"),
+        ("--limit-modules java.base -Djava.lang.Integer.IntegerCache.high=200", "C.UTF-8"),
         ("-Duser.language=de -Duser.country=DE -Dfile.encoding=ISO-8859-1", "C.UTF-8"),
         ("-ea -XX:MaxDirectMemorySize=1m --add-opens java.base/java.lang=ALL-UNNAMED", "C.UTF-8"),
     ] {

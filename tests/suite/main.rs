@@ -16,18 +16,20 @@ mod limits;
 mod packages;
 mod passes;
 mod programs;
+mod statics;
 
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> ExitCode {
-    if let Some(status) = faults::run_as_vm() {
+    if let Some(status) = faults::run_as_vm().or_else(statics::run_as_maker) {
         return status;
     }
     let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
     trials.push(Trial::test("fences::are_in_the_machine_code", fences::are_in_the_machine_code));
     trials.push(Trial::test("faults::a_panic_costs_one_method", || Ok(faults::a_panic_costs_one_method()?)));
+    trials.push(Trial::test("statics::are_saved", || Ok(statics::those_that_the_boot_fills_are_saved()?)));
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
     trials.extend(heap::trials());

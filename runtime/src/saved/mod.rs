@@ -10,7 +10,7 @@
 //! | Java objects | They lie at the start of the old generation. |
 //!
 //! So saving is a copy of the arena, of the old generation, and of the statics that are declared with [`saved!`].
-//! Every other static starts afresh in each process.
+//! Every other static starts afresh in each process, and a test fails if the boot fills one of those.
 //!
 //! **What a saved static leads to must mean the same in another process.** It holds no file descriptor, thread,
 //! option, or address from `malloc`, `mmap` or `dlopen`.

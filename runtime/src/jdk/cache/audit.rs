@@ -1,7 +1,7 @@
 //! Checks that the boot and the warm-up left nothing that belongs to one run. A JDK update or a flag may make them
 //! do more than they did when `resume` was written, and then it is better to have no snapshot.
 
-use super::key::PLACEHOLDERS;
+use super::properties::PLACEHOLDERS;
 use super::resume::NATIVE_INITIALIZERS;
 use crate::object::{Body, Class, Handle, Method, Unit};
 use crate::{class, heap, jni};

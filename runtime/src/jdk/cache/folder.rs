@@ -4,14 +4,15 @@
 //! |---|---|
 //! | `KEY.snapshot` | A snapshot. It gets this name only once it is complete. |
 //! | `KEY.checked` | Which state of that file was found undamaged. |
-//! | `KEY.refused` | Why no snapshot can be made for the key. |
+//! | `KEY-LIMITS.refused` | Why no snapshot could be made for the key, by a process with those limits. |
 //! | `lock` | Nothing. The one process that is making a snapshot holds it. |
 //! | `work/` | That process's files. |
 
-use super::key::Key;
+use super::key::{self, Key};
+use super::limits;
 use std::cmp::Reverse;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,11 +20,11 @@ use std::time::Duration;
 /// The folder holds at most this many keys, of some twenty megabytes each.
 const MOST_KEYS: usize = 12;
 /// The cause of a refusal may pass, so there is a new attempt after this long.
-const REFUSAL_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+const REFUSAL_LIFE: Duration = Duration::from_secs(60 * 60);
 
 pub const SNAPSHOT: &str = "snapshot";
 pub const CHECKED: &str = "checked";
-pub const REFUSED: &str = "refused";
+const REFUSED: &str = "refused";
 
 pub struct Folder(PathBuf);
 
@@ -61,13 +62,32 @@ impl Folder {
     }
 
     pub fn path(&self, key: &Key, extension: &str) -> PathBuf {
-        self.0.join(key.file_name()).with_extension(extension)
+        self.0.join(format!("{:016x}.{extension}", key.hashes[0]))
+    }
+
+    /// A failure under tight limits must not keep a process without them from trying.
+    fn refusal_path(&self, key: &Key) -> PathBuf {
+        self.0.join(format!("{:016x}-{:016x}.{REFUSED}", key.hashes[0], key::hash(limits::current())))
     }
 
     pub fn refusal(&self, key: &Key) -> Option<String> {
-        let path = self.path(key, REFUSED);
+        let path = self.refusal_path(key);
         let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
-        fs::read_to_string(path).ok().filter(|reason| age < REFUSAL_LIFE && !reason.is_empty())
+        let reason = fs::read_to_string(path).ok().filter(|_| age < REFUSAL_LIFE)?;
+        Some(if reason.is_empty() { format!("{} is full", self.0.display()) } else { reason })
+    }
+
+    /// Notes how an attempt has ended, so that later runs do not repeat a failure and can say why. The caller holds
+    /// the lock.
+    pub fn note(&self, key: &Key, outcome: &io::Result<()>) -> io::Result<()> {
+        match outcome {
+            Ok(()) => fs::remove_file(self.refusal_path(key)),
+            Err(reason) => create(&self.refusal_path(key))?.write_all(reason.to_string().as_bytes()),
+        }
+    }
+
+    pub fn check_limits(&self) -> io::Result<()> {
+        limits::check(&self.0)
     }
 
     /// The lock lasts until every process that has the file closes it or ends.

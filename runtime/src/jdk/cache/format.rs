@@ -17,6 +17,7 @@ const ARENA_ALIGNMENT: usize = 64 << 10;
 
 /// Where the parts lie in a file.
 pub struct Layout {
+    /// The key's hashes, and then the names of the properties that the boot has used.
     pub key: Range<usize>,
     pub statics: Range<usize>,
     pub landmarks: Range<usize>,

@@ -1,7 +1,8 @@
 //! What a run must have in common with a snapshot: everything that the JDK looks at while it boots, except the few
 //! things that `resume` fills in.
 
-use crate::jdk::properties;
+use super::properties;
+use crate::jdk::properties::keys_and_values;
 use crate::log::{self, Level, Tags};
 use crate::options::{Options, Verify};
 use crate::saved;
@@ -14,63 +15,44 @@ use std::path::Path;
 /// In a smaller heap, a snapshot's objects would take a noticeable part of the program's room.
 const SMALLEST_HEAP: usize = 32 << 20;
 
-/// These differ from run to run, and the booting JDK only stores them. A snapshot has a placeholder for each.
-pub const PLACEHOLDERS: [&str; 4] = ["java.class.path", "java.io.tmpdir", "sun.java.command", "user.dir"];
-
-/// How the names of the properties begin that the booting JDK may act on. The others are the program's own.
-const JDK_PROPERTIES: [&str; 12] =
-    ["java.", "jdk.", "sun.", "user.", "file.", "line.", "path.", "os.", "native.", "stdin.", "stdout.", "stderr."];
-
-/// With these, the boot reads or writes the user's files, or runs the user's code.
-const UNSUITABLE_PROPERTIES: [&str; 11] = [
-    "java.lang.invoke.",
-    "java.security.manager",
-    "java.system.class.loader",
-    "jdk.boot.class.path.append",
-    "jdk.internal.lambda.",
-    "jdk.invoke.",
-    "jdk.module.patch.",
-    "jdk.module.path",
-    "jdk.module.showModuleResolution",
-    "jdk.module.upgrade.path",
-    "jdk.module.validation",
-];
-
-#[derive(PartialEq)]
 pub struct Key {
-    /// All of it, spelt out. The snapshot holds this, so two keys with one hash are never confused.
-    pub text: String,
+    /// Two hashes of all of it. The first names the file, and the snapshot holds both.
+    pub hashes: [u64; 2],
     /// The properties that are part of it.
     pub properties: Vec<(String, String)>,
-}
-
-/// Whether a property's value is part of the key, and so already in the snapshot.
-pub fn includes(property: &str) -> bool {
-    JDK_PROPERTIES.iter().any(|start| property.starts_with(start)) && !PLACEHOLDERS.contains(&property)
+    /// The names of those that a run adds to the snapshot's.
+    pub added: Vec<String>,
 }
 
 impl Key {
     /// The error says why this run can have no snapshot.
     pub fn new(options: &Options) -> Result<Key, String> {
-        let all = properties::keys_and_values(options);
+        let all = keys_and_values(options);
         let all = all.as_chunks::<2>().0;
         check(options, all)?;
-        let included = all.iter().filter(|[name, _]| includes(name));
-        let properties: Vec<_> = included.map(|[name, value]| (name.clone(), value.clone())).collect();
+        let (saved, others): (Vec<_>, Vec<_>) = all.iter().partition(|[name, _]| properties::is_saved(name));
+        let added = others.iter().map(|[name, _]| name).filter(|name| properties::is_added(name)).cloned().collect();
+        let properties: Vec<_> = saved.iter().map(|[name, value]| (name.clone(), value.clone())).collect();
         let files = (build_id(), identity(&options.java_home.join("lib/modules"))?);
-        let flags = (&options.assertions, options.system_assertions, options.preview, options.handle_signals);
+        let flags = (
+            &options.assertions,
+            options.system_assertions,
+            options.preview,
+            options.handle_signals,
+            options.finalization,
+        );
         let text = format!("{files:x?}\n{flags:?}\n{properties:?}\n{:?}\n{:?}\n", terminals(), platform());
-        Ok(Key { text, properties })
-    }
-
-    pub fn file_name(&self) -> String {
-        let mut hasher = DefaultHasher::new();
-        self.text.hash(&mut hasher);
-        format!("{:016x}", hasher.finish())
+        Ok(Key { hashes: [0, 1].map(|salt| hash((salt, &text))), properties, added })
     }
 }
 
-fn check(options: &Options, properties: &[[String; 2]]) -> Result<(), String> {
+pub fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn check(options: &Options, given: &[[String; 2]]) -> Result<(), String> {
     let logs_classes = [Tags::CLASS_LOAD, Tags::CLASS_INIT].iter().any(|&tags| log::enabled(tags, Level::Info));
     let obstacles = [
         (!options.share, "-Xshare:off"),
@@ -82,10 +64,10 @@ fn check(options: &Options, properties: &[[String; 2]]) -> Result<(), String> {
     if let Some((_, reason)) = obstacles.iter().find(|(applies, _)| *applies) {
         return Err((*reason).to_owned());
     }
-    for [name, value] in properties {
+    for [name, value] in given {
         // Later releases warn of a missing folder as they boot.
         let is_missing_folder = name == "java.io.tmpdir" && !Path::new(value).is_dir();
-        if is_missing_folder || UNSUITABLE_PROPERTIES.iter().any(|start| name.starts_with(start)) {
+        if is_missing_folder || properties::is_unsuitable(name) {
             return Err(format!("the boot depends on {name}"));
         }
     }

@@ -1,18 +1,18 @@
 //! The process that makes a snapshot. It is forked before the VM starts, lets go of everything that ties it to the
 //! user's program, and boots a VM of its own with one thread and no compiler.
 
-use super::folder::{self, Folder, REFUSED};
-use super::key::{self, Key, PLACEHOLDERS};
+use super::folder::Folder;
+use super::key::{self, Key};
+use super::properties::PLACEHOLDERS;
 use super::{audit, rehearsal, resume, snapshot};
-use crate::jdk::boot;
+use crate::jdk::{boot, signals};
 use crate::object::{Class, JResult, Unit, known};
 use crate::options::{self, Options};
 use crate::thread::{self, Thread};
 use crate::{class, heap, hooks, log, saved};
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::AsRawFd;
-use std::path::Path;
 
 /// `Warmup.java`, compiled. It is checked in so that building Bromo needs no JDK.
 const WARMUP: &[u8] = include_bytes!("Warmup.class");
@@ -46,20 +46,35 @@ fn fork(body: impl FnOnce()) -> io::Result<libc::pid_t> {
 }
 
 pub fn start(folder: &Folder, key: &Key, options: &Options) -> io::Result<()> {
+    folder.check_limits()?;
     let lock = folder.lock()?;
     // As a grandchild, it is not among the children that the program can see or wait for.
     in_child_process(|| {
         _ = fork(|| {
-            // Trouble with files may pass, so it is not recorded as a refusal.
-            _ = detach(&lock).and_then(|()| make(folder, key, options));
+            wipe_stack();
+            let outcome = detach(&lock).and_then(|()| make(folder, key, options, || ()));
             _ = fs::remove_dir_all(folder.work());
+            _ = folder.note(key, &outcome);
         })
     })
+}
+
+/// Makes the snapshot in this process, which must have one thread and can run no program afterwards. For the test
+/// that watches what the boot changes: `before_boot` runs once the process has what every run makes for itself.
+pub fn make_here(options: &Options, before_boot: impl FnOnce()) -> Result<(), String> {
+    make(&Folder::open()?, &Key::new(options)?, options, before_boot).map_err(|error| error.to_string())
+}
+
+/// The launcher has had the command line on the stack, and what lies there reaches the arena as values' padding.
+#[inline(never)]
+fn wipe_stack() {
+    std::hint::black_box(&mut [0u8; 64 << 10]);
 }
 
 /// Leaves the program's process group and files, so that nothing waits for this process, and yields to other work.
 fn detach(lock: &File) -> io::Result<()> {
     log::silence();
+    signals::unblock(&[libc::SIGALRM]);
     // If memory runs out, the kernel should end this process and not the program.
     _ = fs::write("/proc/self/oom_score_adj", "1000");
     // The JDK chooses a stream's encoding by whether it is a terminal.
@@ -86,7 +101,8 @@ fn redirect(stream: i32, file: File) {
     unsafe { libc::dup2(file.as_raw_fd(), stream) };
 }
 
-fn make(folder: &Folder, key: &Key, user: &Options) -> io::Result<()> {
+#[inline(never)]
+fn make(folder: &Folder, key: &Key, user: &Options, before_boot: impl FnOnce()) -> io::Result<()> {
     // Another process may have finished between this run's look and its lock.
     if snapshot::Snapshot::open(folder, key).is_ok() {
         return Ok(());
@@ -97,7 +113,6 @@ fn make(folder: &Folder, key: &Key, user: &Options) -> io::Result<()> {
     [&work, &classes, &placeholder].into_iter().try_for_each(fs::create_dir)?;
     fs::write(classes.join("Warmup.class"), WARMUP)?;
     std::env::set_current_dir(&placeholder)?;
-    _ = fs::remove_file(folder.path(key, REFUSED));
     folder.make_room()?;
 
     // These names are ASCII whatever the folder's is, so the audit can search for the second.
@@ -111,36 +126,35 @@ fn make(folder: &Folder, key: &Key, user: &Options) -> io::Result<()> {
         system_assertions: user.system_assertions,
         preview: user.preview,
         handle_signals: user.handle_signals,
+        finalization: user.finalization,
         mode: user.mode,
         ..Options::default()
     });
-    let refuse = |reason: &str| folder::create(&folder.path(key, REFUSED))?.write_all(reason.as_bytes());
     saved::arena::start_recording()?;
     let t = thread::attach(options::get().stack_size)?;
     boot::reserve_and_open().map_err(io::Error::other)?;
     if heap::max_memory() < SMALLEST_DEFAULT_HEAP {
-        return refuse("there is too little memory to boot a second VM");
+        return Err(io::Error::other("there is too little memory to boot a second VM"));
     }
+    before_boot();
     t.scope(|| boot::start_library(t)).map_err(io::Error::other)?;
     if class::image_bytes().as_ptr().addr() != saved::LIBRARY_ADDRESS {
-        return Err(io::ErrorKind::AddrInUse.into());
+        return Err(io::Error::other("the JDK's classes are not at their usual address"));
     }
     // Whatever the rest of the boot prints, such as a warning about a flag, every run must print.
     for stream in [1, 2] {
         redirect(stream, File::options().create(true).append(true).open(&output)?);
     }
-    let prepared = t.scope(|| boot::start_modules(t).and_then(|()| warm_up(t, classes, &work)));
-    let prepared = prepared.map_err(|_| t.scope(|| boot::describe_pending(t)));
-    let is_silent = output.metadata()?.len() == 0;
-    match prepared.and_then(|()| audit::check(is_silent, placeholder)) {
-        Ok(()) => snapshot::write(folder, key),
-        Err(reason) => refuse(&reason),
-    }
+    let describe = |_| io::Error::other(t.scope(|| boot::describe_pending(t)));
+    t.scope(|| boot::start_modules(t).and_then(|()| run_warmup(t, classes))).map_err(describe)?;
+    let report = rehearsal::hold(t, classes, &work)?;
+    t.scope(|| rehearsal::prepare(t, &report).and_then(|()| settle(t))).map_err(describe)?;
+    audit::check(output.metadata()?.len() == 0, placeholder).map_err(io::Error::other)?;
+    snapshot::write(folder, key)
 }
 
-fn warm_up(t: &'static Thread, classes: &str, work: &Path) -> JResult<()> {
-    t.scope(|| run_warmup(t, classes))?;
-    rehearsal::hold(t, classes, &work.join("rehearsal"))?;
+/// Leaves the VM as a run should find it.
+fn settle(t: &'static Thread) -> JResult<()> {
     t.scope(|| resume::suspend(t))?;
     // Classes in the arena were never counted in a later run's metaspace, so that run must not unload them.
     collect(t)?;

@@ -2,9 +2,9 @@
 //!
 //! | Step | File |
 //! |---|---|
-//! | Decide what a snapshot must have in common with this run | `key` |
+//! | Decide what a snapshot must have in common with this run | `key`, `properties` |
 //! | Look for one in the user's cache folder | `folder`, `snapshot`, `format` |
-//! | If there is none, fork a process that makes one while this run boots as usual | `maker` |
+//! | If there is none, fork a process that makes one while this run boots as usual | `limits`, `maker` |
 //! | There, exercise the class library and check that the result suits any run | `Warmup.java`, `rehearsal`, `audit` |
 //! | In a later run, take the memory over and fill in what is this run's own | `snapshot`, `resume` |
 //!
@@ -14,11 +14,14 @@ mod audit;
 mod folder;
 pub mod format;
 mod key;
+mod limits;
 mod maker;
+mod properties;
 mod rehearsal;
 mod resume;
 mod snapshot;
 
+pub use maker::make_here;
 pub use resume::resume;
 pub use snapshot::Snapshot;
 
@@ -36,7 +39,7 @@ fn find(options: &Options) -> Result<Snapshot, String> {
     let key = Key::new(options)?;
     let folder = Folder::open()?;
     let problem = match Snapshot::open(&folder, &key) {
-        Ok(snapshot) => return Ok(snapshot),
+        Ok(snapshot) => return snapshot.suits(&key),
         Err(problem) => problem,
     };
     if let Some(reason) = folder.refusal(&key) {

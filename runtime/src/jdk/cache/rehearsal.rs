@@ -4,24 +4,34 @@
 
 use super::{maker, resume};
 use crate::class::ahead;
-use crate::jdk::launch;
+use crate::jdk::{boot, launch};
 use crate::object::{Class, JResult, Unit};
 use crate::thread::Thread;
 use crate::{class, interpreter, saved};
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
-pub fn hold(t: &'static Thread, class_path: &str, report: &Path) -> JResult<()> {
-    let rehearsed = maker::in_child_process(|| {
+/// Gives the report for [`prepare`]. A snapshot without it would make every later run slower, so that is a failure.
+pub fn hold(t: &'static Thread, class_path: &str, work: &Path) -> io::Result<String> {
+    let [partial, report, failure] = ["partial report", "report", "failure"].map(|name| work.join(name));
+    maker::in_child_process(|| {
         saved::arena::stop_recording();
         let run = || resume::set_class_path(t, t.new_string(class_path)?).and_then(|()| launch::run_class(t, "Warmup"));
-        if t.scope(run).is_ok() {
+        let rehearsed = t.scope(run).map_err(|_| io::Error::other(t.scope(|| boot::describe_pending(t))));
+        let written = rehearsed.and_then(|()| {
             let classes = Unit::boot().classes().into_iter().filter(|class| class.file.is_some() && !class.is_hidden);
-            _ = fs::write(report, classes.filter(|class| class.bytes.is_none()).map(describe).collect::<String>());
-        }
-    });
-    // Without a report, the snapshot is only less warm.
-    let report = rehearsed.and_then(|()| fs::read_to_string(report)).unwrap_or_default();
+            fs::write(&partial, classes.filter(|class| class.bytes.is_none()).map(describe).collect::<String>())?;
+            fs::rename(&partial, &report)
+        });
+        _ = written.or_else(|error| fs::write(&failure, error.to_string()));
+    })?;
+    fs::read_to_string(report).map_err(|_| {
+        let cause = fs::read_to_string(failure).unwrap_or_default();
+        io::Error::other(format!("the warm-up failed: {}", cause.lines().next().unwrap_or("its process ended early")))
+    })
+}
+
+pub fn prepare(t: &'static Thread, report: &str) -> JResult<()> {
     let lines = report.lines().map(|line| line.split('|').collect::<Vec<_>>());
     let lines: Vec<[&str; 5]> = lines.filter_map(|line| line.try_into().ok()).collect();
     // One step at a time for all classes: a run writes only to register code, and so copies fewer pages.

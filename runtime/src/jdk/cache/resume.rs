@@ -1,6 +1,6 @@
 //! From a snapshot's VM to this run's: redoes what lay outside the saved memory, and what differs between runs.
 
-use super::key::{self, PLACEHOLDERS};
+use super::properties::{PLACEHOLDERS, is_added};
 use crate::jdk::{field_offset, machine, properties, threads};
 use crate::object::{Class, Handle, JResult, Method, Value, known};
 use crate::thread::{Global, Thread};
@@ -56,7 +56,7 @@ fn set_properties(t: &'static Thread) -> JResult<()> {
 
     let vm = class::load_boot(t, "jdk/internal/misc/VM")?;
     let maps = [static_field(t, known::SYSTEM.get(), "props")?, static_field(t, vm, "savedProps")?];
-    for [name, value] in all.iter().filter(|[name, _]| !key::includes(name) && !PLACEHOLDERS.contains(&&**name)) {
+    for [name, value] in all.iter().filter(|[name, _]| is_added(name)) {
         let (name, value) = (t.new_string(name)?.into(), t.new_string(value)?.into());
         for map in maps {
             let descriptor = "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";

@@ -6,6 +6,7 @@
 use super::folder::{self, CHECKED, Folder, SNAPSHOT};
 use super::format::{self, Layout};
 use super::key::{self, Key};
+use super::properties;
 use crate::{class, heap, saved};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
@@ -21,14 +22,17 @@ pub struct Snapshot {
     pub path: PathBuf,
     file: File,
     layout: Layout,
+    /// See [`properties::used_names`].
+    used_names: String,
 }
 
 /// Ends the recording and publishes the VM's memory. A full collection has just ended, and no Java code runs again.
 pub fn write(folder: &Folder, key: &Key) -> io::Result<()> {
     let arena = saved::arena::stop_recording();
+    let label = [key.hashes.map(u64::to_ne_bytes).as_flattened(), properties::used_names().as_bytes()].concat();
     let landmarks: Vec<u8> = heap::saved::landmarks().iter().flatten().flat_map(|word| word.to_ne_bytes()).collect();
     // SAFETY: all three are mapped, and this process's one thread does not write to them any more.
-    let parts = unsafe { [key.text.as_bytes(), &*saved::statics(), &landmarks, &*heap::saved::objects(), &*arena] };
+    let parts = unsafe { [&label[..], &*saved::statics(), &landmarks, &*heap::saved::objects(), &*arena] };
     let partial = folder.work().join(SNAPSHOT);
     let file = folder::create(&partial)?;
     format::write(&file, parts)?;
@@ -49,15 +53,26 @@ impl Snapshot {
             check(&file, &state, folder.path(key, CHECKED))?;
             let layout = Layout::read(&file, state.size() as usize)?;
             let has_same_statics = layout.statics.len() == saved::statics().len();
-            if !has_same_statics || format::read(&file, layout.key.clone())? != key.text.as_bytes() {
-                return Err(io::Error::other("it was made for other settings"));
+            let label = format::read(&file, layout.key.clone())?;
+            match label.strip_prefix(key.hashes.map(u64::to_ne_bytes).as_flattened()).filter(|_| has_same_statics) {
+                Some(names) => {
+                    Ok(Snapshot { path: path.clone(), file, layout, used_names: String::from_utf8_lossy(names).into() })
+                }
+                None => Err(io::Error::other("it was made for other settings")),
             }
-            Ok(Snapshot { path: path.clone(), file, layout })
         };
         open().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => "there is no snapshot for this build, JDK and settings".to_owned(),
             _ => format!("{}: {error}", path.display()),
         })
+    }
+
+    /// Fails if its boot has looked for a property that this run would add too late.
+    pub(super) fn suits(self, key: &Key) -> Result<Snapshot, String> {
+        match properties::first_missed(&key.added, &self.used_names) {
+            Some(name) => Err(format!("the boot depends on {name}")),
+            None => Ok(self),
+        }
     }
 
     /// The heap is reserved and empty, and no class is loaded. After a failure, that is still so.
