@@ -6,11 +6,22 @@
 //!
 //! Each module below imports only those listed before it. The few calls upward go through [`hooks`].
 
+/// The standard macro, for values without a destructor only. C may call Java from a thread's own destructors, which
+/// run after Rust's. [`thread::Nesting`] is a list that qualifies.
+macro_rules! thread_local {
+    ($($(#[$doc:meta])* static $name:ident: $type:ty = const $value:block;)*) => {$(
+        const _: () = assert!(!std::mem::needs_drop::<$type>(), "a thread-local must have no destructor");
+        std::thread_local!($(#[$doc])* static $name: $type = const $value);
+    )*};
+}
+
 pub mod saved;
 
 pub mod options;
 
 pub mod release;
+
+mod container;
 
 pub mod log;
 

@@ -40,6 +40,9 @@ public class Load {
             }
             case "map" -> { while (true) CACHE.put(CACHE.size(), new long[100]); }
             case "local" -> { for (Link chain = null; ; ) chain = new Link(chain, null); }
+            case "bush" -> { for (int nodes = 1 << 19; ; nodes = nodes / 4 + 1) held = new Link((Link) held, tree(nodes)); }
+            case "turnover" -> measure(Load::turnover);
+            case "wide" -> measure(Load::wide);
             case "caught" -> {
                 try { while (true) LEAK.add(new byte[1000]); } catch (OutOfMemoryError e) { LEAK.clear(); }
             }
@@ -70,8 +73,34 @@ public class Load {
     }
 
     static void printResident(String label) throws Exception {
+        printStatus("VmRSS:", label);
+    }
+
+    static void printStatus(String key, String label) throws Exception {
         for (String line : Files.readAllLines(Path.of("/proc/self/status")))
-            if (line.startsWith("VmRSS:")) System.out.println(label + " " + line.replaceAll("\\D", ""));
+            if (line.startsWith(key)) System.out.println(label + " " + line.replaceAll("\\D", ""));
+    }
+
+    static void measure(Runnable load) throws Exception {
+        printResident("before");
+        load.run();
+        printStatus("VmHWM:", "most");
+    }
+
+    /** Keeps 55% of the heap alive, and replaces all of it several times. */
+    static void turnover() {
+        byte[][] cache = new byte[(int) (Runtime.getRuntime().maxMemory() * 55 / 100 / 1024)][];
+        for (int i = 0; i < cache.length * 4; i++) cache[i % cache.length] = new byte[1008];
+    }
+
+    /** Fills the heap with the smallest objects, all in one array. */
+    static void wide() {
+        try {
+            Object[] all = new Object[(int) Runtime.getRuntime().maxMemory() / 12];
+            for (int i = 0; ; i++) all[i] = new Object();
+        } catch (OutOfMemoryError expected) {
+            held = null;
+        }
     }
 
     /** Keeps one array of this many kilobytes while garbage fills Eden again and again. */

@@ -25,6 +25,8 @@ const TESTS: &[(&str, Test)] = &[
     ("endless_collections_let_others_run", endless_collections_let_others_run),
     ("strings_and_monitors_are_reclaimed", strings_and_monitors_are_reclaimed),
     ("critical_sections_cause_no_error", critical_sections_cause_no_error),
+    ("pinned_arrays_stay_put", pinned_arrays_stay_put),
+    ("a_busy_or_full_heap_stays_within_its_size", a_busy_or_full_heap_stays_within_its_size),
     ("limits_of_address_space_and_threads", limits_of_address_space_and_threads),
 ];
 
@@ -110,6 +112,7 @@ fn a_leak_is_logged_dumped_and_named(bench: &Bench) -> Result {
 fn the_culprit_is_named(bench: &Bench) -> Result {
     says(&bench.run("-Xmx12m Load map")?, "static Load.CACHE -> HashMap.table -> HashMap$Node.value -> .. long[]")?;
     says(&bench.run("-Xmx12m Load local")?, "a variable in thread \"main\" (in Load.main) -> .. Load$Link")?;
+    says(&bench.run("-Xmx12m Load bush")?, "static Load.held -> .. Load$Link (..MB, 9..%)")?;
     // The threads that go on leaking must not take the room in which the others print their errors.
     let crowd = bench.run("-Xmx12m Load crowd")?;
     let reports = ["java.lang.OutOfMemoryError: Java heap space", "static Load.held -> "];
@@ -234,6 +237,24 @@ fn strings_and_monitors_are_reclaimed(bench: &Bench) -> Result {
 
 fn critical_sections_cause_no_error(bench: &Bench) -> Result {
     bench.run("-Xmx12m -XX:+VerifyAfterGC Load critical")?.succeeded().map(drop)
+}
+
+fn pinned_arrays_stay_put(_: &Bench) -> Result {
+    for flags in ["-Xmx32m -Xmn1m", "-Xmx32m -XX:MaxTenuringThreshold=0"] {
+        let mut vm = jvm::bromo();
+        program("Pins")?.run(vm.arg("-XX:+VerifyAfterGC").args(flags.split(' ')), &["20000"])?.succeeded()?;
+    }
+    Ok(())
+}
+
+fn a_busy_or_full_heap_stays_within_its_size(bench: &Bench) -> Result {
+    for load in ["turnover", "wide"] {
+        let outcome = bench.run(&format!("-Xmx200m -Xmn66m Load {load}"))?.succeeded()?;
+        // The rest is for the collector's tables, the compiler and huge pages.
+        let taken = figure(&outcome, "most")? - figure(&outcome, "before")?;
+        outcome.require(taken < 230 << 10, &format!("the heap took {taken} KiB"))?;
+    }
+    Ok(())
 }
 
 fn limits_of_address_space_and_threads(bench: &Bench) -> Result {

@@ -3,29 +3,25 @@
 use super::{ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE, LINKAGE, access, describe, exceptions, load::load_in, same_package};
 use crate::classfile::{Access, ClassFile};
 use crate::object::{Class, JResult, List, Signature, known};
-use crate::thread::Thread;
+use crate::thread::{Nesting, Thread};
 use rustc_hash::FxHashSet;
-use std::cell::RefCell;
 
 /// Direct and inherited together. Each class lists them all, so a hierarchy's size grows with the square of its depth.
 const MOST_SUPERTYPES: usize = 4096;
 
 thread_local! {
     /// The classes whose supertypes this thread is loading, each with its unit's address.
-    static IN_PROGRESS: RefCell<Vec<(usize, &'static str)>> = const { RefCell::new(Vec::new()) };
+    static IN_PROGRESS: Nesting<(usize, &'static str)> = const { Nesting::empty() };
 }
 
 pub fn load(t: &'static Thread, class: &mut Class, file: &ClassFile) -> JResult<()> {
     exceptions::check_stack(t)?;
     // No name leads to a hidden class, so it cannot be part of a cycle.
     let key = (if class.is_hidden { 0 } else { class.unit.address() }, class.name);
-    if !class.is_hidden && IN_PROGRESS.with_borrow(|stack| stack.contains(&key)) {
+    if !class.is_hidden && IN_PROGRESS.with(|keys| keys.with_items(|keys| keys.contains(&key))) {
         return Err(t.throw("java/lang/ClassCircularityError", class.name));
     }
-    IN_PROGRESS.with_borrow_mut(|stack| stack.push(key));
-    let result = load_each(t, class, file);
-    IN_PROGRESS.with_borrow_mut(Vec::pop);
-    result
+    IN_PROGRESS.with(|keys| keys.within(key, |_| load_each(t, class, file)))
 }
 
 /// The interfaces come first, which is the order that loaders see on HotSpot.

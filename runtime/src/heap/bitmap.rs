@@ -76,6 +76,16 @@ impl Bitmap {
         self.word(last).update(|word| word | mask & u64::MAX >> (63 - bit(last)));
     }
 
+    pub fn clear_range(&self, range: Range<usize>) {
+        let mut address = range.start;
+        while address < range.end {
+            let end = range.end.min((address / BLOCK + 1) * BLOCK);
+            let mask = u64::MAX << bit(address) & u64::MAX >> (63 - bit(end - ALIGNMENT));
+            self.word(address).update(|word| word & !mask);
+            address = end;
+        }
+    }
+
     /// The set bits in the block of `address`.
     #[inline(always)]
     pub fn count_in_block(&self, address: usize) -> u32 {
@@ -130,6 +140,9 @@ mod tests {
                 size as u32 / 8
             );
             assert_eq!(bitmap.count_before(start + offset), 0);
+            bitmap.clear_range(start + offset + 8..start + offset + size);
+            assert_eq!(bitmap.find(start..end, true), start + offset);
+            assert_eq!(bitmap.find(start + offset + 8..end, true), end);
             bitmap.clear();
         }
     }

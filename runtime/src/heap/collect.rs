@@ -1,11 +1,13 @@
 //! When to collect what, and the steps around each collection.
 
 use super::eden::EDEN;
+use super::islands::Islands;
 use super::report::Pause;
 use super::{Heap, MIB, Request, Tlab, compact, heap, mark, metaspace, references, verify, young};
 use crate::object::compiled::CompiledCode;
-use crate::object::{Class, Root};
+use crate::object::{Class, Obj, Root};
 use crate::{hooks, options};
+use std::time::Instant;
 
 /// The stopped threads, as the collector sees them. They have retired their allocation buffers.
 pub trait World {
@@ -17,6 +19,12 @@ pub trait World {
     fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class));
     fn visit_running_code(&self, visit: &mut dyn FnMut(&CompiledCode));
     fn discard_code(&self, is_dead: &dyn Fn(&CompiledCode) -> bool);
+    /// The primitive arrays that C code is working on, which must live and stay where they are.
+    fn pinned_arrays(&self) -> Vec<Obj>;
+    /// Waits for the threads in C to release their pinned arrays, unless they take very long.
+    fn await_unpinning(&self);
+    /// When the threads began to wait for the collection that starts now. The time that they took to stop counts.
+    fn pause_start(&self) -> Instant;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -49,8 +57,15 @@ pub fn allocate_with_collection(world: &dyn World, tlab: &Tlab, request: Request
             return address;
         }
     }
-    let fits = |heap: &Heap| request.size + (heap.sizes.max / LEAST_FREE_PART).min(MIB) <= heap.room();
-    if heap.collect_fully(world, ALLOCATION_FAILURE, false, request.size) && !fits(heap) {
+    let least_free = (heap.sizes.max / LEAST_FREE_PART).min(MIB);
+    let fits = |heap: &Heap| heap.old_cost(request.size) + least_free <= heap.room();
+    let mut outcome = heap.collect_fully(world, ALLOCATION_FAILURE, false, request.size);
+    if outcome.kept_soft_references && !fits(heap) {
+        outcome = heap.collect_fully(world, ALLOCATION_FAILURE, true, request.size);
+    }
+    if !fits(heap) && outcome.live + request.size + least_free <= heap.sizes.max {
+        // Only pinned arrays are in the way, and a wait is better than an error.
+        world.await_unpinning();
         heap.collect_fully(world, ALLOCATION_FAILURE, true, request.size);
     }
     if !fits(heap) {
@@ -69,18 +84,24 @@ pub fn collect_fully(world: &dyn World, cause: &str, clear_soft_references: bool
     heap.old.give_back_beyond(0);
 }
 
+/// What a full collection found.
+struct Outcome {
+    /// In bytes.
+    live: usize,
+    /// Whether clearing soft references might free more.
+    kept_soft_references: bool,
+}
+
 impl Heap {
-    fn begin(&mut self, extent: Extent, cause: &str) -> Pause {
+    fn begin(&mut self, world: &dyn World, extent: Extent, cause: &str) -> Pause {
         self.eden.top = EDEN.top();
         self.eden.untouched = self.eden.untouched.max(self.eden.top);
-        Pause::begin(self, extent, cause)
+        Pause::begin(self, extent, cause, world.pause_start())
     }
 
     fn finish(&mut self, world: &dyn World, pause: Pause, cause: &str, set_aside: usize) {
         references::advance_soft_clock();
         self.reopen_eden(set_aside);
-        self.from.give_back_beyond(self.policy.survivor_size());
-        self.to.give_back_beyond(self.policy.survivor_size());
         pause.end(self, cause);
         if options::get().heap.verify_after_gc {
             verify::verify(self, world);
@@ -88,34 +109,35 @@ impl Heap {
     }
 
     fn collect_young(&mut self, world: &dyn World) {
-        let pause = self.begin(Extent::Young, ALLOCATION_FAILURE);
+        let pause = self.begin(world, Extent::Young, ALLOCATION_FAILURE);
         let aged = self.from.used();
-        let survivors = young::collect(self, world);
+        let survivors = young::collect(self, world, &Islands::of(world.pinned_arrays()));
         self.policy.after_young(pause.started, aged, &survivors);
         self.finish(world, pause, ALLOCATION_FAILURE, 0);
     }
 
-    /// Returns whether clearing soft references might free more. `wanted` bytes are about to be allocated.
-    fn collect_fully(&mut self, world: &dyn World, cause: &str, clear_soft_references: bool, wanted: usize) -> bool {
-        let (pause, old_before) = (self.begin(Extent::Full, cause), self.old.used());
+    /// `wanted` bytes are about to be allocated.
+    fn collect_fully(&mut self, world: &dyn World, cause: &str, clear_soft_references: bool, wanted: usize) -> Outcome {
+        let (pause, old_before) = (self.begin(world, Extent::Full, cause), self.old.used());
         let oldest_soft_stamp = if clear_soft_references {
             i64::MAX
         } else {
             references::soft_stamp_before(self.policy.soft_reference_millis())
         };
-        let kept_soft_references = mark::mark(&self.bitmap, world, oldest_soft_stamp);
-        compact::compact(self, world);
+        let pinned = Islands::of(world.pinned_arrays());
+        let kept_soft_references = mark::mark(&self.bitmap, world, &pinned, oldest_soft_stamp);
+        let live = compact::compact(self, world, &pinned);
         // SAFETY: no object, frame, cache or compiled code names a dead unit any more.
         unsafe { hooks::unload_units(&mark::is_dead) };
         metaspace::resize();
         let has_freed_much = self.old.used() + 2 * wanted < old_before;
-        let wanted = if wanted <= self.room() { wanted } else { 0 };
+        let wanted = Some(self.old_cost(wanted)).filter(|&cost| cost <= self.room()).unwrap_or(0);
         self.policy.after_full(pause.started, self.old.used() + wanted, cause == ALLOCATION_FAILURE);
         if has_freed_much {
             self.policy.make_room_in_eden(wanted);
         }
         self.old.give_back_beyond(self.policy.old_limit() + self.policy.eden_size());
         self.finish(world, pause, cause, wanted);
-        kept_soft_references
+        Outcome { live, kept_soft_references }
     }
 }

@@ -2,13 +2,18 @@
 //!
 //! An object's new address is where its block of the bitmap goes, plus the live words before it in that block.
 //! That needs nothing from the objects themselves, so one pass both updates references and moves.
+//!
+//! Pinned arrays are left out of that count. An object that would land on one goes behind it instead, which shifts
+//! all later objects too; a short list of such *detours* corrects the addresses.
 
 use super::bitmap::{BLOCK, Bitmap};
 use super::cards::Cards;
+use super::islands::Islands;
 use super::mark::is_dead;
-use super::shape::{Shapes, Slot};
-use super::{Extent, Heap, PENDING_REFERENCES, World};
-use crate::object::layout::{ALIGNMENT, REFERENCE_SHIFT};
+use super::shape::{Shapes, Slot, size_of};
+use super::space::Space;
+use super::{Extent, Heap, PENDING_REFERENCES, World, young_start};
+use crate::object::layout::{ALIGNMENT, DIRTY_CARD, REFERENCE_SHIFT};
 use crate::object::{Obj, Root, Unit, compiled};
 use std::ops::Range;
 
@@ -16,44 +21,137 @@ struct Plan<'a> {
     bitmap: &'a Bitmap,
     /// Everything below is alive, and stays where it is.
     first_gap: usize,
+    /// No pinned array affects the objects below.
+    first_pinned: usize,
+    detours: Vec<Detour>,
 }
 
-pub fn compact(heap: &mut Heap, world: &dyn World) {
-    let spaces = [heap.old.range(), heap.from.range(), heap.eden.range()];
+struct Detour {
+    /// The first object that goes behind an island.
+    source: usize,
+    /// From where it would have gone to where it goes.
+    skipped: Range<usize>,
+    /// The bytes that this detour and all earlier ones skip.
+    shift: usize,
+}
+
+/// Returns the bytes of the live objects.
+pub fn compact(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> usize {
+    let spaces = heap.spaces_by_address().map(Space::extent);
     let bitmap = &heap.bitmap;
+    pinned.ranges().for_each(|island| bitmap.clear_range(island));
     let mut top = heap.old.start;
     for block in spaces.iter().flat_map(|space| space.clone().step_by(BLOCK)) {
         bitmap.note(block).set((top >> REFERENCE_SHIFT) as u32);
         top += bitmap.count_in_block(block) as usize * ALIGNMENT;
     }
-    let plan = Plan { bitmap, first_gap: bitmap.find(heap.old.range(), false) };
+    let plan = Plan {
+        bitmap,
+        first_gap: bitmap.find(heap.old.range(), false),
+        first_pinned: pinned.next_from(0),
+        detours: find_detours(bitmap, &spaces, &pinned.within(heap.old.extent())),
+    };
 
     let mut update = |root: &Root| root.set(plan.destination(root.get()));
     update(&PENDING_REFERENCES);
     world.visit_roots(&mut update);
     world.visit_weak_roots(Extent::Full, &mut update);
     compiled::for_each(|code| code.constants.iter().for_each(&mut update));
+    let mut young_roots = Vec::new();
     for unit in Unit::all().into_iter().filter(|unit| !is_dead(unit)) {
-        unit.visit_roots(&mut |root| update(root));
+        unit.visit_roots(&mut |root| {
+            update(root);
+            young_roots.extend((root.get().address() >= young_start()).then_some(root));
+        });
     }
+    Unit::set_young_roots(young_roots);
 
-    let moved_top = spaces.into_iter().fold(heap.old.start, |top, space| plan.slide(space, top, &heap.cards));
-    assert_eq!(moved_top, top, "the objects are as large as the marks say");
-    bitmap.clear();
     heap.cards.clean_all(heap.old.top);
-    heap.old.set_top(top);
-    heap.from.top = heap.from.start;
+    let mut moved_top = heap.old.start;
+    for mut rest in spaces {
+        for detour in &plan.detours {
+            if rest.contains(&detour.source) {
+                plan.slide(rest.start..detour.source, moved_top, &heap.cards);
+                (rest.start, moved_top) = (detour.source, detour.skipped.end);
+            }
+        }
+        moved_top = plan.slide(rest, moved_top, &heap.cards);
+    }
+    let shift = plan.detours.last().map_or(0, |detour| detour.shift);
+    assert_eq!(moved_top, top + shift, "the objects are as large as the marks say");
+    bitmap.clear();
+    for space in [&mut heap.old, &mut heap.eden, &mut heap.from, &mut heap.to] {
+        space.empty_but_for(pinned);
+    }
+    for detour in plan.detours {
+        heap.old.set_top(detour.skipped.start);
+        heap.old.pass_islands(detour.skipped.end, &heap.cards);
+    }
+    heap.old.set_top(moved_top);
+    top - heap.old.start + pinned.bytes()
+}
+
+/// Goes through the motions of sliding, as far as the last of the old generation's `islands`.
+fn find_detours(bitmap: &Bitmap, spaces: &[Range<usize>], islands: &Islands) -> Vec<Detour> {
+    let (mut detours, mut top, mut shift) = (Vec::new(), spaces[0].start, 0);
+    for space in spaces {
+        let mut source = space.start;
+        while source < space.end && top < islands.end() {
+            source = bitmap.find(source..space.end, true);
+            let run_end = bitmap.find(source..space.end, false);
+            // Only a run that reaches an island has to be taken object by object.
+            while top + (run_end - source) > islands.next_from(top) {
+                // SAFETY: a run of marked words starts with an object, and holds them side by side.
+                let size = size_of(unsafe { Obj::at(source) });
+                let place = islands.place(top, size);
+                if place != top {
+                    shift += place - top;
+                    detours.push(Detour { source, skipped: top..place, shift });
+                }
+                (source, top) = (source + size, place + size);
+            }
+            (source, top) = (run_end, top + (run_end - source));
+        }
+    }
+    detours
 }
 
 impl Plan<'_> {
     #[inline(always)]
     fn destination(&self, object: Obj) -> Obj {
-        let address = object.address();
-        if address < self.first_gap {
-            return object;
+        match object.address() {
+            address if address < self.first_gap => object,
+            address if address < self.first_pinned => self.counted_destination(object),
+            _ => self.destination_past_pinned(object),
         }
+    }
+
+    #[inline(always)]
+    fn counted_destination(&self, object: Obj) -> Obj {
+        let address = object.address();
         // SAFETY: this is where the object will be once the world runs again.
         unsafe { Obj::expand(self.bitmap.note(address).get() + self.bitmap.count_before(address)) }
+    }
+
+    #[cold]
+    fn destination_past_pinned(&self, object: Obj) -> Obj {
+        // Of the live objects, only the pinned ones have no mark.
+        if !self.bitmap.is_set(object.address()) {
+            return object;
+        }
+        let earlier = &self.detours[..self.detours.partition_point(|detour| detour.source <= object.address())];
+        let shift = earlier.last().map_or(0, |detour| detour.shift);
+        // SAFETY: as above.
+        unsafe { Obj::at(self.counted_destination(object).address() + shift) }
+    }
+
+    /// `moved_slot` is where the slot is about to go.
+    #[cold]
+    fn update_past_pinned(&self, slot: Slot, moved_slot: usize, cards: &Cards) {
+        slot.set(self.destination_past_pinned(slot.get()));
+        if slot.get().address() >= young_start() {
+            cards.set(moved_slot, DIRTY_CARD);
+        }
     }
 
     /// Moves the live objects of `space` to `top`, a run of neighbours at a time, and returns their end.
@@ -68,8 +166,11 @@ impl Plan<'_> {
                 let object = unsafe { Obj::at(address) };
                 let (class, new_address) = (object.class(), top + (address - run_start));
                 let update = |slot: Slot| {
-                    if slot.get().address() >= self.first_gap {
-                        slot.set(self.destination(slot.get()));
+                    let target = slot.get();
+                    if target.address() >= self.first_pinned {
+                        self.update_past_pinned(slot, top + (slot.address() - run_start), cards);
+                    } else if target.address() >= self.first_gap {
+                        slot.set(self.counted_destination(target));
                     }
                 };
                 let size = if shapes.is_plain(class) {

@@ -3,20 +3,30 @@
 //! One traversal visits each live object once, and adds its size to the *path* by which it was first reached.
 //! Paths are told apart by their fields alone, and one that repeats a field folds back on itself, so the nodes
 //! of a list or tree share a path. The answer follows the heaviest branch from the heaviest root.
+//!
+//! The heap is full when this runs, so it may take little memory itself: two bitmaps, and a queue of bounded length.
 
 use super::bitmap::Bitmap;
+use super::eden::EDEN;
 use super::shape::{Shapes, Slot};
+use super::space::Space;
 use super::{KIB, MIB, heap};
-use crate::object::{Class, Method, Obj, Strength, Unit, known};
+use crate::object::layout::ALIGNMENT;
+use crate::object::{Class, Kind, Method, Obj, Strength, Unit, known};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::fmt::Write;
+use std::ops::Range;
 
 const LISTED_CLASSES: usize = 4;
 /// Beyond these limits, objects count for the path of whatever holds them.
 const MAX_PATHS: usize = 200_000;
 const MAX_DEPTH: usize = 24;
+/// The queue has room for one object for each so many bytes of heap.
+const HEAP_PER_QUEUED: usize = 4 * KIB;
+/// In bytes. An array whose elements would fill the queue is scanned a piece at a time.
+const ARRAY_PIECE: usize = KIB;
 
 /// A root that is not a static field.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -50,6 +60,13 @@ struct Path {
     total: usize,
 }
 
+/// An object that has been reached, and of which this many pieces have been scanned.
+struct Visit {
+    narrow: u32,
+    path: u32,
+    pieces: u32,
+}
+
 struct Census<'a> {
     visited: &'a Bitmap,
     shapes: Shapes,
@@ -58,14 +75,37 @@ struct Census<'a> {
     next_paths: FxHashMap<(usize, Step), usize>,
     tallies: FxHashMap<(usize, &'static Class), Tally>,
     /// Breadth first, so that an object counts for its shortest path from a root.
-    queue: VecDeque<(u32, u32)>,
+    queue: VecDeque<Visit>,
+    queue_limit: usize,
+    /// The objects that found the queue full. Neighbours among them share one path, which is in their block's note.
+    postponed: Bitmap,
+    postponed_count: usize,
+    spaces: [Range<usize>; 4],
 }
 
 /// The world is stopped. `others` are the roots apart from classes'.
 pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)]) -> String {
     let heap = heap();
     let (roots, paths, next_paths, tallies, queue) = Default::default();
-    let mut census = Census { visited: &heap.bitmap, shapes: Shapes::new(), roots, paths, next_paths, tallies, queue };
+    let mut spaces = heap.spaces_by_address().map(Space::extent);
+    let eden = spaces.iter_mut().filter(|space| space.start == heap.eden.start);
+    eden.for_each(|eden| eden.end = eden.end.max(EDEN.top()));
+    let Some(postponed) = Bitmap::new(heap.old.start..spaces[3].end.next_multiple_of(MIB)) else {
+        return String::new();
+    };
+    let mut census = Census {
+        visited: &heap.bitmap,
+        shapes: Shapes::new(),
+        roots,
+        paths,
+        next_paths,
+        tallies,
+        queue,
+        queue_limit: heap.sizes.max.max(64 * MIB) / HEAP_PER_QUEUED,
+        postponed,
+        postponed_count: 0,
+        spaces,
+    };
     let units = Unit::all();
     let classes: Vec<_> = units.iter().flat_map(|unit| unit.classes()).collect();
     // Classes and loaders lead everywhere, so paths do not go through them until the end.
@@ -90,7 +130,7 @@ pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)]) -> String {
     census.drain();
     census.count_statics(&jdk);
     let path = census.add_root("loaded classes".to_owned());
-    census.queue.extend(hubs.iter().map(|hub| (hub.narrow(), path as u32)));
+    hubs.iter().for_each(|&hub| census.enqueue(hub, path));
     units.iter().for_each(|unit| unit.visit_roots(&mut |root| census.reach(root.get(), path)));
     census.drain();
     heap.bitmap.clear();
@@ -127,7 +167,17 @@ impl Census<'_> {
 
     fn reach(&mut self, object: Obj, path: usize) {
         if !object.is_null() && self.visited.claim(object.address()) {
-            self.queue.push_back((object.narrow(), path as u32));
+            self.enqueue(object, path);
+        }
+    }
+
+    fn enqueue(&mut self, object: Obj, path: usize) {
+        if self.queue.len() < self.queue_limit {
+            self.queue.push_back(Visit { narrow: object.narrow(), path: path as u32, pieces: 0 });
+        } else {
+            self.postponed.claim(object.address());
+            self.postponed.note(object.address()).set(path as u32);
+            self.postponed_count += 1;
         }
     }
 
@@ -152,30 +202,67 @@ impl Census<'_> {
     }
 
     fn drain(&mut self) {
-        while let Some((narrow, path)) = self.queue.pop_front() {
-            // SAFETY: the world has been stopped since `reach` queued it.
-            let (object, path) = (unsafe { Obj::expand(narrow) }, path as usize);
-            let (class, shapes) = (object.class(), self.shapes);
-            let size = shapes.size(object, class);
-            self.paths[path].own += size;
-            let tally = self.tallies.entry((path, class)).or_default();
-            *tally = Tally { count: tally.count + 1, bytes: tally.bytes + size };
-            let is_weak = class.reference_strength.is_some_and(|strength| strength != Strength::Final);
-            let referent = is_weak.then(|| Slot::of(object, known::REFERENCE_REFERENT.offset()));
-            shapes.for_each_slot(object, class, |slot| {
-                let target = slot.get();
-                if !target.is_null() && Some(slot) != referent && !self.visited.is_set(target.address()) {
-                    let offset = (slot.address() - object.address()) as u32;
-                    // A link to another object of the same class stays on the same path.
-                    let next = match () {
-                        () if class.is_array() => self.next_path(path, Step::Element),
-                        () if target.class() == class => path,
-                        () => self.next_path(path, Step::Field(class, offset)),
-                    };
-                    self.reach(target, next);
+        self.empty_queue();
+        while self.postponed_count > 0 {
+            for mut rest in self.spaces.clone() {
+                while let address = self.postponed.find(rest.clone(), true)
+                    && address < rest.end
+                {
+                    rest.start = address + ALIGNMENT;
+                    self.postponed.clear_range(address..rest.start);
+                    self.postponed_count -= 1;
+                    // SAFETY: the world has been stopped since `enqueue` set the object's bit.
+                    self.enqueue(unsafe { Obj::at(address) }, self.postponed.note(address).get() as usize);
+                    self.empty_queue();
                 }
+            }
+        }
+    }
+
+    fn empty_queue(&mut self) {
+        while let Some(visit) = self.queue.pop_front() {
+            // SAFETY: the world has been stopped since the object was queued.
+            let (object, path) = (unsafe { Obj::expand(visit.narrow) }, visit.path as usize);
+            let class = object.class();
+            let size = self.shapes.size(object, class);
+            if visit.pieces == 0 {
+                self.paths[path].own += size;
+                let tally = self.tallies.entry((path, class)).or_default();
+                *tally = Tally { count: tally.count + 1, bytes: tally.bytes + size };
+            }
+            match class.element {
+                Kind::Reference => self.scan_array(object, size, visit),
+                _ => self.scan_instance(object, path),
+            }
+        }
+    }
+
+    fn scan_array(&mut self, array: Obj, size: usize, visit: Visit) {
+        let (shapes, elements) = (self.shapes, self.next_path(visit.path as usize, Step::Element));
+        for piece in visit.pieces as usize..size.div_ceil(ARRAY_PIECE) {
+            if piece > visit.pieces as usize && self.queue.len() > self.queue_limit / 2 {
+                return self.queue.push_back(Visit { pieces: piece as u32, ..visit });
+            }
+            let start = array.address() + piece * ARRAY_PIECE;
+            shapes.for_each_slot_in(array, array.class(), &(start..start + ARRAY_PIECE), |slot| {
+                self.reach(slot.get(), elements)
             });
         }
+    }
+
+    fn scan_instance(&mut self, object: Obj, path: usize) {
+        let (class, shapes) = (object.class(), self.shapes);
+        let is_weak = class.reference_strength.is_some_and(|strength| strength != Strength::Final);
+        let referent = is_weak.then(|| Slot::of(object, known::REFERENCE_REFERENT.offset()));
+        shapes.for_each_slot(object, class, |slot| {
+            let target = slot.get();
+            if !target.is_null() && Some(slot) != referent && !self.visited.is_set(target.address()) {
+                let step = Step::Field(class, (slot.address() - object.address()) as u32);
+                // A link to another object of the same class stays on the same path.
+                let next = if target.class() == class { path } else { self.next_path(path, step) };
+                self.reach(target, next);
+            }
+        });
     }
 
     /// The classes at the end of the chosen paths, those that take most room first.

@@ -1,7 +1,9 @@
 //! Allocation without a lock: each thread takes a buffer from Eden and bumps a pointer through it.
 
 use super::KIB;
+use super::islands::Islands;
 use super::space::Space;
+use parking_lot::RwLock;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,6 +18,9 @@ pub struct Eden {
     limit: AtomicUsize,
     untouched: AtomicUsize,
     large_object_size: AtomicUsize,
+    islands: RwLock<Islands>,
+    /// Past this address, nobody needs to look at `islands`.
+    islands_end: AtomicUsize,
 }
 
 pub static EDEN: Eden = Eden {
@@ -23,6 +28,8 @@ pub static EDEN: Eden = Eden {
     limit: AtomicUsize::new(0),
     untouched: AtomicUsize::new(0),
     large_object_size: AtomicUsize::new(0),
+    islands: RwLock::new(Islands::NONE),
+    islands_end: AtomicUsize::new(0),
 };
 
 impl Eden {
@@ -31,6 +38,8 @@ impl Eden {
         self.limit.store(space.start + capacity, Relaxed);
         self.untouched.store(space.untouched, Relaxed);
         self.large_object_size.store(large_object_size, Relaxed);
+        self.islands.write().clone_from(&space.islands);
+        self.islands_end.store(space.islands.end(), Relaxed);
     }
 
     pub fn top(&self) -> usize {
@@ -48,14 +57,20 @@ impl Eden {
 
     /// The start and end of at least `least` zeroed bytes, and `wanted` if there are that many.
     fn take(&self, least: usize, wanted: usize) -> Option<(usize, usize)> {
-        let limit = self.limit();
-        let end_from = |start: usize| limit.min(start + wanted);
-        let start =
-            self.top.fetch_update(Relaxed, Relaxed, |top| (top + least <= limit).then(|| end_from(top))).ok()?;
-        let dirty = end_from(start).min(self.untouched.load(Relaxed)).saturating_sub(start);
+        let part_from = |top: usize| {
+            let (mut start, mut limit) = (top, self.limit());
+            if top < self.islands_end.load(Relaxed) {
+                let islands = self.islands.read();
+                start = islands.place(top, least);
+                limit = limit.min(islands.next_from(start));
+            }
+            (start + least <= limit).then(|| (start, limit.min(start + wanted)))
+        };
+        let (start, end) = part_from(self.top.fetch_update(Relaxed, Relaxed, |top| Some(part_from(top)?.1)).ok()?)?;
+        let dirty = end.min(self.untouched.load(Relaxed)).saturating_sub(start);
         // SAFETY: the exchange made these bytes ours alone.
         unsafe { (start as *mut u8).write_bytes(0, dirty) };
-        Some((start, end_from(start)))
+        Some((start, end))
     }
 }
 

@@ -109,7 +109,7 @@ struct Writer<'a> {
     segment: Bytes,
 }
 
-/// Writes every object. The world has been stopped since a full collection, so they are all old and alive.
+/// Writes every object. The world has been stopped since a full collection, so Eden is empty.
 pub fn dump(out: &mut dyn Write, threads: &[ThreadRecord], globals: &[Obj]) -> io::Result<()> {
     let millis = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
     out.write_all(b"JAVA PROFILE 1.0.2\0")?;
@@ -124,7 +124,7 @@ pub fn dump(out: &mut dyn Write, threads: &[ThreadRecord], globals: &[Obj]) -> i
     }
     writer.roots(&units, threads, globals);
     let shapes = Shapes::new();
-    for object in heap().old.objects(shapes) {
+    for object in heap().objects() {
         let class = object.class();
         if class.is_array() {
             writer.array(object, class)?;

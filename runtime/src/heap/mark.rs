@@ -3,6 +3,7 @@
 //! Every word of a live object gets its bit, so that counting bits later gives the object's new address.
 
 use super::bitmap::Bitmap;
+use super::islands::Islands;
 use super::references::{self, Discovered, Tracer};
 use super::shape::{LOOK_AHEAD, Shapes, Slot};
 use super::{Extent, PENDING_REFERENCES, World};
@@ -32,7 +33,7 @@ struct Marker<'a> {
 
 /// Marks, settles references and weak roots, and discards the code that names anything dead. Returns whether
 /// some soft reference was spared.
-pub fn mark(bitmap: &Bitmap, world: &dyn World, oldest_soft_stamp: i64) -> bool {
+pub fn mark(bitmap: &Bitmap, world: &dyn World, pinned: &Islands, oldest_soft_stamp: i64) -> bool {
     let mut marker = Marker {
         bitmap,
         shapes: Shapes::new(),
@@ -49,6 +50,7 @@ pub fn mark(bitmap: &Bitmap, world: &dyn World, oldest_soft_stamp: i64) -> bool 
         marker.mark_unit(unit);
     }
     marker.push(PENDING_REFERENCES.get());
+    pinned.arrays().for_each(|array| marker.push(array));
     world.visit_roots(&mut |root| marker.push(root.get()));
     world.visit_running_classes(&mut |class| marker.mark_unit(class.unit));
     world.visit_running_code(&mut |code| {

@@ -7,8 +7,8 @@
 //!
 //! Threads allocate in Eden. A young collection (`young`) copies what is alive there and in one survivor space
 //! to the other, or to the old generation. A full collection (`mark`, `compact`) slides everything that is
-//! alive to the start of the old generation. All of this is only address space until it is used: `policy` keeps
-//! the sum of the parts in use within `-Xmx`, so what a collection promotes always fits.
+//! alive to the start of the old generation. All of this is only address space until it is used:
+//! [`Heap::reopen_eden`] keeps the parts in use within `-Xmx`, together with the copies that a collection may make.
 
 mod bitmap;
 mod cards;
@@ -19,6 +19,7 @@ mod eden;
 pub mod flags;
 mod history;
 mod hprof;
+mod islands;
 mod mapping;
 mod mark;
 pub mod metaspace;
@@ -43,6 +44,7 @@ pub use report::{Collection, Statistics, Totals, Usage, statistics};
 pub use shape::{copy_body, copy_references, size_of};
 pub use sizes::{Sizes, address_space_limit};
 
+use crate::object::Obj;
 use crate::options;
 use bitmap::Bitmap;
 use cards::Cards;
@@ -71,6 +73,8 @@ struct Heap {
     /// The survivor space that is in use, and the empty one.
     from: Space,
     to: Space,
+    /// What the next young collection may copy to `to`.
+    survivor_capacity: usize,
     cards: Cards,
     bitmap: Bitmap,
     policy: Policy,
@@ -130,27 +134,67 @@ impl Heap {
             Space::new(next - length..next)
         });
         let (young_totals, full_totals) = Default::default();
-        Some(Heap { sizes, old, eden, from, to, cards, bitmap, policy: Policy::new(&sizes), young_totals, full_totals })
+        Some(Heap {
+            sizes,
+            old,
+            eden,
+            from,
+            to,
+            survivor_capacity: 0,
+            cards,
+            bitmap,
+            policy: Policy::new(&sizes),
+            young_totals,
+            full_totals,
+        })
     }
 
-    /// The bytes that objects may still take, if Eden is empty.
+    /// The bytes of the young objects that earlier collections have left.
+    fn survivors(&self) -> usize {
+        self.from.occupied() + self.to.islands.bytes() + self.eden.islands.bytes()
+    }
+
+    /// The bytes that objects may still take, if Eden is empty. A young object counts twice: while a collection moves
+    /// it, it takes memory in both places. (And if it has to pass an island, the gap that it leaves is smaller than
+    /// itself, so what is promoted always fits the old generation's addresses.)
     fn room(&self) -> usize {
-        self.sizes.max.saturating_sub(self.old.used() + self.from.used())
+        self.sizes.max.saturating_sub(self.old.occupied() + 2 * self.survivors())
+    }
+
+    /// The part of [`Heap::room`] that is promised to the young generation until the next collection.
+    fn promised(&self) -> usize {
+        2 * (EDEN.limit() - self.eden.start + self.survivor_capacity)
     }
 
     fn used(&self) -> usize {
-        self.old.used() + self.from.used() + EDEN.top() - self.eden.start
+        let passed = self.eden.islands.within(0..EDEN.top()).bytes();
+        self.old.occupied() + self.survivors() + EDEN.top() - self.eden.start - passed
     }
 
-    /// Hands the empty Eden to the threads, leaving room for an old object of `set_aside` bytes.
+    /// Hands the empty Eden to the threads, leaving room for an old object of `set_aside` bytes. Gives back the pages
+    /// that would take the heap past `-Xmx` if every space were filled as far as it now may be.
     fn reopen_eden(&mut self, set_aside: usize) {
-        let capacity = self.policy.eden_size().min(self.room().saturating_sub(set_aside)) & !7;
+        let most = self.sizes.eden_within(self.room().saturating_sub(set_aside));
+        let capacity = self.policy.eden_size().min(most) & !7;
+        self.survivor_capacity = self.sizes.survivor_for(capacity);
         self.eden.top = self.eden.start;
         self.eden.give_back_beyond(capacity);
-        EDEN.open(&self.eden, capacity, self.policy.large_object_size(capacity));
+        self.from.give_back_beyond(self.survivor_capacity);
+        self.to.give_back_beyond(self.survivor_capacity);
+        let young = capacity + self.survivors() + 2 * self.survivor_capacity;
+        self.old.give_back_beyond(self.sizes.max.saturating_sub(young));
+        let widest_gap = self.eden.islands.gaps(self.eden.start..self.eden.start + capacity).map(|gap| gap.len()).max();
+        EDEN.open(&self.eden, capacity, self.policy.large_object_size(widest_gap.unwrap_or(0)));
+    }
+
+    /// What an old object of this size takes of the room, with the gaps before the islands that it must pass.
+    fn old_cost(&self, size: usize) -> usize {
+        let address = self.old.islands.place(self.old.top, size);
+        self.old.islands.gaps(self.old.top..address).map(|gap| gap.len()).sum::<usize>() + size
     }
 
     fn allocate_old(&mut self, request: Request) -> usize {
+        self.old.pass_islands(self.old.islands.place(self.old.top, request.size), &self.cards);
         let address = self.old.allocate_zeroed(request.size);
         self.cards.record_object(address, request.size);
         if request.has_references {
@@ -162,14 +206,28 @@ impl Heap {
 
     /// Spare room is in the old generation, since anything added to Eden would go to whichever thread came first.
     fn try_borrow(&mut self, request: Request) -> Option<usize> {
-        let taken = self.old.used() + self.from.used() + EDEN.limit() - self.eden.start;
-        let fits = self.room() < SPARE_ROOM && taken + request.size <= self.sizes.max + SPARE_ROOM;
+        let taken = self.old.occupied() + 2 * self.survivors() + self.promised();
+        let fits = self.room() < SPARE_ROOM && taken + self.old_cost(request.size) <= self.sizes.max + SPARE_ROOM;
         (fits && IS_BORROWING.get()).then(|| self.allocate_old(request))
     }
 
     fn try_allocate_old(&mut self, request: Request) -> Option<usize> {
-        let fits = request.size + EDEN.limit() - self.eden.start <= self.room();
-        (fits && self.old.used() + request.size <= self.policy.old_limit()).then(|| self.allocate_old(request))
+        let cost = self.old_cost(request.size);
+        let fits = cost + self.promised() <= self.room();
+        (fits && self.old.used() + cost <= self.policy.old_limit()).then(|| self.allocate_old(request))
+    }
+
+    fn spaces_by_address(&self) -> [&Space; 4] {
+        let mut spaces = [&self.old, &self.from, &self.eden, &self.to];
+        spaces.sort_unstable_by_key(|space| space.start);
+        spaces
+    }
+
+    /// Every object, alive or not, while Eden is empty.
+    fn objects(&self) -> impl Iterator<Item = Obj> + use<> {
+        let islands: Vec<_> = self.spaces_by_address().into_iter().flat_map(|space| space.islands.arrays()).collect();
+        let shapes = shape::Shapes::new();
+        self.old.objects(shapes).chain(self.from.objects(shapes)).chain(islands)
     }
 }
 
@@ -191,8 +249,8 @@ pub fn allocate(tlab: &Tlab, request: Request) -> Option<usize> {
 }
 
 /// Straight after a full collection, and until the world goes on, these are all the objects.
-pub fn old_objects() -> impl Iterator<Item = crate::object::Obj> {
-    heap().old.objects(shape::Shapes::new())
+pub fn objects() -> impl Iterator<Item = Obj> {
+    heap().objects()
 }
 
 /// Young objects are at or above this address, and old ones below it.

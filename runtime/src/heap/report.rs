@@ -54,7 +54,7 @@ impl Heap {
     fn statistics(&self) -> Statistics {
         let heap = self.usage();
         let eden = Usage { used: EDEN.top() - self.eden.start, capacity: EDEN.limit() - self.eden.start };
-        let survivor = Usage { used: self.from.used(), capacity: self.policy.survivor_size().max(self.from.used()) };
+        let survivor = Usage { used: self.from.used(), capacity: self.survivor_capacity.max(self.from.used()) };
         let rest = heap.capacity.saturating_sub(eden.capacity + survivor.capacity);
         Statistics {
             heap,
@@ -89,9 +89,9 @@ pub struct Pause {
 }
 
 impl Pause {
-    pub fn begin(heap: &Heap, extent: Extent, cause: &str) -> Pause {
+    pub fn begin(heap: &Heap, extent: Extent, cause: &str, started: Instant) -> Pause {
         let number = heap.young_totals.count + heap.full_totals.count;
-        let pause = Pause { started: Instant::now(), extent, number, before: heap.statistics() };
+        let pause = Pause { started, extent, number, before: heap.statistics() };
         log!(GC_START, Info, "GC({number}) Pause {extent:?} ({cause})");
         pause.describe_spaces("before", &pause.before);
         pause

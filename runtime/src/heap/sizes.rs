@@ -1,8 +1,8 @@
 //! From the memory flags and the machine to the limits in force.
 
 use super::{GIB, KIB, MIB};
+use crate::container::Container;
 use crate::options::HeapOptions;
-use std::path::Path;
 use std::sync::LazyLock;
 
 /// A 32-bit reference reaches 32 GiB, which must also hold the young generation and the low tables.
@@ -98,6 +98,11 @@ impl Sizes {
         })
     }
 
+    /// The largest Eden that fits `room` with both survivor spaces and a copy of all its objects.
+    pub(super) fn eden_within(&self, room: usize) -> usize {
+        room / 2 - (room / 2).div_ceil(self.survivor_ratio.saturating_add(1))
+    }
+
     /// The size of each survivor space beside an Eden of this size.
     pub(super) fn survivor_for(&self, eden: usize) -> usize {
         (eden / self.survivor_ratio).min(self.max_survivor)
@@ -136,16 +141,7 @@ fn part_of_memory(options: &HeapOptions, percentage: Option<f64>, default_diviso
 fn available_memory() -> usize {
     // SAFETY: `sysconf` only reads.
     let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * libc::sysconf(libc::_SC_PAGESIZE) as usize };
-    let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let hierarchies = groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(':')? {
-        ("", group) => Some(("/sys/fs/cgroup", group, "memory.max")),
-        ("memory", group) => Some(("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes")),
-        _ => None,
-    });
-    let files = hierarchies.flat_map(|(mount, group, file)| {
-        Path::new(group).ancestors().map(move |group| format!("{mount}{}/{file}", group.display()))
-    });
-    files.filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok()).fold(physical, usize::min)
+    Container::current().memory_limit().map_or(physical, |limit| limit.min(physical))
 }
 
 #[cfg(test)]

@@ -1,14 +1,19 @@
 //! A run of addresses that fills from the bottom.
 
+use super::cards::Cards;
+use super::islands::Islands;
 use super::mapping::{self, HUGE_PAGE};
 use super::shape::Shapes;
 use super::young::OVERRUN;
-use crate::object::Obj;
+use crate::object::{Class, Kind, Obj, known, layout};
 use std::ops::Range;
 
 pub struct Space {
     pub start: usize,
     pub top: usize,
+    end: usize,
+    /// The objects above `top`.
+    pub islands: Islands,
     /// From here on nothing has been written, so the memory is zero and costs nothing.
     pub untouched: usize,
 }
@@ -17,11 +22,37 @@ impl Space {
     pub fn new(range: Range<usize>) -> Space {
         // A small program stays in the first part, where it pays for small pages only.
         mapping::prefer_huge_pages(range.start + HUGE_PAGE..range.end);
-        Space { start: range.start, top: range.start, untouched: range.start }
+        Space { start: range.start, top: range.start, end: range.end, islands: Islands::NONE, untouched: range.start }
     }
 
     pub fn used(&self) -> usize {
         self.top - self.start
+    }
+
+    /// The bytes in use, with those of the islands.
+    pub fn occupied(&self) -> usize {
+        self.used() + self.islands.bytes()
+    }
+
+    /// The addresses among which the space's objects lie, islands too.
+    pub fn extent(&self) -> Range<usize> {
+        self.start..self.top.max(self.islands.end())
+    }
+
+    /// For a space from which a collector has moved all but the pinned arrays.
+    pub fn empty_but_for(&mut self, pinned: &Islands) {
+        self.top = self.start;
+        self.islands = pinned.within(self.start..self.end);
+    }
+
+    /// Raises `top` to the end of an island, with dead arrays in the gaps so that objects still lie side by side.
+    pub fn pass_islands(&mut self, end: usize, cards: &Cards) {
+        for island in self.islands.within(self.top..end).ranges() {
+            fill(self.top..island.start, cards);
+            cards.record_object(island.start, island.len());
+            self.top = island.end;
+        }
+        self.islands = self.islands.within(self.top..self.end);
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -48,13 +79,18 @@ impl Space {
     pub fn give_back_beyond(&mut self, size: usize) {
         let kept = self.top.max(self.start + size).next_multiple_of(HUGE_PAGE);
         if self.untouched > kept + OVERRUN {
-            // SAFETY: there is no object above `top`.
-            unsafe { mapping::discard(kept..self.untouched.next_multiple_of(HUGE_PAGE)) };
-            self.untouched = kept;
+            for gap in self.islands.gaps(kept..self.untouched.next_multiple_of(HUGE_PAGE)) {
+                let pages = gap.start.next_multiple_of(HUGE_PAGE)..gap.end - gap.end % HUGE_PAGE;
+                if !pages.is_empty() {
+                    // SAFETY: above `top`, there is no object between the islands.
+                    unsafe { mapping::discard(pages) };
+                }
+            }
+            self.untouched = kept.max(self.islands.end().next_multiple_of(HUGE_PAGE));
         }
     }
 
-    /// Every object, alive or not. Not for Eden, which has gaps.
+    /// Every object below `top`, alive or not. Not for Eden, which has gaps.
     pub fn objects(&self, shapes: Shapes) -> impl Iterator<Item = Obj> + use<> {
         let (mut next, top) = (self.start, self.top);
         std::iter::from_fn(move || {
@@ -63,5 +99,23 @@ impl Space {
             next += shapes.size(object, object.class());
             Some(object)
         })
+    }
+}
+
+/// Turns free memory of the old generation into objects that nothing refers to.
+fn fill(mut gap: Range<usize>, cards: &Cards) {
+    while !gap.is_empty() {
+        let size = gap.len().min(super::GIB);
+        // SAFETY: the memory is free, and becomes an object here.
+        let filler = unsafe { Obj::at(gap.start) };
+        filler.set(layout::MARK, layout::UNLOCKED);
+        if size < layout::ELEMENTS {
+            filler.set(layout::CLASS, known::OBJECT.get().word());
+        } else {
+            filler.set(layout::CLASS, Class::primitive_array(Kind::Byte).word());
+            filler.set(layout::LENGTH, (size - layout::ELEMENTS) as u32);
+        }
+        cards.record_object(gap.start, size);
+        gap.start += size;
     }
 }

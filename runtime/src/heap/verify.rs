@@ -2,12 +2,13 @@
 
 use super::cards::CARD_SIZE;
 use super::shape::Shapes;
+use super::space::Space;
 use super::{Extent, Heap, PENDING_REFERENCES, World, young_start};
 use crate::object::layout::{ALIGNMENT, CLASS, FORWARDED, MARK, STATE_MASK};
 use crate::object::{Obj, Root, Unit, compiled};
 use rustc_hash::FxHashSet;
 
-/// Eden is empty, so the other two spaces hold all the objects, side by side.
+/// Eden is empty, so apart from islands the other two spaces hold all the objects, side by side.
 pub fn verify(heap: &Heap, world: &dyn World) {
     let (shapes, starts, spaces) = (Shapes::new(), &heap.bitmap, [&heap.old, &heap.from]);
     let classes: FxHashSet<u32> =
@@ -25,9 +26,19 @@ pub fn verify(heap: &Heap, world: &dyn World) {
         assert_eq!(address, space.top, "the last object does not end where its space does");
     }
 
+    for space in heap.spaces_by_address() {
+        for (array, island) in space.islands.arrays().zip(space.islands.ranges()) {
+            assert!(island.start >= space.top, "the island at {:#x} has been overrun", island.start);
+            assert!(classes.contains(&array.get(CLASS)), "the island at {:#x} has no loaded class", island.start);
+            assert_eq!(shapes.size(array, array.class()), island.len(), "an island has changed its size");
+            starts.claim(island.start);
+        }
+    }
+
+    let extents = heap.spaces_by_address().map(Space::extent);
     let is_valid = |target: Obj| {
         let address = target.address();
-        let in_heap = spaces.iter().any(|space| space.range().contains(&address));
+        let in_heap = extents.iter().any(|extent| extent.contains(&address));
         target.is_null() || in_heap && address.is_multiple_of(ALIGNMENT) && starts.is_set(address)
     };
     for object in spaces.iter().flat_map(|space| space.objects(shapes)) {

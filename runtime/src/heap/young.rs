@@ -2,10 +2,13 @@
 //!
 //! It goes depth first, with a stack of slots that still point to an original, so that objects end up
 //! beside those that refer to them. A copied object's header is replaced by the address of its copy.
+//! A pinned array counts as its own copy.
 
 use super::cards::{CARD_SIZE, Cards};
+use super::islands::Islands;
 use super::references::{self, Discovered, Tracer};
 use super::shape::{LOOK_AHEAD, Shapes, Slot};
+use super::space::Space;
 use super::{Extent, Heap, PENDING_REFERENCES, World};
 use crate::arch::prefetch;
 use crate::object::layout::{AGE_MASK, AGE_SHIFT, DIRTY_CARD, FORWARDED, MARK, STATE_MASK};
@@ -23,13 +26,17 @@ const MAX_AGE: u32 = AGE_MASK >> AGE_SHIFT;
 pub type Survivors = [usize; MAX_AGE as usize + 1];
 
 struct Scavenger<'a> {
-    /// Eden and the survivor space in use, which are always neighbours.
+    /// Eden and the survivor space in use, which are always neighbours. The other one too, if it has islands.
     condemned_start: usize,
     condemned_size: usize,
     young_start: usize,
     survivor_top: usize,
     survivor_limit: usize,
     old_top: usize,
+    /// What is promoted beyond this address must go round an island.
+    old_limit: usize,
+    /// Its `top` is behind `old_top`.
+    old: &'a mut Space,
     tenuring_age: u32,
     shapes: Shapes,
     cards: &'a Cards,
@@ -38,15 +45,25 @@ struct Scavenger<'a> {
     discovered: Discovered,
 }
 
-pub fn collect(heap: &mut Heap, world: &dyn World) -> Survivors {
-    let condemned_start = heap.eden.start.min(heap.from.start);
+pub fn collect(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> Survivors {
+    // A survivor space with islands is emptied rather than filled, and all that survives is promoted.
+    let has_survivor_space = heap.to.islands.is_empty();
+    let condemned = [&heap.eden, &heap.from].into_iter().chain((!has_survivor_space).then_some(&heap.to));
+    let condemned =
+        condemned.map(Space::extent).fold(heap.eden.extent(), |a, b| a.start.min(b.start)..a.end.max(b.end));
+    let pinned = pinned.within(condemned.clone());
+    let headers: Vec<u64> = pinned.arrays().map(|array| array.get(MARK)).collect();
+    pinned.arrays().for_each(|array| array.set(MARK, array.address() as u64 | u64::from(FORWARDED)));
+
     let mut scavenger = Scavenger {
-        condemned_start,
-        condemned_size: heap.eden.top.max(heap.from.top) - condemned_start,
+        condemned_start: condemned.start,
+        condemned_size: condemned.len(),
         young_start: super::young_start(),
         survivor_top: heap.to.start,
-        survivor_limit: heap.to.start + heap.policy.survivor_size(),
+        survivor_limit: heap.to.start + if has_survivor_space { heap.survivor_capacity } else { 0 },
         old_top: heap.old.top,
+        old_limit: heap.old.islands.next_from(heap.old.top) - OVERRUN,
+        old: &mut heap.old,
         tenuring_age: heap.policy.tenuring_age(),
         shapes: Shapes::new(),
         cards: &heap.cards,
@@ -61,8 +78,11 @@ pub fn collect(heap: &mut Heap, world: &dyn World) -> Survivors {
 
     let Scavenger { survivor_top, old_top, survivors, .. } = scavenger;
     heap.old.set_top(old_top);
+    pinned.arrays().zip(headers).for_each(|(array, header)| array.set(MARK, header));
+    for space in [&mut heap.eden, &mut heap.from, &mut heap.to] {
+        space.empty_but_for(&pinned);
+    }
     heap.to.set_top(survivor_top);
-    heap.from.top = heap.from.start;
     std::mem::swap(&mut heap.from, &mut heap.to);
     survivors
 }
@@ -207,12 +227,15 @@ impl Scavenger<'_> {
             self.survivor_top += size;
             (self.survivor_top - size, header + (u64::from(age < MAX_AGE) << AGE_SHIFT))
         } else {
+            if self.old_top + size > self.old_limit {
+                self.pass_islands(size);
+            }
             let address = self.old_top;
             self.old_top += size;
             self.cards.record_object(address, size);
             (address, header)
         };
-        // SAFETY: both spaces have room: the policy leaves the old generation enough for everything young.
+        // SAFETY: both spaces have room: the heap leaves the old generation enough for everything young.
         let copy = unsafe {
             copy_bytes(original.address() as *const u8, address as *mut u8, size);
             Obj::at(address)
@@ -220,6 +243,14 @@ impl Scavenger<'_> {
         copy.set(MARK, header);
         original.set(MARK, address as u64 | u64::from(FORWARDED));
         copy
+    }
+
+    #[cold]
+    fn pass_islands(&mut self, size: usize) {
+        self.old.set_top(self.old_top);
+        self.old.pass_islands(self.old.islands.place(self.old_top, size + OVERRUN), self.cards);
+        self.old_top = self.old.top;
+        self.old_limit = self.old.islands.next_from(self.old_top) - OVERRUN;
     }
 
     #[cold]

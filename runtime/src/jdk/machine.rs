@@ -1,5 +1,6 @@
 //! What the JDK asks about the machine: its clocks and its processors.
 
+use crate::container::Container;
 use std::time::{Duration, SystemTime};
 
 pub fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
@@ -24,17 +25,23 @@ pub fn epoch_millis() -> i64 {
 /// Honours affinity and a container's quota. Those take several files to read, so it is done once.
 pub fn processor_count() -> i32 {
     static COUNT: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
-        crate::options::get()
-            .processor_count
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        let quota = || Container::current().processor_limit().unwrap_or(usize::MAX);
+        crate::options::get().processor_count.unwrap_or_else(|| allowed_processors().min(quota()))
     });
     *COUNT as i32
 }
 
-/// Container engines show a process its own control group as the root, and a real root has no limits.
+fn allowed_processors() -> usize {
+    // Room for the most processors that Linux can be built for.
+    let mut mask = [0u64; 8192 / 64];
+    // SAFETY: the call writes no more than the size that it is given.
+    unsafe { libc::sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr().cast()) };
+    mask.iter().map(|word| word.count_ones() as usize).sum::<usize>().max(1)
+}
+
+/// Container engines show a process its own control group as the root, and a real root has no `memory.max`.
 pub fn is_containerized() -> bool {
-    let read = |name: &str| std::fs::read_to_string(format!("/sys/fs/cgroup/{name}")).ok();
-    // The first version of control groups has the file everywhere, with a huge number for no limit.
-    let old_limit = read("memory/memory.limit_in_bytes").and_then(|text| text.trim().parse::<u64>().ok());
-    read("memory.max").is_some() || old_limit.is_some_and(|bytes| bytes < 1 << 60)
+    let container = Container::current();
+    let is_limited = container.memory_limit().or_else(|| container.processor_limit()).is_some();
+    is_limited || std::path::Path::new("/sys/fs/cgroup/memory.max").exists()
 }

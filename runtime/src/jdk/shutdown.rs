@@ -2,7 +2,7 @@
 
 use super::threads;
 use crate::object::Handle;
-use crate::thread::Thread;
+use crate::thread::{self, Thread};
 use crate::{class, hooks, log};
 
 /// Ends the main thread as any other ends, waits for the remaining non-daemon threads, and runs the hooks.
@@ -20,8 +20,9 @@ pub fn after_main(t: &'static Thread, status: i32) -> ! {
     halt(status)
 }
 
-/// Ends the process at once. Nothing is torn down: the kernel does that faster.
+/// Ends the process at once. C's exit handlers run, but the VM tears nothing down: the kernel does that faster.
 pub fn halt(status: i32) -> ! {
     hooks::observe(|observer| observer.exiting(status));
+    thread::stop_for_good();
     std::process::exit(status)
 }

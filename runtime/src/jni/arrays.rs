@@ -120,28 +120,28 @@ pub unsafe extern "C" fn release_elements(env: Env, array: Handle, copy: *mut u8
     });
 }
 
-/// Whether a critical section gets the elements themselves, and holds up collections meanwhile. For a short array, code
-/// other than the JDK's gets a copy, which costs little and lets it block without hanging the VM.
-fn is_pinned(t: &Thread, array: Handle) -> bool {
-    const LARGEST_COPY: usize = 4 << 10;
-    let is_trusted = || super::classes::calling_method(t).is_some_and(|caller| caller.class.is_boot());
-    !array.is_null() && (span(array, 0, array.length()).1 > LARGEST_COPY || is_trusted())
-}
-
+/// C gets the elements themselves, and other threads and their collections go on meanwhile.
 pub extern "C" fn get_critical(env: Env, array: Handle, is_copy: Out<bool>) -> usize {
-    let direct = in_vm(env, |t| {
-        is_pinned(t, array).then(|| {
-            t.enter_critical();
+    let pinned = in_vm(env, |t| {
+        (!array.is_null() && array.class().component.is_some_and(Class::is_primitive)).then(|| {
+            t.pin(array.obj());
             is_copy.set(false);
             span(array, 0, 0).0 as usize
         })
     });
-    direct.unwrap_or_else(|| get_elements(env, array, is_copy))
+    pinned.unwrap_or_else(|| {
+        enter(env, |t| {
+            non_null(t, array)
+                .and_then(|_| Err(t.throw("java/lang/IllegalArgumentException", "not an array of primitives")))
+        })
+    })
 }
 
-pub unsafe extern "C" fn release_critical(env: Env, array: Handle, elements: *mut u8, mode: i32) {
-    if in_vm(env, |t| is_pinned(t, array).then(|| t.leave_critical())).is_none() {
-        // SAFETY: `get_critical` made this copy.
-        unsafe { release_elements(env, array, elements, mode) }
+/// Nothing was copied, so the mode means nothing. Without the need to enter the VM, a thread can release its arrays
+/// while a collection waits for that.
+pub extern "C" fn release_critical(env: Env, array: Handle, elements: usize, _mode: i32) {
+    if !env.thread().unpin(elements.wrapping_sub(layout::ELEMENTS)) {
+        // HotSpot ignores the pointer, so some libraries pass one that they have advanced.
+        in_vm(env, |t| t.unpin(array.obj().address()));
     }
 }

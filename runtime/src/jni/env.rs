@@ -30,10 +30,7 @@ impl Env {
 
 /// Runs C code from the VM, and forgets any local frames that it leaves open.
 pub fn run_c<R>(t: &'static Thread, body: impl FnOnce() -> R) -> R {
-    let local_frames = super::references::local_frame_count();
-    let result = t.blocking(body);
-    super::references::forget_local_frames(local_frames);
-    result
+    t.in_local_frame(|| t.blocking(body))
 }
 
 /// Runs VM code from C, with nothing more than the change of state. For what cannot throw.
@@ -73,7 +70,7 @@ pub trait ToC: Sized {
 
 impl ToC for Handle {
     fn run(t: &'static Thread, body: impl FnOnce() -> JResult<Handle>) -> Handle {
-        t.scope_returning(body).unwrap_or(Handle::NULL)
+        t.scope(|| body().map(Handle::obj)).map_or(Handle::NULL, |object| t.local(object))
     }
 }
 

@@ -4,7 +4,7 @@ use super::env::{Env, Out, Text};
 use super::table::{Table, functions};
 use crate::hooks;
 use crate::object::Handle;
-use crate::thread::Thread;
+use crate::thread::{Thread, is_stopped_for_good};
 use std::ffi::c_void;
 
 const OK: i32 = 0;
@@ -66,8 +66,13 @@ extern "C" fn destroy(_vm: usize) -> i32 {
     ERROR
 }
 
+/// To exit handlers, and to the threads that they may wait for, the VM has ended.
+fn attached_thread() -> Option<&'static Thread> {
+    Thread::try_current().filter(|_| !is_stopped_for_good())
+}
+
 extern "C" fn get_env(_vm: usize, env: Out<usize>, version: i32) -> i32 {
-    let (address, status) = match Thread::try_current() {
+    let (address, status) = match attached_thread() {
         None => (0, DETACHED),
         Some(_) if !is_supported_version(version) => (0, BAD_VERSION),
         Some(t) => (Env::of(t).address(), OK),
@@ -84,6 +89,9 @@ struct AttachArguments {
 }
 
 extern "C" fn attach<const DAEMON: bool>(_vm: usize, env: Out<usize>, arguments: Option<&AttachArguments>) -> i32 {
+    if is_stopped_for_good() {
+        return ERROR;
+    }
     let arguments = arguments.filter(|arguments| is_supported_version(arguments.version));
     let thread = Thread::try_current().or_else(|| {
         let name = arguments.and_then(|arguments| arguments.name.decode());
@@ -95,7 +103,7 @@ extern "C" fn attach<const DAEMON: bool>(_vm: usize, env: Out<usize>, arguments:
 }
 
 extern "C" fn detach(_vm: usize) -> i32 {
-    let Some(t) = Thread::try_current() else { return OK };
+    let Some(t) = attached_thread() else { return OK };
     t.leave_native();
     if super::classes::calling_method(t).is_some() {
         t.enter_native();

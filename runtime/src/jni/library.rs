@@ -12,14 +12,27 @@ pub struct Library(usize);
 
 static LIBJAVA: OnceLock<Library> = OnceLock::new();
 
+/// Room for C's `fenv_t`, which has 32 bytes on x86_64 and 8 on aarch64.
+type FloatEnvironment = [u64; 4];
+
+unsafe extern "C" {
+    fn fegetenv(environment: &mut FloatEnvironment) -> i32;
+    fn fesetenv(environment: &FloatEnvironment) -> i32;
+}
+
 impl Library {
     pub const NONE: Library = Library(0);
 
     /// The error is the dynamic loader's message.
     pub fn open(path: &CStr) -> Result<Library, String> {
+        let mut environment = FloatEnvironment::default();
         // SAFETY: running a library's initialisers is what loading one means; a failure sets `dlerror`.
         unsafe {
-            match libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) as usize {
+            // A library built with `-ffast-math` makes the processor flush tiny numbers to zero, which Java forbids.
+            fegetenv(&mut environment);
+            let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) as usize;
+            fesetenv(&environment);
+            match handle {
                 0 => Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()),
                 handle => Ok(Library(handle)),
             }

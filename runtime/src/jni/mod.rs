@@ -103,16 +103,18 @@ fn call_c(t: &'static Thread, method: &'static Method, address: usize, args: &[V
     let mut arguments = CArguments::default();
     arguments.push_integer(Env::of(t).address() as u64);
     let class = method.is_static().then(|| Value::Ref(method.class.mirror()));
-    for &value in class.iter().chain(args) {
-        match value {
-            Value::Float(_) | Value::Double(_) => arguments.push_float(value.bits()),
-            // C may delete the references that it is given, so it gets its own.
-            Value::Ref(handle) => arguments.push_integer(t.handle(handle.obj()).address() as u64),
-            _ => arguments.push_integer(value.bits()),
+    let result = t.in_local_frame(|| {
+        for &value in class.iter().chain(args) {
+            match value {
+                Value::Float(_) | Value::Double(_) => arguments.push_float(value.bits()),
+                // C may delete the references that it is given, so it gets its own.
+                Value::Ref(handle) => arguments.push_integer(t.handle(handle.obj()).address() as u64),
+                _ => arguments.push_integer(value.bits()),
+            }
         }
-    }
-    // SAFETY: JNI's naming rule, or `RegisterNatives`, promises that the function has this signature.
-    let result = env::run_c(t, || unsafe { arguments.call(address) });
+        // SAFETY: JNI's naming rule, or `RegisterNatives`, promises that the function has this signature.
+        t.blocking(|| unsafe { arguments.call(address) })
+    });
     if t.has_pending() {
         return Err(Thrown);
     }

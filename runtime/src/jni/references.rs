@@ -2,26 +2,7 @@
 
 use super::env::{Env, in_vm};
 use crate::object::Handle;
-use crate::thread::{Global, HandleMark, Weak};
-use std::cell::RefCell;
-
-thread_local! {
-    /// Where each open `PushLocalFrame` began.
-    static LOCAL_FRAMES: RefCell<Vec<HandleMark>> = const { RefCell::new(Vec::new()) };
-}
-
-// C may call from a thread's destructors, when the list is gone; frames then last until it detaches.
-fn with_local_frames<R: Default>(body: impl FnOnce(&mut Vec<HandleMark>) -> R) -> R {
-    LOCAL_FRAMES.try_with(|frames| body(&mut frames.borrow_mut())).unwrap_or_default()
-}
-
-pub fn local_frame_count() -> usize {
-    with_local_frames(|frames| frames.len())
-}
-
-pub fn forget_local_frames(keep: usize) {
-    with_local_frames(|frames| frames.truncate(keep));
-}
+use crate::thread::{Global, Weak};
 
 /// Handles are added as they are needed, so there is nothing to reserve.
 pub extern "C" fn ensure_local_capacity(_env: Env, capacity: i32) -> i32 {
@@ -30,7 +11,7 @@ pub extern "C" fn ensure_local_capacity(_env: Env, capacity: i32) -> i32 {
 
 pub extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
     if capacity >= 0 {
-        with_local_frames(|frames| frames.push(env.thread().mark_handles()));
+        env.thread().push_local_frame();
     }
     ensure_local_capacity(env, capacity)
 }
@@ -38,9 +19,7 @@ pub extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
 pub extern "C" fn pop_local_frame(env: Env, result: Handle) -> Handle {
     in_vm(env, |t| {
         let result = result.obj();
-        if let Some(mark) = with_local_frames(Vec::pop) {
-            t.release_handles(mark);
-        }
+        t.pop_local_frame();
         t.local(result)
     })
 }

@@ -189,10 +189,13 @@ impl Unit {
         YOUNG_ROOTS.lock().retain(|root| visit(root));
     }
 
-    /// For the end of a full collection, which has made every object old: takes the dead units off the list, and
-    /// hands them over.
+    /// For a full collection, which makes every object old that is not pinned.
+    pub(crate) fn set_young_roots(roots: Vec<&'static Root>) {
+        *YOUNG_ROOTS.lock() = roots;
+    }
+
+    /// For the end of a full collection: takes the dead units off the list, and hands them over.
     pub(crate) fn remove(is_dead: &dyn Fn(&Unit) -> bool) -> Vec<&'static Unit> {
-        YOUNG_ROOTS.lock().clear();
         UNITS.lock().extract_if(.., |unit| is_dead(unit)).collect()
     }
 

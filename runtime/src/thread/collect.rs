@@ -1,6 +1,6 @@
 //! Running the collector: stopping the world, showing it the roots, and handing on the references it clears.
 
-use super::safepoint::stop_others;
+use super::safepoint::{STOP_REQUESTED, stop_others, wait_at_most};
 use super::{Thread, discard_code, futex, global, intern, sleepers, stop_the_world, with_threads};
 use crate::heap::{self, Extent, PENDING_REFERENCES, Request, World, metaspace};
 use crate::object::compiled::CompiledCode;
@@ -8,9 +8,13 @@ use crate::object::{Class, Handle, JResult, Obj, Root};
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
 
 /// Changes when a collection leaves references pending.
 static PENDING_EVENT: AtomicU32 = AtomicU32::new(0);
+
+/// How long an allocation that only pinned arrays prevent waits for their release, before it fails.
+const UNPINNING_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Stopped<'a>(&'a [&'static Thread]);
 
@@ -40,6 +44,19 @@ impl World for Stopped<'_> {
 
     fn discard_code(&self, is_dead: &dyn Fn(&CompiledCode) -> bool) {
         discard_code(self.0, is_dead);
+    }
+
+    fn pinned_arrays(&self) -> Vec<Obj> {
+        self.0.iter().flat_map(|thread| thread.pins.arrays()).collect()
+    }
+
+    fn await_unpinning(&self) {
+        let may_unpin = |thread: &&Thread| thread.is_still_away() && !thread.pins.is_empty();
+        wait_at_most(UNPINNING_PATIENCE, || !self.0.iter().any(may_unpin));
+    }
+
+    fn pause_start(&self) -> Instant {
+        STOP_REQUESTED.lock().take().unwrap_or_else(Instant::now)
     }
 }
 
@@ -77,7 +94,7 @@ impl Thread {
     pub fn find_objects(&self, cause: &str, wanted: impl Fn(Obj) -> bool) -> Vec<Handle> {
         stop_the_world(self, |threads| {
             collecting(threads, |world| heap::collect_fully(world, cause, false));
-            heap::old_objects().filter(|&object| wanted(object)).map(|object| self.handle(object)).collect()
+            heap::objects().filter(|&object| wanted(object)).map(|object| self.handle(object)).collect()
         })
     }
 

@@ -1,8 +1,9 @@
-//! A thread's stack of handles.
+//! A thread's stack of handles, which are also JNI's local references.
 
 use super::Thread;
 use crate::object::{Handle, JResult, Kind, Obj, Root, Value, layout};
 use std::cell::{Cell, RefCell, UnsafeCell};
+use std::collections::BinaryHeap;
 
 const CHUNK: usize = 128;
 
@@ -11,13 +12,15 @@ const CHUNK: usize = 128;
 pub(super) struct Handles {
     used: Cell<usize>,
     chunks: UnsafeCell<Vec<Box<[Root]>>>,
-    /// Places that JNI code has deleted. Some may have been released or used again since.
-    deleted: RefCell<Vec<usize>>,
+    /// Places that JNI code has deleted, in the local frames that are open.
+    deleted: RefCell<BinaryHeap<usize>>,
+    /// Where the innermost local frame starts. A reference in a place below would outlive that frame.
+    frame_start: Cell<usize>,
+    /// For each open `PushLocalFrame`, the start of the frame around it.
+    outer_starts: RefCell<Vec<usize>>,
+    /// How many of those belong to calls to C other than the innermost.
+    outer_frames_of_callers: Cell<usize>,
 }
-
-/// A height of the handle stack.
-#[derive(Clone, Copy, Debug)]
-pub struct HandleMark(usize);
 
 impl Handles {
     #[inline]
@@ -46,6 +49,19 @@ impl Handles {
         found.filter(|&index| index < self.used.get())
     }
 
+    #[inline]
+    fn release_from(&self, start: usize) {
+        self.used.set(start.min(self.used.get()));
+    }
+
+    #[inline]
+    fn forget_deleted_from(&self, start: usize) {
+        let mut deleted = self.deleted.borrow_mut();
+        while deleted.peek().is_some_and(|&index| index >= start) {
+            deleted.pop();
+        }
+    }
+
     pub(super) fn visit(&self, visit: &mut dyn FnMut(&Root)) {
         (0..self.used.get()).for_each(|index| visit(self.root(index)));
     }
@@ -68,12 +84,13 @@ impl Thread {
         Handle::of(root)
     }
 
-    /// Like [`Thread::handle`], but takes the place of a deleted handle if there is one.
+    /// A JNI local reference: like [`Thread::handle`], but it takes the place of one that was deleted in this frame.
     pub fn local(&self, object: Obj) -> Handle {
-        let handles = &self.handles;
+        let (handles, mut deleted) = (&self.handles, self.handles.deleted.borrow_mut());
         while !object.is_null()
-            && let Some(index) = handles.deleted.borrow_mut().pop()
+            && let Some(&index) = deleted.peek().filter(|&&index| index >= handles.frame_start.get())
         {
+            deleted.pop();
             if index < handles.used.get() && handles.root(index).get().is_null() {
                 handles.root(index).set(object);
                 return Handle::of(handles.root(index));
@@ -84,11 +101,41 @@ impl Thread {
 
     /// JNI's `DeleteLocalRef`. Does nothing to a handle that is not this thread's.
     pub fn delete_handle(&self, handle: Handle) {
-        if let Some(index) = self.handles.index_of(handle) {
+        if let Some(index) = self.handles.index_of(handle).filter(|_| !handle.is_null()) {
             self.handles.root(index).set(Obj::NULL);
-            let mut deleted = self.handles.deleted.borrow_mut();
-            while deleted.pop_if(|&mut last| last == index || last >= self.handles.used.get()).is_some() {}
-            deleted.push(index);
+            self.handles.deleted.borrow_mut().push(index);
+        }
+    }
+
+    /// Runs `body`, which calls C, in a local frame of its own. Its references last until the enclosing scope ends.
+    #[inline]
+    pub fn in_local_frame<R>(&self, body: impl FnOnce() -> R) -> R {
+        let (handles, start) = (&self.handles, self.handles.used.get());
+        let pushed = handles.outer_starts.borrow().len();
+        let (outer_start, of_callers) =
+            (handles.frame_start.replace(start), handles.outer_frames_of_callers.replace(pushed));
+        let result = body();
+        handles.forget_deleted_from(start);
+        handles.outer_starts.borrow_mut().truncate(pushed);
+        handles.frame_start.set(outer_start);
+        handles.outer_frames_of_callers.set(of_callers);
+        result
+    }
+
+    pub fn push_local_frame(&self) {
+        let handles = &self.handles;
+        handles.outer_starts.borrow_mut().push(handles.frame_start.replace(handles.used.get()));
+    }
+
+    /// Ends the references of the last frame that the present call to C has pushed, if there is one.
+    pub fn pop_local_frame(&self) {
+        let (handles, mut outer_starts) = (&self.handles, self.handles.outer_starts.borrow_mut());
+        if outer_starts.len() > handles.outer_frames_of_callers.get()
+            && let Some(outer_start) = outer_starts.pop()
+        {
+            let start = handles.frame_start.replace(outer_start);
+            handles.forget_deleted_from(start);
+            handles.release_from(start);
         }
     }
 
@@ -96,30 +143,19 @@ impl Thread {
         self.handles.index_of(handle).is_some()
     }
 
-    #[inline]
-    pub fn mark_handles(&self) -> HandleMark {
-        HandleMark(self.handles.used.get())
-    }
-
-    /// Ends the handles made since `mark`.
-    #[inline]
-    pub fn release_handles(&self, mark: HandleMark) {
-        self.handles.used.set(mark.0.min(self.handles.used.get()));
-    }
-
     /// Runs `body`, then ends the handles that it made.
     #[inline]
     pub fn scope<R>(&self, body: impl FnOnce() -> R) -> R {
-        let mark = self.mark_handles();
+        let start = self.handles.used.get();
         let result = body();
-        self.release_handles(mark);
+        self.handles.release_from(start);
         result
     }
 
     /// A scope whose resulting handle lives on in the enclosing one.
     #[inline]
     pub fn scope_returning(&self, body: impl FnOnce() -> JResult<Handle>) -> JResult<Handle> {
-        self.scope(|| body().map(Handle::obj)).map(|object| self.local(object))
+        self.scope(|| body().map(Handle::obj)).map(|object| self.handle(object))
     }
 
     #[inline]

@@ -15,6 +15,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 /// The end of each native stack is kept for VM and C code, which check no limit.
 const STACK_RESERVE: usize = 128 << 10;
+/// A thread that C started may have less than twice that, and then gives up half of its stack, or at least this.
+const LEAST_STACK_RESERVE: usize = 64 << 10;
 
 /// Held for reading while a thread is used through its Java object; freeing one waits for those readers.
 static LOOKUPS: RwLock<()> = RwLock::new(());
@@ -35,7 +37,7 @@ fn create(stack_size: usize) -> io::Result<&'static Thread> {
         pending: Root::default(),
         handles: Default::default(),
         running: AtomicBool::new(false),
-        critical_sections: Cell::new(0),
+        pins: Default::default(),
         permit: AtomicU32::new(0),
         event: AtomicU32::new(0),
         hash_seed: Cell::new(CREATED.fetch_add(1, Relaxed).wrapping_mul(0x9E37_79B9) | 1),
@@ -71,11 +73,12 @@ fn lowest_stack_address() -> usize {
 fn begin(thread: &'static Thread, stack_size: usize) {
     let here = (&raw const thread) as usize;
     let end = lowest_stack_address().max(here.saturating_sub(native_stack_size(stack_size)));
+    let reserve = (here.saturating_sub(end) / 2).clamp(LEAST_STACK_RESERVE, STACK_RESERVE);
     CURRENT.set(Some(thread));
     sampler::watch_current(thread);
     // SAFETY: `gettid` has no preconditions.
     thread.activity.os_id.store(unsafe { libc::gettid() }, Relaxed);
-    thread.set_stack_limit(end + STACK_RESERVE);
+    thread.set_stack_limit(end + reserve);
     thread.leave_native();
 }
 

@@ -16,9 +16,11 @@ mod lifecycle;
 mod lock;
 mod lock_list;
 mod lost_pages;
+mod nesting;
 mod os;
 mod out_of_memory;
 mod park;
+mod pins;
 mod room;
 mod safepoint;
 pub mod sampler;
@@ -29,13 +31,13 @@ pub mod strings;
 
 pub use collect::{has_pending_references, take_pending_references, wait_for_pending_references};
 pub use global::{Global, Weak};
-pub use handles::HandleMark;
 pub use invalidate::*;
 pub use lifecycle::{attach, detach, spawn, spawn_java, with_thread};
 pub use lock::identity_hash;
 pub use lock_list::LockList;
+pub use nesting::Nesting;
 pub use park::Status;
-pub use safepoint::{stop_the_world, with_threads};
+pub use safepoint::{is_stopped_for_good, stop_for_good, stop_the_world, with_threads};
 pub use strings::{string_text, string_utf16};
 
 use crate::heap::Tlab;
@@ -72,7 +74,7 @@ pub struct Thread {
     handles: handles::Handles,
     /// Whether the thread may be touching the heap, so that the world has not stopped yet.
     running: AtomicBool,
-    critical_sections: Cell<u32>,
+    pins: pins::Pins,
     permit: AtomicU32,
     /// A thread that sleeps, waits or wants a monitor blocks until this changes. The upper bits count interrupts.
     /// The lowest two are zero until it is the thread's turn at the monitor, and then the state to lock it in.

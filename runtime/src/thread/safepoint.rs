@@ -4,11 +4,12 @@
 //! raises each `limit` and waits until nobody is running. A thread that starts to run says so first and
 //! reads its `limit` second, so one of the two always sees the other.
 
+use super::stack::Run;
 use super::{Thread, futex};
 use parking_lot::{Mutex, MutexGuard};
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::{Duration, Instant};
 
 /// Every attached thread. Whoever stops the world holds this lock meanwhile.
 pub(super) static THREADS: Mutex<Vec<&'static Thread>> = Mutex::new(Vec::new());
@@ -18,6 +19,9 @@ static STOPPING: AtomicU32 = AtomicU32::new(0);
 static ARRIVALS: AtomicU32 = AtomicU32::new(0);
 /// The threads that have stopped, and have yet to notice that they may go on.
 static HELD: AtomicU32 = AtomicU32::new(0);
+/// When the threads were last asked to stop.
+pub(super) static STOP_REQUESTED: Mutex<Option<Instant>> = Mutex::new(None);
+static IS_STOPPED_FOR_GOOD: AtomicBool = AtomicBool::new(false);
 
 pub(super) const STOP: usize = usize::MAX;
 /// A thread that has a processor reaches its next poll in about this many spins.
@@ -27,6 +31,8 @@ const RECHECK: Duration = Duration::from_micros(500);
 /// Stopping the world again takes less time than waking a thread, so a loop that calls `System.gc` or asks for stack
 /// traces would let nobody else run. It leaves them this long between two stops.
 const RESPITE: Duration = Duration::from_micros(100);
+/// How long the end of the process waits for the program's calls to C to return, as on HotSpot.
+const LAST_CALLS: Duration = Duration::from_millis(300);
 
 impl Thread {
     /// A safepoint: waits here if another thread is stopping the world.
@@ -39,9 +45,6 @@ impl Thread {
 
     #[cold]
     fn stop(&self) {
-        if self.critical_sections.get() > 0 {
-            return;
-        }
         HELD.fetch_add(1, Relaxed);
         loop {
             self.limit.store(self.stack_limit.get(), SeqCst);
@@ -70,11 +73,9 @@ impl Thread {
 
     #[inline]
     pub fn enter_native(&self) {
-        if self.critical_sections.get() == 0 {
-            self.running.store(false, Release);
-            if self.limit.load(Relaxed) == STOP {
-                announce_arrival();
-            }
+        self.running.store(false, Release);
+        if self.limit.load(Relaxed) == STOP {
+            announce_arrival();
         }
     }
 
@@ -95,14 +96,9 @@ impl Thread {
         STOPPING.load(Relaxed) != 0 && self.is_running() && self.limit.load(Relaxed) != STOP
     }
 
-    /// Until the matching [`Thread::leave_critical`], the thread counts as running even in native code,
-    /// so no object moves. A collection waits for it, so it must neither block nor allocate.
-    pub fn enter_critical(&self) {
-        self.critical_sections.set(self.critical_sections.get() + 1);
-    }
-
-    pub fn leave_critical(&self) {
-        self.critical_sections.set(self.critical_sections.get().saturating_sub(1));
+    /// While the world is stopped: whether the thread has yet to come back from native or blocking code, and find out.
+    pub(super) fn is_still_away(&self) -> bool {
+        !self.is_running() && self.limit.load(SeqCst) == STOP
     }
 
     /// Moves the stack limit without losing a request to stop.
@@ -141,11 +137,25 @@ pub fn stop_the_world<R>(t: &Thread, body: impl FnOnce(&[&'static Thread]) -> R)
 
 /// The second half of [`stop_the_world`], for use inside [`with_threads`].
 pub(super) fn stop_others<R>(t: &Thread, threads: &[&Thread], body: impl FnOnce() -> R) -> R {
-    let others = || threads.iter().filter(|other| other.address() != t.address());
+    let others = threads.iter().copied().filter(|other| other.address() != t.address());
+    request_stop(others.clone());
+    await_stop(others);
+    super::lost_pages::uncover();
+    let result = body();
+    STOPPING.store(0, SeqCst);
+    futex::wake_all(&STOPPING);
+    result
+}
+
+fn request_stop<'a>(others: impl Iterator<Item = &'a Thread>) {
+    *STOP_REQUESTED.lock() = Some(Instant::now());
     STOPPING.store(1, SeqCst);
-    others().for_each(|other| other.limit.store(STOP, SeqCst));
+    others.for_each(|other| other.limit.store(STOP, SeqCst));
+}
+
+fn await_stop<'a>(others: impl Iterator<Item = &'a Thread>) {
     let mut spins = 0;
-    for other in others() {
+    for other in others {
         loop {
             let arrivals = ARRIVALS.load(SeqCst);
             if !other.running.load(SeqCst) {
@@ -158,9 +168,38 @@ pub(super) fn stop_others<R>(t: &Thread, threads: &[&Thread], body: impl FnOnce(
             }
         }
     }
-    super::lost_pages::uncover();
-    let result = body();
-    STOPPING.store(0, SeqCst);
-    futex::wake_all(&STOPPING);
-    result
+}
+
+/// Waits while the world is stopped, until `is_over` or for so long.
+pub(super) fn wait_at_most(patience: Duration, is_over: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !is_over() && started.elapsed() < patience {
+        std::thread::sleep(RECHECK);
+    }
+}
+
+/// Stops the other threads for the rest of the process, so that no Java code calls a library that is being torn down.
+/// The current thread is running, or is not the VM's.
+pub fn stop_for_good() {
+    let current = Thread::try_current();
+    if is_stopped_for_good() && current.is_some_and(Thread::is_stopping_others) {
+        return;
+    }
+    let threads = MutexGuard::leak(current.map_or_else(|| THREADS.lock(), lock_threads));
+    IS_STOPPED_FOR_GOOD.store(true, SeqCst);
+    let others = threads.iter().copied().filter(|other| Some(other.address()) != current.map(Thread::address));
+    request_stop(others.clone());
+    // The VM's own threads call no such library.
+    let java_threads = others.filter(|other| !other.object.get().is_null());
+    await_stop(java_threads.clone());
+    let is_in_programs_c = |thread: &Thread| {
+        thread.is_still_away()
+            && matches!(thread.stack.youngest_anchor(), Some((Run::Native(method), _))
+                if !method.class.is_boot() || method.name == "linkToNative")
+    };
+    wait_at_most(LAST_CALLS, || !java_threads.clone().any(is_in_programs_c));
+}
+
+pub fn is_stopped_for_good() -> bool {
+    IS_STOPPED_FOR_GOOD.load(SeqCst)
 }

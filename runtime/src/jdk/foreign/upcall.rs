@@ -6,10 +6,12 @@ use crate::hooks;
 use crate::jdk::invoke::MemberName;
 use crate::jdk::{field_offset, shutdown, threads};
 use crate::object::{Handle, JResult, Value, known};
-use crate::thread::{Global, Thread};
+use crate::thread::{self, Global, Thread};
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::LazyLock;
 
 /// By their addresses.
 static CALLBACKS: Mutex<BTreeMap<usize, Callback>> = Mutex::new(BTreeMap::new());
@@ -34,19 +36,8 @@ pub fn free(_: &'static Thread, args: &[Value]) -> JResult<Value> {
 
 /// A thread that C started joins the VM at its first call, and leaves when it ends.
 fn in_java(body: impl FnOnce(&'static Thread) -> JResult<()>) {
-    struct Attachment;
-    impl Drop for Attachment {
-        fn drop(&mut self) {
-            if let Some(t) = Thread::try_current() {
-                t.leave_native();
-                threads::detach_current_thread(t);
-            }
-        }
-    }
-    thread_local!(static ATTACHMENT: Attachment = const { Attachment });
-
     let t = Thread::try_current().inspect(|t| t.leave_native()).or_else(|| {
-        _ = ATTACHMENT.try_with(|_| ());
+        detach_at_end();
         threads::attach_current_thread(None, Handle::NULL, true)
     });
     // C cannot be told of a failure, so the JDK's rule is to end the process.
@@ -56,6 +47,25 @@ fn in_java(body: impl FnOnce(&'static Thread) -> JResult<()>) {
         shutdown::halt(1);
     }
     t.enter_native();
+}
+
+/// Unlike a thread-local's destructor, a key's runs again if another destructor calls Java after it.
+fn detach_at_end() {
+    extern "C" fn detach(_: *mut c_void) {
+        if let Some(t) = Thread::try_current().filter(|_| !thread::is_stopped_for_good()) {
+            t.leave_native();
+            threads::detach_current_thread(t);
+        }
+    }
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: `key` is there to be written.
+        (unsafe { libc::pthread_key_create(&mut key, Some(detach)) } == 0).then_some(key)
+    });
+    if let Some(key) = *KEY {
+        // SAFETY: the key exists, and its value only has to differ from null.
+        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+    }
 }
 
 fn invoke(

@@ -6,9 +6,8 @@ use super::frame_info;
 use crate::jdk::values::non_null;
 use crate::jni::Natives;
 use crate::object::{Class, Hints, JResult, Value};
-use crate::thread::{Thread, stack::JavaFrame};
+use crate::thread::{Nesting, Thread, stack::JavaFrame};
 use crate::{class, hooks, release};
-use std::cell::RefCell;
 use std::ops::ControlFlow::Continue;
 
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
@@ -23,7 +22,7 @@ const SHOW_HIDDEN_FRAMES: u64 = 0x20;
 
 thread_local! {
     /// The frames that each open walk has yet to hand over. A walk's anchor is its place here, counted from one.
-    static WALKS: RefCell<Vec<std::vec::IntoIter<JavaFrame>>> = const { RefCell::new(Vec::new()) };
+    static WALKS: Nesting<std::vec::IntoIter<JavaFrame>> = const { Nesting::empty() };
 }
 
 /// `callStackWalk(mode, int skip, .., int batchSize, int startIndex, T[] frames)`
@@ -39,18 +38,15 @@ fn start_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         Continue(())
     });
     frames.drain(..frames.len().min(skip as usize));
-    let anchor = WALKS.with_borrow_mut(|walks| {
-        walks.push(frames.into_iter());
-        walks.len() as i64
-    });
     let batch = &args[args.len() - 3..];
-    let result = fill_batch(t, mode, anchor, batch).and_then(|end| {
+    let walk = |index: usize| {
+        let anchor = index as i64 + 1;
+        let end = fill_batch(t, mode, anchor, batch)?;
         let size = if release::current().walks_class_frames { (end - batch[1].int()).into() } else { batch[0] };
         let args = [args[0], anchor.into(), args[2], size, batch[1], end.into()];
         hooks::call_virtual(t, "doStackWalk", "(JIIII)Ljava/lang/Object;", &args)
-    });
-    WALKS.with_borrow_mut(Vec::pop);
-    result
+    };
+    WALKS.with(|walks| walks.within(frames.into_iter(), walk))
 }
 
 fn is_walker(class: &'static Class) -> bool {
@@ -67,7 +63,7 @@ fn continue_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 /// Fills the buffer that a size, a start and an array describe, and returns the index after the last frame.
 fn fill_batch(t: &'static Thread, mode: u64, anchor: i64, batch: &[Value]) -> JResult<i32> {
     let (size, start, buffer) = (batch[0].int() as usize, batch[1].int() as usize, non_null(t, batch[2])?);
-    let next = || WALKS.with_borrow_mut(|walks| walks.get_mut((anchor - 1) as usize)?.next());
+    let next = || WALKS.with(|walks| walks.with_items(|walks| walks.get_mut((anchor - 1) as usize)?.next()));
     let class_frames = release::current().walks_class_frames;
     let mut end = start;
     while end < buffer.length().min(if class_frames { size } else { start + size })
