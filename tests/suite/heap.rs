@@ -174,7 +174,7 @@ fn sizes_are_in_force(bench: &Bench) -> Result {
     }
     let flags = "-Xms40m -Xmx40m -XX:NewRatio=3 -XX:SurvivorRatio=8 -Xlog:gc*";
     says(&bench.run(&format!("{flags} Load age 1"))?, "Eden: ..(8192K)->0K(8192K) From: ..(1024K)")?;
-    says(&bench.run("-Xmn16m -Xmx8m Load limits")?, "must be smaller than the heap")?;
+    says(&bench.run("-Xmn16m -Xmx8m Load limits")?, "would fill the heap (-Xmx), and gets half of it")?;
     says(&bench.run("-Xmx29g Load limits")?, "at most 28 GiB")
 }
 
