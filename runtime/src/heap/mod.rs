@@ -5,54 +5,43 @@
 //! | old generation, as large as -Xmx | survivor space | Eden | survivor space |
 //! ```
 //!
-//! Threads allocate in Eden. A young collection (`young`) copies what is alive there and in one survivor space
-//! to the other, or to the old generation. A full collection (`mark`, `compact`) slides everything that is
-//! alive to the start of the old generation. All of this is only address space until it is used:
-//! [`Heap::reopen_eden`] keeps the parts in use within `-Xmx`, together with the copies that a collection may make.
+//! Threads allocate in Eden. A young collection copies what is alive there and in one survivor space to the other, or
+//! to the old generation. A full collection slides everything that is alive to the start of the old generation. All of
+//! this is only address space until it is used: [`Heap::reopen_eden`] keeps the parts in use within `-Xmx`, together
+//! with the copies that a collection may make.
+//!
+//! `spaces` has the memory, `collectors` what frees it, and `diagnostics` what describes it.
 
-mod bitmap;
-mod cards;
-mod collect;
-mod compact;
-mod culprit;
-mod eden;
-pub mod flags;
-mod history;
-mod hprof;
-mod islands;
-mod mapping;
-mod mark;
-pub mod metaspace;
-mod policy;
-mod references;
-mod report;
+mod collectors;
+mod diagnostics;
 pub mod saved;
 mod shape;
 mod sizes;
-mod space;
-mod verify;
-mod young;
+mod spaces;
 
-pub use collect::{Extent, World, allocate_with_collection, collect_fully};
-pub use culprit::{HeldBy, name_culprit};
-pub use eden::Tlab;
-pub use history::{Pool, last_collection};
-pub use hprof::{ThreadRecord, dump};
-pub use mapping::page_size;
-pub use references::PENDING_REFERENCES;
-pub use report::{Collection, Statistics, Totals, Usage, statistics};
+pub use collectors::references::PENDING_REFERENCES;
+pub use collectors::{Extent, World, allocate_with_collection, collect_fully};
+pub use diagnostics::culprit::{HeldBy, name_culprit};
+pub use diagnostics::flags;
+pub use diagnostics::history::{Pool, last_collection};
+pub use diagnostics::hprof::{ThreadRecord, dump};
+pub use diagnostics::report::{Collection, Statistics, Totals, Usage, statistics};
 pub use shape::{copy_body, copy_references, size_of};
 pub use sizes::{Sizes, address_space_limit};
+pub use spaces::eden::Tlab;
+pub use spaces::mapping::page_size;
+pub use spaces::metaspace;
 
 use crate::object::Obj;
 use crate::options;
-use bitmap::Bitmap;
-use cards::Cards;
-use eden::EDEN;
-use mapping::{HUGE_PAGE, Mapping};
+use collectors::policy::Policy;
+use diagnostics::report;
 use parking_lot::{Mutex, MutexGuard};
-use policy::Policy;
-use space::Space;
+use spaces::bitmap::Bitmap;
+use spaces::cards::{self, Cards};
+use spaces::eden::EDEN;
+use spaces::mapping::{HUGE_PAGE, Mapping};
+use spaces::space::{OVERRUN, Space};
 use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
@@ -125,7 +114,7 @@ fn no_room(sizes: &Sizes) -> String {
 impl Heap {
     fn reserve(sizes: Sizes) -> Option<Heap> {
         let lengths = [sizes.max + SPARE_ROOM, sizes.max_survivor, sizes.max_eden, sizes.max_survivor];
-        let lengths = lengths.map(|length| (length + young::OVERRUN).next_multiple_of(HUGE_PAGE));
+        let lengths = lengths.map(|length| (length + OVERRUN).next_multiple_of(HUGE_PAGE));
         let mapping = Mapping::within(2 * GIB..32 * GIB, lengths.iter().sum())?;
         let (cards, bitmap) = (Cards::new(mapping.range(), lengths[0])?, Bitmap::new(mapping.range())?);
         let mut next = mapping.keep().start;

@@ -1,8 +1,9 @@
 //! Copying the heap out for the start-up cache, and in again. Only the old generation holds anything then.
 
-use super::cards::CARD_SIZE;
+use super::heap;
 use super::shape::Shapes;
-use super::{heap, mapping};
+use super::spaces::cards::CARD_SIZE;
+use super::spaces::mapping;
 use std::io;
 
 /// The objects, which a full collection has just put side by side.

@@ -1,6 +1,6 @@
 //! How large an object is and where its references are.
 
-use super::cards;
+use super::spaces::cards;
 use crate::object::layout::{self, ELEMENTS, FIELDS};
 use crate::object::{Class, Kind, Obj, Primitive, known};
 use std::ops::Range;

@@ -3,10 +3,12 @@
 use super::cards::Cards;
 use super::islands::Islands;
 use super::mapping::{self, HUGE_PAGE};
-use super::shape::Shapes;
-use super::young::OVERRUN;
+use crate::heap::shape::Shapes;
 use crate::object::{Class, Kind, Obj, known, layout};
 use std::ops::Range;
+
+/// A collector copies small objects in steps of this size, so a copy may write this far past its end.
+pub const OVERRUN: usize = 32;
 
 pub struct Space {
     pub start: usize,
@@ -105,7 +107,7 @@ impl Space {
 /// Turns free memory of the old generation into objects that nothing refers to.
 fn fill(mut gap: Range<usize>, cards: &Cards) {
     while !gap.is_empty() {
-        let size = gap.len().min(super::GIB);
+        let size = gap.len().min(crate::heap::GIB);
         // SAFETY: the memory is free, and becomes an object here.
         let filler = unsafe { Obj::at(gap.start) };
         filler.set(layout::MARK, layout::UNLOCKED);

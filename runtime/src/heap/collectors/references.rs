@@ -4,7 +4,7 @@
 //! reachable is known, [`process`] settles them in the order that `java.lang.ref` specifies, and chains those that
 //! need attention through their `discovered` fields for the JDK's reference handler thread.
 
-use super::shape::Slot;
+use crate::heap::shape::Slot;
 use crate::object::{Obj, Root, Strength, known};
 
 /// The head of that chain.

@@ -2,12 +2,12 @@
 //!
 //! Every word of a live object gets its bit, so that counting bits later gives the object's new address.
 
-use super::bitmap::Bitmap;
-use super::islands::Islands;
 use super::references::{self, Discovered, Tracer};
-use super::shape::{LOOK_AHEAD, Shapes, Slot};
-use super::{Extent, PENDING_REFERENCES, World};
 use crate::arch::prefetch;
+use crate::heap::shape::{LOOK_AHEAD, Shapes, Slot};
+use crate::heap::spaces::bitmap::Bitmap;
+use crate::heap::spaces::islands::Islands;
+use crate::heap::{Extent, PENDING_REFERENCES, World};
 use crate::object::compiled::{self, CompiledCode};
 use crate::object::{Class, Kind, Obj, Root, Strength, Unit, known};
 use crate::options;

@@ -4,19 +4,17 @@
 //! beside those that refer to them. A copied object's header is replaced by the address of its copy.
 //! A pinned array counts as its own copy.
 
-use super::cards::{CARD_SIZE, Cards};
-use super::islands::Islands;
 use super::references::{self, Discovered, Tracer};
-use super::shape::{LOOK_AHEAD, Shapes, Slot};
-use super::space::Space;
-use super::{Extent, Heap, PENDING_REFERENCES, World};
 use crate::arch::prefetch;
+use crate::heap::shape::{LOOK_AHEAD, Shapes, Slot};
+use crate::heap::spaces::cards::{CARD_SIZE, Cards};
+use crate::heap::spaces::islands::Islands;
+use crate::heap::spaces::space::{OVERRUN, Space};
+use crate::heap::{Extent, Heap, PENDING_REFERENCES, World};
 use crate::object::layout::{AGE_MASK, AGE_SHIFT, DIRTY_CARD, FORWARDED, MARK, STATE_MASK};
 use crate::object::{Class, Obj, Root, Strength, Unit, compiled, known};
 use std::ops::Range;
 
-/// Small objects are copied in steps of this size, so a copy may write this far past its end.
-pub const OVERRUN: usize = 32;
 const LARGEST_STEPPED_COPY: usize = 8 * OVERRUN;
 /// Cards are scanned until this many objects are on their way into the cache.
 const CARD_BATCH: usize = 32;
@@ -58,7 +56,7 @@ pub fn collect(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> Survivor
     let mut scavenger = Scavenger {
         condemned_start: condemned.start,
         condemned_size: condemned.len(),
-        young_start: super::young_start(),
+        young_start: crate::heap::young_start(),
         survivor_top: heap.to.start,
         survivor_limit: heap.to.start + if has_survivor_space { heap.survivor_capacity } else { 0 },
         old_top: heap.old.top,

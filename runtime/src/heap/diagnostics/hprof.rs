@@ -3,8 +3,8 @@
 //! A dump is a list of records: names, classes and stack traces, then segments of roots and objects. Numbers are
 //! big-endian. An object's identifier is its address, a class's is its mirror's, and a name's is a serial number.
 
-use super::heap;
-use super::shape::Shapes;
+use crate::heap::heap;
+use crate::heap::shape::Shapes;
 use crate::object::layout::ELEMENTS;
 use crate::object::{Class, Field, Kind, Method, Obj, Unit, known};
 use rustc_hash::FxHashMap;

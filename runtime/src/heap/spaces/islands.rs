@@ -5,7 +5,7 @@
 //! space, and whatever fills that space goes round it. An island holds no references, so nothing has to scan it. Once
 //! it is released, the next collection of its space moves it like any other object.
 
-use super::shape::size_of;
+use crate::heap::shape::size_of;
 use crate::object::Obj;
 use std::ops::Range;
 

@@ -6,13 +6,13 @@
 //! Pinned arrays are left out of that count. An object that would land on one goes behind it instead, which shifts
 //! all later objects too; a short list of such *detours* corrects the addresses.
 
-use super::bitmap::{BLOCK, Bitmap};
-use super::cards::Cards;
-use super::islands::Islands;
 use super::mark::is_dead;
-use super::shape::{Shapes, Slot, size_of};
-use super::space::Space;
-use super::{Extent, Heap, PENDING_REFERENCES, World, young_start};
+use crate::heap::shape::{Shapes, Slot, size_of};
+use crate::heap::spaces::bitmap::{BLOCK, Bitmap};
+use crate::heap::spaces::cards::Cards;
+use crate::heap::spaces::islands::Islands;
+use crate::heap::spaces::space::Space;
+use crate::heap::{Extent, Heap, PENDING_REFERENCES, World, young_start};
 use crate::object::layout::{ALIGNMENT, DIRTY_CARD, REFERENCE_SHIFT};
 use crate::object::{Obj, Root, Unit, compiled};
 use std::ops::Range;

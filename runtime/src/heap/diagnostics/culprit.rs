@@ -6,11 +6,11 @@
 //!
 //! The heap is full when this runs, so it may take little memory itself: two bitmaps, and a queue of bounded length.
 
-use super::bitmap::Bitmap;
-use super::eden::EDEN;
-use super::shape::{Shapes, Slot};
-use super::space::Space;
-use super::{KIB, MIB, heap};
+use crate::heap::shape::{Shapes, Slot};
+use crate::heap::spaces::bitmap::Bitmap;
+use crate::heap::spaces::eden::EDEN;
+use crate::heap::spaces::space::Space;
+use crate::heap::{KIB, MIB, heap};
 use crate::object::layout::ALIGNMENT;
 use crate::object::{Class, Kind, Method, Obj, Strength, Unit, known};
 use rustc_hash::FxHashMap;

@@ -1,9 +1,9 @@
 //! `-XX:+VerifyAfterGC`: checks every object, root and card. A failure is a bug in the VM, and ends it.
 
-use super::cards::CARD_SIZE;
-use super::shape::Shapes;
-use super::space::Space;
-use super::{Extent, Heap, PENDING_REFERENCES, World, young_start};
+use crate::heap::shape::Shapes;
+use crate::heap::spaces::cards::CARD_SIZE;
+use crate::heap::spaces::space::Space;
+use crate::heap::{Extent, Heap, PENDING_REFERENCES, World, young_start};
 use crate::object::layout::{ALIGNMENT, CLASS, FORWARDED, MARK, STATE_MASK};
 use crate::object::{Obj, Root, Unit, compiled};
 use rustc_hash::FxHashSet;

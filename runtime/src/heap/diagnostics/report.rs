@@ -1,8 +1,9 @@
 //! What the collector tells: the `-Xlog:gc` lines, in the form of HotSpot's serial collector, and statistics.
 
-use super::eden::EDEN;
 use super::history::{self, Record};
-use super::{Extent, Heap, KIB, MIB, Sizes, heap, metaspace};
+use crate::heap::spaces::eden::EDEN;
+use crate::heap::spaces::metaspace;
+use crate::heap::{Extent, Heap, KIB, MIB, Sizes, heap};
 use crate::{log, options};
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -46,7 +47,7 @@ pub fn statistics() -> Statistics {
 }
 
 impl Heap {
-    pub(super) fn usage(&self) -> Usage {
+    pub(in crate::heap) fn usage(&self) -> Usage {
         let planned = self.policy.old_limit() + self.policy.eden_size() + self.policy.survivor_size();
         Usage { used: self.used(), capacity: planned.max(self.used()).clamp(self.sizes.initial, self.sizes.max) }
     }

@@ -1,9 +1,17 @@
-//! When to collect what, and the steps around each collection.
+//! The collectors: when to collect what, and the steps around each collection.
 
-use super::eden::EDEN;
-use super::islands::Islands;
-use super::report::Pause;
-use super::{Heap, MIB, Request, Tlab, compact, heap, mark, metaspace, references, verify, young};
+mod compact;
+mod mark;
+pub(super) mod policy;
+pub(super) mod references;
+mod young;
+
+use crate::heap::diagnostics::report::Pause;
+use crate::heap::diagnostics::verify;
+use crate::heap::spaces::eden::EDEN;
+use crate::heap::spaces::islands::Islands;
+use crate::heap::spaces::metaspace;
+use crate::heap::{Heap, MIB, Request, Tlab, heap};
 use crate::object::compiled::CompiledCode;
 use crate::object::{Class, Obj, Root};
 use crate::{hooks, options};

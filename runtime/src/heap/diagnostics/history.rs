@@ -1,6 +1,6 @@
 //! What the management beans remember of the heap: each pool's peak, and the last collection of each kind.
 
-use super::{Extent, Statistics, Usage, statistics};
+use crate::heap::{Extent, Statistics, Usage, statistics};
 use parking_lot::Mutex;
 use std::time::Duration;
 
@@ -60,7 +60,7 @@ impl Pool {
     }
 }
 
-pub(super) fn record(extent: Extent, collection: Record) {
+pub(in crate::heap) fn record(extent: Extent, collection: Record) {
     let mut history = HISTORY.lock();
     history.raise_peaks(&collection.before);
     history.raise_peaks(&collection.after);

@@ -1,7 +1,7 @@
 //! How large the generations are. Each starts small, and grows only while collecting it takes too much time.
 
 use super::young::Survivors;
-use super::{KIB, MIB, Sizes};
+use crate::heap::{KIB, MIB, Sizes};
 use crate::options;
 use std::time::{Duration, Instant};
 

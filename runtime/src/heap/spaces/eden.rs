@@ -1,8 +1,8 @@
 //! Allocation without a lock: each thread takes a buffer from Eden and bumps a pointer through it.
 
-use super::KIB;
 use super::islands::Islands;
 use super::space::Space;
+use crate::heap::KIB;
 use parking_lot::RwLock;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
@@ -96,7 +96,7 @@ impl Tlab {
         })
     }
 
-    pub(super) fn refill(&self, size: usize) -> Option<usize> {
+    pub(in crate::heap) fn refill(&self, size: usize) -> Option<usize> {
         let buffer_size = (self.size.get() * 2).clamp(SMALLEST_BUFFER, LARGEST_BUFFER);
         self.size.set(buffer_size);
         if size > buffer_size / 8 {

@@ -1,7 +1,7 @@
 //! The flags in force, for the management beans and, in HotSpot's columns, for `-XX:+PrintFlagsFinal`.
 
-use super::{KIB, Sizes};
 use crate::console;
+use crate::heap::{KIB, Sizes};
 use crate::options::{self, Options};
 use std::fmt::Display;
 

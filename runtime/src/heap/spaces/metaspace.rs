@@ -1,7 +1,7 @@
 //! Class metadata, which lives outside the heap: where `Class`es go, and how much of it there may be.
 
 use super::mapping::{LOW_ADDRESSES, Mapping};
-use super::{MIB, Sizes, Usage};
+use crate::heap::{MIB, Sizes, Usage};
 use crate::object::Class;
 use parking_lot::Mutex;
 use std::ops::Range;
@@ -22,7 +22,7 @@ struct Metaspace {
 static METASPACE: Mutex<Metaspace> =
     Mutex::new(Metaspace { unused: 0..0, freed: Vec::new(), used: 0, capacity: usize::MAX, sizes: None });
 
-pub(super) fn initialize(sizes: &Sizes) {
+pub(in crate::heap) fn initialize(sizes: &Sizes) {
     let mut metaspace = METASPACE.lock();
     metaspace.capacity = sizes.metaspace_size;
     metaspace.sizes = Some(*sizes);
@@ -90,7 +90,7 @@ pub fn usage() -> Usage {
 }
 
 /// After a full collection, brings the free part of the capacity between the two ratios.
-pub(super) fn resize() {
+pub(in crate::heap) fn resize() {
     let mut metaspace = METASPACE.lock();
     let Some(sizes) = metaspace.sizes else { return };
     let with_free = |percent: usize| (metaspace.used * 100).checked_div(100 - percent).unwrap_or(usize::MAX);
