@@ -5,6 +5,7 @@
 mod grammar;
 mod shrink;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -13,20 +14,24 @@ use libtest_mimic::Trial;
 use tempfile::TempDir;
 
 use crate::faults::{FAULTS, faulty_bromo};
-use crate::jvm::{self, Outcome, Result, SCRATCH};
+use crate::jvm::{self, JDK, Outcome, Result, SCRATCH};
 use grammar::Node;
 
 /// The seeds to run, unless `BROMO_SEEDS` gives another range.
 const QUICK_SEEDS: &str = "0..2";
 const CASES_PER_PROGRAM: usize = 24;
+const HEAP: &str = "-Xmx128m";
 
 /// Compilation is made early and repeatable, so that few calls suffice and a failure comes back.
-const MODES: [&[&str]; 5] = [
-    &["-Xint"],
-    &["-Xbatch", "-XX:CompileThreshold=200"],
-    &["-Xbatch", "-XX:CompileThreshold=200", "-XX:+DeoptimizeALot"],
-    &["-Xbatch", "-XX:CompileThreshold=200", "-XX:+ScavengeALot"],
-    &["-Xcomp", "-XX:CompileCommand=compileonly,Case*::*"],
+const EARLY: &str = "-Xbatch -XX:CompileThreshold=200";
+
+/// By name, the flags that a program runs with. `SEED` stands for the program's.
+const MODES: &[(&str, &[&str])] = &[
+    ("int", &["-Xint"]),
+    ("default", &[EARLY]),
+    ("deopt", &[EARLY, "-XX:+DeoptimizeALot"]),
+    ("scavenge", &[EARLY, "-XX:+ScavengeALot"]),
+    ("comp", &["-Xcomp -XX:CompileCommand=compileonly,Case*::*"]),
 ];
 
 pub fn trials() -> impl Iterator<Item = Trial> {
@@ -45,14 +50,13 @@ fn grow_cases(seed: u64, count: usize) -> Vec<Node> {
     (0..count).map(|_| grammar::grow_case(&mut random)).collect()
 }
 
-/// The first program alone must expose each fault, and be right again without the faulty pass.
+/// One program must expose each fault, and be right again without the faulty pass.
 fn finds_planted_faults() -> Result {
-    let batch = Batch::new(&grow_cases(0, CASES_PER_PROGRAM))?;
+    let batch = Batch::kept(&grow_cases(0, CASES_PER_PROGRAM))?;
     for (pass, _) in FAULTS {
         let faulty = || faulty_bromo(pass, "Case*.*");
-        batch.failure_of(faulty(), MODES[1])?.ok_or(format!("the fault in {pass} went unnoticed"))?;
-        let switch = format!("-XX:DisablePass={pass}");
-        if let Some(failure) = batch.failure_of(faulty(), &[MODES[1], &[&switch]].concat())? {
+        batch.failure_of(faulty(), EARLY)?.ok_or(format!("the fault in {pass} went unnoticed"))?;
+        if let Some(failure) = batch.failure_of(faulty(), &format!("{EARLY} -XX:DisablePass={pass}"))? {
             return Err(failure.report.into());
         }
     }
@@ -72,10 +76,18 @@ fn shrinks() -> Result {
     Batch::new(&[small]).map(drop)
 }
 
+/// Those that `BROMO_MODES` names, or else all.
+fn chosen_modes() -> Result<Vec<&'static [&'static str]>> {
+    let Ok(names) = env::var("BROMO_MODES") else { return Ok(MODES.iter().map(|&(_, flags)| flags).collect()) };
+    let find = |name: &str| MODES.iter().find(|(known, _)| *known == name.trim()).map(|&(_, flags)| flags);
+    names.split(',').map(|name| find(name).ok_or(format!("BROMO_MODES: there is no mode '{name}'").into())).collect()
+}
+
 fn check(seed: u64) -> Result {
     let cases = grow_cases(seed, env::var("BROMO_CASES").map_or(Ok(CASES_PER_PROGRAM), |count| count.parse())?);
-    let batch = Batch::new(&cases)?;
-    for flags in MODES {
+    let batch = Batch::kept(&cases)?;
+    for flags in chosen_modes()? {
+        let flags = &flags.join(" ").replace("SEED", &seed.to_string());
         if let Some(failure) = batch.failure(flags)? {
             let whole = batch.keep(seed, "whole")?;
             let suspect = cases.get(failure.case).ok_or(failure.report.clone())?;
@@ -94,7 +106,9 @@ fn check(seed: u64) -> Result {
 
 /// Cases compiled as one program, which prints a line for each, and HotSpot's output for it.
 struct Batch {
-    folder: TempDir,
+    folder: PathBuf,
+    /// Removes the folder, unless that is kept for later runs.
+    _temporary: Option<TempDir>,
     expected: Outcome,
 }
 
@@ -104,27 +118,42 @@ struct Failure {
     report: String,
 }
 
+fn source_of(cases: &[Node]) -> String {
+    let world = include_str!("World.java").replace("CASE_COUNT", &cases.len().to_string());
+    cases.iter().enumerate().fold(world, |source, (index, case)| source + &case.to_java(&format!("Case{index}")))
+}
+
 impl Batch {
     fn new(cases: &[Node]) -> Result<Batch> {
-        let mut source = include_str!("World.java").replace("CASE_COUNT", &cases.len().to_string());
-        for (index, case) in cases.iter().enumerate() {
-            source += &case.to_java(&format!("Case{index}"));
-        }
-        let folder = tempfile::tempdir()?;
-        let file = folder.path().join("World.java");
-        fs::write(&file, source)?;
-        jvm::compile(&file, folder.path())?;
-        // The interpreter is the oracle, since programs like these find faults in HotSpot's compilers too.
-        let expected = jvm::run(jvm::hotspot().current_dir(&folder).args(["-Xint", "World"]))?.succeeded()?;
-        Ok(Batch { folder, expected })
+        let temporary = tempfile::tempdir()?;
+        Batch::in_folder(&source_of(cases), temporary.path().into(), Some(temporary))
     }
 
-    fn failure(&self, flags: &[&str]) -> Result<Option<Failure>> {
+    /// Costs no `javac` and no HotSpot when the same cases come again, as they do while the compiler is worked on.
+    fn kept(cases: &[Node]) -> Result<Batch> {
+        let (source, mut hasher) = (source_of(cases), DefaultHasher::new());
+        (&source, &*JDK, fs::read(JDK.join("release"))?).hash(&mut hasher);
+        Batch::in_folder(&source, Path::new(SCRATCH).join(format!("generated/{:016x}", hasher.finish())), None)
+    }
+
+    fn in_folder(source: &str, folder: PathBuf, temporary: Option<TempDir>) -> Result<Batch> {
+        let stdout = jvm::once(&folder.join("expected"), || {
+            let file = folder.join("World.java");
+            fs::write(&file, source)?;
+            jvm::compile(&file, &folder)?;
+            // The interpreter is the oracle, since programs like these find faults in HotSpot's compilers too.
+            Ok(jvm::run(jvm::hotspot().current_dir(&folder).args([HEAP, "-Xint", "World"]))?.succeeded()?.stdout)
+        })?;
+        let expected = Outcome { command: "java -Xint World".into(), status: Some(0), stdout, stderr: String::new() };
+        Ok(Batch { folder, _temporary: temporary, expected })
+    }
+
+    fn failure(&self, flags: &str) -> Result<Option<Failure>> {
         self.failure_of(jvm::bromo(), flags)
     }
 
-    fn failure_of(&self, mut vm: Command, flags: &[&str]) -> Result<Option<Failure>> {
-        let outcome = jvm::run(vm.current_dir(&self.folder).args(flags).arg("World"))?;
+    fn failure_of(&self, mut vm: Command, flags: &str) -> Result<Option<Failure>> {
+        let outcome = jvm::run(vm.current_dir(&self.folder).arg(HEAP).args(flags.split(' ')).arg("World"))?;
         let case = outcome.first_difference(&self.expected).unwrap_or(self.expected.stdout.lines().count());
         Ok(outcome.agrees_with(&self.expected).err().map(|error| Failure { case, report: error.to_string() }))
     }
