@@ -27,6 +27,7 @@ const AFRESH: &[&str] = &[
     "processor_count::COUNT",
     "::HISTORY",
     "::PENDING_EVENT",
+    "::STOP_REQUESTED",
     "::NON_DAEMONS",
     "::LIVE",
     "::PEAK",
