@@ -1,5 +1,6 @@
 //! Java's arithmetic, defined once for the interpreter and for constant folding.
 
+use super::elementary;
 use crate::classfile::Kind;
 
 /// A Java value as a register holds it: 32-bit values in the low half, the high half zero.
@@ -63,12 +64,12 @@ macro_rules! with_arithmetic {
                 Floor |a: f64| -> f64 { a.floor() }
                 Ceil |a: f64| -> f64 { a.ceil() }
                 Rint |a: f64| -> f64 { a.round_ties_even() }
-                Sin |a: f64| -> f64 { a.sin() }
-                Cos |a: f64| -> f64 { a.cos() }
-                Tan |a: f64| -> f64 { a.tan() }
-                Exp |a: f64| -> f64 { a.exp() }
-                Log |a: f64| -> f64 { a.ln() }
-                Log10 |a: f64| -> f64 { a.log10() }
+                Sin |a: f64| -> f64 { elementary::sin(a) }
+                Cos |a: f64| -> f64 { elementary::cos(a) }
+                Tan |a: f64| -> f64 { elementary::tan(a) }
+                Exp |a: f64| -> f64 { elementary::exp(a) }
+                Log |a: f64| -> f64 { elementary::log(a) }
+                Log10 |a: f64| -> f64 { elementary::log10(a) }
                 IBitCount |a: i32| -> i32 { a.count_ones() as i32 }
                 LBitCount |a: i64| -> i32 { a.count_ones() as i32 }
                 ILeadingZeros |a: i32| -> i32 { a.leading_zeros() as i32 }
@@ -117,8 +118,7 @@ macro_rules! with_arithmetic {
                 LMin LMinImm |a: i64, b: i64| -> i64 { a.min(b) }
                 LMax LMaxImm |a: i64, b: i64| -> i64 { a.max(b) }
                 MulHigh MulHighImm |a: i64, b: i64| -> i64 { ((i128::from(a) * i128::from(b)) >> 64) as i64 }
-                // Unlike C's, Java's power of 1 or -1 is NaN unless the exponent is finite.
-                Pow PowImm |a: f64, b: f64| -> f64 { if a.abs() == 1.0 && !b.is_finite() { f64::NAN } else { a.powf(b) } }
+                Pow PowImm |a: f64, b: f64| -> f64 { elementary::pow(a, b) }
             }
             division {
                 IDiv IDivImm |a: i32, b: i32| -> i32 { a.wrapping_div(b) }

@@ -14,6 +14,7 @@
 #![forbid(unsafe_code)]
 
 mod arithmetic;
+mod elementary;
 mod flow;
 mod fusion;
 mod instruction;

@@ -121,6 +121,7 @@ fn float_with_constant(e: &mut impl Emit, operation: Binary, left: Value, right:
     // Dividing by a power of two, whose fraction is all zeros, is multiplying by its exact reciprocal.
     let is_power_of_two = |digits: u32| right.trailing_zeros() >= digits - 1;
     match operation {
+        Pow if f64::from_bits(right) == 2.0 => Some(e.binary(DMul, left, left)),
         DDiv if is_power_of_two(f64::MANTISSA_DIGITS) && (1.0 / f64::from_bits(right)).is_normal() => {
             let reciprocal = e.bits(Type::Double, (1.0 / f64::from_bits(right)).to_bits());
             Some(e.binary(DMul, left, reciprocal))
