@@ -72,6 +72,8 @@ fn run_first_phase(t: &'static Thread) -> JResult<()> {
 
     hooks::call_static(t, system, "initPhase1", "()V", &[])?;
     class::exceptions::preallocate(t)?;
+    // Newer releases refuse reflection on fields until this has happened.
+    initialize(t, known::METHOD_HANDLE_NATIVES.name)?;
     log!(STARTUP, Info, "properties and standard streams set up");
     Ok(())
 }
