@@ -60,6 +60,7 @@ fn translate(file: &ClassFile, method: &Member) {
         is_synchronized: method.access.contains(Access::SYNCHRONIZED),
         is_trusted: false,
         is_traced: false,
+        may_finalize: true,
     };
     if let Ok(registers) = code::translate(&source) {
         (0..registers.instructions.len() as Pc).for_each(|pc| check_instruction(&registers, pc));

@@ -12,6 +12,7 @@ mod aarch64;
 mod c_call;
 mod callback;
 mod interrupted;
+mod moves;
 mod ordering;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
@@ -21,6 +22,7 @@ pub use aarch64::*;
 pub use c_call::{CArguments, Place, Registers};
 pub use callback::Callback;
 pub use interrupted::Interrupted;
+pub use moves::{fill_elements, move_elements, move_swapped, must_run_backward};
 pub use ordering::{before_publishing, volatile_load, volatile_store};
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::*;

@@ -149,6 +149,9 @@ fn derive(
     class.file = Some(file);
     if let Some(superclass) = class.superclass.filter(|_| !class.is_interface()) {
         thread::break_assumption(t, &superclass.no_subclass);
+        for ancestor in superclass.ancestry().filter(|_| class.has_finalizer) {
+            thread::break_assumption(t, &ancestor.no_finalizable_subclass);
+        }
     }
 
     let class = install(t, class, layout.mirror_size, |class| {

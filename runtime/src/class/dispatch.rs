@@ -4,7 +4,7 @@
 //! called through that interface's table, whichever instruction names it.
 
 use super::same_package;
-use crate::classfile::Access;
+use crate::classfile::{Access, version};
 use crate::object::{Body, Class, Hints, List, Method, Signature, Tables, known};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Relaxed, Release};
@@ -70,12 +70,14 @@ fn build_vtable(class: &'static Class, overrides: &mut Vec<Override>) -> Tables 
     let empty = Tables::default();
     let (parent, inherited) = class.superclass.map_or((class, &empty), |parent| (parent, tables_of(parent)));
     let mut tables = Tables { methods: inherited.methods.clone(), keys: inherited.keys.clone(), ..Tables::default() };
+    // As on HotSpot, overriding is not transitive in old class files.
+    let generations = if class.file.as_ref().is_some_and(|file| file.major < version::JAVA_7) { 1 } else { usize::MAX };
     for (signature, method) in class.signatures().filter(|(_, method)| is_virtual(method)) {
         let mut shared_slot = None;
         for slot in parent.places_of_key(List::Slots, &inherited.keys, signature.key) {
             // The method overrides the slot if it can override any method that has been in it.
             let occupants = class.ancestry().skip(1).map_while(|it| tables_of(it).methods.get(slot).copied());
-            let mut reach = occupants.map(|it| (is_visible_everywhere(it), it.class));
+            let mut reach = occupants.take(generations).map(|it| (is_visible_everywhere(it), it.class));
             let current = inherited.methods[slot];
             if !signature.matches(current)
                 || !(is_visible_everywhere(current)

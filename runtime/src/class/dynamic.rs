@@ -1,7 +1,8 @@
 //! What the JDK's `MethodHandleNatives` links for the VM: call sites, dynamic constants, method types, method
 //! handles (JVMS 5.4.3.5 and 5.4.3.6) and signature-polymorphic calls (JVMS 2.9.3).
 
-use super::resolve::{attempt, file_of, throw_again};
+use super::remembered::{attempt, throw_again};
+use super::resolve::file_of;
 use super::{INCOMPATIBLE_CHANGE, describe};
 use super::{access, array_of, box_value, exceptions, load_known, load_type, lookup, resolve_class, unbox};
 use crate::classfile::opcode::{INVOKEINTERFACE, INVOKESPECIAL, INVOKESTATIC, INVOKEVIRTUAL};
@@ -212,7 +213,7 @@ fn link_once(
             *from.pool.outcomes.lock().entry(site).or_insert(Ok(linkage))
         }
     };
-    outcome.map_err(|error| throw_again(t, site, error))
+    outcome.map_err(|error| throw_again(t, from, error))
 }
 
 fn is_handle_class(class: &Class) -> bool {

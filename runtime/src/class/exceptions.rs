@@ -173,7 +173,7 @@ pub fn throw_stack_overflow(t: &'static Thread) -> Thrown {
 /// For the VM's own recursions whose depth a class file decides.
 pub(super) fn check_stack(t: &'static Thread) -> JResult<()> {
     let marker = 0u8;
-    if (&raw const marker as usize) < t.stack_limit.get() { Err(throw_stack_overflow(t)) } else { Ok(()) }
+    if t.overflows_native_stack(&raw const marker as usize) { Err(throw_stack_overflow(t)) } else { Ok(()) }
 }
 
 #[cold]

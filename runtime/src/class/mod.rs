@@ -6,7 +6,7 @@
 //! | Derive the class | `define`, `supertypes`, `layout`, `mirror`, `array` |
 //! | Link it | `link`, `dispatch` |
 //! | Initialise it | `initialize` |
-//! | Resolve its references | `resolve`, `lookup`, `dynamic`, with the checks in `access`, `modules`, `constraints`, `security` |
+//! | Resolve its references | `resolve`, `lookup`, `dynamic`, `remembered`, with the checks in `access`, `modules`, `constraints`, `security` |
 //! | Free it | `unload` |
 //!
 //! Threads may race through every step but initialisation: each does the work, and the first result stands.
@@ -33,6 +33,7 @@ mod load;
 mod lookup;
 mod mirror;
 pub mod modules;
+mod remembered;
 mod resolve;
 mod security;
 mod shortcut;

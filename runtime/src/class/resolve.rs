@@ -1,11 +1,11 @@
 //! Resolves the constant pool's references to classes, fields and methods (JVMS 5.4.3), on first use.
 
 use super::load::load_in;
-use super::{ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE, access, describe_method, dynamic, exceptions, link_field, lookup};
+use super::remembered::attempt;
+use super::{ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE, access, describe_method, dynamic, link_field, lookup};
 use crate::classfile::opcode::{GETSTATIC, INVOKESPECIAL, INVOKESTATIC, PUTFIELD, PUTSTATIC};
 use crate::classfile::{ClassFile, version};
-use crate::hooks;
-use crate::object::{Class, Field, JResult, Linkage, Method, Root, Site, Thrown, known};
+use crate::object::{Class, Field, JResult, Linkage, Method, Site};
 use crate::thread::Thread;
 
 pub(super) fn file_of(class: &'static Class) -> &'static ClassFile<'static> {
@@ -24,43 +24,6 @@ pub fn resolve_class(t: &'static Thread, from: &'static Class, index: u16) -> JR
         Ok(class)
     })?;
     Ok(from.pool.set_class(index, class))
-}
-
-/// Runs `resolve` unless the site has failed before. A `LinkageError` is final: every later attempt throws it too.
-pub(super) fn attempt<T>(
-    t: &'static Thread,
-    from: &'static Class,
-    site: Site,
-    resolve: impl FnOnce() -> JResult<T>,
-) -> JResult<T> {
-    let earlier_error = || from.pool.outcomes.lock().get(&site).and_then(|outcome| outcome.err());
-    if let Some(error) = earlier_error() {
-        return Err(throw_again(t, site, error));
-    }
-    match resolve() {
-        Ok(resolved) => earlier_error().map_or(Ok(resolved), |error| Err(throw_again(t, site, error))),
-        Err(thrown) => {
-            if exceptions::pending_is(t, &known::LINKAGE_ERROR) {
-                from.pool.outcomes.lock().entry(site).or_insert_with(|| Err(from.unit.add_root(t.pending())));
-            }
-            Err(thrown)
-        }
-    }
-}
-
-/// Throws a copy, with the present stack trace. As on HotSpot, a call site's copy has no cause.
-pub(super) fn throw_again(t: &'static Thread, site: Site, error: &'static Root) -> Thrown {
-    t.scope(|| {
-        let copy = t.clone_object(error.handle()).and_then(|copy| {
-            exceptions::reset_suppressed(copy);
-            let has_no_cause = t.field(copy, known::THROWABLE_CAUSE.offset()).same(error.handle());
-            if has_no_cause || matches!(site, Site::Instruction { .. }) {
-                copy.set_ref(known::THROWABLE_CAUSE.offset(), copy);
-            }
-            hooks::call_virtual(t, "fillInStackTrace", "()Ljava/lang/Throwable;", &[copy.into()]).map(|_| copy)
-        });
-        copy.map_or_else(|thrown| thrown, |copy| t.set_pending(copy.obj()))
-    })
 }
 
 /// Makes every linkage check of the field instruction `opcode`. Does not initialise the field's class.

@@ -74,6 +74,8 @@ macro_rules! define {
             NewReferenceArray NewPrimitiveArray NewArray
             // a = new pool[c] with the lengths in argument list b
             NewMultiArray
+            // Object's constructor has run on b, so its finalizer is due
+            Constructed
             // a = (pool[c]) b;  a = b instanceof pool[c]; high is SeenClasses and, once linked, low is the class
             CheckCast CheckCastLinked InstanceOf InstanceOfLinked
             // shows step number low of a traced method

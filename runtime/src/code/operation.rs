@@ -81,6 +81,8 @@ pub enum Operation<'a> {
         entry: u16,
         lengths: &'a [Register],
     },
+    /// All that `Object`'s constructor does: it makes the object finalizable.
+    Constructed(Register),
     CheckCast(Register),
     InstanceOf(Register),
 }
@@ -131,6 +133,7 @@ impl RegisterCode {
             Op::CheckLocks => Operation::CheckLocks { held: b },
             Op::ArrayLength => Operation::ArrayLength(b),
             Op::NewMultiArray => Operation::NewMultiArray { entry: c, lengths: self.argument_list(b) },
+            Op::Constructed => Operation::Constructed(b),
             Op::CheckCast | Op::CheckCastLinked => Operation::CheckCast(b),
             Op::InstanceOf | Op::InstanceOfLinked => Operation::InstanceOf(b),
             // In effect a call to the tracer, with the operand stack for its arguments.
@@ -187,6 +190,7 @@ impl Operation<'_> {
             | GetField { object: input, .. }
             | PutStatic { value: input, .. }
             | NewArray { length: input }
+            | Constructed(input)
             | CheckCast(input)
             | InstanceOf(input) => visit(input),
             Binary(_, left, right) | If { left, right, .. } => {

@@ -123,7 +123,7 @@ pub(super) fn general(t: &'static Thread, frame: Frame, profiles: bool) -> JResu
     };
 
     let start = frame.end();
-    if start > t.stack.limit {
+    if t.overflows_interpreter_stack(start) {
         return Err(exceptions::throw_stack_overflow(t));
     }
     // The arguments go where an interpreted callee wants them. Any other reads them before it pushes a frame.
@@ -140,7 +140,7 @@ pub(super) fn general(t: &'static Thread, frame: Frame, profiles: bool) -> JResu
         Body::Bytecode if method.is_compiled() => compiled(t, method, arguments.iter().copied()).map(Called::Returned),
         Body::Bytecode => {
             let code = entry::prepare(t, method)?;
-            if start + Frame::size(code) > t.stack.limit {
+            if t.overflows_interpreter_stack(start + Frame::size(code)) {
                 return Err(exceptions::throw_stack_overflow(t));
             }
             // SAFETY: the frame fits above the youngest one.

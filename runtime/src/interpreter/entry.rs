@@ -95,7 +95,7 @@ pub extern "C" fn call_from_compiled(
 /// Runs any kind of method, in whichever tier it is, and gives its result's bits.
 #[inline]
 pub(super) fn invoke(t: &'static Thread, method: &'static Method, arguments: &[u64]) -> JResult<u64> {
-    if arch::stack_pointer() < t.stack_limit.get() {
+    if t.overflows_native_stack(arch::stack_pointer()) {
         return Err(exceptions::throw_stack_overflow(t));
     }
     let (method, arguments) = calls::follow_handles(t, method, arguments)?;
@@ -104,7 +104,7 @@ pub(super) fn invoke(t: &'static Thread, method: &'static Method, arguments: &[u
         Body::Bytecode if method.is_compiled() => calls::compiled(t, method, arguments.iter().copied()),
         Body::Bytecode => {
             let (code, start, floor) = (prepare(t, method)?, t.stack.free(), t.stack.top.get());
-            if start + Frame::size(code) > t.stack.limit {
+            if t.overflows_interpreter_stack(start + Frame::size(code)) {
                 return Err(exceptions::throw_stack_overflow(t));
             }
             // SAFETY: the frame fits, and `run` pops it.
@@ -144,6 +144,7 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
         is_synchronized: method.is_synchronized() && method.name != "<clinit>",
         is_trusted: class.is_boot(),
         is_traced: super::trace::is_wanted(method),
+        may_finalize: class.has_finalizer || !class.is_final(),
     };
     match code::translate(&source) {
         Ok(registers) => Ok(method.code.get_or_init(|| {

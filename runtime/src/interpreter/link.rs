@@ -97,7 +97,7 @@ pub(super) fn field(instruction: &Instruction, field: &Field, writes: bool) {
 }
 
 pub(super) fn instance(instruction: &Instruction, class: &Class) {
-    let op = if class.is_initialized() && !class.has_finalizer { Op::NewInstance } else { Op::NewGeneral };
+    let op = if class.is_initialized() { Op::NewInstance } else { Op::NewGeneral };
     instruction.link(op, halves(class.instance_size, class.word()));
 }
 

@@ -27,6 +27,7 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
                     code.argument_list(b).iter().map(|&length| frame.int(length)).collect();
                 frame.set_obj(a, new_multi_array(t, class, &lengths)?.obj());
             }
+            Op::Constructed => t.make_finalizable(t.handle(frame.obj(b)))?,
             Op::MonitorEnter => t.lock(t.handle(frame.obj(b))),
             Op::MonitorExit => return Err(Fault::NotOwner.throw(t)),
             Op::CountLocks | Op::ExitOwnMonitor | Op::CheckLocks => keep_locks_structured(t, frame)?,
@@ -143,6 +144,7 @@ pub fn new_multi_array(t: &Thread, class: &'static Class, lengths: &[i32]) -> JR
     if let (Some(component), inner @ [_, ..]) = (class.component, &lengths[1..]) {
         for index in 0..array.length() {
             t.scope(|| new_multi_array(t, component, inner).map(|element| array.set_element(index, element)))?;
+            t.poll();
         }
     }
     Ok(array)

@@ -54,7 +54,7 @@ pub extern "C" fn poll(t: &'static Thread, is_method_entry: u64, _: u64, stub: F
     at_safepoint(t, stub, || {
         t.poll();
         _ = t.check_lost_pages();
-        if is_method_entry != 0 && stub.caller_stack_pointer() < t.stack_limit.get() {
+        if is_method_entry != 0 && t.overflows_native_stack(stub.caller_stack_pointer()) {
             exceptions::throw_stack_overflow(t);
         }
     });
@@ -63,6 +63,11 @@ pub extern "C" fn poll(t: &'static Thread, is_method_entry: u64, _: u64, stub: F
 
 pub extern "C" fn new_instance(t: &'static Thread, word: u64, _: u64, stub: FramePointer) -> u64 {
     deliver(t, stub, || t.new_instance(class(word)))
+}
+
+pub extern "C" fn constructed(t: &'static Thread, instance: u64, _: u64, stub: FramePointer) -> u64 {
+    at_safepoint(t, stub, || _ = t.make_finalizable(t.handle(object(instance))));
+    0
 }
 
 pub extern "C" fn new_array(t: &'static Thread, word: u64, length: u64, stub: FramePointer) -> u64 {

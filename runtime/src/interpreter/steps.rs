@@ -134,6 +134,8 @@ steps! { |m|
         m.give_obj(array)
     },
 
+    Constructed => require(!m.non_null(m.it.b)?.class().has_finalizer, Stop::Slow).map(|()| Flow::Next),
+
     // Null passes without the class being resolved.
     CheckCast | InstanceOf => {
         require(m.b() == 0, Stop::Slow)?;

@@ -1,8 +1,9 @@
 //! `System.arraycopy`, for the native method and for compiled code.
 
-use crate::heap;
-use crate::object::{Class, JResult, Kind, Obj, Thrown, layout};
+use super::strips::{self, LONGEST_COPY};
+use crate::object::{Class, Handle, JResult, Kind, Obj, Thrown, layout};
 use crate::thread::Thread;
+use crate::{arch, heap};
 
 /// Why a copy was refused.
 pub enum Refusal {
@@ -11,6 +12,8 @@ pub enum Refusal {
     Bounds,
     /// An element does not fit the target. Those before it have been copied.
     Element,
+    /// Nothing is wrong, but it must be done in strips.
+    TooLong,
 }
 
 /// No safepoint.
@@ -28,12 +31,14 @@ pub fn try_copy(source: Obj, from: i32, target: Obj, to: i32, length: i32) -> Re
     if (from | to | length) < 0 || !fits(source, from) || !fits(target, to) {
         return Err(Refusal::Bounds);
     }
+    if (length as usize) << shift > LONGEST_COPY {
+        return Err(Refusal::TooLong);
+    }
     let offset = |index: i32| layout::ELEMENTS + ((index as usize) << shift);
     let (from, to, length) = (offset(from), offset(to), length as usize);
     let Some(component) = wanted.component.filter(|_| kind == Kind::Reference) else {
-        let (from, to) = ((source.address() + from) as *const u8, (target.address() + to) as *mut u8);
         // SAFETY: both ranges were just checked to lie within their arrays.
-        unsafe { std::ptr::copy(from, to, length << shift) };
+        unsafe { move_primitives(kind, source.address() + from, target.address() + to, length << shift) };
         return Ok(());
     };
     if given == wanted || given.is_subtype_of(wanted) {
@@ -51,13 +56,34 @@ pub fn try_copy(source: Obj, from: i32, target: Obj, to: i32, length: i32) -> Re
     Ok(())
 }
 
-/// Reaches a safepoint only when it throws.
+/// # Safety
+/// Both ranges are valid.
+#[inline(always)]
+pub unsafe fn move_primitives(kind: Kind, from: usize, to: usize, size: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match kind.size() {
+            1 => std::ptr::copy(from as *const u8, to as *mut u8, size),
+            _ => arch::move_elements(from, to, size),
+        }
+    }
+}
+
 #[inline]
-pub(super) fn copy(t: &'static Thread, source: Obj, from: i32, target: Obj, to: i32, length: i32) -> JResult<()> {
-    try_copy(source, from, target, to, length).map_err(|refusal| match refusal {
-        Refusal::Null => t.throw_bare("java/lang/NullPointerException"),
-        Refusal::Types | Refusal::Element => throw_wrong_types(t, source.class(), target.class()),
-        Refusal::Bounds => throw_out_of_bounds(t, source, from, target, to, length),
+pub(super) fn copy(t: &'static Thread, source: Handle, from: i32, target: Handle, to: i32, length: i32) -> JResult<()> {
+    try_copy(source.obj(), from, target.obj(), to, length).or_else(|refusal| match refusal {
+        Refusal::Null => Err(t.throw_bare("java/lang/NullPointerException")),
+        Refusal::Types | Refusal::Element => Err(throw_wrong_types(t, source.class(), target.class())),
+        Refusal::Bounds => Err(throw_out_of_bounds(t, source.obj(), from, target.obj(), to, length)),
+        Refusal::TooLong => copy_long(t, source, from, target, to, length),
+    })
+}
+
+#[inline(never)]
+fn copy_long(t: &'static Thread, source: Handle, from: i32, target: Handle, to: i32, length: i32) -> JResult<()> {
+    let (longest, is_backward) = (LONGEST_COPY >> source.class().element.shift(), source.same(target) && from < to);
+    strips::for_each(t, length as usize, longest, is_backward, |strip| {
+        copy(t, source, from + strip.start as i32, target, to + strip.start as i32, strip.len() as i32)
     })
 }
 

@@ -1,6 +1,6 @@
 //! The natives of `Object`, `String`, `System`, `Runtime` and the number classes.
 
-use super::{array_copy, machine, nothing, shutdown};
+use super::{array_copy, machine, nothing, shutdown, strips};
 use crate::jni::{Natives, non_null};
 use crate::object::{JResult, Value, known};
 use crate::thread::{self, Thread};
@@ -28,7 +28,7 @@ pub const NATIVES: &[Natives] = &[
         class: "java/lang/System",
         methods: &[
             ("arraycopy", "", |t, args| {
-                let (source, target) = (args[0].handle().obj(), args[2].handle().obj());
+                let (source, target) = (args[0].handle(), args[2].handle());
                 array_copy::copy(t, source, args[1].int(), target, args[3].int(), args[4].int()).map(Value::from)
             }),
             ("identityHashCode", "", identity_hash),
@@ -78,6 +78,10 @@ fn clone(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     // The collector could not keep track of a copied `Reference`.
     if !class.is_array() && (!class.is_subtype_of(known::CLONEABLE.get()) || class.reference_strength.is_some()) {
         return Err(t.throw("java/lang/CloneNotSupportedException", class));
+    }
+    if class.is_array() && object.length() << class.element.shift() > strips::LONGEST_COPY {
+        let (length, copy) = (object.length() as i32, t.new_array(class, object.length() as i32)?);
+        return array_copy::copy(t, object, 0, copy, 0, length).map(|()| copy.into());
     }
     Ok(t.clone_object(object)?.into())
 }

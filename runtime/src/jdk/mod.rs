@@ -23,6 +23,7 @@ mod scoped_memory;
 mod shutdown;
 mod signals;
 mod stack_trace;
+pub mod strips;
 mod thread_dump;
 pub mod threads;
 mod unsafe_access;

@@ -4,6 +4,7 @@ use crate::arch::native::MULTIARCH;
 use crate::options::{Mode, Options};
 
 pub const VM_NAME: &str = "Bromo 64-Bit VM";
+const BOOT_LIBRARY_PATH: &str = "sun.boot.library.path";
 
 /// Alternating keys and values. Of two values for one key, the later counts.
 pub fn keys_and_values(options: &Options) -> Vec<String> {
@@ -13,11 +14,17 @@ pub fn keys_and_values(options: &Options) -> Vec<String> {
         Mode::Tiered => "mixed mode",
         Mode::Eager => "compiled mode",
     };
+    let given = options.properties.iter().map(|(key, value)| (&**key, &**value));
+    let more_libraries = given.clone().filter(|&(key, _)| key == BOOT_LIBRARY_PATH);
+    let libraries = more_libraries.fold(format!("{home}/lib"), |path, (_, more)| path + ":" + more);
     let defaults = [
         ("java.home", &*home),
         ("java.class.path", options.class_path.as_deref().unwrap_or("")),
         ("java.library.path", &library_path()),
-        ("sun.boot.library.path", &format!("{home}/lib")),
+    ];
+    // The command line cannot replace these.
+    let fixed = [
+        (BOOT_LIBRARY_PATH, &*libraries),
         ("java.vm.specification.name", "Java Virtual Machine Specification"),
         ("java.vm.specification.vendor", "Oracle Corporation"),
         ("java.vm.specification.version", &options.jdk_version.to_string()),
@@ -31,8 +38,9 @@ pub fn keys_and_values(options: &Options) -> Vec<String> {
     let appended: Vec<_> = options.boot_append.iter().map(|path| path.to_string_lossy()).collect();
     let appended = appended.join(":");
     let boot_append = (!appended.is_empty()).then_some(("jdk.boot.class.path.append", &*appended));
-    let given = options.properties.iter().map(|(key, value)| (&**key, &**value));
-    let all = defaults.into_iter().chain(compiler).chain(boot_append).chain(given);
+    let fixed = fixed.into_iter().chain(compiler).chain(boot_append);
+    let given = given.filter(|&(key, _)| fixed.clone().all(|(own, _)| own != key));
+    let all = defaults.into_iter().chain(fixed.clone()).chain(given);
     all.flat_map(|(key, value)| [key.to_owned(), value.to_owned()]).collect()
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Nothing here can check its arguments. The JDK does, or vouches for them.
 
+use super::strips::{self, LONGEST_COPY};
 use super::{nothing, reflect, threads};
 use crate::jni::{self, NativeFn, Natives, class_of, non_null};
 use crate::object::{Class, JResult, Kind, Obj, Value, layout};
@@ -47,8 +48,8 @@ const MEMORY: Methods = &[
     ("reallocateMemory0", "", |_, args| Ok(reallocate(args[1].long(), args[2].long()))),
     ("freeMemory0", "", free),
     ("setMemory0", "", fill),
-    ("copyMemory0", "", |_, args| Ok(copy(args, 1))),
-    ("copySwapMemory0", "", |_, args| Ok(copy(args, args[6].long() as usize))),
+    ("copyMemory0", "", |t, args| copy(t, args, 1)),
+    ("copySwapMemory0", "", |t, args| copy(t, args, args[6].long() as usize)),
     // The JDK reaches these only if the VM reports a cache line size for flushing, and it reports none.
     ("writebackPreSync0", "", nothing),
     ("writebackPostSync0", "", nothing),
@@ -164,23 +165,32 @@ fn free(_: &'static Thread, args: &[Value]) -> JResult<Value> {
     Ok(Value::Void)
 }
 
-fn fill(_: &'static Thread, args: &[Value]) -> JResult<Value> {
-    // SAFETY: the JDK vouches for the range.
-    unsafe { address::<u8>(args, 1).write_bytes(args[4].int() as u8, args[3].long() as usize) };
-    Ok(Value::Void)
+fn fill(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let filled = strips::for_each(t, args[3].long() as usize, LONGEST_COPY, false, |strip| {
+        // SAFETY: the JDK vouches for the range.
+        unsafe { arch::fill_elements(address::<u8>(args, 1) as usize + strip.start, strip.len(), args[4].int() as u8) };
+        Ok(())
+    });
+    filled.map(Value::from)
 }
 
 /// Copies, reversing the bytes of each element.
-fn copy(args: &[Value], element_size: usize) -> Value {
-    let (target, size) = (address::<u8>(args, 3), args[5].long() as usize);
-    // SAFETY: the JDK vouches for both ranges, and no safepoint comes while the slice lives.
-    unsafe {
-        target.copy_from(address(args, 1), size);
-        if element_size > 1 {
-            std::slice::from_raw_parts_mut(target, size).chunks_exact_mut(element_size).for_each(<[u8]>::reverse);
+#[inline(always)]
+fn copy(t: &'static Thread, args: &[Value], element_size: usize) -> JResult<Value> {
+    let (size, places) = (args[5].long() as usize, || [1, 3].map(|first| address::<u8>(args, first) as usize));
+    let [from, to] = places();
+    let copied = strips::for_each(t, size, LONGEST_COPY, arch::must_run_backward(from, to, size), |strip| {
+        let [from, to] = places().map(|start| start + strip.start);
+        // SAFETY: the JDK vouches for both ranges, and for the elements' size.
+        unsafe {
+            match element_size {
+                1 => arch::move_elements(from, to, strip.len()),
+                _ => arch::move_swapped(from, to, strip.len(), element_size),
+            }
         }
-    }
-    Value::Void
+        Ok(())
+    });
+    copied.map(Value::from)
 }
 
 fn array_class(t: &'static Thread, args: &[Value]) -> JResult<&'static Class> {

@@ -70,6 +70,11 @@ impl Binding {
     }
 }
 
+/// For a native method that is in no class's list, and so has no name to be looked up by.
+pub fn bind_to_rust(method: &Method, function: NativeFn) {
+    Binding::Rust(function).attach_to(method);
+}
+
 /// The address of the C function that a method is bound to, if it is.
 pub fn c_function(method: &Method) -> Option<usize> {
     if let Binding::C(address) = Binding::of(method)? { Some(address) } else { None }

@@ -315,11 +315,12 @@ known! {
 }
 
 /// The annotations that the VM heeds on the JDK's own methods.
-pub(crate) const METHOD_ANNOTATIONS: [(&str, Hints); 5] = [
+pub(crate) const METHOD_ANNOTATIONS: [(&str, Hints); 6] = [
     ("Ljdk/internal/vm/annotation/Hidden;", Hints::HIDDEN),
     ("Ljdk/internal/reflect/CallerSensitive;", Hints::CALLER_SENSITIVE),
     ("Ljdk/internal/vm/annotation/ForceInline;", Hints::FORCE_INLINE),
     ("Ljdk/internal/vm/annotation/DontInline;", Hints::DONT_INLINE),
+    ("Ljdk/internal/vm/annotation/ReservedStackAccess;", Hints::RESERVED_STACK),
     ("Ljava/lang/invoke/LambdaForm$Compiled;", Hints::LAMBDA_FORM),
 ];
 

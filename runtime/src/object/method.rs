@@ -69,6 +69,8 @@ bitflags::bitflags! {
         const DONT_INLINE = 8;
         /// `@LambdaForm.Compiled`.
         const LAMBDA_FORM = 16;
+        /// `@ReservedStackAccess`: an overflow in its calls would leave a lock half taken.
+        const RESERVED_STACK = 128;
     }
 }
 

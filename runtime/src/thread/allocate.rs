@@ -34,11 +34,13 @@ impl Thread {
     /// An instance on which no constructor has run. The caller has initialised its class.
     #[inline]
     pub fn new_instance(&self, class: &'static Class) -> JResult<Handle> {
-        let object = self.handle(self.allocate(class, class.instance_size as usize)?);
-        if class.has_finalizer {
-            self.register_finalizer(object)?;
-        }
-        Ok(object)
+        Ok(self.handle(self.allocate(class, class.instance_size as usize)?))
+    }
+
+    /// Arranges for the object's finalizer to run, if it has one. `Object`'s constructor does this (JLS 12.6.1).
+    #[inline]
+    pub fn make_finalizable(&self, object: Handle) -> JResult<()> {
+        if object.class().has_finalizer { self.register_finalizer(object) } else { Ok(()) }
     }
 
     #[cold]
@@ -77,9 +79,6 @@ impl Thread {
         let copy = self.allocate(class, size)?;
         heap::copy_body(original.obj(), copy, size);
         let copy = self.handle(copy);
-        if class.has_finalizer {
-            self.register_finalizer(copy)?;
-        }
-        Ok(copy)
+        self.make_finalizable(copy).map(|()| copy)
     }
 }

@@ -1,16 +1,20 @@
 //! Surviving a touch of a mapped file's page that is not there, because the file has shrunk or its disk is full.
 //!
 //! The access cannot be abandoned halfway, so the handler of `SIGBUS` covers the page with zeros and lets it finish.
-//! The thread's next poll, or its next return from a native method, puts the file's page back and throws
-//! `InternalError`. Until then, another thread that touches that page meets the zeros, and gets no error.
+//! The thread's next poll, or its next return from a native method, throws `InternalError`.
+//!
+//! No thread may meet those zeros without getting the error too. So the handler first waits for a stop of the world.
+//! Once all the others have stopped, the threads that have faulted go on to their own safepoints, and the files' pages
+//! are back before anybody runs again.
 
-use super::Thread;
-use super::safepoint::STOP;
+use super::safepoint::{STOP, announce_arrival};
 use super::stack::Run;
+use super::{Thread, futex};
 use crate::heap::page_size;
-use crate::object::{JResult, Thrown, layout};
-use libc::{MAP_FAILED, MREMAP_FIXED, MREMAP_MAYMOVE, c_void};
+use crate::object::{Hints, JResult, Thrown, layout};
+use libc::{MAP_FAILED, MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE, c_void};
 use std::cell::Cell;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -18,9 +22,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 const MOST_COVERS: usize = 16;
 /// Below this lie the heap and the metadata, whose pages may come from the start-up cache's file.
 const END_OF_HEAP: usize = 1 << (u32::BITS + layout::REFERENCE_SHIFT);
+const STOPPER_STACK_SIZE: usize = 64 << 10;
 
 /// Oldest first. No code that can fault holds the lock, so the signal's handler may take it.
 static COVERS: Mutex<[Option<Cover>; MOST_COVERS]> = Mutex::new([const { None }; MOST_COVERS]);
+
+/// The addresses of the threads that have faulted, and wait for the others to stop.
+static WAITING: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+/// One while every thread that runs has faulted.
+static MAY_COVER: AtomicU32 = AtomicU32::new(0);
 
 thread_local! {
     static IS_ERROR_DUE: Cell<bool> = const { Cell::new(false) };
@@ -29,8 +39,8 @@ thread_local! {
 /// Zeros in place of a page of a file, until it is dropped.
 struct Cover {
     page: usize,
-    /// A second mapping of the file's page. A private mapping can have none, and keeps the zeros.
-    original: Option<usize>,
+    /// Where the file's page is mapped meanwhile.
+    original: usize,
 }
 
 impl Cover {
@@ -38,25 +48,25 @@ impl Cover {
     /// The page is part of a mapped file that Rust does not borrow, and that stays mapped while the cover lasts.
     unsafe fn new(page: usize) -> Option<Cover> {
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: with an old size of zero, this only adds a mapping.
-        let original = match unsafe { libc::mremap(page as *mut c_void, 0, page_size(), MREMAP_MAYMOVE) } {
-            MAP_FAILED if std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL) => None,
-            MAP_FAILED => return None,
-            original => Some(original as usize),
-        };
-        // SAFETY: the caller's promise.
-        let zeros = unsafe { libc::mmap(page as *mut c_void, page_size(), access, flags | libc::MAP_FIXED, -1, 0) };
-        Some(Cover { page, original }).filter(|_| zeros != MAP_FAILED)
+        let (size, place) = (page_size(), page as *mut c_void);
+        // SAFETY: the caller's promise, and `original` is a new mapping.
+        unsafe {
+            let original = Some(libc::mmap(std::ptr::null_mut(), size, access, flags, -1, 0));
+            let original = original.filter(|&original| original != MAP_FAILED)?;
+            let moves =
+                |how| libc::mremap(place, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | how, original) == original;
+            // Before Linux 5.13, moving the page leaves a hole for a moment.
+            let cover = (moves(MREMAP_DONTUNMAP) || moves(0)).then(|| Cover { page, original: original as usize });
+            cover.filter(|_| libc::mmap(place, size, access, flags | libc::MAP_FIXED, -1, 0) == place)
+        }
     }
 }
 
 impl Drop for Cover {
     fn drop(&mut self) {
-        if let Some(original) = self.original {
-            let (size, page) = (page_size(), self.page as *mut c_void);
-            // SAFETY: both pages are this cover's.
-            unsafe { libc::mremap(original as *mut c_void, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, page) };
-        }
+        let (size, page) = (page_size(), self.page as *mut c_void);
+        // SAFETY: both pages are this cover's.
+        unsafe { libc::mremap(self.original as *mut c_void, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, page) };
     }
 }
 
@@ -64,8 +74,23 @@ fn covers() -> MutexGuard<'static, [Option<Cover>; MOST_COVERS]> {
     COVERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn waiting() -> MutexGuard<'static, Vec<usize>> {
+    WAITING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For when each thread has either stopped or faulted. `await_all` returns once they have all stopped.
+pub(super) fn finish_accesses(await_all: impl FnOnce()) {
+    if !waiting().is_empty() {
+        MAY_COVER.store(1, SeqCst);
+        futex::wake_all(&MAY_COVER);
+    }
+    await_all();
+    MAY_COVER.store(0, SeqCst);
+    uncover();
+}
+
 /// Puts back the files' pages. A thread that still wants one of them faults again.
-pub(super) fn uncover() {
+fn uncover() {
     covers().fill_with(|| None);
 }
 
@@ -77,12 +102,15 @@ impl Thread {
     pub unsafe fn survive_lost_page(&self, address: usize) -> bool {
         let is_java_access = match self.stack.youngest_anchor() {
             Some((Run::Entered, _)) => true,
+            // The hidden ones stand in for the library's own loops.
+            Some((Run::Native(method), _)) if method.hints.contains(Hints::HIDDEN) => self.is_running(),
             Some((Run::Native(method), _)) => method.class.name == "jdk/internal/misc/Unsafe",
             _ => false,
         };
         if !is_java_access || address < END_OF_HEAP {
             return false;
         }
+        self.await_stopped_world();
         let (page, mut covers) = (address - address % page_size(), covers());
         if !covers.iter().flatten().any(|cover| cover.page == page) {
             // SAFETY: a file that is in use is unmapped only after this thread has polled, or after the world has
@@ -94,6 +122,24 @@ impl Thread {
         IS_ERROR_DUE.set(true);
         self.limit.store(STOP, SeqCst);
         true
+    }
+
+    fn await_stopped_world(&self) {
+        if MAY_COVER.load(SeqCst) != 0 {
+            return;
+        }
+        waiting().push(self.address());
+        announce_arrival();
+        // This thread cannot stop the world itself: it is at no safepoint, and another may be doing so already.
+        let stopper = super::spawn("Lost page", STOPPER_STACK_SIZE, |t| super::stop_the_world(t, |_| ()));
+        while stopper.is_ok() && MAY_COVER.load(SeqCst) == 0 {
+            futex::wait(&MAY_COVER, 0, None);
+        }
+        waiting().retain(|&other| other != self.address());
+    }
+
+    pub(super) fn waits_to_cover_page(&self) -> bool {
+        waiting().contains(&self.address())
     }
 
     /// A pause in the VM's own code cannot throw, so it leaves the next poll something to stop for.

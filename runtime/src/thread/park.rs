@@ -4,7 +4,7 @@ use super::{Thread, futex};
 use crate::arch;
 use crate::object::{JResult, known, layout};
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 const NO_PERMIT: u32 = 0;
 const PERMIT: u32 = 1;
@@ -93,15 +93,12 @@ impl Thread {
         if self.permit.swap(NO_PERMIT, SeqCst) == PERMIT || self.is_interrupted() || time < 0 {
             return;
         }
-        let timeout = if absolute {
-            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-            Some(Duration::from_millis(time as u64).saturating_sub(now))
-        } else {
-            (time > 0).then(|| Duration::from_nanos(time as u64))
-        };
         if self.permit.compare_exchange(NO_PERMIT, PARKED, SeqCst, SeqCst).is_ok() {
-            self.set_status(if timeout.is_some() { Status::TimedParked } else { Status::Parked });
-            self.blocking(|| futex::wait(&self.permit, PARKED, timeout));
+            self.set_status(if absolute || time > 0 { Status::TimedParked } else { Status::Parked });
+            self.blocking(|| match absolute {
+                true => futex::wait_until(&self.permit, PARKED, Duration::from_millis(time as u64)),
+                false => futex::wait(&self.permit, PARKED, (time > 0).then(|| Duration::from_nanos(time as u64))),
+            });
             self.set_status(Status::Runnable);
         }
         self.permit.swap(NO_PERMIT, SeqCst);

@@ -109,7 +109,7 @@ impl Thread {
 }
 
 #[cold]
-fn announce_arrival() {
+pub(super) fn announce_arrival() {
     ARRIVALS.fetch_add(1, SeqCst);
     futex::wake_one(&ARRIVALS);
 }
@@ -140,7 +140,6 @@ pub(super) fn stop_others<R>(t: &Thread, threads: &[&Thread], body: impl FnOnce(
     let others = threads.iter().copied().filter(|other| other.address() != t.address());
     request_stop(others.clone());
     await_stop(others);
-    super::lost_pages::uncover();
     let result = body();
     STOPPING.store(0, SeqCst);
     futex::wake_all(&STOPPING);
@@ -153,12 +152,18 @@ fn request_stop<'a>(others: impl Iterator<Item = &'a Thread>) {
     others.for_each(|other| other.limit.store(STOP, SeqCst));
 }
 
-fn await_stop<'a>(others: impl Iterator<Item = &'a Thread>) {
+fn await_stop<'a>(others: impl Iterator<Item = &'a Thread> + Clone) {
+    let has_stopped = |other: &Thread| !other.running.load(SeqCst);
+    await_each(others.clone(), |other| has_stopped(other) || other.waits_to_cover_page());
+    super::lost_pages::finish_accesses(|| await_each(others, has_stopped));
+}
+
+fn await_each<'a>(others: impl Iterator<Item = &'a Thread>, has_arrived: impl Fn(&Thread) -> bool) {
     let mut spins = 0;
     for other in others {
         loop {
             let arrivals = ARRIVALS.load(SeqCst);
-            if !other.running.load(SeqCst) {
+            if has_arrived(other) {
                 break;
             } else if spins < SPINS {
                 spins += 1;

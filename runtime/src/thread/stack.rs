@@ -7,7 +7,7 @@
 use super::Thread;
 use crate::arch::FramePointer;
 use crate::object::compiled::{self, CompiledCode};
-use crate::object::{Frame, Method, Root};
+use crate::object::{Frame, Hints, Method, Root};
 use memmap2::{MmapMut, MmapOptions};
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -16,6 +16,12 @@ use std::sync::atomic::compiler_fence;
 
 /// Room past the limit for the frames that deoptimization builds, which the program did not ask for.
 const DEOPTIMIZATION_RESERVE: usize = 512 << 10;
+/// How far past each stack's limit the calls of a `@ReservedStackAccess` method may go. The native stack's share comes
+/// out of what is kept for C code, and the interpreter's out of the reserve above.
+const CRITICAL_NATIVE_RESERVE: usize = 32 << 10;
+const CRITICAL_INTERPRETER_RESERVE: usize = 64 << 10;
+/// Such a method is looked for among this many frames, which keeps an overflow cheap on a deep stack.
+const DEEPEST_CRITICAL_CALL: usize = 256;
 
 #[repr(C)]
 pub struct JavaStack {
@@ -112,6 +118,31 @@ impl JavaStack {
 }
 
 impl Thread {
+    /// Whether a call at this stack pointer must throw `StackOverflowError`.
+    #[inline(always)]
+    pub fn overflows_native_stack(&self, pointer: usize) -> bool {
+        let limit = self.stack_limit.get();
+        pointer < limit && !self.may_use_reserve(limit - pointer, CRITICAL_NATIVE_RESERVE)
+    }
+
+    /// The same for an interpreter frame that would end here.
+    #[inline(always)]
+    pub fn overflows_interpreter_stack(&self, end: usize) -> bool {
+        end > self.stack.limit && !self.may_use_reserve(end - self.stack.limit, CRITICAL_INTERPRETER_RESERVE)
+    }
+
+    /// The limits stay where they are, so each call in the reserve asks again, and the first one after the critical
+    /// method has returned throws.
+    #[cold]
+    fn may_use_reserve(&self, excess: usize, reserve: usize) -> bool {
+        let (mut is_critical, mut depth) = (false, 0);
+        self.walk(|frame| {
+            (is_critical, depth) = (frame.method.hints.contains(Hints::RESERVED_STACK), depth + 1);
+            if is_critical || depth == DEEPEST_CRITICAL_CALL { Break(()) } else { Continue(()) }
+        });
+        is_critical && excess <= reserve
+    }
+
     /// Runs `body` with `run` as the youngest part of the stack.
     #[inline(always)]
     pub fn anchored<R>(&self, run: Run, body: impl FnOnce() -> R) -> R {

@@ -5,6 +5,7 @@ use crate::jit::ir::{Access, Emit, Op, Type, Value, instance_fields};
 use crate::jit::routines;
 use bromo_runtime::arch::ORDERED_STORES;
 use bromo_runtime::code::{Binary, Condition, Unary};
+use bromo_runtime::jdk::strips::LONGEST_COPY;
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Kind, known};
 
@@ -37,8 +38,7 @@ impl Builder {
         }
         let are_positive = self.compare_with(Condition::Ge, signs, 0);
         self.guard(are_positive, Reason::Intrinsic)?;
-        self.copy_elements(kind, source, target, length);
-        Ok(())
+        self.copy_elements(kind, source, target, length)
     }
 
     pub(super) fn copy_of_range(&mut self, original: Value, from: Value, length: Value, mirror: Value) -> Step<Value> {
@@ -67,7 +67,7 @@ impl Builder {
                 Kind::Reference => {
                     _ = self.run_routine(&routines::COPY_REFERENCES, &[original, zero, copy, zero, length])
                 }
-                _ => self.copy_elements(kind, [original, zero], [copy, zero], length),
+                _ => self.copy_elements(kind, [original, zero], [copy, zero], length)?,
             }
             return Ok(Some(copy));
         }
@@ -88,12 +88,15 @@ impl Builder {
     }
 
     /// Both ranges are within their arrays.
-    fn copy_elements(&mut self, kind: Kind, source: [Value; 2], target: [Value; 2], length: Value) {
+    fn copy_elements(&mut self, kind: Kind, source: [Value; 2], target: [Value; 2], length: Value) -> Step {
+        let is_short = self.compare_with(Condition::Le, length, (LONGEST_COPY >> kind.shift()) as i64);
+        self.guard(is_short, Reason::Intrinsic)?;
         let [from, to, size] = [source[1], target[1], length].map(|count| {
             let wide = self.unary(Unary::I2L, count);
             self.binary_with(Binary::LShl, wide, kind.shift().into())
         });
         self.run_routine(routines::move_bytes(kind), &[source[0], from, target[0], to, size]);
+        Ok(())
     }
 
     fn element_kind(&self, array: Value) -> Option<Kind> {

@@ -6,7 +6,7 @@
 use super::{Builder, Outcome, Step};
 use crate::jit::events::Decision;
 use crate::jit::ir::{Access, Comparison, Emit, Facts, FieldRef, Op, Type, Value};
-use crate::jit::routines::{self, Routine};
+use crate::jit::routines;
 use bromo_runtime::code::{Binary, Condition, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Handle, Hints, Kind, Method, known, layout};
@@ -40,6 +40,8 @@ impl Builder {
         let mut built = self.total_intrinsic(method, args)?;
         if matches!(built, Built::Not) && !self.has_trouble(Trouble::INTRINSIC) {
             built = self.guarded_intrinsic(method, args)?;
+        } else if matches!(built, Built::Not) {
+            return self.attempt_routine(method, args, outcomes).map(|()| false);
         }
         let result = match built {
             Built::Value(value) => Some(value),
@@ -176,7 +178,7 @@ impl Builder {
                 self.profiled_boolean(outcome, counts)?.into()
             }
             _ => match routines::standing_in_for(method) {
-                Some(routine) => self.library_routine(routine, method, args)?,
+                Some(routine) => self.library_routine(routine, method, args),
                 None => Built::Not,
             },
         })
@@ -227,37 +229,5 @@ impl Builder {
         let is_usual = self.compare_with(Condition::Eq, outcome, only.into());
         self.guard(is_usual, Reason::Unreached)?;
         Ok(Some(self.int(only)))
-    }
-
-    pub(super) fn run_routine(&mut self, routine: &'static Routine, args: &[Value]) -> Value {
-        // It may have written before it declines, so the interpreter must not repeat earlier loads.
-        if routine.may_decline && routine.writes.is_some() {
-            self.here.resume = None;
-        }
-        let state = routine.may_decline.then(|| self.resume_state());
-        if routine.writes.is_some() {
-            return self.effect(Op::Routine(routine), Type::Long, args, state);
-        }
-        self.allow_escape(args);
-        self.push_node(Op::Routine(routine), Type::Long, args, state)
-    }
-
-    fn library_routine(&mut self, routine: &'static Routine, method: &'static Method, args: &[Value]) -> Step<Built> {
-        let mut args = args.to_vec();
-        // In older releases this method makes the product's array if it is given none, which a routine cannot.
-        if let ("implMultiplyToLen", [_, x_length, _, y_length, product]) = (method.name, &mut args[..])
-            && !self.facts(*product).is_non_null
-        {
-            let length = self.binary(Binary::IAdd, *x_length, *y_length);
-            *product = self.new_array(Class::primitive_array(Kind::Int), length);
-        }
-        let answer = self.run_routine(routine, &args);
-        Ok(match Type::of(method.result) {
-            Type::Void => Built::Void,
-            Type::Int => Built::Value(self.unary(Unary::L2I, answer)),
-            // Those that give an array give the last that they are passed.
-            Type::Ref => args.into_iter().rfind(|&arg| self.graph[arg].ty == Type::Ref).into(),
-            _ => Built::Value(answer),
-        })
     }
 }

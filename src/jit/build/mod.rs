@@ -20,6 +20,7 @@ mod objects;
 mod plan;
 mod register_arrays;
 mod returns;
+mod stand_ins;
 mod states;
 mod terms;
 mod unsafe_access;

@@ -81,6 +81,7 @@ impl Builder {
                 let (object, state) = (self.non_null(object)?, self.state_during());
                 self.effect(Op::Lock, Type::Void, &[object], Some(state));
             }
+            Operation::Constructed(object) => self.constructed(self.get(object)),
             Operation::CheckLocks { held } => _ = self.run_routine(&locks::CHECK_COUNT, &[self.get(held)]),
             Operation::ExitOwnMonitor { object, held } => {
                 let entered = self.non_null(object)?;
@@ -243,11 +244,23 @@ impl Builder {
 
     pub(super) fn new_instance(&mut self, class: &'static Class) -> Step<Value> {
         self.require_initialized(class)?;
-        if !class.has_finalizer {
-            return Ok(self.pausing(Op::New(class), Type::Ref, &[]));
+        Ok(self.pausing(Op::New(class), Type::Ref, &[]))
+    }
+
+    fn constructed(&mut self, object: Value) {
+        let method = self.code().method;
+        let has_no_finalizer = match self.facts(object).exact_class() {
+            Some(class) => !class.has_finalizer,
+            // In a constructor, the object is the receiver or a new `Object`.
+            None => {
+                method.name == "<init>"
+                    && !method.class.has_finalizer
+                    && self.assume(&method.class.no_finalizable_subclass)
+            }
+        };
+        if !has_no_finalizer {
+            self.calling(|catches| Op::Service { service: Service::Constructed, catches }, Type::Void, &[object]);
         }
-        let word = self.class(class);
-        Ok(self.allocate_in_runtime(Service::NewFinalizable, class, &[word]))
     }
 
     pub(super) fn new_array(&mut self, class: &'static Class, length: Value) -> Value {

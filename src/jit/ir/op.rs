@@ -173,8 +173,8 @@ pub enum Comparison {
 /// What the runtime does for compiled code at a safepoint.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Service {
-    /// `class`
-    NewFinalizable,
+    /// `object`, which may have a finalizer
+    Constructed,
     /// `class, lengths`
     NewMultiArray,
     /// Throws the exception of a check that would exit for this reason.

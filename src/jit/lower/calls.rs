@@ -108,7 +108,7 @@ impl Lowerer<'_> {
 
     pub(super) fn service(&mut self, node: Value, service: Service, catches: bool) -> Option<clif::Value> {
         let function: services::Service = match service {
-            Service::NewFinalizable => services::new_instance,
+            Service::Constructed => services::constructed,
             Service::NewMultiArray => services::new_multi_array,
             Service::Fail(Reason::Null) => services::throw_null,
             Service::Fail(Reason::Bounds) => services::throw_bounds,
@@ -139,7 +139,7 @@ impl Lowerer<'_> {
         let answer = self.call_address(CallConv::SystemV, address, &args, Type::Long).expect("a routine has a result");
         if let Some(state) = data.state {
             let (has_declined, next) =
-                (self.f.ins().icmp_imm_s(IntCC::Equal, answer, routines::DECLINED), self.new_block());
+                (self.f.ins().icmp_imm_s(IntCC::SignedLessThanOrEqual, answer, routines::TOO_LONG), self.new_block());
             self.exit_if(has_declined, next, |lowerer| lowerer.exit(state, Reason::Intrinsic, data.site, None));
         }
         answer

@@ -4,6 +4,7 @@
 //! limbs, the least significant first, which takes a quarter as many multiplications.
 
 use super::arrays::{cells, part};
+use super::strips::STRIP;
 use super::{StandIn, elements_of, routine};
 use bromo_runtime::object::Kind::Int;
 use smallvec::{SmallVec, smallvec};
@@ -31,9 +32,9 @@ type Words = [Word];
 /// Holds, without allocating, the products that the library does not first split up.
 type Limbs = SmallVec<[u64; 128]>;
 
-/// The first `length` words of an array.
+/// The first `length` words of an array. Numbers that would hold up a pause are left to the library, whose loops poll.
 fn words<'a>(array: usize, length: i32) -> Option<&'a Words> {
-    part(cells(array)?, 0, length)
+    part(cells(array)?, 0, length).filter(|words| words.len() <= STRIP)
 }
 
 #[inline(always)]
@@ -95,8 +96,16 @@ fn square_limbs(x: &[u64], product: &mut [u64]) {
 
 /// Gives `finish` the product of `x` and `y`, or the square of `x`, and `spare` more limbs.
 #[inline(always)]
-fn with_product(x: &Words, y: Option<&Words>, spare: usize, finish: impl FnOnce(&mut [u64], &mut [u64])) {
+fn with_product(
+    x: &Words,
+    y: Option<&Words>,
+    spare: usize,
+    finish: impl FnOnce(&mut [u64], &mut [u64]),
+) -> Option<i64> {
     let [x_length, y_length] = [x, y.unwrap_or(x)].map(|words| words.len().div_ceil(2));
+    if x_length * y_length > STRIP {
+        return None;
+    }
     let mut room: Limbs = smallvec![0; 2 * (x_length + y_length) + spare];
     let (x_limbs, rest) = room.split_at_mut(x_length);
     let (y_limbs, rest) = rest.split_at_mut(y_length);
@@ -110,18 +119,17 @@ fn with_product(x: &Words, y: Option<&Words>, spare: usize, finish: impl FnOnce(
         None => square_limbs(x_limbs, product),
     }
     finish(product, spare);
+    Some(0)
 }
 
 fn multiply(x: usize, x_length: i32, y: usize, y_length: i32, result: usize) -> Option<i64> {
     let result = words(result, x_length.checked_add(y_length)?)?;
-    with_product(words(x, x_length)?, Some(words(y, y_length)?), 0, |product, _| write(product, result));
-    Some(0)
+    with_product(words(x, x_length)?, Some(words(y, y_length)?), 0, |product, _| write(product, result))
 }
 
 fn square(x: usize, length: i32, result: usize, result_length: i32) -> Option<i64> {
     let (x, result) = (words(x, length)?, words(result, result_length)?);
-    (result.len() == 2 * x.len()).then(|| with_product(x, None, 0, |product, _| write(product, result)))?;
-    Some(0)
+    (result.len() == 2 * x.len()).then(|| with_product(x, None, 0, |product, _| write(product, result)))?
 }
 
 fn montgomery_square(x: usize, modulus: usize, length: i32, inverse: u64, result: usize) -> Option<i64> {
@@ -149,8 +157,7 @@ fn montgomery(x: usize, y: usize, modulus: usize, length: i32, inverse: u64, res
             remains.iter_mut().zip(&*modulus).for_each(|(limb, &it)| (*limb, borrow) = limb.borrowing_sub(it, borrow));
         }
         write(remains, result);
-    });
-    Some(0)
+    })
 }
 
 /// One step of long division: takes `divisor * digit` from the words after `offset`, and gives the borrow.

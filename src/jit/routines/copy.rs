@@ -3,7 +3,7 @@
 use super::arrays::object;
 use super::{Routine, routine};
 use crate::jit::ir::Alias;
-use bromo_runtime::jdk::array_copy::try_copy;
+use bromo_runtime::jdk::array_copy::{move_primitives, try_copy};
 use bromo_runtime::object::{Kind, layout};
 
 pub static COPY_ANY: Routine = routine!(copy(source, from, target, to, length), writes Some(Alias::Any));
@@ -12,9 +12,13 @@ pub static COPY_REFERENCES: Routine =
     routine!(copy(source, from, target, to, length), writes Some(Alias::Element(Kind::Reference)));
 
 /// Takes two arrays of this kind, each with an offset among its elements, and a size. All are checked, and in bytes.
+/// The size is at most `LONGEST_COPY`.
 pub fn move_bytes(kind: Kind) -> &'static Routine {
     const fn of(kind: Kind) -> Routine {
-        let address = || move_checked_bytes as *const () as usize;
+        let address: fn() -> usize = match kind {
+            Byte => || move_checked::<true> as *const () as usize,
+            _ => || move_checked::<false> as *const () as usize,
+        };
         Routine { name: "move_bytes", address, writes: Some(Alias::Element(kind)), may_decline: false }
     }
     use Kind::*;
@@ -22,10 +26,16 @@ pub fn move_bytes(kind: Kind) -> &'static Routine {
     &BY_KIND[kind as usize]
 }
 
-extern "C" fn move_checked_bytes(source: usize, from: usize, target: usize, to: usize, size: usize) -> i64 {
-    let (from, to) = ((source + layout::ELEMENTS + from) as *const u8, (target + layout::ELEMENTS + to) as *mut u8);
+extern "C" fn move_checked<const BYTES: bool>(
+    source: usize,
+    from: usize,
+    target: usize,
+    to: usize,
+    size: usize,
+) -> i64 {
+    let (from, to) = (source + layout::ELEMENTS + from, target + layout::ELEMENTS + to);
     // SAFETY: the caller has checked that both ranges lie within their arrays.
-    unsafe { std::ptr::copy(from, to, size) };
+    unsafe { move_primitives(if BYTES { Kind::Byte } else { Kind::Long }, from, to, size) };
     0
 }
 

@@ -1,7 +1,7 @@
 //! Checksums and the compression functions of message digests, for which processors have instructions.
 
 use super::arrays::{cells, elements, object, part};
-use super::{StandIn, elements_of, routine};
+use super::{StandIn, elements_of, routine, strips};
 use bromo_runtime::object::Kind::{Int, Long};
 use bromo_runtime::object::Primitive;
 use std::cell::Cell;
@@ -18,23 +18,35 @@ pub static STAND_INS: &[StandIn] = &[
     ("sun/security/provider/SHA5", COMPRESS, "([BI)V", routine!(sha512(digest, bytes, from), writes elements_of(Long))),
 ];
 
-fn continue_crc32(crc: u32, bytes: &[u8]) -> i64 {
+fn continue_crc32(crc: u32, bytes: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new_with_initial(crc);
     hasher.update(bytes);
-    hasher.finalize().into()
-}
-
-fn crc32_of_byte(crc: u32, byte: u8) -> Option<i64> {
-    Some(continue_crc32(crc, &[byte]))
-}
-
-fn crc32(crc: u32, bytes: usize, from: i32, length: i32) -> Option<i64> {
-    Some(continue_crc32(crc, part(elements(bytes)?, from, length)?))
+    hasher.finalize()
 }
 
 /// The library keeps this one's running value inverted.
+fn continue_crc32c(crc: u32, bytes: &[u8]) -> u32 {
+    !crc32c::crc32c_append(!crc, bytes)
+}
+
+#[inline(always)]
+fn checksum(sum: u32, bytes: usize, from: i32, length: i32, step: impl Fn(u32, &[u8]) -> u32) -> Option<i64> {
+    let sum = strips::fold([bytes], length.try_into().ok()?, sum, move |[bytes], strip, sum| {
+        Some(step(sum, &part(elements(bytes)?, from, length)?[strip]))
+    });
+    sum.map(i64::from)
+}
+
+fn crc32_of_byte(crc: u32, byte: u8) -> Option<i64> {
+    Some(continue_crc32(crc, &[byte]).into())
+}
+
+fn crc32(crc: u32, bytes: usize, from: i32, length: i32) -> Option<i64> {
+    checksum(crc, bytes, from, length, continue_crc32)
+}
+
 fn crc32c(crc: u32, bytes: usize, from: i32, to: i32) -> Option<i64> {
-    Some((!crc32c::crc32c_append(!crc, part(elements(bytes)?, from, to.checked_sub(from)?)?)).into())
+    checksum(crc, bytes, from, to.checked_sub(from)?, continue_crc32c)
 }
 
 /// Mixes one block into the array in a digest's `state` field, whose offset `place` remembers.

@@ -2,7 +2,7 @@
 //!
 //! A routine is no safepoint, so no array moves while it runs. It takes each argument as a 64-bit
 //! word. If the arguments are not the usual ones it changes nothing and declines, and the library's
-//! own code then runs and throws what it should.
+//! own code then runs and throws what it should. `strips` says what becomes of long inputs.
 
 mod arrays;
 mod big_integers;
@@ -13,21 +13,25 @@ pub mod locks;
 mod math;
 mod recode;
 mod strings;
+mod strips;
 
 pub use copy::{COPY_ANY, COPY_REFERENCES, move_bytes};
 pub use math::{binary_math, unary_math};
+pub use strips::twin_of;
 
 use super::ir::Alias;
 pub use super::ir::Routine;
 use bromo_runtime::object::{Kind, Method};
 
 pub const DECLINED: i64 = i64::MIN;
+/// Every result lies above both of these.
+pub const TOO_LONG: i64 = DECLINED + 1;
 
 /// Makes a [`Routine`] of a function from words to `Option<i64>`.
 macro_rules! routine {
     ($function:ident($($argument:ident),*), writes $writes:expr) => {{
         extern "C" fn entry($($argument: u64),*) -> i64 {
-            $function($($argument as _),*).unwrap_or($crate::jit::routines::DECLINED)
+            $function($($argument as _),*).unwrap_or_else($crate::jit::routines::strips::refusal)
         }
         let address = || entry as *const () as usize;
         $crate::jit::routines::Routine { name: stringify!($function), address, writes: $writes, may_decline: true }

@@ -1,7 +1,7 @@
 //! The loops that move text between one byte and two bytes a character.
 
 use super::arrays::{cells, elements, part, utf16, utf16_cells};
-use super::{StandIn, elements_of, routine};
+use super::{StandIn, elements_of, routine, strips};
 use bromo_runtime::object::Kind::{Byte, Char};
 use std::cell::Cell;
 
@@ -34,43 +34,67 @@ pub fn count_while<T: Copy>(elements: &[T], test: impl Fn(T) -> bool) -> usize {
 }
 
 fn count_positives(bytes: usize, from: i32, length: i32) -> Option<i64> {
-    Some(count_while(part(elements::<i8>(bytes)?, from, length)?, |byte| byte >= 0) as i64)
+    let first_negative = strips::search([bytes], length.try_into().ok()?, move |[bytes], strip| {
+        let end = strip.start + count_while(&part(elements::<i8>(bytes)?, from, length)?[strip.clone()], |it| it >= 0);
+        Some((end < strip.end).then_some(end))
+    });
+    Some(first_negative?.map_or(length.into(), |at| at as i64))
 }
 
 fn has_negatives(bytes: usize, from: i32, length: i32) -> Option<i64> {
     Some((count_positives(bytes, from, length)? < length.into()).into())
 }
 
+/// An array, and an index among its characters.
+type Place = (usize, i32);
+
 #[inline(always)]
-fn widen(source: &[u8], target: &[Cell<u16>]) -> i64 {
-    source.iter().zip(target).for_each(|(&byte, unit)| unit.set(byte.into()));
-    0
+fn widen<'a>(
+    source: Place,
+    target: Place,
+    length: i32,
+    units: impl Fn(usize) -> Option<&'a [Cell<u16>]>,
+) -> Option<i64> {
+    let (arrays, from, to) = ([source.0, target.0], source.1, target.1);
+    strips::fold(arrays, length.try_into().ok()?, 0, move |[source, target], strip, _| {
+        let (source, target) = (part(elements::<u8>(source)?, from, length)?, part(units(target)?, to, length)?);
+        source[strip.clone()].iter().zip(&target[strip]).for_each(|(&byte, unit)| unit.set(byte.into()));
+        Some(0)
+    })
 }
 
 fn inflate_to_chars(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
-    Some(widen(part(elements(source)?, from, length)?, part(cells(target)?, to, length)?))
+    widen((source, from), (target, to), length, cells)
 }
 
 fn inflate_to_utf16(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
-    let bytes = elements(source).filter(|_| source != target)?;
-    Some(widen(part(bytes, from, length)?, part(utf16_cells(target)?, to, length)?))
+    (source != target).then(|| widen((source, from), (target, to), length, utf16_cells))?
 }
 
-/// Copies characters until one is above `highest`, and gives how many.
+/// Copies characters until one is above `HIGHEST`, and gives how many.
 #[inline(always)]
-fn narrow(source: &[u16], from: i32, target: usize, to: i32, length: i32, highest: u16) -> Option<i64> {
-    let (source, target) = (part(source, from, length)?, part(cells::<u8>(target)?, to, length)?);
-    let count = count_while(source, |unit| unit <= highest);
-    source[..count].iter().zip(target).for_each(|(&unit, byte)| byte.set(unit as u8));
-    Some(count as i64)
+fn narrow<'a, const HIGHEST: u16>(
+    (source, from): Place,
+    (target, to): Place,
+    length: i32,
+    units: impl Fn(usize) -> Option<&'a [u16]>,
+) -> Option<i64> {
+    let first_misfit = strips::search([source, target], length.try_into().ok()?, move |[source, target], strip| {
+        let source = &part(units(source)?, from, length)?[strip.clone()];
+        let target = &part(cells::<u8>(target)?, to, length)?[strip.clone()];
+        let count = count_while(source, |unit| unit <= HIGHEST);
+        source[..count].iter().zip(target).for_each(|(&unit, byte)| byte.set(unit as u8));
+        Some((count < source.len()).then_some(strip.start + count))
+    });
+    Some(first_misfit?.map_or(length.into(), |at| at as i64))
 }
 
 fn encode_ascii(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
-    narrow(elements(source)?, from, target, to, length, 0x7f)
+    narrow::<0x7f>((source, from), (target, to), length, elements)
 }
 
 fn encode_latin1(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
-    narrow(elements(source)?, from, target, to, length, 0xff)
+    narrow::<0xff>((source, from), (target, to), length, elements)
 }
 
 // What `compress` gives for a text that does not fit differs even between updates of one release. So that is
@@ -80,6 +104,6 @@ fn compress_chars(source: usize, from: i32, target: usize, to: i32, length: i32)
 }
 
 fn compress_utf16(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
-    let units = utf16(source).filter(|_| source != target)?;
-    narrow(units, from, target, to, length, 0xff).filter(|&count| count == i64::from(length))
+    let count = (source != target).then(|| narrow::<0xff>((source, from), (target, to), length, utf16))?;
+    count.filter(|&count| count == i64::from(length))
 }

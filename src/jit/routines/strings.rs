@@ -1,6 +1,7 @@
 //! The loops beneath `String` that compare, search and hash, and their like in `Arrays`.
 
 use super::arrays::{elements, object, part, utf16};
+use super::strips::{self, STRIP};
 use super::{StandIn, routine};
 use bromo_runtime::object::Kind;
 
@@ -26,7 +27,14 @@ pub static STAND_INS: &[StandIn] = &[
 ];
 
 fn equals(a: usize, b: usize) -> Option<i64> {
-    Some((elements::<u8>(a)? == elements::<u8>(b)?).into())
+    let length = object(a)?.length();
+    if length != object(b)?.length() {
+        return Some(false.into());
+    }
+    let difference = strips::search([a, b], length, |[a, b], strip| {
+        Some((elements::<u8>(a)?.get(strip.clone())? != elements::<u8>(b)?.get(strip)?).then_some(()))
+    });
+    Some(difference?.is_none().into())
 }
 
 /// Where two texts first differ, within the length of the shorter.
@@ -45,44 +53,63 @@ fn mismatch(a: &[u8], b: &[u8]) -> Option<usize> {
     (at..length).find(|&at| a[at] != b[at])
 }
 
+/// `units` views a text's bytes as its characters.
 #[inline(always)]
-fn compare<T: Copy + Into<i64>>(a: &[T], b: &[T], mismatch: Option<usize>) -> i64 {
-    mismatch.map_or(a.len() as i64 - b.len() as i64, |at| a[at].into() - b[at].into())
+fn compare<'a, T: Copy + Into<i64> + 'a>(a: usize, b: usize, units: impl Fn(usize) -> Option<&'a [T]>) -> Option<i64> {
+    let (a_length, b_length) = (units(a)?.len(), units(b)?.len());
+    let difference = strips::search([a, b], a_length.min(b_length) * size_of::<T>(), move |[a, b], strip| {
+        let found = mismatch(elements(a)?.get(strip.clone())?, elements(b)?.get(strip.clone())?);
+        let (a, b) = (units(a)?, units(b)?);
+        Some(found.map(|byte| (strip.start + byte) / size_of::<T>()).map(|at| a[at].into() - b[at].into()))
+    });
+    Some(difference?.unwrap_or(a_length as i64 - b_length as i64))
 }
 
 fn compare_latin1(a: usize, b: usize) -> Option<i64> {
-    let (a, b) = (elements(a)?, elements(b)?);
-    Some(compare(a, b, mismatch(a, b)))
+    compare(a, b, elements::<u8>)
 }
 
 fn compare_utf16(a: usize, b: usize) -> Option<i64> {
-    Some(compare(utf16(a)?, utf16(b)?, mismatch(elements(a)?, elements(b)?).map(|byte| byte / 2)))
+    compare(a, b, utf16)
 }
 
 /// Gives the index of the first element that differs, or the complement of how many it has left unchecked.
 fn mismatch_in_memory(a: usize, a_offset: usize, b: usize, b_offset: usize, length: i32, shift: u8) -> Option<i64> {
-    let size = usize::try_from(length).ok()? << shift;
-    // SAFETY: the library's own code reads these ranges through `Unsafe`, so its callers have checked them.
-    let bytes = |start: usize| unsafe { std::slice::from_raw_parts(start as *const u8, size) };
-    let found =
-        if size == 0 { None } else { mismatch(bytes(a.wrapping_add(a_offset)), bytes(b.wrapping_add(b_offset))) };
-    Some(found.map_or(!0, |byte| (byte >> shift) as i64))
+    let found = strips::search([a, b], usize::try_from(length).ok()? << shift, move |[a, b], strip| {
+        // SAFETY: the library's own code reads these ranges through `Unsafe`, so its callers have checked them.
+        let bytes = |start: usize| unsafe { std::slice::from_raw_parts((start + strip.start) as _, strip.len()) };
+        let search = || mismatch(bytes(a.wrapping_add(a_offset)), bytes(b.wrapping_add(b_offset)));
+        Some((!strip.is_empty()).then(search).flatten().map(|byte| strip.start + byte))
+    });
+    Some(found?.map_or(!0, |byte| (byte >> shift) as i64))
 }
 
-/// Searches between two indices, and gives what `indexOf` does.
+/// Searches between two indices, and gives what `indexOf` does. A match may reach `overhang` past its first unit.
 #[inline(always)]
-fn find_between<T>(text: &[T], from: i32, to: i32, find: impl FnOnce(&[T]) -> Option<usize>) -> Option<i64> {
-    let found = if from >= to { None } else { find(part(text, from, to.checked_sub(from)?)?) };
-    Some(found.map_or(-1, |at| i64::from(from) + at as i64))
+fn find_between<'a, T: 'a>(
+    (text, from, to): (usize, i32, i32),
+    units: impl Fn(usize) -> Option<&'a [T]>,
+    (wanted, overhang): (usize, usize),
+    find: impl Fn(&[T], usize) -> Option<usize>,
+) -> Option<i64> {
+    if from >= to {
+        return Some(-1);
+    }
+    let length = to.checked_sub(from)?;
+    let found = strips::search([text, wanted], length as usize, move |[text, wanted], strip| {
+        let text = part(units(text)?, from, length)?;
+        Some(find(&text[strip.start..text.len().min(strip.end + overhang)], wanted).map(|at| strip.start + at))
+    });
+    Some(found?.map_or(-1, |at| i64::from(from) + at as i64))
 }
 
 fn find_byte(text: usize, byte: i32, from: i32, to: i32) -> Option<i64> {
     let byte = u8::try_from(byte).ok()?;
-    find_between(elements(text)?, from, to, |text| memchr::memchr(byte, text))
+    find_between((text, from, to), elements, (0, 0), move |text, _| memchr::memchr(byte, text))
 }
 
 fn find_unit(text: usize, unit: i32, from: i32, to: i32) -> Option<i64> {
-    find_between(utf16(text)?, from, to, |text| {
+    find_between((text, from, to), utf16, (0, 0), move |text, _| {
         let unit = u16::try_from(unit).ok()?;
         Some(super::recode::count_while(text, |other| other != unit)).filter(|&at| at < text.len())
     })
@@ -91,9 +118,10 @@ fn find_unit(text: usize, unit: i32, from: i32, to: i32) -> Option<i64> {
 fn find_text(text: usize, length: i32, wanted: usize, count: i32, from: i32) -> Option<i64> {
     /// Most matches are nearer than this, and sooner found than a vectorised search is set up.
     const NEAR: usize = 48;
-    let wanted = part(elements::<u8>(wanted)?, 0, count)?;
-    let (&first, &last) = wanted.first().zip(wanted.last())?;
-    find_between(elements(text)?, from, length, |text| {
+    let overhang = part(elements::<u8>(wanted)?, 0, count)?.len().checked_sub(1).filter(|&it| it < STRIP / 4)?;
+    find_between((text, from, length), elements::<u8>, (wanted, overhang), move |text, wanted| {
+        let wanted = elements::<u8>(wanted)?.get(..=overhang)?;
+        let (first, last) = (wanted[0], wanted[overhang]);
         let is_match = |it: &[u8]| it[0] == first && it[it.len() - 1] == last && (it.len() <= 2 || it == wanted);
         let near = text.windows(wanted.len()).take(NEAR).position(is_match);
         near.or_else(|| Some(NEAR + memchr::memmem::find(text.get(NEAR..)?, wanted)?))
@@ -102,26 +130,39 @@ fn find_text(text: usize, length: i32, wanted: usize, count: i32, from: i32) -> 
 
 /// `31 * hash + element` for each element, four at a time so that the multiplications overlap.
 #[inline(always)]
-fn hash<T: Copy + Into<i32>>(initial: i32, elements: &[T]) -> i64 {
+fn continue_hash<T: Copy + Into<i32>>(initial: i32, elements: &[T]) -> i32 {
     let step = |hash: i32, &element: &T| hash.wrapping_mul(31).wrapping_add(element.into());
     let (fours, rest) = elements.as_chunks::<4>();
     let stride = |hash: i32, four: &[T; 4]| hash.wrapping_mul(31i32.pow(4)).wrapping_add(four.iter().fold(0, step));
-    rest.iter().fold(fours.iter().fold(initial, stride), step).into()
+    rest.iter().fold(fours.iter().fold(initial, stride), step)
+}
+
+#[inline(always)]
+fn hash<'a, T: Copy + Into<i32> + 'a>(
+    (array, from, length): (usize, i32, i32),
+    initial: i32,
+    units: impl Fn(usize) -> Option<&'a [T]>,
+) -> Option<i64> {
+    let hash = strips::fold([array], length.try_into().ok()?, initial, move |[array], strip, hash| {
+        Some(continue_hash(hash, &part(units(array)?, from, length)?[strip]))
+    });
+    hash.map(i64::from)
 }
 
 fn hash_latin1(text: usize) -> Option<i64> {
-    Some(hash(0, elements::<u8>(text)?))
+    hash((text, 0, object(text)?.length() as i32), 0, elements::<u8>)
 }
 
 /// `code` is as for `newarray`, with boolean standing for unsigned bytes.
 fn hash_array(array: usize, from: i32, length: i32, initial: i32, code: u8) -> Option<i64> {
-    Some(match (Kind::of_array_code(code)?, object(array)?.class().element) {
-        (Kind::Boolean, Kind::Byte) => hash(initial, part(elements::<u8>(array)?, from, length)?),
-        (Kind::Byte, Kind::Byte) => hash(initial, part(elements::<i8>(array)?, from, length)?),
-        (Kind::Char, Kind::Byte) => hash(initial, part(utf16(array)?, from, length)?),
-        (Kind::Char, Kind::Char) => hash(initial, part(elements::<u16>(array)?, from, length)?),
-        (Kind::Short, Kind::Short) => hash(initial, part(elements::<i16>(array)?, from, length)?),
-        (Kind::Int, Kind::Int) => hash(initial, part(elements::<i32>(array)?, from, length)?),
-        _ => return None,
-    })
+    let range = (array, from, length);
+    match (Kind::of_array_code(code)?, object(array)?.class().element) {
+        (Kind::Boolean, Kind::Byte) => hash(range, initial, elements::<u8>),
+        (Kind::Byte, Kind::Byte) => hash(range, initial, elements::<i8>),
+        (Kind::Char, Kind::Byte) => hash(range, initial, utf16),
+        (Kind::Char, Kind::Char) => hash(range, initial, elements::<u16>),
+        (Kind::Short, Kind::Short) => hash(range, initial, elements::<i16>),
+        (Kind::Int, Kind::Int) => hash(range, initial, elements::<i32>),
+        _ => None,
+    }
 }

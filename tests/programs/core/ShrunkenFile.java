@@ -49,14 +49,17 @@ public class ShrunkenFile {
                 System.out.println("hot loop: " + outcome(() -> sum(shared, SIZE)));
                 System.out.println("copy: " + outcome(() -> shared.get(0, new byte[SIZE]).limit()));
             }
-            System.out.println("private: " + outcome(() -> own.get(LOST)));
+            own.put(0, (byte) 5);
+            for (int round = 0; round < 2; round++) System.out.println("private: " + outcome(() -> own.get(LOST)));
+            System.out.println("zeros without an error: " + IntStream.range(0, 3).parallel().mapToLong(thread -> IntStream.range(0, 200)
+                    .filter(i -> outcome(() -> shared.get(LOST)).equals("nothing")).count()).sum());
             System.out.println("threads: " + IntStream.range(0, 4).parallel()
                     .mapToObj(i -> outcome(() -> shared.get(LOST + (i << 18)))).toList());
 
             file.setLength(SIZE);
             for (int i = LOST; i < SIZE; i += 512) shared.put(i, (byte) 2);
             file.seek(LOST);
-            System.out.println("regrown: " + sum(readOnly, SIZE) + " " + file.read());
+            System.out.println("regrown: " + sum(readOnly, SIZE) + " " + file.read() + " " + own.get(0) + " " + own.get(LOST));
         }
     }
 }

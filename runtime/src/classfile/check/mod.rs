@@ -86,7 +86,7 @@ impl<'a> Checker<'a> {
                 *text = Some(file.pool.utf8(index));
             }
         }
-        Ok(Checker { file, texts, spelling: names::Spelling::new(file.major, options.strict_names) })
+        Ok(Checker { file, texts, spelling: names::Spelling::new(file.major, options) })
     }
 
     fn class(&self, trailer: &[u8]) -> Checked {

@@ -1,9 +1,9 @@
 //! The grammar of texts, names and descriptors (JVMS 4.2, 4.3 and 4.4.7).
 
 use super::{Checked, require};
-use crate::classfile::FormatError;
 use crate::classfile::descriptor::MAX_DIMENSIONS;
-use crate::classfile::version::{JAVA_1_4, JAVA_5, JAVA_7};
+use crate::classfile::version::{JAVA_1_4, JAVA_5, JAVA_7, JAVA_25};
+use crate::classfile::{FormatError, ParseOptions};
 
 pub(super) fn is_modified_utf8(mut raw: &[u8], major: u16) -> bool {
     // Without an early exit this loop is vectorised, and nearly every text is ASCII.
@@ -29,18 +29,20 @@ pub(super) fn is_modified_utf8(mut raw: &[u8], major: u16) -> bool {
 pub(super) struct Spelling {
     major: u16,
     strict: bool,
+    /// Older releases of HotSpot let the name of a class from before Java 5 end in a slash.
+    refuses_last_slash: bool,
 }
 
 impl Spelling {
-    pub(super) fn new(major: u16, strict: bool) -> Spelling {
-        Spelling { major, strict }
+    pub(super) fn new(major: u16, options: ParseOptions) -> Spelling {
+        Spelling { major, strict: options.strict_names, refuses_last_slash: options.max_major >= JAVA_25 }
     }
 
     pub(super) fn class(&self, name: &str) -> Checked {
         let legal = match name.as_bytes() {
             [] => false,
             [b'[', ..] => self.after_type(name) == Some(""),
-            _ => !self.strict || self.is_class_name(name),
+            _ => !self.strict || self.is_class_name(name) && !(self.refuses_last_slash && name.ends_with('/')),
         };
         require!(legal, "Illegal class name \"{name}\"");
         Ok(())

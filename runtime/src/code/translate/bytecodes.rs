@@ -324,12 +324,15 @@ impl Translator<'_> {
             {
                 return;
             }
-            // It is empty, and verification has seen to its receiver.
+            // It is one instruction, and verification has seen to its receiver.
             if (member.name, member.class, member.descriptor) == ("<init>", "java/lang/Object", "()V")
                 && !member.is_interface
                 && !self.source.is_traced
             {
-                self.pop_entry();
+                let object = self.pop();
+                if self.source.may_finalize || self.source.name != "<init>" {
+                    self.emit(Op::Constructed, [0, object, 0], 0, Kind::Void);
+                }
                 return;
             }
             member.descriptor

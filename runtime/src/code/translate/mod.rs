@@ -27,6 +27,8 @@ pub struct Source<'a> {
     /// The JDK's own code, which never returns a value outside its declared type's range.
     pub is_trusted: bool,
     pub is_traced: bool,
+    /// Whether the class, or a subclass yet to come, may have a finalizer.
+    pub may_finalize: bool,
 }
 
 /// The method needs more than 65,535 registers or calls, or more than a million instructions or edges to handlers.
@@ -89,6 +91,9 @@ fn translate_once(source: &Source, counts_locks: bool) -> Result<(RegisterCode, 
     translator.trace_step();
     if !translator.library_method_body() {
         translator.lock_on_entry();
+        if (source.class, source.name) == ("java/lang/Object", "<init>") {
+            translator.emit(Op::Constructed, [0; 3], 0, Kind::Void);
+        }
         translator.all_blocks()?;
     }
     let uses_monitors = translator.uses_monitors;

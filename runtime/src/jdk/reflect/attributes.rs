@@ -21,7 +21,14 @@ pub fn attribute_bytes(t: &'static Thread, class: &Class, attributes: Attributes
 
 /// The text of the `Signature` attribute, or null.
 pub fn generic_signature(t: &'static Thread, class: &Class, attributes: Attributes) -> JResult<Handle> {
-    let signature =
-        pool_since_generics(class).and_then(|pool| Some(pool.raw_utf8(attributes.find_index(pool, "Signature")?)));
-    signature.map_or(Ok(Handle::NULL), |signature| t.new_string_modified(signature))
+    raw_signature(class, attributes).map_or(Ok(Handle::NULL), |signature| t.new_string_modified(signature))
+}
+
+/// The same for a record component, whose signature alone HotSpot interns.
+pub fn interned_signature(t: &'static Thread, class: &Class, attributes: Attributes) -> JResult<Handle> {
+    raw_signature(class, attributes).map_or(Ok(Handle::NULL), |signature| t.intern_modified(signature))
+}
+
+fn raw_signature(class: &Class, attributes: Attributes) -> Option<&'static [u8]> {
+    pool_since_generics(class).and_then(|pool| Some(pool.raw_utf8(attributes.find_index(pool, "Signature")?)))
 }

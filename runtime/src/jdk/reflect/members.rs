@@ -2,7 +2,7 @@
 //!
 //! A member's `slot` is its place in the class file's list.
 
-use super::attributes::{attribute_bytes, generic_signature};
+use super::attributes::{attribute_bytes, generic_signature, interned_signature};
 use crate::classfile::{Access, Attributes, Constant, Reader, descriptor};
 use crate::jdk::values::{array_from, blank_instance, illegal_argument};
 use crate::object::known::{self, KnownClass, KnownField};
@@ -219,7 +219,7 @@ pub fn record_components(t: &'static Thread, class: &'static Class) -> JResult<H
         if let Some(accessor) = class.declared_method(name, &format!("(){descriptor}")) {
             object.set_ref(known::COMPONENT_ACCESSOR.offset(), method_object(t, accessor)?);
         }
-        object.set_ref(known::COMPONENT_SIGNATURE.offset(), generic_signature(t, class, component.attributes)?);
+        object.set_ref(known::COMPONENT_SIGNATURE.offset(), interned_signature(t, class, component.attributes)?);
         object.set_ref(known::COMPONENT_ANNOTATIONS.offset(), bytes(ANNOTATIONS)?);
         object.set_ref(known::COMPONENT_TYPE_ANNOTATIONS.offset(), bytes(TYPE_ANNOTATIONS)?);
         Ok(object)

@@ -64,6 +64,7 @@ pub struct Class {
     /// Which primitive type this is, if it is one.
     pub primitive: Option<Kind>,
     pub no_subclass: Assumption,
+    pub no_finalizable_subclass: Assumption,
     /// The direct superinterfaces, in the class file's order.
     pub interfaces: Box<[&'static Class]>,
     /// Every superinterface, inherited ones first.
@@ -151,6 +152,7 @@ impl Class {
             is_hidden: false,
             primitive: None,
             no_subclass: Assumption::default(),
+            no_finalizable_subclass: Assumption::default(),
             interfaces: Box::default(),
             all_interfaces: Box::default(),
             pool: ResolvedPool::new(0),
