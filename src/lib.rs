@@ -12,12 +12,12 @@ use std::process::ExitCode;
 use bromo_runtime::options::{self, Mode};
 use bromo_runtime::saved::arena::Allocator;
 use bromo_runtime::{jdk, log};
-use jit::opt::Pass;
+use jit::passes::Pass;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
-/// The executable passes [`jit::opt::PASSES`].
+/// The executable passes [`jit::passes::PASSES`].
 pub fn main(passes: &'static [Pass]) -> ExitCode {
     // The first call starts the clock.
     log::uptime();

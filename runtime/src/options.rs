@@ -266,6 +266,10 @@ pub enum Mode {
 #[derive(Clone, Debug, Default)]
 pub struct JitOptions {
     pub deoptimize_a_lot: bool,
+    /// `-XX:+RecheckAccesses`.
+    pub rechecks_accesses: bool,
+    /// `-XX:ShufflePasses`.
+    pub shuffle_seed: Option<u64>,
     /// `-Xbatch`: a thread waits for the compilation that it asked for.
     pub batch: bool,
     /// `-XX:CompileThreshold`.

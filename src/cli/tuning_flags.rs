@@ -91,6 +91,8 @@ const FLAGS: &[(&str, Action)] = &[
     ("PrintCompilation", Boolean(|s, on| s.options.jit.print_compilation = on)),
     ("PerfMap", Boolean(|s, on| s.options.jit.perf_map = on)),
     ("DumpPerfMapAtExit", Boolean(|s, on| s.options.jit.perf_map = on)),
+    ("RecheckAccesses", Boolean(|s, on| s.options.jit.rechecks_accesses = on)),
+    ("ShufflePasses", Value(|s, v| set(&mut s.options.jit.shuffle_seed, number(v, 0..=u64::MAX)?))),
     ("DeoptimizeALot", Boolean(|s, on| s.options.jit.deoptimize_a_lot = on)),
     // The tools that explain a run
     ("SourcePath", Value(explain_flags::source_path)),

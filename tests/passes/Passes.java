@@ -124,6 +124,11 @@ public class Passes {
         return sum;
     }
 
+    // addresses: 0 -> more Address
+    static void shifted(int[] values, int by) {
+        for (int i = 0; i < values.length - by; i++) values[i] += values[i + by];
+    }
+
     // polls: 1 -> 0 Poll
     static int leaf(int x) {
         return x * x;
@@ -155,7 +160,7 @@ public class Passes {
             loadsAroundAlias(cell, cell); loadsAroundAcquire(cell); localObject(i); publishedObject(i);
             evenOrOdd(i, i); guardedLoad(i, cell); invariantField(cell, 200); hash(ints, 200); squares(ints, 200);
             positiveDivisor(i, i); overflowingDivisor(i, i); tenth(i); scale(floats, 2); orderedSum(floats);
-            leaf(i); unbounded(i); constantFactor(i);
+            shifted(ints, 20); leaf(i); unbounded(i); constantFactor(i);
         }
     }
 }

@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use std::sync::LazyLock;
 
 use bromo::jit::ir::{Graph, Op, Type, Value};
-use bromo::jit::opt::{PASSES, Pass};
+use bromo::jit::passes::{PASSES, Pass};
 use bromo_runtime::code::Binary;
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::options::MethodPattern;
@@ -44,8 +44,7 @@ pub fn faulty_bromo(pass: &str, victim: &str) -> Command {
 /// Runs as `bromo`, if this process is one that [`faulty_bromo`] has started.
 pub fn run_as_vm() -> Option<ExitCode> {
     let (faulty, ..) = PLANTED.as_ref()?;
-    let plant =
-        |pass: &Pass| Pass { name: pass.name, run: if pass.name == faulty.name { run_faulty } else { pass.run } };
+    let plant = |pass: &Pass| Pass { run: if pass.name == faulty.name { run_faulty } else { pass.run }, ..*pass };
     Some(bromo::main(Vec::from_iter(PASSES.iter().map(plant)).leak()))
 }
 

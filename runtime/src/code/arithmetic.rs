@@ -156,6 +156,10 @@ macro_rules! define {
                 }
             }
 
+            pub fn operand(self) -> Kind {
+                match self { $(Unary::$unary => <$input>::KIND),* }
+            }
+
             pub fn result(self) -> Kind {
                 match self { $(Unary::$unary => <$output>::KIND),* }
             }
@@ -183,8 +187,12 @@ macro_rules! define {
                 match self { $(Binary::$name => <$output>::KIND),* }
             }
 
+            pub fn operands(self) -> [Kind; 2] {
+                match self { $(Binary::$name => [<$left>::KIND, <$right>::KIND]),* }
+            }
+
             pub fn right_operand(self) -> Kind {
-                match self { $(Binary::$name => <$right>::KIND),* }
+                self.operands()[1]
             }
         }
     };

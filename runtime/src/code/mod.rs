@@ -92,6 +92,8 @@ bitflags::bitflags! {
         const LOOP_BOUNDS = 16;
         /// Compiled code met null here; at a call, that tells its own exceptions from the callee's.
         const NULL_RECEIVER = 32;
+        /// This loop had too many iterations to run without a poll.
+        const LONG_LOOP = 64;
     }
 }
 

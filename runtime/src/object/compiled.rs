@@ -143,6 +143,7 @@ pub enum Reason {
     Intrinsic,
     HoistedCheck,
     LoopBounds,
+    LongLoop,
 }
 
 impl Reason {
@@ -154,6 +155,7 @@ impl Reason {
             Reason::Intrinsic => Trouble::INTRINSIC,
             Reason::HoistedCheck => Trouble::HOISTED_CHECK,
             Reason::LoopBounds => Trouble::LOOP_BOUNDS,
+            Reason::LongLoop => Trouble::LONG_LOOP,
             _ => Trouble::empty(),
         }
     }
@@ -176,6 +178,7 @@ impl Reason {
             Reason::Intrinsic => "an intrinsic met arguments that it leaves to the library",
             Reason::HoistedCheck => "a check that was moved ahead of the loop failed",
             Reason::LoopBounds => "the loop's counter could overflow, or take an index out of bounds",
+            Reason::LongLoop => "the loop is too long to run without a poll",
         }
     }
 }

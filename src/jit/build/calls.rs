@@ -112,8 +112,7 @@ impl Builder {
     ) -> Step {
         // Looking up an interface's method also finds out whether the class has that interface.
         self.require_interface(interface.filter(|&interface| interface != method.class), args)?;
-        let class = self.class_of(args[0]);
-        let target = self.add(Op::Dispatch(method), Type::Long, &[class]);
+        let target = self.add(Op::Dispatch(method), Type::Long, &args[..1]);
         if method.class.is_interface() {
             let is_found = self.compare_with(Condition::Ne, target, 0);
             self.require(is_found, Reason::Receiver)?;

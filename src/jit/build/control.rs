@@ -1,7 +1,7 @@
 //! Paths, and the branches and jumps that divide and end them.
 
 use super::{Builder, Dead, Path, Step};
-use crate::jit::ir::{Block, Edge, Emit, End, Value};
+use crate::jit::ir::{Block, Edge, Emit, End, Test, Value};
 use bromo_runtime::code::{Operation, Pc, Switch};
 use bromo_runtime::object::compiled::Reason;
 
@@ -31,7 +31,7 @@ impl Builder {
         let arms = [(true, probability), (false, 1.0 - probability)].map(|(holds, share)| {
             let arm = self.arm(from, share);
             self.continue_on(arm);
-            self.known.assume(&self.graph, condition, holds);
+            self.known.assume(&mut self.graph, condition, holds, Test::Edge(arm.block));
             arm
         });
         self.graph[from.block].end = End::Branch { condition, edges: arms.map(|arm| Edge::to(arm.block)), probability };

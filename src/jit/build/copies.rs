@@ -45,7 +45,7 @@ impl Builder {
         self.require_non_null(original)?;
         self.require_non_null(mirror)?;
         // An array's class is one of objects if it is a subtype of the original's, which the routine checks.
-        let (class, own) = (self.add(Op::Mirrored, Type::Int, &[mirror]), self.class_of(original));
+        let (class, own) = (self.class_in(mirror), self.class_of(original));
         let objects = self.class(known::OBJECT.get().known_array_class().expect("the VM makes Object[] at start"));
         if class != own {
             let holds_objects = self.add(Op::IsSubtype, Type::Int, &[class, objects]);

@@ -89,7 +89,7 @@ impl Builder {
         let (catches, state) = (self.has_trouble(Trouble::THREW), self.state_during());
         let result = Some(self.effect(op(catches), ty, inputs, Some(state))).filter(|_| ty != Type::Void);
         if catches {
-            let is_interrupted = self.append(Op::Interrupted, Type::Int, &[]);
+            let is_interrupted = self.append(Op::EndedAbruptly, Type::Int, &[]);
             let [threw, returned] = self.split(is_interrupted, FAILURE_PROBABILITY);
             self.aside(threw, |builder| builder.catch(result));
             self.continue_on(returned.unwrap_or(self.here));

@@ -84,7 +84,7 @@ impl Builder {
     }
 
     fn weigh(&mut self, code: &'static Code, args: &[Value]) -> Verdict {
-        let (method, nodes) = (code.method, self.graph.nodes.len());
+        let (method, nodes) = (code.method, self.graph.weight());
         if nodes > LARGEST_GRAPH || self.frames.len() > DEEPEST_FORCED {
             return Err("the compilation is too large already");
         }

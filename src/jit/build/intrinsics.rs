@@ -85,13 +85,20 @@ impl Builder {
                 self.append(Op::KeepAlive, Type::Void, args);
                 return Ok(Built::Void);
             }
+            // Programs spin on plain fields around it, and count on seeing them change.
+            ("java/lang/Thread", "onSpinWait", []) => {
+                self.append(Op::Fence { full: false }, Type::Void, &[]);
+                return Ok(Built::Void);
+            }
             ("java/lang/invoke/MethodHandleImpl", "isCompileConstant", &[object]) => {
                 self.int(self.graph[object].op.is_constant().into())
             }
             ("java/lang/StringUTF16", "getChar", &[bytes, index]) => {
+                let bytes = self.trusting(bytes, Facts::NON_NULL);
                 self.load(Access::utf16(), &[bytes, index], Facts::default())
             }
             ("java/lang/StringUTF16", "putChar", &[bytes, index, unit]) => {
+                let bytes = self.trusting(bytes, Facts::NON_NULL);
                 self.store(Access::utf16(), &[bytes, index], unit);
                 return Ok(Built::Void);
             }
@@ -122,7 +129,7 @@ impl Builder {
         let constant = args.first().and_then(|&mirror| self.mirrored(mirror));
         Some(match (name, args) {
             ("isInstance", &[mirror, object]) => {
-                let class = self.add(Op::Mirrored, Type::Int, &[mirror]);
+                let class = self.class_in(mirror);
                 self.add(Op::InstanceOf { null: false }, Type::Int, &[object, class])
             }
             ("getSuperclass", &[mirror]) => self.load_known(mirror, &known::CLASS, &known::CLASS_SUPERCLASS),
@@ -169,10 +176,10 @@ impl Builder {
                 if method.result == Kind::Void { Built::Void } else { Built::Value(index) }
             }
             ("java/lang/Class", "cast", &[mirror, object]) => {
-                let class = self.add(Op::Mirrored, Type::Int, &[mirror]);
+                let class = self.class_in(mirror);
                 let fits = self.add(Op::InstanceOf { null: true }, Type::Int, &[object, class]);
                 self.guard(fits, Reason::Intrinsic)?;
-                Built::Value(object)
+                Built::Value(self.cast(object, class))
             }
             ("java/lang/invoke/MethodHandleImpl", "profileBoolean", &[outcome, counts]) => {
                 self.profiled_boolean(outcome, counts)?.into()

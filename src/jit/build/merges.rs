@@ -106,6 +106,11 @@ impl Builder {
         if values.iter().all(|&value| value == values[0]) {
             return values[0];
         }
+        // What a cast on only some of the paths has found out does not hold here.
+        let root = self.graph.root(values[0]);
+        if values.contains(&root) && values.iter().all(|&value| self.graph.root(value) == root) {
+            return root;
+        }
         edges.iter_mut().zip(values).for_each(|(edge, &value)| edge.args.push(value));
         let param = self.graph.new_param(block, self.graph[values[0]].ty);
         self.graph[param].facts = Facts::of_param(&self.graph, values);

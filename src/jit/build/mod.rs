@@ -28,7 +28,7 @@ mod unsafe_access;
 pub use constants::Dependencies;
 pub use terms::{Effort, Guess, Terms};
 
-use super::ir::{Alias, Block, Emit, End, Facts, Graph, Known, Op, Site, SiteId, StateId, Type, Value, Values};
+use super::ir::{Alias, Block, Emit, End, Expression, Graph, Known, Op, Site, SiteId, StateId, Type, Value};
 use bromo_runtime::code::{Condition, Operand, Operation, Pc, Register, Trouble};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Code, Kind, Method};
@@ -278,7 +278,7 @@ impl Builder {
         let site = self.site();
         let node = self.graph.new_node(op, ty, inputs, site);
         self.graph[node].state = state;
-        self.graph[self.here.block].nodes.push(node);
+        self.known.place(&mut self.graph, self.here.block, node);
         node
     }
 
@@ -297,8 +297,8 @@ impl Emit for Builder {
         &mut self.graph
     }
 
-    fn facts(&self, value: Value) -> Facts {
-        self.known.facts(&self.graph, value)
+    fn view(&self, value: Value) -> Value {
+        self.known.view(&self.graph, value)
     }
 
     fn append(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value {
@@ -307,7 +307,7 @@ impl Emit for Builder {
         if !op.is_pure() && !is_immutable {
             return self.push_node(op, ty, inputs, None);
         }
-        let expression = (op, Values::from_slice(inputs), 0);
+        let expression = Expression::new(&self.graph, op, inputs, 0);
         match self.known.find(&expression) {
             Some(found) => self.known.truth(found).map_or(found, |holds| self.int(holds.into())),
             None => {

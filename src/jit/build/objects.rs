@@ -2,7 +2,7 @@
 
 use super::constants::declared_facts;
 use super::{Builder, Step};
-use crate::jit::ir::{Access, Alias, Comparison, Emit, Facts, Op, Order, Service, Type, Value};
+use crate::jit::ir::{Access, Alias, Comparison, Emit, Expression, Facts, Op, Order, Service, Type, Value};
 use crate::jit::routines::locks;
 use bromo_runtime::code::{Binary, Condition, Operation, Register, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
@@ -57,7 +57,7 @@ impl Builder {
                 let object = self.get(object);
                 let (fits, class) = self.type_check(object, true)?;
                 self.check(fits, Reason::Cast, &[object, class])?;
-                object
+                self.cast(object, class)
             }
             Operation::InstanceOf(object) => self.type_check(self.get(object), false)?.0,
             _ => return self.write_instruction(operation, field).map(|()| None),
@@ -107,7 +107,7 @@ impl Builder {
             return Ok(());
         }
         // Nothing that is pure stands for this test, but a path need not repeat it.
-        let key = (Op::IsInitialized(class), Default::default(), 0);
+        let key = Expression::new(&self.graph, Op::IsInitialized(class), &[], 0);
         if self.known.find(&key).is_none() {
             let may_use = self.append(Op::IsInitialized(class), Type::Int, &[]);
             self.guard(may_use, Reason::Uninitialized)?;
@@ -132,7 +132,9 @@ impl Builder {
         })
     }
 
+    /// The library vouches that the object is one of that class.
     pub(super) fn load_known(&mut self, object: Value, class: &KnownClass, field: &KnownField) -> Value {
+        let object = self.trusting(object, Facts::instance_or_null(class.get()).and(Facts::NON_NULL));
         self.load_field(object, class.get().field_named(field.name).expect("the VM has bound this field"))
     }
 
@@ -154,12 +156,13 @@ impl Builder {
 
     /// A value that this one probably equals, and of which more may be known.
     pub(super) fn likely_value(&self, value: Value) -> Value {
+        let value = self.graph.root(value);
         self.likely_values.get(&value).copied().unwrap_or(value)
     }
 
     pub(super) fn store(&mut self, access: Access, place: &[Value], value: Value) {
         let value = if access.kind == Kind::Boolean { self.binary_with(Binary::IAnd, value, 1) } else { value };
-        let base = place[0];
+        let base = self.graph.root(place[0]);
         let is_new = matches!(self.graph[self.likely_value(base)].op, Op::New(_));
         if is_new && access.kind == Kind::Reference {
             self.stored_in_new.insert((self.likely_value(base), access.offset), self.likely_value(value));
@@ -201,11 +204,10 @@ impl Builder {
                 (self.compare(Condition::Eq, class, booleans), self.binary_with(Binary::IAnd, value, 1));
             value = self.select(is_boolean, bit, value);
         }
-        let is_own_element = matches!(self.graph.parts(value), (Op::Load(_), &[from, _]) if from == array);
+        let is_own_element = matches!(self.graph.parts(self.graph.root(value)), (Op::Load(_), &[from, _]) if self.graph.root(from) == self.graph.root(array));
         if kind == Kind::Reference && self.graph.bits(value).is_none() && !is_own_element {
             self.guess_class(array)?;
-            let class = self.class_of(array);
-            let component = self.add(Op::Component, Type::Int, &[class]);
+            let component = self.add(Op::Component, Type::Class, &[array]);
             let fits = self.add(Op::InstanceOf { null: true }, Type::Int, &[value, component]);
             self.check(fits, Reason::ArrayStore, &[value])?;
         }
@@ -222,13 +224,27 @@ impl Builder {
         if self.graph.bits(is_right).is_some() { Ok(()) } else { self.guard(is_right, Reason::Class) }
     }
 
+    /// An object that has passed a cast. The verifier takes it for one of that class wherever it goes, so it
+    /// carries the proof along.
+    pub(super) fn cast(&mut self, object: Value, class: Value) -> Value {
+        match self.graph.class(class) {
+            Some(class) => {
+                let view = self.trusting(object, Facts::instance_or_null(class));
+                self.graph.class_view(view)
+            }
+            // Only null passes a cast that is not linked.
+            None if self.graph[class].op.is_constant() => self.null(),
+            None => object,
+        }
+    }
+
     /// Whether the object is an instance of the instruction's class, and that class.
     fn type_check(&mut self, object: Value, null: bool) -> Step<(Value, Value)> {
         let (code, pc) = (self.code(), self.frame().pc);
         let Some(wanted) = code.linked_class(pc) else {
             let is_null = self.compare_with(Condition::Eq, object, 0);
             self.guard(is_null, Reason::Unlinked)?;
-            return Ok((self.int(null.into()), self.int(0)));
+            return Ok((self.int(null.into()), self.graph.zero(Type::Class)));
         };
         let is_open = self.facts(object).is_instance_of(wanted).is_none() && self.graph.bits(object).is_none();
         if is_open && !code.instruction(pc).seen_classes().null() && !self.has_trouble(Trouble::WRONG_GUESS) {

@@ -4,7 +4,7 @@
 //! repeats work that nobody can observe, and the machine code keeps far fewer values for it.
 
 use super::{Activation, Builder, Step};
-use crate::jit::ir::{End, Node, Op, State, StateId, Type, Value};
+use crate::jit::ir::{End, Node, Op, State, StateId, Test, Type, Value};
 use bromo_runtime::code::RegisterSet;
 use bromo_runtime::object::compiled::Reason;
 
@@ -21,7 +21,7 @@ impl Builder {
         let (site, caller) = (self.site_of(depth), depth.checked_sub(1).map(|outer| self.state_during_in(outer)));
         let Activation { registers: values, arrays, .. } = &self.frames[depth];
         let named = live.iter().filter(|&register| arrays.as_ref().is_none_or(|arrays| !arrays.hold(register)));
-        let named = named.filter_map(|register| Some((register, values[usize::from(register)]?)));
+        let named = named.filter_map(|register| Some((register, self.graph.root(values[usize::from(register)]?))));
         let registers = named.chain(arrays.iter().flat_map(|arrays| arrays.in_state())).collect();
         self.graph.states.push(State { site, caller, registers, removed: Vec::new() })
     }
@@ -59,7 +59,7 @@ impl Builder {
         let may_be_new = |node: &Node| {
             node.ty == Type::Ref && (node.op.is_allocation() || matches!(node.op, Op::Param | Op::Load(_)))
         };
-        if values.iter().any(|&value| may_be_new(&self.graph[value])) {
+        if values.iter().any(|&value| may_be_new(&self.graph[self.graph.root(value)])) {
             self.allow_allocation();
         }
     }
@@ -88,8 +88,8 @@ impl Builder {
             Some(0) => return self.exit(reason),
             Some(_) => {}
             None => {
-                self.pausing(Op::Guard(reason), Type::Void, &[condition]);
-                self.known.assume(&self.graph, condition, true);
+                let guard = self.pausing(Op::Guard(reason), Type::Proof, &[condition]);
+                self.known.assume(&mut self.graph, condition, true, Test::Guard(guard));
             }
         }
         Ok(())

@@ -55,7 +55,7 @@ impl Guess {
             Guess::Classes => Trouble::WRONG_GUESS,
             Guess::Checks => Trouble::THREW | Trouble::NULL_RECEIVER,
             Guess::Intrinsics => Trouble::INTRINSIC,
-            Guess::Loops => Trouble::HOISTED_CHECK | Trouble::LOOP_BOUNDS,
+            Guess::Loops => Trouble::HOISTED_CHECK | Trouble::LOOP_BOUNDS | Trouble::LONG_LOOP,
             Guess::Branches | Guess::Links | Guess::Hierarchy | Guess::CallSites => Trouble::empty(),
         }
     }

@@ -1,5 +1,6 @@
 //! The intrinsics of `jdk.internal.misc.Unsafe`. Its accessors become plain loads, stores and atomics.
 
+use super::constants::declared_facts;
 use super::intrinsics::Built;
 use super::{Builder, Step};
 use crate::jit::ir::{Access, Alias, Emit, Facts, Op, Order, Type, Value, Values, instance_fields};
@@ -93,6 +94,11 @@ impl Builder {
                 (Access { kind, offset: 0, shift: 0, alias: Alias::Any, order }, [base, offset].into_iter().collect())
             }
         };
+        // No verifier has seen that a reference fits the field, and a later load may give this very value.
+        let mut operands = Values::from_slice(operands);
+        if let (Some(field), Some(stored), Kind::Reference) = (field, operands.last_mut(), kind) {
+            *stored = self.trusting(*stored, declared_facts(field.class, field.descriptor));
+        }
         let op = match verb {
             Verb::Get => {
                 let value = self.load(access, &place, Facts::default());
@@ -110,7 +116,7 @@ impl Builder {
             Verb::GetAndAdd => Op::GetAndAdd(access),
             Verb::GetAndSet => Op::GetAndSet(access),
         };
-        let before = self.effect(op, Type::of(kind), &[&place, operands].concat(), None);
+        let before = self.effect(op, Type::of(kind), &[&place[..], &operands].concat(), None);
         Built::Value(if verb == Verb::CompareAndSet {
             self.compare(Condition::Eq, before, operands[0])
         } else {

@@ -16,9 +16,25 @@ pub trait Emit: Sized {
     /// Adds a node that does not fold, or gives an equal one.
     fn append(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value;
 
+    /// The view of a reference that a node would take here.
+    fn view(&self, value: Value) -> Value {
+        value
+    }
+
     /// What holds of a reference here.
     fn facts(&self, value: Value) -> Facts {
-        self.graph()[value].facts
+        self.graph()[self.view(value)].facts
+    }
+
+    /// A view of which `claim` holds, on the caller's word. Unless that is known already, it is pinned here.
+    fn trusting(&mut self, value: Value, claim: Facts) -> Value {
+        self.add(Op::Refine(claim), Type::Ref, &[value])
+    }
+
+    /// A reference that has been stored in an array of this class, as a load would give it: with the check behind it.
+    fn as_element(&mut self, value: Value, array: &Class) -> Value {
+        let component = array.component.filter(|component| !component.is_interface());
+        component.map_or(value, |component| self.trusting(value, Facts::instance_or_null(component)))
     }
 
     fn add(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value {
@@ -52,7 +68,7 @@ pub trait Emit: Sized {
     }
 
     fn class(&mut self, class: &'static Class) -> Value {
-        self.graph_mut().constant(Op::Class(class), Type::Int)
+        self.graph_mut().constant(Op::Class(class), Type::Class)
     }
 
     fn unary(&mut self, unary: Unary, input: Value) -> Value {
@@ -103,7 +119,12 @@ pub trait Emit: Sized {
     }
 
     fn class_of(&mut self, object: Value) -> Value {
-        self.add(Op::ClassOf, Type::Int, &[object])
+        self.add(Op::ClassOf, Type::Class, &[object])
+    }
+
+    /// The class that a `java.lang.Class` stands for.
+    fn class_in(&mut self, mirror: Value) -> Value {
+        self.add(Op::Mirrored, Type::Class, &[mirror])
     }
 
     fn length(&mut self, array: Value) -> Value {
@@ -121,7 +142,7 @@ pub struct Appender<'a> {
 impl Appender<'_> {
     pub fn guard(&mut self, condition: Value, reason: Reason, state: StateId) {
         if self.graph.bits(condition) != Some(1) {
-            let guard = self.append(Op::Guard(reason), Type::Void, &[condition]);
+            let guard = self.append(Op::Guard(reason), Type::Proof, &[condition]);
             self.graph[guard].state = Some(state);
         }
     }
@@ -143,7 +164,7 @@ impl Emit for Appender<'_> {
             return equal;
         }
         let node = self.graph.new_node(op, ty, inputs, self.site);
-        self.graph[self.block].nodes.push(node);
+        self.graph.place(self.block, node);
         node
     }
 }

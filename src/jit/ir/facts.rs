@@ -1,9 +1,9 @@
 //! What is known of a reference.
 
-use super::{Graph, Op, Value};
+use super::{Graph, Op, Type, Value};
 use bromo_runtime::object::{Class, known};
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
 pub struct Facts {
     /// Unless it is null, it is an instance of this.
     pub class: Option<&'static Class>,
@@ -31,6 +31,8 @@ impl Facts {
             Op::NewArray(_) => graph.class(inputs[0]).map_or(Facts::NON_NULL, Facts::exactly),
             Op::Mirror => Facts::exactly(known::CLASS.get()),
             Op::CurrentThread | Op::Catch | Op::Service { .. } => Facts::NON_NULL,
+            Op::Refine(claim) => graph[inputs[0]].facts.and(claim),
+            Op::Select if graph[inputs[1]].ty == Type::Ref => Facts::of_param(graph, &inputs[1..]),
             _ => Facts::default(),
         }
     }
@@ -44,6 +46,14 @@ impl Facts {
 
     pub fn exact_class(self) -> Option<&'static Class> {
         self.class.filter(|_| self.is_exact)
+    }
+
+    /// Whether what `claim` says of the class follows.
+    pub fn implies_class_of(self, claim: Facts) -> bool {
+        claim.class.is_none_or(|wanted| match claim.is_exact {
+            true => self.exact_class() == Some(wanted),
+            false => self.is_instance_of(wanted) == Some(true),
+        })
     }
 
     /// Both hold. Of two unrelated bounds, keeps the class rather than the interface.

@@ -44,10 +44,16 @@ impl ValueSet {
     }
 }
 
+impl Extend<Value> for ValueSet {
+    fn extend<I: IntoIterator<Item = Value>>(&mut self, values: I) {
+        values.into_iter().for_each(|value| _ = self.insert(value));
+    }
+}
+
 impl FromIterator<Value> for ValueSet {
     fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> ValueSet {
         let mut set = ValueSet::default();
-        values.into_iter().for_each(|value| _ = set.insert(value));
+        set.extend(values);
         set
     }
 }

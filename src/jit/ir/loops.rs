@@ -1,6 +1,6 @@
 //! A graph's natural loops.
 
-use super::{Block, Edge, End, Flow, Graph, Op, SiteId, StateId, Value};
+use super::{Alias, Block, Copier, Edge, End, Flow, Graph, Op, SiteId, StateId, Value, ValueSet};
 use cranelift_entity::SecondaryMap;
 
 pub struct Loop {
@@ -83,6 +83,13 @@ impl Loops {
         self.around(block).filter(|looped| looped.header == block)
     }
 
+    /// Whether each cycle around this loop has a poll that is not in it. Where a loop has or had several entries, its
+    /// poll need not be in its header.
+    pub fn poll_around(&self, graph: &Graph, inner: &Loop) -> bool {
+        let mut enclosing = std::iter::successors(inner.parent, |&index| self.all[index].parent);
+        !self.has_irreducible && enclosing.all(|index| self.all[index].poll(graph).is_some())
+    }
+
     /// Those that have no loop inside them.
     pub fn innermost(&self) -> impl Iterator<Item = &Loop> {
         self.all.iter().filter(|looped| looped.is_innermost)
@@ -99,9 +106,10 @@ impl Loop {
         self.blocks.iter().flat_map(|&block| graph[block].nodes.iter().copied())
     }
 
-    /// The poll that starts each iteration, unless it has been removed. Only a counter's narrowing comes before it.
+    /// The poll that starts each iteration, unless it has been removed. Only pure nodes come before it.
     pub fn poll(&self, graph: &Graph) -> Option<Value> {
-        graph[self.header].nodes.iter().copied().take(2).find(|&node| matches!(graph[node].op, Op::Poll { .. }))
+        let first = graph[self.header].nodes.iter().copied().find(|&node| !graph[node].op.is_pure())?;
+        matches!(graph[first].op, Op::Poll { .. }).then_some(first)
     }
 
     /// Where the loop is in the source.
@@ -115,9 +123,31 @@ impl Loop {
 
     /// The state in which the first iteration starts, for guards in the preheader.
     pub fn entry_state(&self, graph: &mut Graph) -> Option<StateId> {
-        let state = graph[self.poll(graph)?].state?;
-        let (params, args) = (graph[self.header].params.clone(), self.entry(graph)?.args.clone());
-        Some(graph.map_state(state, &|value| params.iter().position(|&it| it == value).map_or(value, |at| args[at])))
+        let args = self.entry(graph)?.args.clone();
+        self.state_at_start(graph, &args, self.preheader?)
+    }
+
+    /// The state in which an iteration with these arguments starts. What that needs is computed in `block`.
+    pub fn state_at_start(&self, graph: &mut Graph, args: &[Value], block: Block) -> Option<StateId> {
+        let (poll, header) = (self.poll(graph)?, &graph[self.header]);
+        let ahead: Vec<Value> = header.nodes.iter().copied().take_while(|&node| node != poll).collect();
+        let mut copier = Copier::with(&header.params, args);
+        ahead.into_iter().for_each(|node| _ = copier.node(graph, node, block));
+        graph[poll].state.map(|state| copier.state(graph, state))
+    }
+
+    /// The memory that may change while it runs.
+    pub fn writes(&self, graph: &Graph) -> Vec<Alias> {
+        let mut writes = Vec::new();
+        for alias in self.nodes(graph).filter_map(|node| graph[node].op.writes()) {
+            writes.extend((!writes.contains(&alias)).then_some(alias));
+        }
+        writes
+    }
+
+    /// Its parameters and nodes.
+    pub fn values(&self, graph: &Graph) -> ValueSet {
+        self.blocks.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].nodes)).copied().collect()
     }
 
     /// How many iterations the profile expects of each entry.

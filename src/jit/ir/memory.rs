@@ -53,6 +53,11 @@ impl Access {
         Access { kind: Kind::Char, shift: 1, ..Access::element(Kind::Byte) }
     }
 
+    /// Whether its index counts an array's own elements, from the first.
+    pub fn is_whole_element(self) -> bool {
+        self == Access::element(self.kind)
+    }
+
     /// Whether it may be reused or moved: it orders nothing, and its alias is known.
     pub fn is_ordinary(self) -> bool {
         self.order == Order::Plain && self.alias != Alias::Any

@@ -6,14 +6,17 @@
 //!
 //! ```text
 //! b1(v3: Int, v4: Int):
-//!     v6 = Length v1
+//!     v6 = Length v5
 //!     v7 = Below v3, v6
-//!     Guard(Bounds) v7            @ Sum.total:2 {r0=v1 r1=v4 r2=v3}
-//!     v9 = Load Int v1, v3
+//!     v8 = Guard(Bounds) v7 @ Sum.total:2 {r0=v1, r1=v4, r2=v3}
+//!     v9 = Load Int+16 v5, v3 by v8
 //! ```
+//!
+//! [`op`] lists the operations, [`table`] says what each may do, and [`proofs`] how a load is tied to its checks.
 #![forbid(unsafe_code)]
 
 mod check;
+mod copy;
 mod emit;
 mod facts;
 mod fold;
@@ -24,19 +27,22 @@ mod memory;
 mod op;
 mod order;
 mod print;
+mod proofs;
 mod routine;
 mod state;
+mod table;
 
+pub use copy::Copier;
 pub use emit::{Appender, Emit};
 pub use facts::Facts;
-pub use known::{Expression, Known};
+pub use known::{Expression, Known, Test};
 pub use liveness::{Liveness, ValueSet};
 pub use loops::{Loop, Loops};
 pub use memory::*;
 pub use op::*;
 pub use order::{DominatorPath, Flow};
 pub use routine::Routine;
-pub use state::{Snapshot, State, VirtualObject};
+pub use state::{Presence, State, VirtualObject};
 
 use super::events::{Decision, Event, Position};
 use bromo_runtime::code::{Pc, Trouble};
@@ -76,6 +82,10 @@ pub struct Graph {
     pub events: Option<Vec<Event>>,
     /// Those that every instruction is taken to have had, so that no pass guesses against them.
     pub presumed_troubles: Trouble,
+    /// False once they have been erased, after which no node may move.
+    pub has_proofs: bool,
+    /// How many of the nodes only carry proofs.
+    proof_nodes: usize,
     constants: FxHashMap<(Op, Type), Value>,
     replacements: SecondaryMap<Value, PackedOption<Value>>,
     has_replacements: bool,
@@ -86,10 +96,25 @@ pub struct Node {
     pub op: Op,
     pub ty: Type,
     pub inputs: Values,
+    /// What makes it safe, where its inputs alone do not.
+    pub proof: Option<Value>,
     pub state: Option<StateId>,
     pub site: SiteId,
     /// What holds of a reference wherever it is available.
     pub facts: Facts,
+    /// Whether it is a condition that its one user computes, as part of a branch or a selection.
+    pub is_fused: bool,
+}
+
+impl Node {
+    /// All that must come before it, but for its state's values.
+    pub fn dependencies(&self) -> impl Iterator<Item = Value> {
+        self.inputs.iter().copied().chain(self.proof)
+    }
+
+    fn update_dependencies(&mut self, update: &mut impl FnMut(&mut Value)) {
+        self.inputs.iter_mut().chain(&mut self.proof).for_each(update);
+    }
 }
 
 #[derive(Clone)]
@@ -99,8 +124,17 @@ pub struct BlockData {
     pub end: End,
     /// How often it runs for each entry to the graph.
     pub frequency: f32,
-    /// Whether it heads a loop whose last parameter is a `Long` that steps through ints toward a fixed end.
-    pub is_counted: bool,
+    /// If it heads a counted loop.
+    pub counter: Option<Counter>,
+    /// Whether it heads a loop that is known to end so soon that it needs no poll.
+    pub is_brief: bool,
+}
+
+/// A `Long` parameter that steps through ints toward a fixed end, which it is short of when the loop is entered.
+#[derive(Clone, Copy)]
+pub struct Counter {
+    pub param: Value,
+    pub counts_up: bool,
 }
 
 #[derive(Clone)]
@@ -163,6 +197,8 @@ impl Graph {
             objects: Vec::new(),
             events: wants_events.then(Vec::new),
             presumed_troubles: Trouble::empty(),
+            has_proofs: true,
+            proof_nodes: 0,
             constants: FxHashMap::default(),
             replacements: SecondaryMap::new(),
             has_replacements: false,
@@ -178,14 +214,17 @@ impl Graph {
             nodes: Vec::new(),
             end: End::Return(None),
             frequency,
-            is_counted: false,
+            counter: None,
+            is_brief: false,
         })
     }
 
     /// A node that is in no block yet.
     pub fn new_node(&mut self, op: Op, ty: Type, inputs: &[Value], site: SiteId) -> Value {
         let facts = Facts::of_node(self, op, inputs);
-        self.nodes.push(Node { op, ty, inputs: Values::from_slice(inputs), state: None, site, facts })
+        self.proof_nodes += usize::from(matches!(op, Op::Anchor | Op::Refine(_)));
+        let inputs = Values::from_slice(inputs);
+        self.nodes.push(Node { op, ty, inputs, proof: None, state: None, site, facts, is_fused: false })
     }
 
     pub fn new_param(&mut self, block: Block, ty: Type) -> Value {
@@ -257,7 +296,7 @@ impl Graph {
     /// Brings a node's inputs up to date with the replacements so far.
     pub fn resolve_inputs(&mut self, node: Value) {
         let replacements = &self.replacements;
-        self.nodes[node].inputs.iter_mut().for_each(|input| *input = resolve(replacements, *input));
+        self.nodes[node].update_dependencies(&mut |input| *input = resolve(replacements, *input));
     }
 
     pub fn apply_replacements(&mut self) {
@@ -267,7 +306,7 @@ impl Graph {
         let replacements = &self.replacements;
         let mut update = |value: &mut Value| *value = resolve(replacements, *value);
         for block in self.blocks.values_mut() {
-            block.nodes.iter().for_each(|&node| self.nodes[node].inputs.iter_mut().for_each(&mut update));
+            block.nodes.iter().for_each(|&node| self.nodes[node].update_dependencies(&mut update));
             block.end.update_values(&mut update);
         }
         self.states.values_mut().for_each(|state| state.update_values(&mut update));
@@ -284,6 +323,16 @@ impl Graph {
                 (abandoned.registers, abandoned.removed) = Default::default();
             }
         })
+    }
+
+    /// How much has been built, without the nodes that only carry proofs.
+    pub fn weight(&self) -> usize {
+        self.nodes.len().saturating_sub(self.proof_nodes)
+    }
+
+    /// How many of these nodes become code.
+    pub fn work(&self, nodes: impl IntoIterator<Item = Value>) -> usize {
+        nodes.into_iter().filter(|&node| !self[node].op.is_free()).count()
     }
 
     /// The nodes in its blocks.

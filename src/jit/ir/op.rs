@@ -1,11 +1,14 @@
-//! The operations of the SSA form, and what each may do.
+//! The operations of the SSA form. [`table`](super::table) has what each may do.
 
-use super::{Access, Alias, FieldRef, Order, Routine};
+use super::{Access, Facts, FieldRef, Routine};
 use bromo_runtime::code::{Binary, Unary};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Kind, Method};
 
-/// Conditions and class words are `Int`s; raw addresses and methods are `Long`s.
+/// The size of a [`Type::Vector`].
+pub const VECTOR_BYTES: i64 = 16;
+
+/// Conditions are `Int`s, and methods are `Long`s.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Type {
     Void,
@@ -14,6 +17,12 @@ pub enum Type {
     Float,
     Double,
     Ref,
+    /// The word by which an object's header names its class.
+    Class,
+    /// A place inside an object, good until the next safepoint.
+    Address,
+    /// See [`proofs`](super::proofs).
+    Proof,
     /// Sixteen bytes of such lanes.
     Vector(Kind),
 }
@@ -32,14 +41,19 @@ impl Type {
 
     pub fn kind(self) -> Kind {
         match self {
-            Type::Void => Kind::Void,
-            Type::Int => Kind::Int,
-            Type::Long => Kind::Long,
+            Type::Void | Type::Proof => Kind::Void,
+            Type::Int | Type::Class => Kind::Int,
+            Type::Long | Type::Address => Kind::Long,
             Type::Float => Kind::Float,
             Type::Double => Kind::Double,
             Type::Ref => Kind::Reference,
             Type::Vector(lane) => lane,
         }
+    }
+
+    /// Whether an interpreter's register can hold it.
+    pub fn is_javas(self) -> bool {
+        matches!(self, Type::Int | Type::Long | Type::Float | Type::Double | Type::Ref)
     }
 
     pub fn uses_float_register(self) -> bool {
@@ -66,7 +80,6 @@ pub enum Op {
     Register(u16),
 
     Unary(Unary),
-    /// A division's right input is known not to be zero.
     Binary(Binary),
     /// `a, b, c`: `a * b + c`, rounded once.
     FusedMultiplyAdd,
@@ -83,14 +96,22 @@ pub enum Op {
     Splat,
     Lane(u8),
 
-    /// `object`, which is not null here or in the next.
+    /// The proof of whatever holds at its place.
+    Anchor,
+    /// `condition`: exits unless it holds, and is the proof that it does.
+    Guard(Reason),
+    /// `reference`: the same, with these facts too.
+    Refine(Facts),
+
+    /// `object`
     ClassOf,
+    /// `array`
     Length,
     /// `class`: its `java.lang.Class`.
     Mirror,
     /// `mirror`: the class that it stands for.
     Mirrored,
-    /// `array class`
+    /// `array`: the class of its elements.
     Component,
     /// `class, superclass`
     IsSubtype,
@@ -100,7 +121,7 @@ pub enum Op {
     },
     /// Whether this thread may use the class: it is initialised, or this thread is initialising it.
     IsInitialized(&'static Class),
-    /// `class`: the method that it selects, or zero if it lacks the interface.
+    /// `receiver`: the method that its class selects, or zero if that lacks the interface.
     Dispatch(&'static Method),
     CurrentThread,
     /// `object`
@@ -115,8 +136,12 @@ pub enum Op {
     /// `base, [index], value`: what was there.
     GetAndAdd(Access),
     GetAndSet(Access),
-    /// `object, bytes`: a raw address, good until the next safepoint.
+    /// `base, [index]`: tells the collector that a reference has just been written there.
+    Barrier(Access),
+    /// `object, bytes`
     Address,
+    /// Two objects or addresses: how many bytes the first lies above the second.
+    Distance,
     /// Keeps the compiler from moving accesses across it; if `full`, the processor too.
     Fence {
         full: bool,
@@ -146,14 +171,12 @@ pub enum Op {
     /// Runs Rust code that is no safepoint. With a state, exits if the routine declines.
     Routine(&'static Routine),
     /// Whether the call just made threw, or found this frame invalid.
-    Interrupted,
+    EndedAbruptly,
     /// `[result]`: the exception of that call. Exits if the frame is invalid.
     Catch,
     /// `exception`: makes it pending.
     Throw,
 
-    /// `condition`: exits unless it holds.
-    Guard(Reason),
     Poll {
         is_entry: bool,
     },
@@ -179,82 +202,4 @@ pub enum Service {
     NewMultiArray,
     /// Throws the exception of a check that would exit for this reason.
     Fail(Reason),
-}
-
-impl Op {
-    pub fn is_constant(self) -> bool {
-        matches!(self, Op::Const(_) | Op::Class(_) | Op::Method(_) | Op::Object(_) | Op::Removed)
-    }
-
-    /// Whether the same inputs always give the same result, and nothing else happens.
-    pub fn is_pure(self) -> bool {
-        use Op::*;
-        self.needs_check()
-            || matches!(
-                self,
-                Unary(_)
-                    | Binary(_)
-                    | FusedMultiplyAdd
-                    | FloatMin
-                    | FloatMax
-                    | NativeMath(_)
-                    | Compare(_)
-                    | Not
-                    | Select
-                    | Splat
-                    | Lane(_)
-                    | InstanceOf { .. }
-                    | CurrentThread
-                    | Mirror
-                    | IsSubtype
-            )
-    }
-
-    /// Whether it is pure, but safe only after the checks on its inputs.
-    pub fn needs_check(self) -> bool {
-        match self {
-            Op::Binary(binary) => binary.is_division(),
-            _ => matches!(self, Op::ClassOf | Op::Length | Op::Mirrored | Op::Component | Op::Dispatch(_)),
-        }
-    }
-
-    /// Whether it can go if nothing uses its result.
-    pub fn is_removable(self) -> bool {
-        match self {
-            Op::Load(access) => access.order == Order::Plain,
-            Op::Register(_) | Op::Address | Op::IsInitialized(_) | Op::New(_) | Op::Box(_) => true,
-            _ => self.is_pure(),
-        }
-    }
-
-    /// Whether it always leaves compiled code, so that no register survives it.
-    pub fn is_call(self) -> bool {
-        matches!(self, Op::Call { .. } | Op::Service { .. })
-    }
-
-    pub fn is_allocation(self) -> bool {
-        matches!(self, Op::New(_) | Op::NewArray(_) | Op::Box(_))
-    }
-
-    /// Whether objects may move while it runs.
-    pub fn is_safepoint(self) -> bool {
-        self.is_call() || self.is_allocation() || matches!(self, Op::Lock | Op::Poll { .. })
-    }
-
-    /// The memory that may hold something else afterwards, by this thread's doing or, after an
-    /// acquire, by another's.
-    pub fn changes(self) -> Option<Alias> {
-        match self {
-            Op::Store(access) if access.order == Order::Plain => Some(access.alias),
-            Op::Load(access) if access.order == Order::Plain => None,
-            Op::Routine(routine) => routine.writes,
-            Op::Load(_) | Op::Store(_) | Op::CompareAndSwap(_) | Op::GetAndAdd(_) | Op::GetAndSet(_) => {
-                Some(Alias::Any)
-            }
-            Op::Fence { .. } | Op::Lock | Op::Call { .. } | Op::Service { .. } | Op::IsInitialized(_) => {
-                Some(Alias::Any)
-            }
-            _ => None,
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! A graph as text.
 
-use super::{Alias, Edge, End, Flow, Graph, Op, Order, Snapshot, StateId, Type, Value};
+use super::{Alias, Edge, End, Facts, Flow, Graph, Op, Order, Presence, StateId, Type, Value};
 use std::fmt::{self, Display, Formatter, from_fn};
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
@@ -41,9 +41,9 @@ impl Graph {
                 let registers = frame.registers.iter().map(|&(at, value)| format!("r{at}={}", self.operand(value)));
                 write!(out, " @ {} {{{}}}", site.method.place(site.pc), list(registers))?;
             }
-            self.states[id].removed.iter().try_for_each(|(id, snapshot)| match snapshot {
-                Snapshot::Allocated(value) => write!(out, " {id}={value}"),
-                Snapshot::Virtual(object) => {
+            self.states[id].removed.iter().try_for_each(|(id, presence)| match presence {
+                Presence::Allocated(value) => write!(out, " {id}={value}"),
+                Presence::Virtual(object) => {
                     write!(out, " {id}={}({})", object.class, list(object.fields.iter().map(|it| self.operand(it.1))))
                 }
             })
@@ -67,6 +67,11 @@ impl Display for Op {
                     _ => write!(out, " {:?}+{}", access.kind, access.offset),
                 }
             }
+            Op::Refine(Facts { class, is_exact, is_non_null }) => {
+                let class = class.map(|class| format!("{}{class}", if is_exact { "exactly " } else { "" }));
+                write!(out, "Refine({})", list(is_non_null.then(|| "non-null".into()).into_iter().chain(class)))
+            }
+            Op::Barrier(_) => write!(out, "Barrier"),
             Op::Call { .. } => write!(out, "Call"),
             Op::Poll { .. } => write!(out, "Poll"),
             other => write!(out, "{other:?}"),
@@ -86,6 +91,7 @@ impl Display for Graph {
                 let result = if node.ty == Type::Void { String::new() } else { format!("{value} = ") };
                 let lanes = if matches!(node.ty, Type::Vector(_)) { "Vector " } else { "" };
                 write!(out, "    {result}{lanes}{} {}", node.op, self.operands(&node.inputs))?;
+                node.proof.map_or(Ok(()), |proof| write!(out, " by {proof}"))?;
                 writeln!(out, "{}", node.state.map_or(String::new(), |state| self.state(state, is_brief).to_string()))?;
             }
             let edges = list(data.end.edges().iter().map(|edge| self.edge(edge)));

@@ -13,7 +13,7 @@ use std::mem::offset_of;
 impl Lowerer<'_> {
     pub(super) fn allocate(&mut self, node: Value) -> clif::Value {
         let live = self.take_live();
-        let object = match self.graph.parts(node) {
+        match self.graph.parts(node) {
             (Op::NewArray(kind), &[class, length]) => {
                 let (class, count) = (self.get(class), self.get(length));
                 // A negative length is far too large for the buffer.
@@ -29,9 +29,7 @@ impl Lowerer<'_> {
             }
             (Op::New(class), _) => self.new_instance(node, &live, class),
             (op, _) => unreachable!("{op} allocates nothing"),
-        };
-        self.places.fresh = Some(node);
-        object
+        }
     }
 
     fn new_instance(&mut self, node: Value, live: &[Value], class: &Class) -> clif::Value {
@@ -89,8 +87,7 @@ impl Lowerer<'_> {
         self.f.switch_to_block(shared);
         let boxes = self.fetch(inputs[1]);
         let element = self.indexed(boxes, index, Kind::Reference.shift() as u8);
-        let stored = self.read(types::I32, element, layout::ELEMENTS);
-        let object = self.decode(Kind::Reference, stored);
+        let object = self.load_reference(element, layout::ELEMENTS as i32);
         self.rejoin(&rejoin, Some(object), false);
 
         self.f.switch_to_block(new);

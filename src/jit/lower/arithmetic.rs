@@ -20,7 +20,7 @@ impl Lowerer<'_> {
     pub(super) fn simple(&mut self, op: Op, ty: clif::Type, inputs: &[Value]) -> clif::Value {
         if let (Op::Select, &[condition, yes, no]) = (op, inputs) {
             let (yes, no) = (self.get(yes), self.get(no));
-            let truth = if self.fused.contains(condition) { self.truth_of(condition) } else { self.get(condition) };
+            let truth = if self.graph[condition].is_fused { self.truth_of(condition) } else { self.get(condition) };
             return self.f.ins().select(truth, yes, no);
         }
         let values: smallvec::SmallVec<[_; 3]> = inputs.iter().map(|&input| self.get(input)).collect();
@@ -33,6 +33,7 @@ impl Lowerer<'_> {
                 self.call_math(address, &[&[unused; 2], &values[..]].concat(), ty)
             }
             (Op::Address, &[object, bytes]) => self.f.ins().iadd(object, bytes),
+            (Op::Distance, &[a, b]) => self.f.ins().isub(a, b),
             (Op::Lane(lane), &[vector]) => self.f.ins().extractlane(vector, lane),
             (Op::Splat, &[scalar]) => {
                 let lane = if ty.lane_bits() < 32 { self.f.ins().ireduce(ty.lane_type(), scalar) } else { scalar };

@@ -11,7 +11,7 @@ use std::mem::offset_of;
 impl Lowerer<'_> {
     /// Ends the block with a branch `away` if the condition's truth is `holds`, and else to `next`.
     pub(super) fn branch_on(&mut self, condition: Value, holds: bool, away: clif::Block, next: clif::Block) {
-        if self.fused.contains(condition) {
+        if self.graph[condition].is_fused {
             return self.compute_and_branch(condition, holds, away, next);
         }
         let truth = self.get(condition);
@@ -56,8 +56,8 @@ impl Lowerer<'_> {
     /// Whether the condition's truth is `holds`, if one comparison tells.
     fn flag(&mut self, condition: Value, holds: bool) -> Option<clif::Value> {
         match self.graph.parts(condition) {
-            (Op::Interrupted, _) => Some(self.is_interrupted(holds)),
-            (Op::Not, &[inner]) if self.fused.contains(inner) => self.flag(inner, !holds),
+            (Op::EndedAbruptly, _) => Some(self.is_interrupted(holds)),
+            (Op::Not, &[inner]) if self.graph[inner].is_fused => self.flag(inner, !holds),
             (Op::Not, &[inner]) => {
                 let inner = self.get(inner);
                 Some(self.f.ins().icmp_imm_s(if holds { IntCC::Equal } else { IntCC::NotEqual }, inner, 0))

@@ -43,7 +43,6 @@ pub(super) struct Arrival {
     live: Vec<Place>,
     args: Vec<Place>,
     constants: Vec<Place>,
-    fresh: Option<Value>,
     exit_stub: Option<(StateId, clif::Block)>,
 }
 
@@ -85,7 +84,7 @@ impl Lowerer<'_> {
         let is_header = self.flow.is_header(self.block);
         if let ([only], [], false) = (&arrivals[..], &params[..], is_header) {
             self.resume(only);
-            (self.places.fresh, self.places.exit_stub) = (only.fresh, only.exit_stub);
+            self.places.exit_stub = only.exit_stub;
             return;
         }
         let (shape, common) =
@@ -217,7 +216,6 @@ impl Lowerer<'_> {
                 live: self.liveness.live_in[edge.target].iter().map(|&value| self.place(value)).collect(),
                 args: edge.args.iter().map(|&value| self.place(value)).collect(),
                 constants: constants.clone(),
-                fresh: self.places.fresh,
                 exit_stub: self.places.exit_stub,
             })
             .collect();

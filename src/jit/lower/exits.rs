@@ -1,7 +1,7 @@
 //! The ways back to the interpreter, and the tables that describe frames to the runtime.
 
 use super::{Lowerer, machine_type};
-use crate::jit::ir::{Op, SiteId, Snapshot, StateId, Type, Value};
+use crate::jit::ir::{Op, Presence, SiteId, StateId, Type, Value};
 use bromo_runtime::interpreter::services;
 use bromo_runtime::object::compiled::{Exit, Location, Reason, RemovedObject, Safepoint, Scope, Tables};
 use bromo_runtime::options;
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
         }
         let (removed, first) = (&self.graph.states[state].removed, self.tables.objects.len() as u32);
         let virtuals =
-            removed.iter().filter_map(|it| if let Snapshot::Virtual(object) = &it.1 { Some(object) } else { None });
+            removed.iter().filter_map(|it| if let Presence::Virtual(object) = &it.1 { Some(object) } else { None });
         for object in virtuals {
             let set = object.fields.iter().filter(|field| self.graph.bits(field.1) != Some(0));
             let fields = set
@@ -110,7 +110,7 @@ impl Lowerer<'_> {
     }
 
     /// Also says whether the scope can serve other exits, which it can unless it names removed objects.
-    fn frame_scope(&mut self, id: StateId, removed: &[(Value, Snapshot)], first_object: u32) -> (u32, bool) {
+    fn frame_scope(&mut self, id: StateId, removed: &[(Value, Presence)], first_object: u32) -> (u32, bool) {
         let (graph, state) = (self.graph, &self.graph.states[id]);
         if let Some(known) = self.scopes.of_state[id].filter(|_| state.removed.is_empty()) {
             return (known, true);
@@ -127,7 +127,7 @@ impl Lowerer<'_> {
         (scope, is_shared)
     }
 
-    fn location(&mut self, value: Value, removed: &[(Value, Snapshot)], first_object: u32) -> Location {
+    fn location(&mut self, value: Value, removed: &[(Value, Presence)], first_object: u32) -> Location {
         match self.graph[value].op {
             Op::Const(bits) => {
                 u32::try_from(bits).map_or(Location::Wide(bits as u32, (bits >> 32) as u32), Location::Bits)
@@ -135,10 +135,10 @@ impl Lowerer<'_> {
             Op::Object(index) => Location::Constant(index),
             Op::Removed => {
                 let place = removed.iter().position(|it| it.0 == value).expect("a state describes its removed objects");
-                let earlier = removed[..place].iter().filter(|it| matches!(it.1, Snapshot::Virtual(_))).count();
+                let earlier = removed[..place].iter().filter(|it| matches!(it.1, Presence::Virtual(_))).count();
                 match removed[place].1 {
-                    Snapshot::Allocated(allocation) => self.location(allocation, removed, first_object),
-                    Snapshot::Virtual(_) => Location::Removed(first_object + earlier as u32),
+                    Presence::Allocated(allocation) => self.location(allocation, removed, first_object),
+                    Presence::Virtual(_) => Location::Removed(first_object + earlier as u32),
                 }
             }
             _ => Location::Slot(self.slots.of(value), self.graph[value].ty.kind()),

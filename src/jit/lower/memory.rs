@@ -1,4 +1,4 @@
-//! Loads, stores and atomics, with compressed references, the write barrier and Java's memory model.
+//! Loads, stores and atomics, with Java's memory model.
 //!
 //! Where the processor keeps stores in order, only a volatile store and a full fence cost anything.
 //! A volatile load is then a plain one: with its optimiser off, Cranelift treats every load as a side
@@ -7,15 +7,14 @@
 use super::{Lowerer, machine_type};
 use crate::jit::ir::{Access, Op, Order, Type, Value};
 use bromo_runtime::arch::ORDERED_STORES;
-use bromo_runtime::object::{CARD_TABLE, Kind, layout};
+use bromo_runtime::object::Kind;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Below this, an index still fits an offset once it is scaled.
 const LARGEST_CONSTANT_INDEX: i64 = 1 << 24;
 
 /// Vectors, and `Unsafe`'s accesses, need not be aligned.
-fn heap() -> MemFlagsData {
+pub(super) fn heap() -> MemFlagsData {
     MemFlagsData::new().with_notrap()
 }
 
@@ -51,7 +50,7 @@ impl Lowerer<'_> {
     }
 
     /// The address, less a constant offset.
-    fn address(&mut self, access: Access, place: &[Value]) -> (clif::Value, i32) {
+    pub(super) fn address(&mut self, access: Access, place: &[Value]) -> (clif::Value, i32) {
         let base = self.get(place[0]);
         let Some(&index) = place.get(1) else { return (base, access.offset) };
         let constant = self.graph.integer(index).filter(|index| (0..LARGEST_CONSTANT_INDEX).contains(index));
@@ -62,22 +61,19 @@ impl Lowerer<'_> {
         (self.indexed(base, index, access.shift), access.offset)
     }
 
-    fn whole_address(&mut self, (address, offset): (clif::Value, i32)) -> clif::Value {
+    pub(super) fn whole_address(&mut self, (address, offset): (clif::Value, i32)) -> clif::Value {
         if offset == 0 { address } else { self.f.ins().iadd_imm_s(address, i64::from(offset)) }
     }
 
     /// From the integer in memory to the value in a register.
-    pub(super) fn decode(&mut self, kind: Kind, stored: clif::Value) -> clif::Value {
+    fn decode(&mut self, kind: Kind, stored: clif::Value) -> clif::Value {
         match kind {
             Kind::Boolean | Kind::Char => self.f.ins().uextend(types::I32, stored),
             Kind::Byte | Kind::Short => self.f.ins().sextend(types::I32, stored),
             Kind::Float | Kind::Double => {
                 self.f.ins().bitcast(machine_type(Type::of(kind)), MemFlagsData::new(), stored)
             }
-            Kind::Reference => {
-                let wide = self.as_word(stored);
-                self.f.ins().ishl_imm_u(wide, i64::from(layout::REFERENCE_SHIFT))
-            }
+            Kind::Reference => self.decode_reference(stored),
             _ => stored,
         }
     }
@@ -91,10 +87,7 @@ impl Lowerer<'_> {
         match kind {
             Kind::Int | Kind::Long => register,
             Kind::Float | Kind::Double => self.f.ins().bitcast(stored, MemFlagsData::new(), register),
-            Kind::Reference => {
-                let narrow = self.f.ins().ushr_imm_u(register, i64::from(layout::REFERENCE_SHIFT));
-                self.f.ins().ireduce(stored, narrow)
-            }
+            Kind::Reference => self.encode_reference(register),
             _ => self.f.ins().ireduce(stored, register),
         }
     }
@@ -107,7 +100,7 @@ impl Lowerer<'_> {
         } else if ty.uses_float_register() {
             return self.f.ins().load(machine_type(ty), heap(), address, offset);
         } else if access.kind == Kind::Reference {
-            self.f.ins().uload32(heap(), address, offset)
+            return self.load_reference(address, offset);
         } else {
             self.f.ins().load(stored_type(access.kind), heap(), address, offset)
         };
@@ -133,18 +126,6 @@ impl Lowerer<'_> {
                 false => _ = self.f.ins().atomic_store(heap(), stored, address),
             }
         }
-        if access.kind == Kind::Reference && self.graph.bits(value).is_none() && self.places.fresh != Some(place[0]) {
-            self.dirty_card((address, offset));
-        }
-    }
-
-    fn dirty_card(&mut self, slot: (clif::Value, i32)) {
-        let slot = self.whole_address(slot);
-        let (card, table) =
-            (self.f.ins().ushr_imm_u(slot, i64::from(layout::CARD_SHIFT)), CARD_TABLE.load(Relaxed) as i64);
-        let (address, dirty) =
-            (self.f.ins().iadd_imm_s(card, table), self.f.ins().iconst(types::I8, i64::from(layout::DIRTY_CARD)));
-        self.f.ins().store(heap(), dirty, address, 0);
     }
 
     pub(super) fn atomic(&mut self, op: Op, access: Access, inputs: &[Value]) -> clif::Value {
@@ -160,9 +141,6 @@ impl Lowerer<'_> {
                 self.f.ins().atomic_cas(heap(), address, first, new)
             }
         };
-        if access.kind == Kind::Reference {
-            self.dirty_card((address, 0));
-        }
         self.decode(access.kind, before)
     }
 

@@ -20,7 +20,10 @@ impl Lowerer<'_> {
             Op::ClassOf => self.read(ty, address, layout::CLASS),
             Op::Length => self.read(ty, address, layout::LENGTH),
             Op::Mirrored => self.read(ty, address, known::CLASS_VM_CLASS.offset()),
-            Op::Component => self.read(ty, address, offset_of!(Class, component)),
+            Op::Component => {
+                let class = self.class_address(address);
+                self.read(ty, class, offset_of!(Class, component))
+            }
             Op::Mirror => {
                 let root = self.read(ty, address, offset_of!(Class, mirror));
                 self.read(ty, root, 0)
@@ -30,7 +33,13 @@ impl Lowerer<'_> {
         }
     }
 
-    fn dispatch(&mut self, class: clif::Value, method: &Method) -> clif::Value {
+    fn class_address(&mut self, object: clif::Value) -> clif::Value {
+        let word = self.read(types::I32, object, layout::CLASS);
+        self.as_word(word)
+    }
+
+    fn dispatch(&mut self, receiver: clif::Value, method: &Method) -> clif::Value {
+        let class = self.class_address(receiver);
         let offset = method.slot.load(Relaxed) as usize * size_of::<usize>();
         if !method.class.is_interface() {
             let table = self.read(types::I64, class, offset_of!(Class, vtable));

@@ -1,5 +1,7 @@
 //! Turns the SSA form into Cranelift IR, and makes the tables through which the runtime reads a frame.
 //!
+//! The last few [passes](super::passes) are here too. After them, each node becomes its instructions and no more.
+//!
 //! Cranelift selects instructions and allocates registers. Its own optimiser is off: our passes have
 //! put each operation where it belongs, and it knows nothing of a collector that moves objects.
 #![forbid(unsafe_code)]
@@ -10,14 +12,21 @@ mod calls;
 mod conditions;
 mod edges;
 mod ends;
+mod erase;
 mod exits;
+mod fuse;
 mod locks;
 mod memory;
 mod metadata;
 mod places;
-mod prepare;
+mod recheck;
+mod references;
 
+pub use erase::erase_proofs;
 pub use exits::{Lowered, finish_tables};
+pub use fuse::fuse_conditions;
+pub use recheck::recheck_accesses;
+pub use references::place_barriers;
 
 use super::ir::{Block, End, Flow, Graph, Liveness, Loops, Op, StateId, Type, Value, ValueSet};
 use bromo_runtime::object::compiled::{Reason, Tables};
@@ -40,8 +49,6 @@ struct Lowerer<'a> {
     flow: &'a Flow,
     loops: &'a Loops,
     liveness: Liveness,
-    /// The conditions that are computed by their one user, as part of a branch or a selection.
-    fused: EntitySet<Value>,
     is_cold: EntitySet<Block>,
     f: FunctionBuilder<'a>,
     /// Where the constant objects will be kept.
@@ -70,10 +77,10 @@ struct Lowerer<'a> {
 
 fn machine_type(ty: Type) -> clif::Type {
     match ty {
-        Type::Int => types::I32,
+        Type::Int | Type::Class => types::I32,
         Type::Float => types::F32,
         Type::Double => types::F64,
-        Type::Void | Type::Long | Type::Ref => types::I64,
+        Type::Void | Type::Proof | Type::Long | Type::Ref | Type::Address => types::I64,
         Type::Vector(Kind::Byte) => types::I8X16,
         Type::Vector(Kind::Short) => types::I16X8,
         Type::Vector(Kind::Int) => types::I32X4,
@@ -90,16 +97,14 @@ fn signature(convention: CallConv, params: impl IntoIterator<Item = clif::Type>,
 
 /// Fills `function`, which is empty. `roots` has one for each of the graph's objects.
 pub fn lower(
-    graph: &mut Graph,
+    graph: &Graph,
     method: &Method,
     roots: &[Root],
     isa: &dyn TargetIsa,
     function: &mut clif::Function,
     maps_positions: bool,
 ) -> Lowered {
-    let fused = prepare::fuse_conditions(graph);
-    let (graph, result) = (&*graph, Type::of(method.result));
-    let flow = Flow::of(graph);
+    let (flow, result) = (Flow::of(graph), Type::of(method.result));
     let (loops, liveness) = (Loops::of(graph, &flow), Liveness::of(graph, &flow, |_| true));
     let params = graph[Graph::ENTRY].params.iter().map(|&param| machine_type(graph[param].ty));
     function.signature = signature(JAVA, [types::I64].into_iter().chain(params), result);
@@ -112,7 +117,6 @@ pub fn lower(
         flow: &flow,
         loops: &loops,
         liveness,
-        fused,
         f: FunctionBuilder::new(function, &mut context),
         roots,
         result,
@@ -180,7 +184,7 @@ impl Lowerer<'_> {
             if self.maps_positions {
                 self.locate(self.graph[node].site);
             }
-            if !self.fused.contains(node)
+            if !self.graph[node].is_fused
                 && let Some(register) = self.node(node)
             {
                 self.define(node, register);
@@ -200,7 +204,8 @@ impl Lowerer<'_> {
             Op::Fence { full } => self.fence(full),
             Op::Publish => self.fence(false),
             Op::Throw => self.throw(node.inputs[0]),
-            Op::KeepAlive | Op::Resume => {}
+            Op::Barrier(access) => self.barrier(access, &node.inputs),
+            Op::KeepAlive => {}
             Op::Call { catches } => return self.call(value, catches),
             Op::Service { service, catches } => return self.service(value, service, catches),
             _ => return Some(self.compute(value)),
@@ -219,7 +224,7 @@ impl Lowerer<'_> {
             | Op::IsSubtype
             | Op::InstanceOf { .. }
             | Op::IsInitialized(_)
-            | Op::Interrupted => {
+            | Op::EndedAbruptly => {
                 let truth = self.truth_of(value);
                 self.f.ins().uextend(types::I32, truth)
             }

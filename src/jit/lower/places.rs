@@ -21,8 +21,6 @@ pub(super) struct Places {
     registers: SecondaryMap<Value, Option<clif::Value>>,
     pub in_register: ValueSet,
     pub stored: ValueSet,
-    /// The object that was allocated last, while no safepoint has come since.
-    pub fresh: Option<Value>,
     /// The code that stores a state's values and leaves, while those values stay where they are.
     pub exit_stub: Option<(StateId, clif::Block)>,
 }
@@ -51,7 +49,7 @@ impl Places {
     pub fn clear(&mut self) {
         self.in_register.clear();
         self.stored.clear();
-        (self.fresh, self.exit_stub) = (None, None);
+        self.exit_stub = None;
     }
 }
 
@@ -201,7 +199,7 @@ impl Lowerer<'_> {
 
     pub(super) fn forget_registers(&mut self) {
         self.places.in_register.clear();
-        (self.places.fresh, self.places.exit_stub) = (None, None);
+        self.places.exit_stub = None;
     }
 
     /// Comes before the branch to a slow path across which `live` lives. Only the references that
@@ -224,7 +222,7 @@ impl Lowerer<'_> {
             .into_iter()
             .chain(moved.iter().map(|_| types::I64))
             .for_each(|ty| _ = self.f.append_block_param(block, ty));
-        (self.places.fresh, self.places.exit_stub) = (None, None);
+        self.places.exit_stub = None;
         Rejoin { block, moved, has_result: result.is_some() }
     }
 

@@ -22,7 +22,7 @@ fn replace_constant_params(graph: &mut Graph, flow: &Flow) -> bool {
             let param = graph[block].params[index];
             let args =
                 flow.predecessors[block].iter().map(|&(source, edge)| graph[source].end.edges()[edge].args[index]);
-            let mut others = args.map(|arg| graph.resolve(arg)).filter(|&arg| arg != param);
+            let mut others = args.map(|arg| graph.resolve(arg)).filter(|&arg| graph.resolve(graph.root(arg)) != param);
             if let Some(only) = others.next().filter(|&first| others.all(|other| other == first))
                 && graph.resolve(param) == param
             {
@@ -51,7 +51,7 @@ pub fn remove_unused(graph: &mut Graph, flow: &Flow) {
     }
     while let Some(value) = pending.pop() {
         if needed.insert(value) {
-            pending.extend(&graph[value].inputs);
+            pending.extend(graph[value].dependencies());
             need_state(&mut pending, graph[value].state);
             if let Some((block, index)) = param_places[value] {
                 let edges = flow.predecessors[block].iter().map(|&(source, edge)| &graph[source].end.edges()[edge]);
@@ -67,7 +67,7 @@ pub fn remove_unused(graph: &mut Graph, flow: &Flow) {
                 let mut own = params.iter();
                 graph[source].end.edges_mut()[edge].args.retain(|_| own.next().is_some_and(|&it| needed.contains(it)));
             }
-            graph[block].is_counted &= params.last().is_some_and(|&counter| needed.contains(counter));
+            graph[block].counter.take_if(|counter| !needed.contains(counter.param));
             params.retain(|&param| needed.contains(param));
         }
         graph[block].params = params;

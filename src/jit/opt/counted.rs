@@ -1,4 +1,4 @@
-//! What `unroll` and `vectorize` share: putting a faster loop ahead of a counted loop of one block.
+//! The loops that `bounds` has made counted, and putting a faster loop ahead of one.
 //!
 //! The faster loop takes several iterations at a time, and stops while at least one is left. So the
 //! original always runs last, and code after it sees only the original's values.
@@ -9,13 +9,16 @@ use bromo_runtime::code::{Binary, Condition};
 /// Of entering the faster loop, and of going round it again.
 const FAST_PROBABILITY: f32 = 0.9;
 
+/// A loop whose one way back is the first edge of its latch, taken while the counter's next value is before `end`.
 pub struct Counted {
-    pub body: Block,
+    pub header: Block,
+    pub latch: Block,
     pub preheader: Block,
     pub site: SiteId,
+    /// The header's last parameter.
     pub counter: Value,
-    pub step: i64,
-    /// The counter stays before this.
+    pub counts_up: bool,
+    pub step: Value,
     pub end: Value,
     /// What each parameter gets for the next iteration.
     pub next: Values,
@@ -23,29 +26,42 @@ pub struct Counted {
 
 impl Counted {
     pub fn of(graph: &Graph, looped: &Loop) -> Result<Counted, &'static str> {
-        const UNCOUNTED: &str = "it does not count an int toward a fixed limit, or is too short";
-        let body = looped.header;
-        let (true, Some(preheader), Some(&counter)) =
-            (graph[body].is_counted, looped.preheader, graph[body].params.last())
-        else {
-            return Err(UNCOUNTED);
+        Counted::recognise(graph, looped).ok_or("it does not count an int toward a fixed limit, or is too short")
+    }
+
+    fn recognise(graph: &Graph, looped: &Loop) -> Option<Counted> {
+        let (header, preheader) = (looped.header, looped.preheader?);
+        let (Counter { param: counter, counts_up }, &[latch]) = (graph[header].counter?, &looped.latches[..]) else {
+            return None;
         };
-        let (End::Branch { condition, edges: [back, _], .. }, 1) = (&graph[body].end, looped.blocks.len()) else {
-            return Err("it has branches");
-        };
-        let (Some(&next), (Op::Compare(Comparison::Lt), &[left, right])) = (back.args.last(), graph.parts(*condition))
-        else {
-            return Err(UNCOUNTED);
-        };
-        let step = match graph.parts(next) {
-            (Op::Binary(Binary::LAdd), &[from, by]) if from == counter => graph.integer(by),
-            _ => None,
-        };
-        let step = step.ok_or("its step is not a constant")?;
-        let (tested, end) = if step > 0 { (left, right) } else { (right, left) };
-        let counted =
-            Counted { body, preheader, site: looped.site(graph), counter, step, end, next: back.args.clone() };
-        (tested == next && back.target == body).then_some(counted).ok_or(UNCOUNTED)
+        let End::Branch { condition, edges: [back, _], .. } = &graph[latch].end else { return None };
+        let (Op::Compare(Comparison::Lt), &[left, right]) = graph.parts(*condition) else { return None };
+        let (tested, end) = if counts_up { (left, right) } else { (right, left) };
+        let (Op::Binary(Binary::LAdd), &[from, step]) = graph.parts(tested) else { return None };
+        let is_intact = back.target == header
+            && looped.entry(graph).is_some()
+            && graph[header].params.last() == Some(&counter)
+            && (from, back.args.last()) == (counter, Some(&tested))
+            && !looped.nodes(graph).any(|node| node == step || node == end);
+        let (site, next) = (looped.site(graph), back.args.clone());
+        is_intact.then_some(Counted { header, latch, preheader, site, counter, counts_up, step, end, next })
+    }
+
+    /// The same for a loop of one block, with its constant step.
+    pub fn plain(graph: &Graph, looped: &Loop) -> Result<(Counted, i64), &'static str> {
+        let counted = Counted::of(graph, looped)?;
+        let step = graph.integer(counted.step).ok_or("its step is not a constant")?;
+        if looped.blocks.len() == 1 { Ok((counted, step)) } else { Err("it has branches") }
+    }
+
+    /// Whether the counter would reach `a` before `b`.
+    pub fn is_before(&self, e: &mut Appender, a: Value, b: Value) -> Value {
+        e.compare(if self.counts_up { Condition::Lt } else { Condition::Gt }, a, b)
+    }
+
+    /// The counter's first value.
+    pub fn first(&self, graph: &Graph) -> Value {
+        self.entry_args(graph)[self.next.len() - 1]
     }
 
     pub fn entry_args(&self, graph: &Graph) -> Values {
@@ -63,16 +79,17 @@ impl Counted {
         iterate: impl FnOnce(&mut Appender, &[Value]) -> Values,
         finish: impl FnOnce(&mut Appender, &[Value]) -> Values,
     ) {
-        let (entries, iterations, site) = (graph[self.preheader].frequency, graph[self.body].frequency, self.site);
+        let (entries, iterations, site) = (graph[self.preheader].frequency, graph[self.header].frequency, self.site);
         let [ahead, after, join] = [(); 3].map(|()| graph.new_block(entries));
         let fast = graph.new_block((iterations / span as f32).max(entries));
-        graph[self.body].frequency = iterations.min(entries * span as f32);
-        let (stride, is_before) = (span * self.step, if self.step > 0 { Condition::Lt } else { Condition::Gt });
+        graph[fast].is_brief = graph[self.header].is_brief;
+        graph[self.header].frequency = iterations.min(entries * span as f32);
         let original = self.entry_args(graph);
 
         let mut e = Appender { graph, block: self.preheader, site };
-        let stop = e.binary_with(Binary::LSub, self.end, stride);
-        let has_enough = e.compare(is_before, original[original.len() - 1], stop);
+        let stride = e.binary_with(Binary::LMul, self.step, span);
+        let stop = e.binary(Binary::LSub, self.end, stride);
+        let has_enough = self.is_before(&mut e, original[original.len() - 1], stop);
         let no = e.int(0);
         let condition = e.select(is_allowed, has_enough, no);
         let edges = [Edge::to(ahead), Edge { target: join, args: original.clone() }];
@@ -82,15 +99,15 @@ impl Counted {
         graph[ahead].end = End::Jump(Edge { target: fast, args: start });
         let mut e = Appender { graph, block: fast, site };
         let mut next = iterate(&mut e, &params);
-        next.push(e.binary_with(Binary::LAdd, params[params.len() - 1], stride));
-        let condition = e.compare(is_before, next[next.len() - 1], stop);
+        next.push(e.binary(Binary::LAdd, params[params.len() - 1], stride));
+        let condition = self.is_before(&mut e, next[next.len() - 1], stop);
         let edges = [Edge { target: fast, args: next.clone() }, Edge::to(after)];
         graph[fast].end = End::Branch { condition, edges, probability: FAST_PROBABILITY };
 
         let args = finish(&mut Appender { graph, block: after, site }, &next);
         graph[after].end = End::Jump(Edge { target: join, args });
         let args = original.iter().map(|&value| graph.new_param(join, graph[value].ty)).collect();
-        graph[join].end = End::Jump(Edge { target: self.body, args });
+        graph[join].end = End::Jump(Edge { target: self.header, args });
         self.preheader = join;
     }
 }

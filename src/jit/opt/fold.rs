@@ -22,7 +22,7 @@ pub fn run(graph: &mut Graph) {
     }
 }
 
-/// Puts a node back in its block, unless it is a guard that is settled. False if the block ends there.
+/// Puts a node back in its block, and settles a guard on a constant. False if the block ends there.
 pub fn keep(graph: &mut Graph, block: Block, node: Value, reason: &'static str) -> bool {
     match (graph.parts(node), graph[node].state) {
         ((Op::Guard(why), &[condition]), Some(state)) if graph.bits(condition) == Some(0) => {
@@ -31,9 +31,11 @@ pub fn keep(graph: &mut Graph, block: Block, node: Value, reason: &'static str) 
         }
         ((Op::Guard(_), &[condition]), _) if graph.bits(condition).is_some() => {
             report_check(graph, node, |check| Decision::CheckRemoved { check, reason });
+            graph.settle_guard(node);
         }
-        _ => graph[block].nodes.push(node),
+        _ => {}
     }
+    graph.place(block, node);
     true
 }
 

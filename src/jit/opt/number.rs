@@ -4,6 +4,8 @@
 //! dominating guard or branch gave it. Memory is numbered too: each alias has a version, which
 //! changes at every write to it and wherever paths with different versions meet, so two accesses to
 //! one place under one version see one value.
+//!
+//! Each node also gets the best views and the earliest proof that there are, which frees it for `hoist`.
 
 use super::fold::{keep, settle_end};
 use crate::jit::ir::*;
@@ -80,8 +82,9 @@ pub fn run(graph: &mut Graph) {
         if flow.is_header(block) {
             numberer.enter_loop(loops.headed_by(block));
         }
+        let nodes = std::mem::take(&mut numberer.graph[block].nodes);
         numberer.enter(block, &flow);
-        for node in std::mem::take(&mut numberer.graph[block].nodes) {
+        for node in nodes {
             if !numberer.visit(node) {
                 break;
             }
@@ -103,7 +106,7 @@ impl Numberer<'_> {
             self.memory = Memory::unknown(fresh);
             return;
         };
-        let changes = natural.nodes(self.graph).filter_map(|node| self.graph[node].op.changes());
+        let changes = natural.nodes(self.graph).filter_map(|node| self.graph[node].op.writes());
         changes.for_each(|alias| self.memory.change(alias, fresh));
     }
 
@@ -112,7 +115,7 @@ impl Numberer<'_> {
         self.known.path.add(block, flow.dominator(block));
         self.known.path.enter(block);
         if let Some((condition, holds)) = flow.entry_condition(self.graph, block) {
-            self.known.assume(self.graph, condition, holds);
+            self.known.assume(self.graph, condition, holds, Test::Edge(block));
         }
     }
 
@@ -129,31 +132,48 @@ impl Numberer<'_> {
             }
         }
         let expression = match op {
-            Op::Load(access) if access.is_ordinary() => Some((op, inputs.clone(), self.memory.version(access.alias))),
-            _ => op.is_pure().then(|| (op, inputs.clone(), 0)),
+            Op::Load(access) if access.is_ordinary() => Some(self.load_from(access, &inputs)),
+            Op::Refine(_) => None,
+            _ => op.is_pure().then(|| Expression::new(self.graph, op, &inputs, 0)),
         };
         if let Some(equal) = self.fold(op, ty, &inputs).or_else(|| self.find(expression.as_ref()?, ty)) {
             self.graph.replace(node, equal);
             return true;
         }
         expression.into_iter().for_each(|expression| self.known.remember(expression, node));
-        if !keep(self.graph, self.block, node, "an earlier check covers it") {
-            return false;
-        }
         if let Op::Guard(_) = op {
-            self.known.assume(self.graph, inputs[0], true);
+            let goes_on = keep(self.graph, self.block, node, "an earlier check covers it");
+            self.known.assume(self.graph, inputs[0], true, Test::Guard(node));
+            return goes_on;
         }
-        if let Some(changed) = op.changes() {
+        self.known.place(self.graph, self.block, node);
+        if let Some(changed) = op.writes() {
             let version = self.fresh_version();
             self.memory.change(changed, version);
         }
         if let (Op::Store(access), Some(value)) = (op, inputs.pop())
             && access.is_ordinary()
+            && let Some(loaded) = self.loaded_after_store(access, inputs[0], value)
         {
-            let loaded = as_loaded(self, access.kind, value);
-            self.known.remember((Op::Load(access), inputs, self.memory.version(access.alias)), loaded);
+            self.known.remember(self.load_from(access, &inputs), loaded);
         }
         true
+    }
+
+    fn load_from(&self, access: Access, place: &[Value]) -> Expression {
+        let place: Values = place.iter().map(|&value| self.view(value)).collect();
+        Expression::new(self.graph, Op::Load(access), &place, self.memory.version(access.alias))
+    }
+
+    fn loaded_after_store(&mut self, access: Access, base: Value, value: Value) -> Option<Value> {
+        match access.alias {
+            _ if matches!(self.graph[value].ty, Type::Vector(_)) => None,
+            Alias::Element(Kind::Reference) => {
+                let array = self.facts(base).class.filter(|class| class.is_array())?;
+                Some(self.as_element(value, array))
+            }
+            _ => Some(as_loaded(self, access.kind, value)),
+        }
     }
 
     fn find(&mut self, expression: &Expression, ty: Type) -> Option<Value> {
@@ -181,15 +201,15 @@ impl Emit for Numberer<'_> {
         self.graph
     }
 
-    fn facts(&self, value: Value) -> Facts {
-        self.known.facts(self.graph, value)
+    fn view(&self, value: Value) -> Value {
+        self.known.view(self.graph, value)
     }
 
     fn append(&mut self, op: Op, ty: Type, inputs: &[Value]) -> Value {
-        let expression = (op, Values::from_slice(inputs), 0);
+        let expression = Expression::new(self.graph, op, inputs, 0);
         self.find(&expression, ty).unwrap_or_else(|| {
             let node = self.graph.new_node(op, ty, inputs, self.site);
-            self.graph[self.block].nodes.push(node);
+            self.known.place(self.graph, self.block, node);
             self.known.remember(expression, node);
             node
         })

@@ -3,6 +3,7 @@
 //! A value's range comes from its operation, and narrows wherever a guard or a branch that compares
 //! it dominates. A sum that might overflow has the whole range of its type.
 
+use super::counted::Counted;
 use super::fold::{keep, settle_end};
 use crate::jit::ir::*;
 use bromo_runtime::code::Binary::{self, *};
@@ -42,6 +43,7 @@ impl Range {
 
 struct Analysis<'a> {
     graph: &'a mut Graph,
+    loops: Loops,
     path: DominatorPath,
     ranges: SecondaryMap<Value, SmallVec<[(Block, Range); 1]>>,
     /// Where the first value is known to be less than the second.
@@ -50,8 +52,9 @@ struct Analysis<'a> {
 
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
+    let loops = Loops::of(graph, &flow);
     let mut analysis =
-        Analysis { graph, path: Default::default(), ranges: SecondaryMap::new(), less: Default::default() };
+        Analysis { graph, loops, path: Default::default(), ranges: SecondaryMap::new(), less: Default::default() };
     for &block in &flow.order {
         analysis.enter(block, &flow);
         for node in std::mem::take(&mut analysis.graph[block].nodes) {
@@ -83,30 +86,20 @@ impl Analysis<'_> {
         self.path.enter(block);
         if let Some((condition, holds)) = flow.entry_condition(self.graph, block) {
             self.assume(condition, holds);
-        } else if self.graph[block].is_counted {
-            self.narrow_counter(block, flow);
+        } else if let Some(counted) = self.loops.headed_by(block).and_then(|it| Counted::of(self.graph, it).ok()) {
+            self.narrow_counter(&counted);
         }
     }
 
-    /// `bounds` has made sure that a counted loop's counter stays between its first value and its end.
-    fn narrow_counter(&mut self, block: Block, flow: &Flow) {
-        let graph = &*self.graph;
-        if let [(preheader, _), (latch, _)] = flow.predecessors[block][..]
-            && let End::Jump(entry) = &graph[preheader].end
-            && let Some((&counter, &first)) = graph[block].params.last().zip(entry.args.last())
-            && let Some((Op::Compare(_), &[left, right])) = graph[latch].end.input().map(|it| graph.parts(it))
-        {
-            let counts_up = graph[left].inputs.first() == Some(&counter);
-            let (first, end) =
-                (self.range(graph.resolve(first)), self.range(graph.resolve(if counts_up { right } else { left })));
-            let range = if counts_up {
-                Range(first.0, end.1.saturating_sub(1))
-            } else {
-                Range(end.0.saturating_add(1), first.1)
-            };
-            self.narrow(counter, range);
-            self.narrow(counter, Range::of_kind(Kind::Int));
-        }
+    /// A counted loop's counter stays between its first value and its end.
+    fn narrow_counter(&mut self, counted: &Counted) {
+        let [first, end] = [counted.first(self.graph), counted.end].map(|it| self.range(self.graph.resolve(it)));
+        let range = match counted.counts_up {
+            true => Range(first.0, end.1.saturating_sub(1)),
+            false => Range(end.0.saturating_add(1), first.1),
+        };
+        self.narrow(counted.counter, range);
+        self.narrow(counted.counter, Range::of_kind(Kind::Int));
     }
 
     fn assume(&mut self, condition: Value, holds: bool) {

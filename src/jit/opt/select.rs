@@ -1,6 +1,6 @@
 //! If-conversion: computes both sides of a short branch, and selects the result.
 //!
-//! Only operations that cannot fail run early. That wins where the processor would guess wrong, so
+//! Only pure operations run early, and none whose proof is the branch itself. That wins where the processor would guess wrong, so
 //! the profile must show both ways to be common, unless the branch merely picks a constant.
 
 use crate::jit::ir::{Appender, Block, Edge, Emit, End, Flow, Graph, Op, Value};
@@ -24,7 +24,7 @@ pub fn run(graph: &mut Graph) {
         let choices = || yes.args.iter().zip(&no.args).filter(|(a, b)| a != b);
         let is_unpredictable = (LEAST_PROBABILITY..=1.0 - LEAST_PROBABILITY).contains(&probability);
         let is_truth = |&value: &Value| matches!(graph.integer(value), Some(0 | 1));
-        let work = yes_nodes.len() + no_nodes.len() + choices().count();
+        let work = graph.work(yes_nodes.iter().chain(&no_nodes).copied()) + choices().count();
         let is_free = work == 1 && choices().all(|(a, b)| is_truth(a) && is_truth(b));
         // The processor has no conditional move for floating-point numbers.
         if !is_free
@@ -44,9 +44,8 @@ pub fn run(graph: &mut Graph) {
 fn arm(graph: &Graph, edge: Edge, edges_in: &SecondaryMap<Block, usize>) -> (Vec<Value>, Edge) {
     let is_cheap = |&node: &Value| {
         let op = graph[node].op;
-        matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Not | Op::Select)
-            && !op.needs_check()
-            && op != Op::Binary(Binary::MulHigh)
+        matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Not | Op::Select | Op::Refine(_))
+            && !matches!(op, Op::Binary(binary) if binary.is_division() || binary == Binary::MulHigh)
             && !graph[node].ty.uses_float_register()
             && graph[node].inputs.iter().all(|&input| !graph[input].ty.uses_float_register())
     };

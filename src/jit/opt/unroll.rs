@@ -6,7 +6,6 @@ use super::counted::Counted;
 use crate::jit::events::Decision;
 use crate::jit::ir::*;
 use bromo_runtime::code::Binary;
-use rustc_hash::FxHashMap;
 
 /// In nodes, of all the copies together.
 const LARGEST_BODY: usize = 56;
@@ -15,15 +14,16 @@ const FEWEST_TRIPS: f32 = 20.0;
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
     for looped in Loops::of(graph, &flow).innermost() {
-        let outcome = Counted::of(graph, looped).and_then(|counted| {
-            let nodes = &graph[counted.body].nodes;
+        let outcome = Counted::plain(graph, looped).and_then(|(counted, step)| {
+            let nodes = &graph[counted.header].nodes;
             if nodes.iter().any(|&node| graph[node].op.is_safepoint() && !matches!(graph[node].op, Op::Poll { .. })) {
                 return Err("it calls or allocates");
             } else if looped.trips(graph) < FEWEST_TRIPS {
                 return Err("it has few iterations");
             }
-            let times = [4, 2].into_iter().find(|times| times * nodes.len() <= LARGEST_BODY).ok_or("it is large")?;
-            unroll(graph, counted, times as i64);
+            let work = graph.work(nodes.iter().copied());
+            let times = [4, 2].into_iter().find(|times| times * work <= LARGEST_BODY).ok_or("it is large")?;
+            unroll(graph, counted, step, times as i64);
             Ok(times as u32)
         });
         graph.report(looped.site(graph), || match outcome {
@@ -33,34 +33,29 @@ pub fn run(graph: &mut Graph) {
     }
 }
 
-fn unroll(graph: &mut Graph, mut counted: Counted, times: i64) {
-    let (BlockData { params, nodes, .. }, next) = (graph[counted.body].clone(), counted.next.clone());
-    let (counter, step) = (counted.counter, counted.step);
+fn unroll(graph: &mut Graph, mut counted: Counted, step: i64, times: i64) {
+    let (BlockData { params, nodes, .. }, next) = (graph[counted.header].clone(), counted.next.clone());
+    let counter = counted.counter;
     let iterate = |e: &mut Appender, start: &[Value]| {
         let (mut carried, base) = (Values::from_slice(start), start[start.len() - 1]);
         for copy in 0..times {
-            let mut map: FxHashMap<Value, Value> = params.iter().copied().zip(carried).collect();
-            map.insert(counter, e.binary_with(Binary::LAdd, base, copy * step));
+            let mut copier = Copier::with(&params, &carried);
+            copier.set(counter, e.binary_with(Binary::LAdd, base, copy * step));
             for &original in &nodes {
-                let mut node = e.graph[original].clone();
-                if copy > 0 && matches!(node.op, Op::Poll { .. }) {
+                if copy > 0 && matches!(e.graph[original].op, Op::Poll { .. }) {
                     continue;
                 }
-                let mapped = |value: Value| map.get(&value).copied().unwrap_or(value);
-                let is_by_counter = node.inputs.get(1) == Some(&counter);
-                node.inputs.iter_mut().for_each(|input| *input = mapped(*input));
-                node.state = node.state.map(|state| e.graph.map_state(state, &mapped));
-                if let Some(access) = indexed_access(&mut node).filter(|_| is_by_counter)
+                let is_by_counter = e.graph[original].inputs.get(1) == Some(&counter);
+                let new = copier.node(e.graph, original, e.block);
+                let node = &mut e.graph[new];
+                if let Some(access) = indexed_access(node).filter(|_| is_by_counter)
                     && let Some(offset) =
                         i32::try_from((copy * step) << access.shift).ok().and_then(|it| it.checked_add(access.offset))
                 {
                     (access.offset, node.inputs[1]) = (offset, base);
                 }
-                let new = e.graph.nodes.push(node);
-                e.graph[e.block].nodes.push(new);
-                map.insert(original, new);
             }
-            carried = next.iter().map(|value| *map.get(value).unwrap_or(value)).collect();
+            carried = copier.all(&next);
         }
         carried.pop();
         carried

@@ -11,6 +11,7 @@ mod copy;
 mod digests;
 pub mod locks;
 mod math;
+pub mod recheck;
 mod recode;
 mod strings;
 mod strips;

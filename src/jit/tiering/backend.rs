@@ -42,7 +42,7 @@ impl Backend {
         Ok(Backend { isa: host_isa()?, cache: CodeCache::new()?, context: Context::new() })
     }
 
-    pub fn emit(&mut self, graph: &mut Graph, method: &Method, prints: bool) -> Result<Emitted, Failure> {
+    pub fn emit(&mut self, graph: &Graph, method: &Method, prints: bool) -> Result<Emitted, Failure> {
         let (Backend { isa, cache, context }, listener) = (self, LISTENER.get());
         failure::begin("lowering");
         if budget::has_too_many_values(graph) {

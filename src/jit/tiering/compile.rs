@@ -10,14 +10,15 @@ use crate::jit::build::{Effort, Terms, build};
 use crate::jit::events::{self, Compilation, Event, Position};
 use crate::jit::ir::Graph;
 use crate::jit::listings::{Listings, listing};
-use crate::jit::opt::{self, Pass};
+use crate::jit::passes::{self, Pass};
 use bromo_runtime::code::Pc;
 use bromo_runtime::object::compiled::CompiledCode;
 use bromo_runtime::object::{Code, Method};
 use bromo_runtime::options::{self, CommandKind};
 use bromo_runtime::thread::Thread;
 use bromo_runtime::{hooks, log};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
 use std::mem::{Discriminant, discriminant};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -122,8 +123,9 @@ impl Compiler {
         let emitted = t.blocking(|| {
             failure::contain("building", || {
                 inspect("building", &graph);
-                opt::optimize(&mut graph, self.passes, failure::begin, inspect);
-                backend.emit(&mut graph, method, prints)
+                let salt = FxBuildHasher.hash_one((method.class.name, method.name, loop_entry));
+                passes::run(&mut graph, self.passes, salt, failure::begin, inspect);
+                backend.emit(&graph, method, prints)
             })
         });
         record.events = graph.events.take().unwrap_or_default();

@@ -25,7 +25,8 @@ thread_local! {
 
 /// In these modes every step is checked, and a panic ends the process.
 pub fn is_stress_test() -> bool {
-    options::get().jit.deoptimize_a_lot || options::get().mode == Mode::Eager
+    let options::Options { jit, mode, .. } = options::get();
+    jit.deoptimize_a_lot || jit.rechecks_accesses || jit.shuffle_seed.is_some() || *mode == Mode::Eager
 }
 
 /// Makes the panics that [`contain`] catches silent, and leaves all others as they are.

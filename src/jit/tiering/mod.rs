@@ -13,7 +13,7 @@ mod output;
 mod policy;
 mod queue;
 
-use super::opt::Pass;
+use super::passes::Pass;
 
 /// Makes the runtime tier hot methods up through these passes. The compiler's thread starts with the first.
 pub fn install(passes: &'static [Pass]) {

@@ -123,7 +123,7 @@ fn guess_behind(reason: Reason) -> Option<Guess> {
         Receiver | Class => Guess::Classes,
         Handler | Null | Bounds | ZeroDivisor | Cast | ArrayStore => Guess::Checks,
         Intrinsic => Guess::Intrinsics,
-        HoistedCheck | LoopBounds => Guess::Loops,
+        HoistedCheck | LoopBounds | LongLoop => Guess::Loops,
         AfterCall | AfterPause | AfterAllocation | Unbalanced => return None,
     })
 }

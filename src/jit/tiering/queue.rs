@@ -2,7 +2,7 @@
 
 use super::compile::Compiler;
 use super::policy;
-use crate::jit::opt::Pass;
+use crate::jit::passes::Pass;
 use bromo_runtime::code::Pc;
 use bromo_runtime::object::Code;
 use bromo_runtime::options::{self, Mode};

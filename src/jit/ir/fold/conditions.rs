@@ -15,7 +15,7 @@ pub(super) fn compare(e: &mut impl Emit, comparison: Comparison, left: Value, ri
         let (a, b) = (wide(graph.bits(left)?), wide(graph.bits(right)?));
         return Some(truth(e, [a == b, a < b, a <= b][comparison as usize]));
     }
-    if left == right {
+    if graph.root(left) == graph.root(right) {
         return Some(truth(e, comparison == Eq));
     }
     match (comparison, graph[left].op.is_constant(), graph[right].op.is_constant()) {

@@ -7,11 +7,12 @@ use bromo_runtime::code::Condition;
 pub(super) fn reference(e: &mut impl Emit, op: Op, inputs: &[Value]) -> Option<Value> {
     let graph = e.graph();
     match (op, inputs) {
-        (Op::ClassOf, &[object]) => match graph.parts(object) {
+        (Op::Refine(claim), &[reference]) => Some(e.view(reference)).filter(|&view| graph.shows(view, claim)),
+        (Op::ClassOf, &[object]) => match graph.parts(graph.root(object)) {
             (Op::NewArray(_), &[class, _]) => Some(class),
             _ => e.facts(object).exact_class().map(|class| e.class(class)),
         },
-        (Op::Length, &[array]) => match graph.parts(array) {
+        (Op::Length, &[array]) => match graph.parts(graph.root(array)) {
             (Op::NewArray(_), &[_, length]) => Some(length),
             _ => graph.object(array)?.length.map(|length| e.int(length as i32)),
         },
@@ -19,9 +20,9 @@ pub(super) fn reference(e: &mut impl Emit, op: Op, inputs: &[Value]) -> Option<V
             (Op::Mirror, &[class]) => Some(class),
             _ => graph.object(mirror)?.mirrored.map(|class| e.class(class)),
         },
-        (Op::Component, &[array]) => graph.class(array)?.component.map(|class| e.class(class)),
-        (Op::Dispatch(method), &[class]) => {
-            let target = graph.class(class)?.select(method)?;
+        (Op::Component, &[array]) => e.facts(array).exact_class()?.component.map(|class| e.class(class)),
+        (Op::Dispatch(method), &[receiver]) => {
+            let target = e.facts(receiver).exact_class()?.select(method)?;
             Some(e.graph_mut().constant(Op::Method(target), Type::Long))
         }
         (Op::IsSubtype, &[class, superclass]) if class == superclass => Some(truth(e, true)),
@@ -61,6 +62,7 @@ pub(super) fn reference(e: &mut impl Emit, op: Op, inputs: &[Value]) -> Option<V
 
 pub(super) fn same_object(e: &mut impl Emit, left: Value, right: Value) -> Option<Value> {
     let (graph, a, b) = (e.graph(), e.facts(left), e.facts(right));
+    let (left, right) = (graph.root(left), graph.root(right));
     let is_new = |value: Value| matches!(graph[value].op, Op::New(_) | Op::NewArray(_));
     let excludes = |a: Facts, b: Facts| {
         a.is_non_null && a.exact_class().zip(b.class).is_some_and(|(exact, bound)| !exact.is_subtype_of(bound))

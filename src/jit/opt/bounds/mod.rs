@@ -3,8 +3,6 @@
 //! An index that is linear in the counter lies between its values in the first and last iterations.
 //! Those are computed in 64 bits, where nothing overflows. If both are within the array then so is
 //! every one between, and each equals the index that Java's wrapping arithmetic gives.
-//!
-//! The length of an array bounds such a loop's time, so it needs no poll.
 
 mod counting;
 mod linear;
@@ -22,8 +20,6 @@ use rustc_hash::FxHashMap;
 
 /// Shorter loops do not repay the checks ahead of them.
 const FEWEST_TRIPS: f32 = 3.0;
-/// A loop whose counter is known to cover less than this needs no poll either.
-const SHORT_RANGE: u64 = 1 << 16;
 /// How deeply nested an index's expression may be.
 const DEEPEST_INDEX: u32 = 8;
 
@@ -49,11 +45,11 @@ pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
     for looped in Loops::of(graph, &flow).innermost() {
         let site = looped.site(graph);
-        if looped.trips(graph) < FEWEST_TRIPS || graph.has_trouble(site, Trouble::LOOP_BOUNDS) {
+        let is_done = graph[looped.header].counter.is_some();
+        if is_done || looped.trips(graph) < FEWEST_TRIPS || graph.has_trouble(site, Trouble::LOOP_BOUNDS) {
             continue;
         }
-        let params = looped.blocks.iter().flat_map(|&block| graph[block].params.iter().copied());
-        let varying: ValueSet = params.chain(looped.nodes(graph)).collect();
+        let varying = looped.values(graph);
         if let (Some(counting), Some(block)) = (counting(graph, looped, &varying), looped.preheader)
             && let Some(state) = looped.entry_state(graph)
         {
@@ -83,18 +79,10 @@ impl Predicator<'_> {
         let (first, last, end) = self.range();
         let (looped, latch) = (self.looped, self.counting.latch);
         for &block in looped.blocks.iter().filter(|&&block| flow.dominates(block, latch)) {
-            let mut nodes = std::mem::take(&mut self.e.graph[block].nodes);
-            nodes.retain(|&node| !self.take_over(node, [first, last]));
-            self.e.graph[block].nodes = nodes;
+            self.e.graph[block].nodes.clone().into_iter().for_each(|node| self.take_over(node, [first, last]));
         }
         let groups = std::mem::take(&mut self.groups);
         groups.iter().for_each(|group| self.check_ends(group, first, last));
-        let graph = &mut *self.e.graph;
-        let is_bounded = groups.iter().any(|group| graph.integer(group.lowest.scale).is_some_and(|scale| scale != 0));
-        let is_short = graph.integer(first).zip(graph.integer(last)).is_some_and(|(a, b)| a.abs_diff(b) < SHORT_RANGE);
-        if let Some(poll) = self.looped.poll(graph).filter(|_| is_bounded || is_short) {
-            graph[self.looped.header].nodes.retain(|&node| node != poll);
-        }
         self.widen(first, end);
     }
 
@@ -135,15 +123,13 @@ impl Predicator<'_> {
         (first, last, end)
     }
 
-    /// Says whether a check ahead of the loop now stands for this node.
-    fn take_over(&mut self, node: Value, ends: [Value; 2]) -> bool {
-        let (Op::Guard(_), &[condition]) = self.e.graph.parts(node) else { return false };
+    /// If the node is a guard for which checks ahead of the loop can stand, they do.
+    fn take_over(&mut self, node: Value, ends: [Value; 2]) {
+        let (Op::Guard(_), &[condition]) = self.e.graph.parts(node) else { return };
         let (condition, holds) = self.e.graph.peel_not(condition);
         match (self.e.graph.parts(condition), holds) {
             ((Op::Compare(Comparison::Below), &[index, length]), true) if !self.varying.contains(length) => {
-                let Some(linear) = self.linear(index, DEEPEST_INDEX) else {
-                    return false;
-                };
+                let Some(linear) = self.linear(index, DEEPEST_INDEX) else { return };
                 self.add_to_group(length, linear);
                 self.proven.insert(index, linear);
             }
@@ -159,10 +145,10 @@ impl Predicator<'_> {
                     self.require(is_in_order);
                 }
             }
-            _ => return false,
+            _ => return,
         }
         report_check(self.e.graph, node, |check| Decision::CheckHoisted { check });
-        true
+        self.e.graph.settle_guard(node);
     }
 
     fn add_to_group(&mut self, length: Value, index: Linear) {

@@ -1,11 +1,9 @@
 //! Gives a checked loop its 64-bit counter, and makes the array accesses use it.
-//!
-//! Without a safepoint in the loop no array moves, so the fixed part of an address is computed ahead too.
 
 use super::Predicator;
 use super::counting::Counting;
 use crate::jit::ir::*;
-use bromo_runtime::code::Binary::{LAdd, LShl};
+use bromo_runtime::code::Binary::LAdd;
 use bromo_runtime::code::Unary;
 
 impl Predicator<'_> {
@@ -17,7 +15,7 @@ impl Predicator<'_> {
         let wide = graph.new_param(header, Type::Long);
         let narrow = graph.new_node(Op::Unary(Unary::L2I), Type::Int, &[wide], site);
         graph[header].nodes.insert(0, narrow);
-        graph[header].is_counted = true;
+        graph[header].counter = Some(Counter { param: wide, counts_up: direction > 0 });
         graph.replace(counter, narrow);
 
         let mut at_latch = Appender { graph, block: latch, site };
@@ -37,37 +35,28 @@ impl Predicator<'_> {
         }
         graph[self.e.block].end.edges_mut()[0].args.push(first);
 
-        let nodes: Vec<Value> = self.looped.nodes(graph).collect();
-        let may_move = nodes.iter().any(|&node| graph[node].op.is_safepoint());
-        nodes.into_iter().for_each(|node| _ = self.widen_access(node, wide, may_move));
+        for &block in &self.looped.blocks {
+            for node in std::mem::take(&mut self.e.graph[block].nodes) {
+                self.widen_access(block, node, wide);
+                self.e.graph[block].nodes.push(node);
+            }
+        }
     }
 
-    fn widen_access(&mut self, node: Value, wide: Value, may_move: bool) -> Option<()> {
-        let (access, array, index) = match self.e.graph.parts(node) {
-            (Op::Load(access), &[array, index]) | (Op::Store(access), &[array, index, _]) => (access, array, index),
+    /// Computes the index of an access, which is about to join `block`, from the wide counter.
+    fn widen_access(&mut self, block: Block, node: Value, wide: Value) -> Option<()> {
+        let (access, index) = match self.e.graph.parts(node) {
+            (Op::Load(access), &[_, index]) | (Op::Store(access), &[_, index, _]) => (access, index),
             _ => return None,
         };
         let own = (index == self.counting.counter).then(|| self.linear(index, 0)).flatten();
         let linear = own.or(self.proven.get(&index).copied()).filter(|it| self.e.graph.integer(it.scale) == Some(1))?;
-        let base = match self.e.graph.integer(linear.base) {
-            Some(0) => array,
-            _ if may_move || self.varying.contains(array) => return None,
-            _ => self.address_ahead(array, linear.base, access.shift),
-        };
+        let (base, site) = (self.wide(linear.base), self.e.graph[node].site);
+        let index = Appender { graph: self.e.graph, block, site }.binary(LAdd, wide, base);
         let access = Access { offset: access.offset + (linear.displacement << access.shift) as i32, ..access };
         let node = &mut self.e.graph[node];
         node.op = if let Op::Load(_) = node.op { Op::Load(access) } else { Op::Store(access) };
-        node.inputs[..2].copy_from_slice(&[base, wide]);
+        node.inputs[1] = index;
         Some(())
-    }
-
-    /// The array's address, moved on by `base` elements.
-    fn address_ahead(&mut self, array: Value, base: Value, shift: u8) -> Value {
-        let elements = self.wide(base);
-        let inputs = [array, self.e.binary_with(LShl, elements, shift.into())];
-        let graph = &*self.e.graph;
-        let mut recent = graph[self.e.block].nodes.iter().rev().take_while(|&&node| !graph[node].op.is_safepoint());
-        let equal = recent.find(|&&node| graph.parts(node) == (Op::Address, &inputs[..])).copied();
-        equal.unwrap_or_else(|| self.e.append(Op::Address, Type::Long, &inputs))
     }
 }

@@ -58,7 +58,7 @@ impl Analysis<'_> {
             _ => e.append(Op::New(object.class), Type::Ref, &[]),
         };
         e.graph[allocation].state = Some(state);
-        point.set(id, Snapshot::Allocated(allocation));
+        point.set(id, Presence::Allocated(allocation));
         for &(access, value) in object.fields.iter().filter(|_| object.shared_boxes.is_none()) {
             let store = Op::Store(Access { order: Order::Plain, ..access });
             if point.get_virtual(value).is_some() {

@@ -83,8 +83,8 @@ impl Analysis<'_> {
         let merged = self.reconcile(&mut meeting, &params, &live);
         let mut args = self.keep_real_params(&meeting, &params, &merged);
         for (id, ids) in merged {
-            let snapshot = self.join(&meeting, id, &ids, &mut args);
-            point.set(id, snapshot);
+            let presence = self.join(&meeting, id, &ids, &mut args);
+            point.set(id, presence);
         }
         edges.iter().zip(args).for_each(|(&(source, edge), args)| self.graph[source].end.edges_mut()[edge].args = args);
         point
@@ -99,7 +99,7 @@ impl Analysis<'_> {
                     for (point, id) in meeting.points.iter_mut().zip(conflict) {
                         if self.real(point, id, REASON) == id && point.get_virtual(id).is_some() {
                             // It is pinned now. This attempt goes on only to find more pins.
-                            point.set(id, Snapshot::Allocated(id));
+                            point.set(id, Presence::Allocated(id));
                         }
                     }
                 }
@@ -175,7 +175,7 @@ impl Analysis<'_> {
     }
 
     /// Makes parameters for whatever differs between the paths.
-    fn join(&mut self, meeting: &Meeting, id: Value, ids: &[Value], args: &mut [Values]) -> Snapshot {
+    fn join(&mut self, meeting: &Meeting, id: Value, ids: &[Value], args: &mut [Values]) -> Presence {
         let mut pass = |graph: &mut Graph, values: &[Value], may_change: bool| {
             let settled: Values =
                 meeting.points.iter().zip(values).map(|(point, &value)| point.settled(value)).collect();
@@ -186,7 +186,7 @@ impl Analysis<'_> {
                 param
             })
         };
-        let Some(objects) = meeting.virtuals(ids) else { return Snapshot::Allocated(pass(self.graph, ids, false)) };
+        let Some(objects) = meeting.virtuals(ids) else { return Presence::Allocated(pass(self.graph, ids, false)) };
         let mut joined = objects[0].clone();
         for (index, (_, field)) in joined.fields.iter_mut().enumerate() {
             let values: Values = objects.iter().map(|object| object.fields[index].1).collect();
@@ -201,7 +201,7 @@ impl Analysis<'_> {
         if let Some(header) = self.headers.get_mut(&meeting.block) {
             header.objects.push((id, joined.clone()));
         }
-        Snapshot::Virtual(joined)
+        Presence::Virtual(joined)
     }
 
     /// Fills in an edge that goes back to a loop's header, and checks what the header assumed.

@@ -57,9 +57,13 @@ struct Analysis<'a> {
 
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
-    let mut nodes = flow.order.iter().flat_map(|&block| &graph[block].nodes);
-    let allocates = nodes.any(|&node| graph[node].op.is_allocation());
-    if allocates && !Loops::of(graph, &flow).has_irreducible {
+    let nodes = || flow.order.iter().flat_map(|&block| &graph[block].nodes).map(|&node| &graph[node]);
+    // An allocation that moves is a new safepoint, and a state can describe only one run's objects.
+    let is_too_late = || {
+        nodes().any(|node| matches!(node.ty, Type::Address | Type::Vector(_)))
+            || graph.nodes.values().any(|node| node.op == Op::Removed)
+    };
+    if nodes().any(|node| node.op.is_allocation()) && !is_too_late() && !Loops::of(graph, &flow).has_irreducible {
         let (liveness, mut pins) = (Liveness::of(graph, &flow, |value| graph[value].ty == Type::Ref), Pins::default());
         let mut work = 0;
         (0..MOST_ATTEMPTS)
@@ -131,9 +135,9 @@ impl Analysis<'_> {
             };
             self.graph[node].inputs = inputs.iter().map(|&input| self.real(point, input, reason)).collect();
             self.graph[node].state = state.map(|state| self.describe(point, state));
-            self.graph[point.block()].nodes.push(node);
+            self.graph.place(point.block(), node);
         }
-        if op.changes().is_some() || matches!(op, Op::Unlock | Op::Catch) {
+        if op.writes().is_some() || matches!(op, Op::Unlock | Op::Catch) {
             point.resume = None;
         }
     }
@@ -173,7 +177,7 @@ impl Analysis<'_> {
         }
         self.fates.insert(node, Fate { class, frequency: graph[point.block()].frequency, escapes: None });
         remove(graph, node);
-        point.set(node, Snapshot::Virtual(object));
+        point.set(node, Presence::Virtual(object));
         true
     }
 
@@ -207,7 +211,7 @@ impl Analysis<'_> {
         let registers = self.graph.frames(state).flat_map(|frame| &self.graph.states[frame].registers);
         let reached = point.reachable_from(registers.map(|&(_, value)| self.graph.resolve(value)));
         *self.work += reached.len() * point.objects.len();
-        let removed: Vec<_> = reached.into_iter().map(|(id, snapshot)| (id, (*snapshot).clone())).collect();
+        let removed: Vec<_> = reached.into_iter().map(|(id, presence)| (id, (*presence).clone())).collect();
         let described = match removed.is_empty() {
             true => state,
             false => self.graph.states.push(State { removed, ..self.graph.states[state].clone() }),

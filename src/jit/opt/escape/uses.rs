@@ -4,6 +4,7 @@ use super::Point;
 use crate::jit::events::Decision;
 use crate::jit::ir::*;
 use crate::jit::opt::number::as_loaded;
+use bromo_runtime::object::Kind;
 
 /// Far past any virtual object's end, and too small to wrap round to one of its fields.
 const LARGEST_INDEX: i64 = 1 << 16;
@@ -23,22 +24,35 @@ pub(super) fn use_virtual(e: &mut Appender, point: &mut Point, node: Value, at: 
     let answer = match (op, &inputs[..]) {
         (Op::Load(access), place) if let Some(index) = field(e, access, place) => object.fields[index].1,
         (Op::Store(access), [place @ .., value]) if let Some(index) = field(e, access, place) => {
-            object.fields[index].1 = as_loaded(e, access.kind, *value);
-            point.set(inputs[at], Snapshot::Virtual(object));
+            let is_element = access.kind == Kind::Reference && object.length.is_some() && point.get(*value).is_none();
+            object.fields[index].1 =
+                if is_element { e.as_element(*value, object.class) } else { as_loaded(e, access.kind, *value) };
+            point.set(inputs[at], Presence::Virtual(object));
             return true;
         }
         // Such a method looks at the thread's list of locks.
         (Op::Lock, _) if e.graph.sites[e.site].method.code.get().is_some_and(|code| code.counts_locks) => return false,
         (Op::Lock | Op::Unlock, _) if object.shared_boxes.is_none() && (op == Op::Lock || object.locks > 0) => {
             object.locks = if op == Op::Lock { object.locks + 1 } else { object.locks - 1 };
-            point.set(inputs[at], Snapshot::Virtual(object));
+            point.set(inputs[at], Presence::Virtual(object));
             if op == Op::Lock {
                 e.graph.report(e.site, || Decision::LockRemoved);
             }
             return true;
         }
         (Op::Publish | Op::KeepAlive, _) => return true,
+        (Op::Refine(claim), _) if Facts::exactly(object.class).implies_class_of(claim) => inputs[0],
+        // The claim is false, so this code never runs, and need not cost the object an allocation.
+        (Op::Refine(_), _) => {
+            e.graph[node].inputs[0] = e.null();
+            e.graph.place(e.block, node);
+            return true;
+        }
         (Op::ClassOf, _) => e.class(object.class),
+        (Op::Component, _) if let Some(component) = object.class.component => e.class(component),
+        (Op::Dispatch(method), _) if let Some(target) = object.class.select(method) => {
+            e.graph.constant(Op::Method(target), Type::Long)
+        }
         (Op::Length, _) if let Some(length) = object.length => e.int(length as i32),
         (Op::InstanceOf { .. }, &[_, wanted]) => {
             let class = e.class(object.class);

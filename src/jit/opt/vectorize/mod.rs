@@ -14,7 +14,6 @@ use bromo_runtime::code::{Condition, Unary};
 use plan::{Plan, access_of, is_shift, plan};
 use rustc_hash::FxHashMap;
 
-const VECTOR_BYTES: i64 = 16;
 const FEWEST_TRIPS: f32 = 12.0;
 /// Up to this many nodes, an iteration takes four vectors rather than two.
 const SMALL_BODY: usize = 10;
@@ -22,7 +21,7 @@ const SMALL_BODY: usize = 10;
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
     for looped in Loops::of(graph, &flow).innermost() {
-        let outcome = Counted::of(graph, looped).and_then(|mut counted| {
+        let outcome = Counted::plain(graph, looped).and_then(|(mut counted, _)| {
             let plan = plan(graph, &counted)?;
             if looped.trips(graph) < FEWEST_TRIPS {
                 return Err("it has few iterations");
@@ -44,13 +43,12 @@ fn overlap_test(graph: &mut Graph, counted: &Counted, plan: &Plan) -> Value {
     let mut e = Appender { graph, block: counted.preheader, site: counted.site };
     let mut all_apart = e.int(1);
     for pair in &plan.pairs {
-        let [a, b] = pair.map(|node| {
-            let offset = e.long(access_of(e.graph, node).map_or(0, |access| access.offset.into()));
-            e.append(Op::Address, Type::Long, &[e.graph[node].inputs[0], offset])
-        });
-        let (distance, window) = (e.binary(LSub, a, b), e.long(2 * VECTOR_BYTES - 1));
+        let [a, b] = pair.map(|node| access_of(e.graph, node).map_or(0, |access| i64::from(access.offset)));
+        let between_bases = e.append(Op::Distance, Type::Long, &pair.map(|node| e.graph[node].inputs[0]));
+        let (distance, window) = (e.binary_with(LAdd, between_bases, a - b), e.long(2 * VECTOR_BYTES - 1));
         let shifted = e.binary_with(LAdd, distance, VECTOR_BYTES - 1);
-        let (is_near, is_same) = (e.test(Comparison::Below, shifted, window), e.compare(Condition::Eq, a, b));
+        let (is_near, is_same) =
+            (e.test(Comparison::Below, shifted, window), e.compare_with(Condition::Eq, distance, 0));
         let is_far = e.not(is_near);
         let is_apart = e.binary(IOr, is_far, is_same);
         all_apart = e.binary(IAnd, all_apart, is_apart);
@@ -61,7 +59,8 @@ fn overlap_test(graph: &mut Graph, counted: &Counted, plan: &Plan) -> Value {
 /// Puts a loop ahead that does so many vectors in each iteration.
 fn vectorize(graph: &mut Graph, counted: &mut Counted, plan: &Plan, vectors: i64, is_apart: Value) {
     let lanes = VECTOR_BYTES / plan.lane_size as i64;
-    let (params, next, scalars) = (graph[counted.body].params.clone(), counted.next.clone(), counted.entry_args(graph));
+    let (params, next, scalars) =
+        (graph[counted.header].params.clone(), counted.next.clone(), counted.entry_args(graph));
     let mut e = Appender { graph, block: counted.preheader, site: counted.site };
     let splats = splat_fixed_operands(&mut e, plan, &params);
     // A sum starts from zero in every lane; the other reductions can bear seeing their start again.
@@ -112,7 +111,7 @@ fn splat_fixed_operands(e: &mut Appender, plan: &Plan, params: &[Value]) -> FxHa
             &inputs
         };
         for &fixed in operands.iter().filter(|it| !plan.nodes.contains(it) && !params.contains(it)) {
-            splats.insert(fixed, e.append(Op::Splat, plan.vector_of(e.graph[fixed].ty), &[fixed]));
+            splats.entry(fixed).or_insert_with(|| e.append(Op::Splat, plan.vector_of(e.graph[fixed].ty), &[fixed]));
         }
     }
     splats

@@ -1,6 +1,5 @@
 //! Whether a loop can run in vectors and, if not, why.
 
-use super::VECTOR_BYTES;
 use crate::jit::ir::*;
 use crate::jit::opt::counted::Counted;
 use bromo_runtime::code::Binary::{self, *};
@@ -33,9 +32,11 @@ impl Plan {
 }
 
 pub(super) fn plan(graph: &Graph, counted: &Counted) -> Result<Plan, &'static str> {
-    let BlockData { params, nodes: all, .. } = &graph[counted.body];
+    let BlockData { params, nodes: all, .. } = &graph[counted.header];
+    // A vector's access is pinned in the new loop, and needs no other proof.
+    let all: &Vec<Value> = &all.iter().copied().filter(|&node| graph[node].op != Op::Anchor).collect();
     let varies = |value: &Value| params.contains(value) || all.contains(value);
-    if counted.step != 1 {
+    if graph.integer(counted.step) != Some(1) {
         return Err("its step is not one");
     } else if all.len() > LARGEST_BODY {
         return Err("it is large");
@@ -82,7 +83,7 @@ fn reductions(
     nodes: &[Value],
     lane_size: usize,
 ) -> Result<Vec<Binary>, &'static str> {
-    let params = &graph[counted.body].params;
+    let params = &graph[counted.header].params;
     let uses = |value: Value| {
         let inputs = nodes.iter().flat_map(|&node| &graph[node].inputs).chain(&counted.next);
         inputs.filter(|&&input| input == value).count()
@@ -123,7 +124,9 @@ fn has_lanes(op: Op, ty: Type, lane_size: usize) -> bool {
 
 fn overlapping_pairs(graph: &Graph, nodes: &[Value]) -> Result<Vec<[Value; 2]>, &'static str> {
     let mut pairs: Vec<[Value; 2]> = Vec::new();
-    let place = |node: Value| access_of(graph, node).map(|access| (access.alias, graph[node].inputs[0], access.offset));
+    let place = |node: Value| {
+        access_of(graph, node).map(|access| (access.alias, graph.root(graph[node].inputs[0]), access.offset))
+    };
     for &store in nodes.iter().filter(|&&node| matches!(graph[node].op, Op::Store(_))) {
         for &other in nodes {
             match place(store).zip(place(other)) {

@@ -4,53 +4,50 @@
 //! processor keeps the outcome of a comparison in flags that do not last.
 
 use crate::jit::ir::{Block, End, Flow, Graph, Op, Value, ValueSet, Values};
-use crate::jit::opt::remove_unused;
+use crate::jit::opt::clean::remove_unused;
 use bromo_runtime::code::Binary;
-use cranelift_entity::EntitySet;
 
 /// Each step that waits is searched for in every later node.
 const MOST_DELAYED: usize = 4;
 
-/// Gives the conditions whose user is to compute them.
-pub fn fuse_conditions(graph: &mut Graph) -> EntitySet<Value> {
-    let (mut fused, mut local) = (EntitySet::new(), ValueSet::default());
+pub fn fuse_conditions(graph: &mut Graph) {
+    let mut local = ValueSet::default();
     for block in Flow::of(graph).order {
         local.clear();
         delay_steps(graph, block);
         for node in std::mem::take(&mut graph[block].nodes) {
             if matches!(graph[node].op, Op::Guard(_) | Op::Select) {
-                graph[node].inputs[0] = copy(graph, block, graph[node].inputs[0], &local, &mut fused);
+                graph[node].inputs[0] = copy(graph, block, graph[node].inputs[0], &local);
             }
             local.insert(node);
             graph[block].nodes.push(node);
         }
         if let End::Branch { condition, .. } = graph[block].end {
-            let own = copy(graph, block, condition, &local, &mut fused);
+            let own = copy(graph, block, condition, &local);
             if let End::Branch { condition, .. } = &mut graph[block].end {
                 *condition = own;
             }
         }
     }
     remove_unused(graph, &Flow::of(graph));
-    fused
 }
 
-fn copy(graph: &mut Graph, block: Block, condition: Value, local: &ValueSet, fused: &mut EntitySet<Value>) -> Value {
+fn copy(graph: &mut Graph, block: Block, condition: Value, local: &ValueSet) -> Value {
     let mut node = graph[condition].clone();
     match node.op {
-        Op::Not => node.inputs[0] = copy(graph, block, node.inputs[0], local, fused),
+        Op::Not => node.inputs[0] = copy(graph, block, node.inputs[0], local),
         Op::Compare(_) => {}
         // A type test that has been moved out of a loop stays there.
         Op::IsSubtype | Op::InstanceOf { .. } if local.contains(condition) => {}
-        Op::IsInitialized(_) | Op::Interrupted => {
-            fused.insert(condition);
+        Op::IsInitialized(_) | Op::EndedAbruptly => {
+            graph[condition].is_fused = true;
             return condition;
         }
         _ => return condition,
     }
+    node.is_fused = true;
     let own = graph.nodes.push(node);
     graph[block].nodes.push(own);
-    fused.insert(own);
     own
 }
 
