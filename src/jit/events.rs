@@ -69,6 +69,8 @@ pub enum Decision {
     },
     LockRemoved,
     LockKept,
+    /// It is still held from the section before.
+    LocksMerged,
     CheckRemoved {
         check: Check,
         reason: &'static str,
@@ -86,6 +88,13 @@ pub enum Decision {
     LoopNotVectorised {
         reason: &'static str,
     },
+    LoopFlattened {
+        trips: u32,
+    },
+    LoopUnswitched,
+    LoopPeeled,
+    LoopRemoved,
+    MergeDuplicated,
     LoopUnrolled {
         times: u32,
     },
@@ -181,6 +190,12 @@ impl fmt::Display for Decision {
             CheckKept { check } => write!(out, "{check} kept: nothing proves that it passes"),
             LoopVectorised { lanes } => write!(out, "loop vectorised, {lanes} elements at a time"),
             LoopNotVectorised { reason } => write!(out, "loop not vectorised: {reason}"),
+            LocksMerged => write!(out, "lock merged: it is still held from the section before"),
+            LoopFlattened { trips } => write!(out, "loop replaced by {trips} copies of its body"),
+            LoopUnswitched => write!(out, "loop copied for each outcome of a test that never changes in it"),
+            LoopPeeled => write!(out, "loop's first iteration copied: its checks then cover the others"),
+            LoopRemoved => write!(out, "loop removed: it only counts"),
+            MergeDuplicated => write!(out, "test removed on the paths that know its outcome"),
             LoopUnrolled { times } => write!(out, "loop unrolled {times} times"),
             LoopNotUnrolled { reason } => write!(out, "loop not unrolled: {reason}"),
             VariablesInMemory => write!(out, "variables kept in memory: too many are alive at once"),

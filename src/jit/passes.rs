@@ -33,10 +33,15 @@ optional! {
     CLEAN: clean;
     FOLD: fold;
     NUMBER: number after clean;
-    ESCAPE: escape after number;
+    FLATTEN: flatten after number;
+    DUPLICATE: duplicate after number;
+    ESCAPE: escape after flatten duplicate;
+    LOCKS: locks after escape;
     SELECT: select after clean;
     HOIST: hoist after number;
+    UNSWITCH: unswitch after hoist;
     BOUNDS: bounds after hoist;
+    SKIP: skip after bounds;
     RANGES: ranges after bounds;
     DIVIDE: divide after ranges;
     POLLS: polls after bounds;
@@ -56,9 +61,9 @@ const FUSE: Pass = required("fuse", lower::fuse_conditions);
 
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
-    CLEAN, NUMBER, CLEAN, ESCAPE, CLEAN, SELECT, NUMBER,
-    HOIST, CLEAN, BOUNDS, RANGES, DIVIDE, NUMBER, CLEAN,
-    POLLS, ADDRESSES, VECTORIZE, UNROLL,
+    CLEAN, NUMBER, CLEAN, FLATTEN, DUPLICATE, ESCAPE, CLEAN, SELECT, NUMBER,
+    HOIST, CLEAN, LOCKS, UNSWITCH, BOUNDS, RANGES, DIVIDE, NUMBER, CLEAN,
+    SKIP, POLLS, ADDRESSES, VECTORIZE, UNROLL,
     // From here on no node may move.
     ERASE, FOLD, CLEAN, RECHECK, BARRIERS, FUSE,
 ];

@@ -124,6 +124,45 @@ public class Passes {
         return sum;
     }
 
+    // flatten: 1 -> more IMul
+    static int cube(int x) {
+        int power = 1;
+        for (int i = 0; i < 3; i++) power = power * x + i;
+        return power;
+    }
+
+    // duplicate: 2 -> 1 Branch
+    static int testedTwice(int x, Cell cell) {
+        Cell found = (x & 1) == 0 ? null : new Cell();
+        x += cell.value;
+        return found == null ? x : x / 3;
+    }
+
+    // locks: 2 -> 1 Unlock
+    static void lockedTwice(Cell cell) {
+        synchronized (cell) { cell.value++; }
+        synchronized (cell) { cell.value++; }
+    }
+
+    // locks: 2 -> 2 Unlock
+    static void lockedAroundCheck(Cell cell, int[] values) {
+        synchronized (cell) { cell.value++; }
+        values[0]++;
+        synchronized (cell) { cell.value++; }
+    }
+
+    // unswitch: 2 -> more Poll
+    static void fixedTest(int[] values, boolean clears) {
+        for (int i = 0; i < values.length; i++) if (clears) values[i] = 0; else count += values[i];
+    }
+
+    // skip: 2 -> 1 Branch
+    static long onlyCounts(int times, long step) {
+        long sum = 0;
+        for (int i = 0; i < times; i++) sum += step;
+        return sum;
+    }
+
     // addresses: 0 -> more Address
     static void shifted(int[] values, int by) {
         for (int i = 0; i < values.length - by; i++) values[i] += values[i + by];
@@ -160,7 +199,8 @@ public class Passes {
             loadsAroundAlias(cell, cell); loadsAroundAcquire(cell); localObject(i); publishedObject(i);
             evenOrOdd(i, i); guardedLoad(i, cell); invariantField(cell, 200); hash(ints, 200); squares(ints, 200);
             positiveDivisor(i, i); overflowingDivisor(i, i); tenth(i); scale(floats, 2); orderedSum(floats);
-            shifted(ints, 20); leaf(i); unbounded(i); constantFactor(i);
+            cube(i); testedTwice(i, cell); lockedTwice(cell); lockedAroundCheck(cell, ints);
+            fixedTest(ints, i % 2 == 0); onlyCounts(200, i); shifted(ints, 20); leaf(i); unbounded(i); constantFactor(i);
         }
     }
 }

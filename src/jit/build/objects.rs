@@ -2,12 +2,15 @@
 
 use super::constants::declared_facts;
 use super::{Builder, Step};
-use crate::jit::ir::{Access, Alias, Comparison, Emit, Expression, Facts, Op, Order, Service, Type, Value};
+use crate::jit::ir::{Access, Alias, Comparison, Emit, Expression, Facts, Op, Order, Service, Type, Value, Values};
 use crate::jit::routines::locks;
 use bromo_runtime::code::{Binary, Condition, Operation, Register, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::known::{KnownClass, KnownField};
 use bromo_runtime::object::{Class, Field, Kind};
+
+/// An array of several dimensions with more rows than this is left to the runtime.
+const MOST_INLINE_ROWS: i64 = 8;
 
 impl Builder {
     pub(super) fn object_instruction(&mut self, operation: Operation) -> Step<Option<Value>> {
@@ -285,6 +288,12 @@ impl Builder {
     }
 
     fn new_multi_array(&mut self, class: &'static Class, registers: &[Register]) -> Value {
+        let lengths: Values = registers.iter().map(|&register| self.get(register)).collect();
+        let mut outer = lengths[..lengths.len() - 1].iter().map(|&it| self.graph.integer(it).filter(|&it| it > 0));
+        let rows = outer.try_fold(1, |rows, length| Some(rows * length?).filter(|&rows| rows <= MOST_INLINE_ROWS));
+        if rows.is_some() && !self.has_trouble(Trouble::THREW) {
+            return self.new_small_multi_array(class, &lengths);
+        }
         let count = self.int(registers.len() as i32);
         let lengths = self.new_array(Class::primitive_array(Kind::Int), count);
         for (index, &register) in (0..).zip(registers) {
@@ -293,6 +302,24 @@ impl Builder {
         }
         let word = self.class(class);
         self.allocate_in_runtime(Service::NewMultiArray, class, &[word, lengths])
+    }
+
+    /// All but the last of the lengths are small constants.
+    fn new_small_multi_array(&mut self, class: &'static Class, lengths: &[Value]) -> Value {
+        let (Some(component), Some(count), [_, inner @ ..]) =
+            (class.component, self.graph.integer(lengths[0]), lengths)
+        else {
+            return self.new_array(class, lengths[0]);
+        };
+        // The rows come first, so that nothing is stored until the last allocation that may have to start again.
+        let count = if inner.is_empty() { 0 } else { count };
+        let rows: Values = (0..count).map(|_| self.new_small_multi_array(component, inner)).collect();
+        let array = self.new_array(class, lengths[0]);
+        for (index, row) in (0..).zip(rows) {
+            let index = self.int(index);
+            self.store(Access::element(Kind::Reference), &[array, index], row);
+        }
+        array
     }
 
     fn allocate_in_runtime(&mut self, service: Service, class: &'static Class, inputs: &[Value]) -> Value {

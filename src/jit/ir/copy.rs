@@ -1,10 +1,10 @@
 //! Copies of nodes, for the passes that repeat or move part of a loop.
 
-use super::{Block, Graph, Node, StateId, Value, Values};
+use super::{Block, End, Graph, Node, StateId, Value, Values};
 use rustc_hash::FxHashMap;
 
 /// Makes one copy of some code. Each node's copy takes the copies of its inputs, as far as there are any.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Copier {
     values: FxHashMap<Value, Value>,
     states: FxHashMap<StateId, StateId>,
@@ -30,7 +30,7 @@ impl Copier {
 
     /// Nodes that share a state go on sharing its copy.
     pub fn state(&mut self, graph: &mut Graph, id: StateId) -> StateId {
-        if let Some(&copy) = self.states.get(&id) {
+        if let Some(copy) = self.states.get(&id).copied().or(self.values.is_empty().then_some(id)) {
             return copy;
         }
         let mut state = graph.states[id].clone();
@@ -42,14 +42,29 @@ impl Copier {
         copy
     }
 
-    /// Copies a node to the end of a block.
-    pub fn node(&mut self, graph: &mut Graph, original: Value, block: Block) -> Value {
+    /// A node as its copy would be.
+    pub fn renamed(&mut self, graph: &mut Graph, original: Value) -> Node {
         let node = graph[original].clone();
         let state = node.state.map(|state| self.state(graph, state));
-        let (inputs, proof) = (self.all(&node.inputs), node.proof.map(|proof| self.get(proof)));
-        let copy = graph.nodes.push(Node { inputs, proof, state, ..node });
+        Node { inputs: self.all(&node.inputs), proof: node.proof.map(|proof| self.get(proof)), state, ..node }
+    }
+
+    /// Copies a node to the end of a block.
+    pub fn node(&mut self, graph: &mut Graph, original: Value, block: Block) -> Value {
+        let node = self.renamed(graph, original);
+        let copy = graph.nodes.push(node);
         graph[block].nodes.push(copy);
         self.set(original, copy);
         copy
+    }
+
+    /// A block's end as its copy would be, with the same targets.
+    pub fn end(&mut self, graph: &mut Graph, block: Block) -> End {
+        let mut end = graph[block].end.clone();
+        end.update_values(&mut |value| *value = self.get(*value));
+        if let End::Exit { state, .. } = &mut end {
+            *state = self.state(graph, *state);
+        }
+        end
     }
 }

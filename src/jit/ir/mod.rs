@@ -233,6 +233,22 @@ impl Graph {
         param
     }
 
+    /// A parameter, of no block yet, that stands for this value or for copies of it.
+    pub fn new_param_like(&mut self, value: Value) -> Value {
+        let param = self.new_node(Op::Param, self[value].ty, &[], Graph::ROOT);
+        self[param].facts = self[value].facts;
+        param
+    }
+
+    /// How often one of a block's edges is taken.
+    pub fn edge_frequency(&self, block: Block, edge: usize) -> f32 {
+        self[block].frequency
+            * match self[block].end {
+                End::Branch { probability, .. } => [probability, 1.0 - probability][edge],
+                ref end => 1.0 / end.edges().len() as f32,
+            }
+    }
+
     pub fn constant(&mut self, op: Op, ty: Type) -> Value {
         if let Some(&known) = self.constants.get(&(op, ty)) {
             return known;

@@ -1,4 +1,4 @@
-//! Removes what has no bearing on the result: parameters that always get one value, nodes that nothing
+//! Removes what has no bearing on the result: parameters that always get one value or another's, nodes that nothing
 //! uses, and jumps that lead only to another block.
 //!
 //! A value is needed if an effect, a frame state or a needed value uses it. A loop keeps the block
@@ -6,6 +6,9 @@
 
 use crate::jit::ir::{Block, End, Flow, Graph, StateId, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
+
+/// Keeps the search for equal parameters linear.
+const NEAREST_TWINS: usize = 16;
 
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
@@ -28,10 +31,25 @@ fn replace_constant_params(graph: &mut Graph, flow: &Flow) -> bool {
             {
                 graph.replace(param, only);
                 may_find_more = true;
+            } else if let Some(twin) = earlier_twin(graph, flow, block, index) {
+                graph.replace(param, twin);
+                may_find_more = true;
             }
         }
     }
     may_find_more
+}
+
+/// A parameter, one of the last few before this one, that gets the same values.
+fn earlier_twin(graph: &Graph, flow: &Flow, block: Block, index: usize) -> Option<Value> {
+    let params = &graph[block].params;
+    let is_twin = |&other: &usize| {
+        let mut edges = flow.predecessors[block].iter().map(|&(source, edge)| &graph[source].end.edges()[edge]);
+        edges.all(|edge| graph.resolve(edge.args[other]) == graph.resolve(edge.args[index]))
+            && [other, index].iter().all(|&it| graph.resolve(params[it]) == params[it])
+            && graph[params[other]].facts == graph[params[index]].facts
+    };
+    (index.saturating_sub(NEAREST_TWINS)..index).find(is_twin).map(|other| params[other])
 }
 
 pub fn remove_unused(graph: &mut Graph, flow: &Flow) {

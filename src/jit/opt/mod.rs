@@ -6,18 +6,32 @@ pub mod bounds;
 pub mod clean;
 mod counted;
 pub mod divide;
+pub mod duplicate;
 pub mod escape;
+pub mod flatten;
 pub mod fold;
 pub mod hoist;
+pub mod locks;
 pub mod number;
 pub mod polls;
 pub mod ranges;
+mod regions;
 pub mod select;
+pub mod skip;
 pub mod unroll;
+pub mod unswitch;
 pub mod vectorize;
 
 use super::events::{Check, Decision};
 use super::ir::{Flow, Graph, Op, Value};
+
+/// Settles what a pass has made constant by copying code, so that the pass can look again.
+fn simplify(graph: &mut Graph) {
+    for pass in [clean::run, number::run, clean::run] {
+        pass(graph);
+        graph.apply_replacements();
+    }
+}
 
 pub fn report_what_is_left(graph: &mut Graph) {
     let nodes: Vec<Value> = Flow::of(graph).order.iter().flat_map(|&block| graph[block].nodes.clone()).collect();

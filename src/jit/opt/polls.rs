@@ -151,11 +151,9 @@ fn cut_into_strips(graph: &mut Graph, looped: &Loop, counted: &Counted, iteratio
         return None;
     };
     let [strip, between] = [(); 2].map(|()| graph.new_block(frequency));
-    let params: Values = back.args.iter().map(|&arg| graph.new_param(strip, graph[arg].ty)).collect();
+    let params: Values = graph[counted.header].params.clone().into_iter().map(|it| graph.new_param_like(it)).collect();
+    graph[strip].params = params.to_vec();
     let state = looped.state_at_start(graph, &params, strip)?;
-    for (&own, &inner) in params.iter().zip(&graph[counted.header].params.clone()) {
-        graph[own].facts = graph[inner].facts;
-    }
 
     let mut e = Appender { graph, block: strip, site };
     let poll = e.append(LOOP_POLL, Type::Void, &[]);
