@@ -11,6 +11,9 @@ pub struct Container {
 
 impl Container {
     pub fn current() -> Container {
+        if !crate::options::get().heeds_container {
+            return Container { groups: String::new(), mounts: String::new() };
+        }
         let read = |path| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
         Container { groups: read("/proc/self/cgroup"), mounts: read("/proc/self/mountinfo") }
     }

@@ -71,6 +71,8 @@ pub struct Options {
     pub speaks_on_stderr: bool,
     /// False under `-XX:-MaxFDLimit`.
     pub raises_file_limit: bool,
+    /// False under `-XX:-UseContainerSupport`.
+    pub heeds_container: bool,
     /// False under `--finalization=disabled`.
     pub finalization: bool,
     pub crash: CrashOptions,
@@ -111,6 +113,7 @@ impl Default for Options {
             echo_flags: false,
             speaks_on_stderr: false,
             raises_file_limit: true,
+            heeds_container: true,
             finalization: true,
             crash: CrashOptions::default(),
             traced: Vec::new(),

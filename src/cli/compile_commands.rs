@@ -23,8 +23,8 @@ pub fn apply(settings: &mut Settings, text: &str) -> Result {
     let words: Vec<&str> = text.split([',', ' ', '\t']).filter(|word| !word.is_empty()).collect();
     let (name, rest) = words.split_first().map_or(("", &[][..]), |(name, rest)| (*name, rest));
     match name.to_ascii_lowercase().as_str() {
-        // It stops HotSpot from echoing the commands, which Bromo never does.
-        "quiet" => Ok(()),
+        // `quiet` stops HotSpot from echoing the commands, which Bromo never does.
+        "" | "quiet" => Ok(()),
         "option" => {
             let (pattern, options) = pattern(rest)?;
             let mut named = options.iter().enumerate().filter(|(_, word)| is_kind(word));

@@ -100,6 +100,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("CompiledMethodsFile", Value(|s, v| set(&mut s.tools.compiled_methods_file, v.into()))),
     // The rest
     ("ActiveProcessorCount", Value(processor_count)),
+    ("UseContainerSupport", Boolean(|s, on| s.options.heeds_container = on)),
     ("AutoBoxCacheMax", Value(shared_boxes)),
     ("MaxJavaStackTraceDepth", Value(stack_trace_depth)),
     ("StackTraceInThrowable", Boolean(|s, on| s.omits_traces = !on)),

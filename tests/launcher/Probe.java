@@ -9,6 +9,9 @@ public class Probe {
     static class Mortal { static volatile boolean died; protected void finalize() { died = true; } }
     static class Asserting { static boolean enabled() { boolean on = false; assert on = true; return on; } }
 
+    static void sink(int value) { }
+    static void discard(int value) { sink(value * value); }
+
     public static void main(String[] args) throws Exception {
         switch (args[0]) {
             case "arguments" -> System.out.println(Arrays.toString(args));
@@ -24,6 +27,7 @@ public class Probe {
                 new ProcessBuilder("sh", "-c", "kill -" + args[1] + " " + ProcessHandle.current().pid()).start();
                 Thread.sleep(60_000);
             }
+            case "discard" -> { for (int i = 0; i < 50_000; i++) discard(i); }
             case "trace" -> System.out.println(new Exception().getStackTrace().length);
             case "files" -> Files.lines(Path.of("/proc/self/limits")).filter(line -> line.contains("open files")).forEach(System.out::println);
             case "hoard" -> { for (List<long[]> all = new ArrayList<>(); ; ) all.add(new long[10_000]); }

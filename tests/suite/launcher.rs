@@ -23,6 +23,7 @@ const TESTS: &[(&str, Test)] = &[
     ("flags_reach_the_program", flags_reach_the_program),
     ("hotspots_flags", hotspots_flags),
     ("flags_that_change_behaviour", flags_that_change_behaviour),
+    ("a_blackhole_keeps_its_arguments", a_blackhole_keeps_its_arguments),
     ("files_of_flags", files_of_flags),
     ("information", information),
     ("log_files", log_files),
@@ -202,7 +203,7 @@ fn hotspots_flags(folder: &Folder) -> Result {
     let table = folder.run(&mut jvm::hotspot(), line)?.succeeded()?;
     let flags = table.stdout.lines().filter_map(|row| match row.split_whitespace().collect::<Vec<_>>()[..] {
         ["bool", name, "=", value, ..] => Some(format!("-XX:{}{name}", if value == "true" { '+' } else { '-' })),
-        [_, "StartFlightRecording" | "CompileCommand" | "CompileCommandFile", ..] => None,
+        [_, "StartFlightRecording" | "CompileCommandFile", ..] => None,
         [_, name, "=", value, ..] => Some(format!("-XX:{name}={}", if value.starts_with('{') { "" } else { value })),
         _ => None,
     });
@@ -225,12 +226,26 @@ fn flags_that_change_behaviour(folder: &Folder) -> Result {
     moved.require(moved.stdout == "[arguments]\n" && moved.stderr.contains("MaxHeapSize"), "the list has not moved")?;
     folder.agrees("-XX:+PrintVMOptions -XX:MaxGCPauseMillis=9 -Xmx64m Probe arguments")?;
     folder.agrees("--full-version")?;
+    folder.agrees("-XX:-UseContainerSupport Probe processors")?;
+    let system = folder.run(&mut jvm::bromo(), "-XX:-UseContainerSupport -XshowSettings:system -version")?;
+    system.require(system.stderr.contains("No metrics available"), "the JDK still looks at the container")?;
     folder.prints("-Xlog:disable -Xmx64m -Xmn64m Probe arguments", "[arguments]")?;
     for flag in ["", "-XX:-StackTraceInThrowable"] {
         folder.agrees(&format!("{flag} Probe trace"))?;
     }
     folder.prints("--finalization=disabled Probe finalizer", "false")?;
     folder.prints("--finalization=enabled Probe finalizer", "true")
+}
+
+fn a_blackhole_keeps_its_arguments(folder: &Folder) -> Result {
+    let multiplies = |flag: &str| {
+        let line = format!("{flag} -Xbatch -XX:CompileCommand=print,Probe.discard Probe discard");
+        let listings = folder.run(&mut jvm::bromo(), &line)?.succeeded()?;
+        listings.require(listings.stdout.contains("Probe.discard"), "nothing was compiled")?;
+        Result::Ok(listings.stdout.contains("imul"))
+    };
+    let kept = [multiplies("")?, multiplies("-XX:CompileCommand=blackhole,Probe::sink(I)V")?];
+    Ok((kept == [false, true]).then_some(()).ok_or(format!("the product was computed: {kept:?}"))?)
 }
 
 fn files_of_flags(folder: &Folder) -> Result {

@@ -59,7 +59,7 @@ extern "C" fn JVM_IsStaticallyLinked() -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> bool {
-    true
+    crate::options::get().heeds_container
 }
 
 #[unsafe(no_mangle)]
