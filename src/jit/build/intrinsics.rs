@@ -37,6 +37,9 @@ impl Builder {
         if !method.class.is_boot() || is_excluded {
             return Ok(false);
         }
+        if let ("java/lang/StringLatin1", "equals", &[a, b]) = (method.class.name, method.name, args) {
+            self.tell_texts_apart([a, b], outcomes)?;
+        }
         let mut built = self.total_intrinsic(method, args)?;
         if matches!(built, Built::Not) && !self.has_trouble(Trouble::INTRINSIC) {
             built = self.guarded_intrinsic(method, args)?;

@@ -114,6 +114,7 @@ impl Builder {
         edges.iter_mut().zip(values).for_each(|(edge, &value)| edge.args.push(value));
         let param = self.graph.new_param(block, self.graph[values[0]].ty);
         self.graph[param].facts = Facts::of_param(&self.graph, values);
+        self.graph[param].is_truth = values.iter().all(|&value| self.graph.is_truth(value));
         param
     }
 }

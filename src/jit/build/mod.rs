@@ -23,6 +23,7 @@ mod returns;
 mod stand_ins;
 mod states;
 mod terms;
+mod texts;
 mod unsafe_access;
 
 pub use constants::Dependencies;

@@ -202,6 +202,13 @@ impl Builder {
     fn store_element(&mut self, kind: Kind, array: Value, index: Value, mut value: Value) -> Step {
         self.bounds_check(array, index)?;
         if kind == Kind::Byte {
+            // Only hand-made code stores anything but a truth in an array of booleans.
+            let is_byte = matches!(self.graph[value].op, Op::Unary(Unary::I2B));
+            if is_byte && !self.has_trouble(Trouble::WRONG_GUESS) {
+                let (class, bytes) = (self.class_of(array), self.class(Class::primitive_array(Kind::Byte)));
+                let holds_bytes = self.compare(Condition::Eq, class, bytes);
+                self.guard(holds_bytes, Reason::Class)?;
+            }
             let (class, booleans) = (self.class_of(array), self.class(Class::primitive_array(Kind::Boolean)));
             let (is_boolean, bit) =
                 (self.compare(Condition::Eq, class, booleans), self.binary_with(Binary::IAnd, value, 1));
@@ -258,6 +265,11 @@ impl Builder {
             }
         }
         let class = self.class(wanted);
+        let is_leaf = !wanted.is_interface() && !wanted.is_array() && !wanted.is_final();
+        if is_open && is_leaf && self.facts(object).is_non_null && self.assume(&wanted.no_subclass) {
+            let own = self.class_of(object);
+            return Ok((self.compare(Condition::Eq, own, class), class));
+        }
         Ok((self.add(Op::InstanceOf { null }, Type::Int, &[object, class]), class))
     }
 

@@ -95,6 +95,14 @@ impl Loops {
         self.all.iter().filter(|looped| looped.is_innermost)
     }
 
+    /// Of those, the ones in which a fair share of the graph's time goes, the hottest first.
+    pub fn hot_innermost(&self, graph: &Graph) -> Vec<&Loop> {
+        let least = graph.least_hot_frequency();
+        let mut hot: Vec<&Loop> = self.innermost().filter(|looped| graph[looped.header].frequency >= least).collect();
+        hot.sort_by(|a, b| graph[b.header].frequency.total_cmp(&graph[a.header].frequency));
+        hot
+    }
+
     pub fn contains(&self, outer: &Loop, block: Block) -> bool {
         let mut enclosing = std::iter::successors(self.innermost[block], |&index| self.all[index].parent);
         enclosing.any(|index| self.all[index].header == outer.header)

@@ -47,7 +47,7 @@ pub use state::{Presence, State, VirtualObject};
 use super::events::{Decision, Event, Position};
 use bromo_runtime::code::{Pc, Trouble};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Class, Method};
+use bromo_runtime::object::{Class, Kind, Method};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
@@ -104,6 +104,8 @@ pub struct Node {
     pub facts: Facts,
     /// Whether it is a condition that its one user computes, as part of a branch or a selection.
     pub is_fused: bool,
+    /// Whether it is a parameter that gets only zero and one.
+    pub is_truth: bool,
 }
 
 impl Node {
@@ -224,7 +226,17 @@ impl Graph {
         let facts = Facts::of_node(self, op, inputs);
         self.proof_nodes += usize::from(matches!(op, Op::Anchor | Op::Refine(_)));
         let inputs = Values::from_slice(inputs);
-        self.nodes.push(Node { op, ty, inputs, proof: None, state: None, site, facts, is_fused: false })
+        self.nodes.push(Node {
+            op,
+            ty,
+            inputs,
+            proof: None,
+            state: None,
+            site,
+            facts,
+            is_fused: false,
+            is_truth: false,
+        })
     }
 
     pub fn new_param(&mut self, block: Block, ty: Type) -> Value {
@@ -236,8 +248,15 @@ impl Graph {
     /// A parameter, of no block yet, that stands for this value or for copies of it.
     pub fn new_param_like(&mut self, value: Value) -> Value {
         let param = self.new_node(Op::Param, self[value].ty, &[], Graph::ROOT);
-        self[param].facts = self[value].facts;
+        (self[param].facts, self[param].is_truth) = (self[value].facts, self.is_truth(value));
         param
+    }
+
+    /// A block that runs less often than this is not worth copies of its code.
+    pub fn least_hot_frequency(&self) -> f32 {
+        const HOT_SHARE: f32 = 0.1;
+        // Counts of trips are rough, so those of nested loops must not multiply in full.
+        HOT_SHARE * self.blocks.values().map(|block| block.frequency).fold(1.0, f32::max).sqrt()
     }
 
     /// How often one of a block's edges is taken.
@@ -286,6 +305,17 @@ impl Graph {
     /// A value's operation and inputs, to match on.
     pub fn parts(&self, value: Value) -> (Op, &[Value]) {
         (self[value].op, &self[value].inputs)
+    }
+
+    /// Whether a value is always zero or one.
+    pub fn is_truth(&self, value: Value) -> bool {
+        match self[value].op {
+            Op::Const(bits) => bits <= 1 && self[value].ty == Type::Int,
+            Op::Param => self[value].is_truth,
+            // Every store to a boolean field keeps only the lowest bit.
+            Op::Load(access) => access.kind == Kind::Boolean && access.alias != Alias::Any,
+            op => matches!(op, Op::Compare(_) | Op::Not | Op::IsSubtype | Op::InstanceOf { .. }),
+        }
     }
 
     /// A condition without its negations, and whether they cancel out.

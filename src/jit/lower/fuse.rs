@@ -1,6 +1,6 @@
 //! Puts some nodes where the machine wants them.
 //!
-//! Each guard, branch and selection gets a private copy of its comparison, just ahead of it, since the
+//! Each guard, branch, selection and negation gets a private copy of its comparison, just ahead of it, since the
 //! processor keeps the outcome of a comparison in flags that do not last.
 
 use crate::jit::ir::{Block, End, Flow, Graph, Op, Value, ValueSet, Values};
@@ -16,7 +16,7 @@ pub fn fuse_conditions(graph: &mut Graph) {
         local.clear();
         delay_steps(graph, block);
         for node in std::mem::take(&mut graph[block].nodes) {
-            if matches!(graph[node].op, Op::Guard(_) | Op::Select) {
+            if matches!(graph[node].op, Op::Guard(_) | Op::Select | Op::Not) {
                 graph[node].inputs[0] = copy(graph, block, graph[node].inputs[0], &local);
             }
             local.insert(node);

@@ -102,7 +102,14 @@ impl Lowerer<'_> {
         } else if access.kind == Kind::Reference {
             return self.load_reference(address, offset);
         } else {
-            self.f.ins().load(stored_type(access.kind), heap(), address, offset)
+            let (load, flags) = (self.f.ins(), heap());
+            return match access.kind {
+                Kind::Boolean => load.uload8(types::I32, flags, address, offset),
+                Kind::Byte => load.sload8(types::I32, flags, address, offset),
+                Kind::Char => load.uload16(types::I32, flags, address, offset),
+                Kind::Short => load.sload16(types::I32, flags, address, offset),
+                kind => load.load(stored_type(kind), flags, address, offset),
+            };
         };
         self.decode(access.kind, stored)
     }

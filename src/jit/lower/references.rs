@@ -62,7 +62,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn encode_reference(&mut self, address: clif::Value) -> clif::Value {
-        let narrow = self.f.ins().ushr_imm_u(address, i64::from(layout::REFERENCE_SHIFT));
+        let dfg = &self.f.func.dfg;
+        // An address that is still in the register that it was decoded into has not moved since.
+        let narrow = match dfg.value_def(address).inst().map(|inst| dfg.insts[inst]) {
+            Some(clif::InstructionData::Binary { opcode: clif::Opcode::Ishl, args: [stored, _] }) => stored,
+            _ => self.f.ins().ushr_imm_u(address, i64::from(layout::REFERENCE_SHIFT)),
+        };
         self.f.ins().ireduce(types::I32, narrow)
     }
 }

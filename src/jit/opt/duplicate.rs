@@ -10,14 +10,14 @@ use crate::jit::ir::*;
 /// In nodes.
 const LARGEST_MERGE: usize = 8;
 const MOST_MERGES: usize = 12;
-/// A merge that is reached less often than this, for each entry to the graph, is left alone.
-const RARE: f32 = 0.1;
+/// What is left of a merge never looks colder than this share of it.
+const LEAST_SHARE: f32 = 0.01;
 
 pub fn run(graph: &mut Graph) {
-    let flow = Flow::of(graph);
+    let (flow, hot) = (Flow::of(graph), graph.least_hot_frequency());
     let is_small = |block: &Block| {
         let BlockData { params, nodes, frequency, .. } = &graph[*block];
-        !params.is_empty() && *frequency >= RARE && graph.work(nodes.iter().copied()) <= LARGEST_MERGE
+        !params.is_empty() && *frequency >= hot && graph.work(nodes.iter().copied()) <= LARGEST_MERGE
     };
     let mut merges: Vec<Block> = flow.order[1..].iter().copied().filter(is_small).collect();
     merges.retain(|&block| !settled_edges(graph, &flow, block).is_empty());
@@ -40,8 +40,6 @@ pub fn run(graph: &mut Graph) {
         simplify(graph);
     }
 }
-
-const LEAST_SHARE: f32 = 0.01;
 
 /// The edges into a merge on which its branch can go only one way. No loop gains an entry or a way back.
 fn settled_edges(graph: &Graph, flow: &Flow, block: Block) -> Vec<(Block, usize)> {

@@ -13,8 +13,10 @@ const MOST_TRIPS: u32 = 16;
 /// In nodes: of all the copies of one loop, and of all that a graph may gain.
 const LARGEST_COPIES: usize = 400;
 const MOST_GROWTH: usize = 1500;
-/// A loop that is entered less often than this, for each entry to the graph, is not worth the space.
-const RARE: f32 = 0.1;
+/// How deeply nested the expressions for the counter's next value and its test may be.
+const DEEPEST_STEP: u32 = 4;
+/// A loop waits for the next round while one that is this many times hotter has just gone.
+const MUCH_HOTTER: f32 = 30.0;
 
 pub fn run(graph: &mut Graph) {
     let mut room = MOST_GROWTH;
@@ -25,22 +27,23 @@ pub fn run(graph: &mut Graph) {
 }
 
 fn flatten_innermost(graph: &mut Graph, room: &mut usize) -> bool {
-    let (loops, mut has_changed) = (Loops::of(graph, &Flow::of(graph)), false);
-    for looped in loops.innermost() {
+    let (loops, mut hottest) = (Loops::of(graph, &Flow::of(graph)), None);
+    for looped in loops.hot_innermost(graph) {
         let Some((preheader, trips)) = looped.preheader.zip(known_trips(graph, looped)) else { continue };
         let growth = graph.work(looped.nodes(graph)) * trips as usize + 1;
         if growth <= LARGEST_COPIES.min(*room)
-            && graph[preheader].frequency >= RARE
+            && graph[looped.header].frequency * MUCH_HOTTER >= hottest.unwrap_or(0.0)
             && loops.poll_around(graph, looped)
             && !looped.nodes(graph).any(|node| graph[node].op.is_call())
         {
             graph.report(looped.site(graph), || Decision::LoopFlattened { trips });
             regions::close(graph, &Flow::of(graph), &looped.blocks);
             regions::peel(graph, looped, preheader, trips);
-            (*room, has_changed) = (*room - growth, true);
+            *room -= growth;
+            hottest.get_or_insert(graph[looped.header].frequency);
         }
     }
-    has_changed
+    hottest.is_some()
 }
 
 /// The most iterations that the loop can have, if running its counter shows that those are few.
@@ -57,9 +60,6 @@ fn known_trips(graph: &Graph, looped: &Loop) -> Option<u32> {
         (goes_on != Some(true)).then_some(goes_on.map(|_| trips))
     })?
 }
-
-/// How deeply nested the expressions for the counter's next value and its test may be.
-const DEEPEST_STEP: u32 = 4;
 
 fn evaluate(graph: &Graph, value: Value, of_param: &impl Fn(Value) -> Option<u64>, depth: u32) -> Option<u64> {
     let input = |value: Value| evaluate(graph, value, of_param, depth.checked_sub(1)?);

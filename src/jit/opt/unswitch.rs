@@ -17,6 +17,8 @@ const MOST_GROWTH: usize = 400;
 const FEWEST_TRIPS: f32 = 6.0;
 /// The branch must run in this share of the iterations.
 const USUAL: f32 = 0.3;
+/// The profile of a branch need not be that of the loop's entries, so neither copy may look colder than this.
+const LEAST_SHARE: f32 = 0.1;
 
 pub fn run(graph: &mut Graph) {
     let mut room = MOST_GROWTH;
@@ -34,11 +36,10 @@ pub fn run(graph: &mut Graph) {
 /// Offers the loops that are worth a copy to `change`, the hottest first. Says whether it took any.
 fn for_small_loops(graph: &mut Graph, room: &mut usize, change: fn(&mut Graph, &Loop, Block) -> Option<()>) -> bool {
     let (loops, mut has_changed) = (Loops::of(graph, &Flow::of(graph)), false);
-    let mut innermost: Vec<&Loop> = loops.innermost().filter(|looped| looped.trips(graph) >= FEWEST_TRIPS).collect();
-    innermost.sort_by(|a, b| graph[b.header].frequency.total_cmp(&graph[a.header].frequency));
-    for looped in innermost {
+    for looped in loops.hot_innermost(graph) {
         let work = graph.work(looped.nodes(graph)) + 1;
         if let Some(preheader) = looped.preheader
+            && looped.trips(graph) >= FEWEST_TRIPS
             && work <= LARGEST_LOOP.min(*room)
             && loops.poll_around(graph, looped)
             && !looped.nodes(graph).any(|node| graph[node].op.is_call())
@@ -74,7 +75,6 @@ fn unswitch(graph: &mut Graph, looped: &Loop, preheader: Block) -> Option<()> {
     })?;
     graph.report(looped.site(graph), || Decision::LoopUnswitched);
     regions::close(graph, &Flow::of(graph), &looped.blocks);
-    // The profile of the branch need not be that of the entries, so neither copy may look cold.
     let share = probability.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);
     let copies = regions::copy(graph, &looped.blocks, 1.0 - share);
     regions::scale_frequencies(graph, &looped.blocks, share);
@@ -94,5 +94,3 @@ fn unswitch(graph: &mut Graph, looped: &Loop, preheader: Block) -> Option<()> {
     graph[preheader].end = End::Branch { condition, edges, probability: share };
     Some(())
 }
-
-const LEAST_SHARE: f32 = 0.1;

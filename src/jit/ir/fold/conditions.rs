@@ -1,7 +1,7 @@
 //! The rules for comparisons and selections.
 
 use super::references::same_object;
-use super::{is_condition, truth};
+use super::truth;
 use crate::jit::ir::{Comparison, Emit, Op, Type, Value};
 use bromo_runtime::code::{Binary, Condition, Unary};
 
@@ -54,7 +54,7 @@ fn against_constant(e: &mut impl Emit, condition: Condition, value: Value, const
         Emit::select(e, test, yes, no)
     };
     match graph.parts(value) {
-        _ if is_condition(graph, value) => Some(by_case(e, value, 1, 0)),
+        _ if graph.is_truth(value) => Some(by_case(e, value, 1, 0)),
         (Op::Select, &[test, yes, no]) => {
             let (yes, no) = (graph.integer(yes)?, graph.integer(no)?);
             Some(by_case(e, test, yes, no))

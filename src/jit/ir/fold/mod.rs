@@ -30,11 +30,6 @@ fn truth(e: &mut impl Emit, holds: bool) -> Value {
     e.int(holds.into())
 }
 
-/// Whether the value is always zero or one.
-fn is_condition(graph: &Graph, value: Value) -> bool {
-    matches!(graph[value].op, Op::Compare(_) | Op::Not | Op::IsSubtype | Op::InstanceOf { .. })
-}
-
 /// The left input and constant right input of `value`, if it is this operation.
 fn with_constant(graph: &Graph, value: Value, operation: Binary) -> Option<(Value, i64)> {
     match graph.parts(value) {
@@ -49,7 +44,7 @@ fn unary(e: &mut impl Emit, operation: Unary, ty: Type, input: Value) -> Option<
         (_, (Op::Const(bits), _)) => Some(e.bits(ty, operation.apply(bits))),
         (L2I, (Op::Unary(I2L), &[int])) => Some(int),
         (I2B | I2C | I2S, (Op::Unary(inner), _)) if inner == operation => Some(input),
-        (I2B | I2C | I2S, _) if is_condition(e.graph(), input) => Some(input),
+        (I2B | I2C | I2S, _) if e.graph().is_truth(input) => Some(input),
         (I2B | I2C | I2S, (Op::Load(access), _)) => {
             use Kind::{Boolean, Byte, Char, Short};
             matches!((operation, access.kind), (_, Boolean) | (I2B | I2S, Byte) | (I2C, Char) | (I2S, Short))
@@ -103,9 +98,8 @@ fn integer_with_constant(e: &mut impl Emit, operation: Binary, ty: Type, left: V
         (IMul | LMul | IAnd | LAnd, 0) | (IRem | LRem, 1 | -1) => Some(e.integer(ty, 0)),
         (IMul | IDiv, -1) => Some(e.unary(Unary::INeg, left)),
         (LMul | LDiv, -1) => Some(e.unary(Unary::LNeg, left)),
-        (IAnd, 1) if is_condition(e.graph(), left) => Some(left),
-        (IXor, 1) if is_condition(e.graph(), left) => Some(e.not(left)),
-        (IAnd, 1) if matches!(e.graph()[left].op, Op::Load(it) if it.kind == Kind::Boolean) => Some(left),
+        (IAnd, 1) if e.graph().is_truth(left) => Some(left),
+        (IXor, 1) if e.graph().is_truth(left) => Some(e.not(left)),
         (ISub | LSub, _) => Some(e.binary_with(add, left, right.wrapping_neg())),
         _ if is_associative && let Some((inner, first)) = with_constant(e.graph(), left, operation) => {
             let both = e.integer(ty, operation.apply(first as u64, right as u64) as i64);
