@@ -229,7 +229,7 @@ fn note(decision: &Decision) -> Note {
         CheckRemoved { .. } | CheckHoisted { .. } | MergeDuplicated => (Topic::Check, true),
         CheckKept { .. } => (Topic::Check, false),
         LoopVectorised { .. } | LoopUnrolled { .. } => (Topic::Loop, true),
-        LoopFlattened { .. } | LoopUnswitched | LoopPeeled | LoopRemoved => (Topic::Loop, true),
+        LoopFlattened { .. } | LoopUnswitched | LoopPeeled | LoopRemoved | LoadCarried => (Topic::Loop, true),
         LoopNotVectorised { .. } | LoopNotUnrolled { .. } => (Topic::Loop, false),
         VariablesInMemory => (Topic::Compilation, false),
     };

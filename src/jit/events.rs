@@ -95,6 +95,7 @@ pub enum Decision {
     LoopPeeled,
     LoopRemoved,
     MergeDuplicated,
+    LoadCarried,
     LoopUnrolled {
         times: u32,
     },
@@ -195,6 +196,7 @@ impl fmt::Display for Decision {
             LoopUnswitched => write!(out, "loop copied for each outcome of a test that never changes in it"),
             LoopPeeled => write!(out, "loop's first iteration copied: its checks then cover the others"),
             LoopRemoved => write!(out, "loop removed: it only counts"),
+            LoadCarried => write!(out, "load removed: the value stays in a register from the iteration before"),
             MergeDuplicated => write!(out, "test removed on the paths that know its outcome"),
             LoopUnrolled { times } => write!(out, "loop unrolled {times} times"),
             LoopNotUnrolled { reason } => write!(out, "loop not unrolled: {reason}"),

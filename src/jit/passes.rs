@@ -41,6 +41,7 @@ optional! {
     HOIST: hoist after number;
     UNSWITCH: unswitch after hoist;
     BOUNDS: bounds after hoist;
+    CARRY: carry after bounds;
     SKIP: skip after bounds;
     RANGES: ranges after bounds;
     DIVIDE: divide after ranges;
@@ -63,7 +64,7 @@ const FUSE: Pass = required("fuse", lower::fuse_conditions);
 pub const PASSES: &[Pass] = &[
     CLEAN, NUMBER, CLEAN, FLATTEN, DUPLICATE, ESCAPE, CLEAN, SELECT, NUMBER,
     HOIST, CLEAN, LOCKS, UNSWITCH, BOUNDS, RANGES, DIVIDE, NUMBER, CLEAN,
-    SKIP, POLLS, ADDRESSES, VECTORIZE, UNROLL,
+    SKIP, CARRY, POLLS, ADDRESSES, VECTORIZE, UNROLL,
     // From here on no node may move.
     ERASE, FOLD, CLEAN, RECHECK, BARRIERS, FUSE,
 ];

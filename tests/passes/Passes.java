@@ -163,6 +163,19 @@ public class Passes {
         return sum;
     }
 
+    // carry: 1 -> 0 Load Int+12
+    static void runningSum(int[] values) {
+        for (int i = 1; i < values.length; i++) values[i] += values[i - 1];
+    }
+
+    // carry: 1 -> 1 Load Int+12
+    static void runningSumBesideAlias(int[] values, int[] alias) {
+        for (int i = 1; i < values.length; i++) {
+            values[i] += values[i - 1];
+            alias[i] = 1;
+        }
+    }
+
     // addresses: 0 -> more Address
     static void shifted(int[] values, int by) {
         for (int i = 0; i < values.length - by; i++) values[i] += values[i + by];
@@ -200,7 +213,8 @@ public class Passes {
             evenOrOdd(i, i); guardedLoad(i, cell); invariantField(cell, 200); hash(ints, 200); squares(ints, 200);
             positiveDivisor(i, i); overflowingDivisor(i, i); tenth(i); scale(floats, 2); orderedSum(floats);
             cube(i); testedTwice(i, cell); lockedTwice(cell); lockedAroundCheck(cell, ints);
-            fixedTest(ints, i % 2 == 0); onlyCounts(200, i); shifted(ints, 20); leaf(i); unbounded(i); constantFactor(i);
+            fixedTest(ints, i % 2 == 0); onlyCounts(200, i); runningSum(ints); runningSumBesideAlias(ints, ints);
+            shifted(ints, 20); leaf(i); unbounded(i); constantFactor(i);
         }
     }
 }

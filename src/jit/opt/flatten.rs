@@ -49,14 +49,20 @@ fn flatten_innermost(graph: &mut Graph, room: &mut usize) -> bool {
 /// The most iterations that the loop can have, if running its counter shows that those are few.
 fn known_trips(graph: &Graph, looped: &Loop) -> Option<u32> {
     let (&[latch], entry) = (&looped.latches[..], looped.entry(graph)?) else { return None };
-    let End::Branch { condition, edges, .. } = &graph[latch].end else { return None };
-    let back = edges.iter().position(|edge| edge.target == looped.header)?;
+    let next = &graph[latch].end.edges().iter().find(|edge| edge.target == looped.header)?.args;
+    // Until escape analysis has run, the jump back may have a block of its own.
+    let (tester, onward) = match graph[latch].end {
+        End::Jump(_) => (*looped.blocks.iter().rfind(|&&block| block != latch)?, latch),
+        _ => (latch, looped.header),
+    };
+    let End::Branch { condition, edges, .. } = &graph[tester].end else { return None };
+    let back = edges.iter().position(|edge| edge.target == onward)?;
     let params = &graph[looped.header].params;
     let mut values: Vec<Option<u64>> = entry.args.iter().map(|&arg| graph.bits(arg)).collect();
     (1..=MOST_TRIPS).find_map(|trips| {
         let of_param = |param: Value| values[params.iter().position(|&it| it == param)?];
         let goes_on = evaluate(graph, *condition, &of_param, DEEPEST_STEP).map(|bits| (bits != 0) == (back == 0));
-        values = edges[back].args.iter().map(|&arg| evaluate(graph, arg, &of_param, DEEPEST_STEP)).collect();
+        values = next.iter().map(|&arg| evaluate(graph, arg, &of_param, DEEPEST_STEP)).collect();
         (goes_on != Some(true)).then_some(goes_on.map(|_| trips))
     })?
 }

@@ -3,6 +3,7 @@
 
 pub mod addresses;
 pub mod bounds;
+pub mod carry;
 pub mod clean;
 mod counted;
 pub mod divide;
