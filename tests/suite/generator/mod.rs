@@ -32,6 +32,8 @@ const MODES: &[(&str, &[&str])] = &[
     ("deopt", &[EARLY, "-XX:+DeoptimizeALot"]),
     ("scavenge", &[EARLY, "-XX:+ScavengeALot"]),
     ("comp", &["-Xcomp -XX:CompileCommand=compileonly,Case*::*"]),
+    ("recheck", &[EARLY, "-XX:+RecheckAccesses"]),
+    ("shuffle", &[EARLY, "-XX:+RecheckAccesses -XX:ShufflePasses=SEED"]),
 ];
 
 pub fn trials() -> impl Iterator<Item = Trial> {
