@@ -1,7 +1,7 @@
 //! The calls that go upward through the layers. No other file imports a module above its own.
 
 use crate::object::Code;
-use crate::object::compiled::{CompiledCode, Invalidation, Reason};
+use crate::object::compiled::{CompiledCode, Invalidation, Reason, SampledCall};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
@@ -25,6 +25,8 @@ pub trait Compiler: Sync {
     fn invalidated(&self, code: &CompiledCode, cause: Invalidation);
     /// `code` has had the runtime run another `count` of its errands. May be a safepoint.
     fn ran_errands(&self, t: &'static crate::thread::Thread, code: &CompiledCode, count: u32);
+    /// Gives the number of watched calls that the thread is to make before the next sample. May be a safepoint.
+    fn sampled(&'static self, t: &'static crate::thread::Thread, code: &CompiledCode, call: SampledCall) -> i32;
 }
 
 /// The time that the compiler has spent, which it adds to after each method.

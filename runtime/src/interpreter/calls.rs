@@ -13,6 +13,10 @@ use crate::thread::stack::Run;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Acquire;
 
+/// For the log, by the number of classes that a site had met before.
+const CACHE_STATES: [&str; CallSite::CACHE_ROWS + 1] =
+    ["monomorphic", "bimorphic", "polymorphic", "polymorphic", "megamorphic"];
+
 pub(super) fn is_float(kind: Kind) -> bool {
     matches!(kind, Kind::Float | Kind::Double)
 }
@@ -30,10 +34,16 @@ pub(super) fn select_and_cache(
     site: &CallSite,
     class: &'static Class,
 ) -> JResult<&'static Method> {
+    if let Some(row) = site.overflow_row_for(class.word()) {
+        row.count();
+        return Ok(row.target());
+    }
     let target = select(t, site, class)?;
     let row = site.remember(class, target);
-    if row.is_some() || bump(&site.count) == 1 {
-        let state = row.map_or("megamorphic", |row| ["monomorphic", "bimorphic", "polymorphic"][row.min(2)]);
+    if row.is_none() {
+        bump(&site.count);
+    }
+    if let Some(&state) = row.and_then(|row| CACHE_STATES.get(row)) {
         log!(JIT, Info, "cache {} call to {} is {state}, having met {class}", code.method.place(pc), site.method);
     }
     Ok(target)

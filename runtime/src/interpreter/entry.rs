@@ -6,6 +6,8 @@ use crate::arch::{self, ArgumentRegisters, FramePointer};
 use crate::class::{self, exceptions};
 use crate::code::{self, Source};
 use crate::heap::metaspace;
+use crate::hooks::COMPILER;
+use crate::object::compiled::{self, SampledCall};
 use crate::object::{Body, Class, Code, Errand, Frame, Handle, JResult, Kind, Method, Value};
 use crate::thread::Thread;
 use crate::thread::stack::Run;
@@ -73,6 +75,7 @@ pub extern "C" fn call_from_compiled(
 ) -> u64 {
     if let Some(arguments) = registers.integers.get(..method.parameters.len())
         && !method.parameters.iter().copied().any(is_float)
+        && t.stack.calls_until_sample.get() >= 0
     {
         return t.anchored(Run::Compiled(stub), || invoke(t, method, arguments)).unwrap_or(0);
     }
@@ -89,7 +92,41 @@ pub extern "C" fn call_from_compiled(
     // Filled in place: collecting would copy the whole buffer.
     let mut arguments = Arguments::new();
     method.parameters.iter().map(next).for_each(|bits| arguments.push(bits));
-    t.anchored(Run::Compiled(stub), || invoke(t, method, &arguments)).unwrap_or(0)
+    let call = || {
+        if t.stack.calls_until_sample.get() < 0 {
+            sample(t, stub, method, &mut arguments);
+        }
+        invoke(t, method, &arguments)
+    };
+    t.anchored(Run::Compiled(stub), call).unwrap_or(0)
+}
+
+/// Tells the compiler of a call that its code is about to make. A safepoint.
+#[cold]
+fn sample(t: &'static Thread, stub: FramePointer, callee: &'static Method, arguments: &mut Arguments) {
+    t.stack.calls_until_sample.set(0);
+    let Some((compiler, caller)) = COMPILER.get().zip(compiled::containing(stub.return_address())) else { return };
+    let scope_index = caller.safepoint(stub.return_address()).scope;
+    let scope = &caller.tables.scopes[scope_index as usize];
+    t.scope(|| {
+        let _stays_loaded = t.handle(callee.class.mirror().obj());
+        let values: SmallVec<[Value; 8]> =
+            callee.parameters.iter().zip(&*arguments).map(|(&kind, &bits)| t.value(kind, bits)).collect();
+        let site = scope.method.code.get().and_then(|code| code.call_site(scope.pc)).filter(|site| site.selects);
+        let receiver = site.map(|site| {
+            let class = values[0].handle().class();
+            if site.receivers().all(|(known, _)| known != class) {
+                site.remember(class, callee);
+            }
+            class
+        });
+        t.stack.calls_until_sample.set(compiler.sampled(
+            t,
+            caller,
+            SampledCall { scope, scope_index, callee, receiver },
+        ));
+        arguments.iter_mut().zip(values).for_each(|(bits, value)| *bits = value.bits());
+    });
 }
 
 /// Runs any kind of method, in whichever tier it is, and gives its result's bits.

@@ -132,6 +132,7 @@ fn call(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<()> {
         count: Default::default(),
         selects,
         cache: Default::default(),
+        overflow: Default::default(),
         appendix: linkage.appendix,
         receiver_check: linkage.receiver_check,
     };

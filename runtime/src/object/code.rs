@@ -124,7 +124,7 @@ impl Code {
     /// Leaves the calls linked, but as if none had been made. No other thread is running.
     pub fn empty_inline_caches(&self) {
         for site in (0..self.instructions.len() as Pc).filter_map(|pc| self.call_site(pc)) {
-            site.cache.iter().for_each(CacheRow::clear);
+            site.rows().for_each(CacheRow::clear);
             site.count.store(0, Relaxed);
         }
     }
@@ -135,7 +135,7 @@ impl Code {
         let is_dead = |word: u32| word != 0 && is_dead(unsafe { Class::from_word(word) });
         for (pc, instruction) in (0..).zip(&self.instructions) {
             if let Some(site) = self.call_site(pc) {
-                site.cache.iter().filter(|row| is_dead(row.class.load(Relaxed))).for_each(CacheRow::clear);
+                site.rows().filter(|row| is_dead(row.class.load(Relaxed))).for_each(CacheRow::clear);
             } else if matches!(instruction.op(), Op::StoreRef | Op::CheckCastLinked | Op::InstanceOfLinked)
                 && instruction.seen_classes().first().is_some_and(is_dead)
             {
@@ -170,6 +170,8 @@ pub struct CallSite {
     pub count: AtomicU32,
     /// The inline cache, which is also the profile of the receivers. Rows fill in order.
     pub cache: [CacheRow; CallSite::CACHE_ROWS],
+    /// More rows, for the profile alone, once those are taken.
+    pub overflow: OverflowRows,
     /// An extra last argument, from linking `invokedynamic` or a signature-polymorphic method.
     pub appendix: Option<&'static Root>,
     /// An interface that the receiver must implement, which verification does not promise.
@@ -182,6 +184,39 @@ pub struct CacheRow {
     class: AtomicU32,
     count: AtomicU32,
     target: AtomicPtr<Method>,
+}
+
+/// Made when first needed. It takes one word, since there are many sites and few of them need it.
+#[derive(Default)]
+pub struct OverflowRows(AtomicPtr<[CacheRow; OverflowRows::COUNT]>);
+
+impl OverflowRows {
+    /// Where many classes meet, those that come first are often not those that dominate.
+    const COUNT: usize = 12;
+
+    fn get(&self) -> &[CacheRow] {
+        // SAFETY: it is null, or a box that only `drop` frees.
+        unsafe { self.0.load(Acquire).as_ref() }.map_or(&[], |rows| rows)
+    }
+
+    fn get_or_make(&self) -> &[CacheRow] {
+        if self.get().is_empty() {
+            let new = Box::into_raw(Box::default());
+            if self.0.compare_exchange(std::ptr::null_mut(), new, Release, Relaxed).is_err() {
+                drop(OverflowRows(AtomicPtr::new(new)));
+            }
+        }
+        self.get()
+    }
+}
+
+impl Drop for OverflowRows {
+    fn drop(&mut self) {
+        if !self.0.get_mut().is_null() {
+            // SAFETY: `get_or_make` made this box.
+            drop(unsafe { Box::from_raw(*self.0.get_mut()) });
+        }
+    }
 }
 
 impl CacheRow {
@@ -214,8 +249,12 @@ pub fn bump(count: &AtomicU32) -> u32 {
 }
 
 impl CallSite {
-    /// Enough for the compiler to find the one or two classes that dominate most sites.
+    /// Enough for all the classes that most sites meet.
     pub const CACHE_ROWS: usize = 4;
+
+    fn rows(&self) -> impl Iterator<Item = &CacheRow> {
+        self.cache.iter().chain(self.overflow.get())
+    }
 
     /// # Safety
     /// `instruction` is a linked call.
@@ -231,6 +270,11 @@ impl CallSite {
         self.cache.iter().find(|row| row.class.load(Acquire) == class)
     }
 
+    /// The same, among the rows that the interpreter's handlers do not look at.
+    pub fn overflow_row_for(&self, class: u32) -> Option<&CacheRow> {
+        self.overflow.get().iter().find(|row| row.class.load(Acquire) == class)
+    }
+
     /// Caches a selection. Gives the number of the row that took it, or `None` if all are taken.
     pub fn remember(&self, class: &Class, target: &'static Method) -> Option<usize> {
         let target = std::ptr::from_ref(target).cast_mut();
@@ -238,15 +282,16 @@ impl CallSite {
             row.target.load(Relaxed).is_null()
                 && row.target.compare_exchange(std::ptr::null_mut(), target, Relaxed, Relaxed).is_ok()
         };
-        let index = self.cache.iter().position(claim)?;
-        self.cache[index].count.store(1, Relaxed);
-        self.cache[index].class.store(class.word(), Release);
+        let overflow = std::iter::once_with(|| self.overflow.get_or_make()).flatten();
+        let (index, row) = self.cache.iter().chain(overflow).enumerate().find(|(_, row)| claim(row))?;
+        row.count.store(1, Relaxed);
+        row.class.store(class.word(), Release);
         Some(index)
     }
 
     /// The classes in the cache, each with its count.
     pub fn receivers(&self) -> impl Iterator<Item = (&'static Class, u32)> {
-        self.cache.iter().filter_map(|row| {
+        self.rows().filter_map(|row| {
             let word = row.class.load(Acquire);
             // SAFETY: unloading clears the rows that name a dead class.
             (word != 0).then(|| (unsafe { Class::from_word(word) }, row.count.load(Relaxed)))

@@ -183,6 +183,15 @@ impl Reason {
     }
 }
 
+/// One of the calls that compiled code watches.
+pub struct SampledCall<'a> {
+    pub scope: &'a Scope,
+    pub scope_index: u32,
+    pub callee: &'static Method,
+    /// Its class, if that selects the callee.
+    pub receiver: Option<&'static Class>,
+}
+
 /// Why code must not run any further.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Invalidation {

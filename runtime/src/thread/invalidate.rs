@@ -44,11 +44,15 @@ pub fn retarget_call_site(t: &Thread, site: Handle, target: Handle) {
     }
 }
 
-/// Retires `code` and makes its frames leave it, though it is still right. A safepoint.
-pub fn abandon_code(t: &Thread, code: &CompiledCode) {
-    code.retire();
+/// Retires the code that `picks` picks and makes its frames leave it, though it is still right. A safepoint.
+pub fn abandon_code(t: &Thread, picks: impl Fn(&CompiledCode) -> bool) {
     stop_the_world(t, |threads| {
-        code.invalid.store(true, Relaxed);
+        compiled::for_each(|code| {
+            if picks(code) {
+                code.invalid.store(true, Relaxed);
+                code.retire();
+            }
+        });
         threads.iter().for_each(|thread| thread.find_invalid_frames());
     });
 }

@@ -31,6 +31,8 @@ pub struct JavaStack {
     pub answer: Cell<u64>,
     /// Under `-XX:+DeoptimizeALot`, the checks that compiled code passes before it fails one on purpose.
     pub checks_until_stress: Cell<i32>,
+    /// Compiled code counts this down at each call that it watches. Below zero, the call goes through the runtime.
+    pub calls_until_sample: Cell<i32>,
     /// The youngest interpreter frame. It is a live one at every instruction, since the sampler may read it.
     pub top: Cell<Frame>,
     /// Interpreter frames end at or below this address.
@@ -83,6 +85,7 @@ impl JavaStack {
             request: Default::default(),
             answer: Cell::new(0),
             checks_until_stress: Cell::new(0),
+            calls_until_sample: Cell::new(0),
             top: Cell::new(Frame::FLOOR),
             limit: memory.as_ptr() as usize + size,
             anchor: Cell::new(std::ptr::null()),

@@ -2,32 +2,16 @@
 //! inline cache.
 
 use super::constants::declared_facts;
-use super::{Builder, Dead, Outcome, Step};
+use super::{Builder, Outcome, Step};
 use crate::jit::events::Decision;
 use crate::jit::ir::{Emit, Facts, Op, Type, Value, Values};
 use bromo_runtime::classfile::descriptor;
-use bromo_runtime::code::{self, Condition, Register, Trouble};
+use bromo_runtime::code::{self, Condition, Register};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Body, CallSite, Class, Method};
-use smallvec::SmallVec;
 
-/// Where other classes turn up too, one must have this share of the calls to be worth a test.
-const DOMINANT_SHARE: f32 = 0.3;
-/// Up to this many classes are few, and each with a worthwhile share is tested for. Two always are.
-const FEW_CLASSES: usize = 3;
-const WORTHWHILE_SHARE: f32 = 0.04;
-/// The share that is given to the class of what was last stored where the receiver was loaded from.
-const LIKELY_SHARE: f32 = 0.98;
 /// The share that is always left for the classes that no test finds.
 const LEAST_SHARE: f32 = 0.01;
-
-/// A class, or a class with its subclasses, that a call site is tested for.
-struct Guess {
-    class: &'static Class,
-    is_exact: bool,
-    target: &'static Method,
-    share: f32,
-}
 
 impl Builder {
     pub(super) fn invoke(&mut self, registers: &[Register]) -> Step {
@@ -70,35 +54,32 @@ impl Builder {
             self.require_interface(interface, args)?;
             return self.call(target, args, None, outcomes);
         }
-        let (guesses, are_complete) = self.guesses(method, receiver, site);
-        let (class, mut remaining) = (self.class_of(receiver), 1.0f32);
+        let (guesses, are_complete) = self.guesses(method, args, site);
+        let mut remaining = 1.0f32;
         for (index, guess) in guesses.iter().enumerate() {
-            let guessed = self.class(guess.class);
-            let is_right = match guess.is_exact {
-                true => self.compare(Condition::Eq, class, guessed),
-                false => self.add(Op::IsSubtype, Type::Int, &[class, guessed]),
-            };
             let call = |builder: &mut Builder, outcomes: &mut Vec<Outcome>| {
                 builder.require_interface(interface, args)?;
                 builder.call(guess.target, args, Some(guess.class), outcomes)
             };
             if are_complete && index + 1 == guesses.len() {
-                self.guard(is_right, Reason::Receiver)?;
+                self.guard_receiver(guess, method, receiver)?;
                 return call(self, outcomes);
             }
-            let [right, wrong] = self.split(is_right, (guess.share / remaining).min(1.0 - LEAST_SHARE));
-            self.aside(right, |builder| call(builder, outcomes));
-            self.continue_on(wrong.ok_or(Dead)?);
+            let probability = (guess.share / remaining).min(1.0 - LEAST_SHARE);
+            self.if_receiver_fits(guess, method, receiver, probability, |builder| call(builder, outcomes))?;
             remaining = (remaining - guess.share).max(LEAST_SHARE);
         }
         let (here, seen) = (self.site(), site.into_iter().flat_map(CallSite::receivers));
-        let others = seen.filter(|(class, _)| guesses.iter().all(|guess| guess.class != *class));
+        let others = seen.filter(|(class, _)| guesses.iter().all(|guess| !guess.covers(class, method)));
         let others = others.map(|(class, _)| self.keep_loaded(class)).collect();
         self.graph.report(here, || Decision::NotInlined {
             callee: method,
             receivers: others,
             reason: if guesses.is_empty() { "no receiver class dominates" } else { "other receivers are rare" },
         });
+        if site.is_some() {
+            self.watch_call();
+        }
         self.call_dispatched(method, args, interface, outcomes)
     }
 
@@ -121,7 +102,7 @@ impl Builder {
     }
 
     /// The method that every possible receiver selects, if there is one.
-    fn only_target(&mut self, receiver: Facts, method: &'static Method) -> Option<&'static Method> {
+    pub(super) fn only_target(&mut self, receiver: Facts, method: &'static Method) -> Option<&'static Method> {
         if let Some(class) = receiver.exact_class() {
             return class.select(method);
         }
@@ -132,50 +113,6 @@ impl Builder {
                 || !target.class.is_interface() && self.assume(&target.not_overridden)
                 || self.assume(&bound.no_subclass));
         is_inherited_by_all.then_some(target)
-    }
-
-    /// What to test the receiver for, likeliest first, and whether nothing else has been seen.
-    fn guesses(
-        &mut self,
-        method: &'static Method,
-        receiver: Value,
-        site: Option<&CallSite>,
-    ) -> (SmallVec<[Guess; 4]>, bool) {
-        let may_guard = !self.has_trouble(Trouble::WRONG_GUESS);
-        let exactly =
-            |class: &'static Class, share| Some(Guess { class, is_exact: true, target: class.select(method)?, share });
-        if let Some(guess) =
-            self.facts(self.likely_value(receiver)).exact_class().and_then(|class| exactly(class, LIKELY_SHARE))
-        {
-            return ([guess].into_iter().collect(), may_guard);
-        }
-        let Some(site) = site else { return Default::default() };
-        let bound = self.facts(receiver).class;
-        let is_possible = |class: &Class| bound.is_none_or(|bound| class.is_subtype_of(bound));
-        let seen: SmallVec<[_; 4]> = site.receivers().filter(|(class, _)| is_possible(class)).collect();
-        let uncached = site.count.load(std::sync::atomic::Ordering::Relaxed) as f32;
-        let total = seen.iter().map(|&(_, count)| count as f32).sum::<f32>() + uncached;
-        let mut guesses: SmallVec<[Guess; 4]> =
-            seen.iter().filter_map(|&(class, count)| exactly(self.keep_loaded(class), count as f32 / total)).collect();
-        guesses.sort_by(|a, b| b.share.total_cmp(&a.share));
-
-        // Several classes that inherit one method need one test.
-        if let [first, _, ..] = &guesses[..]
-            && let (target, class) = (first.target, first.target.class)
-            && guesses.iter().all(|guess| guess.target == target)
-            && class.is_subtype_of(method.class)
-            && self.only_target(Facts::instance_or_null(class), method) == Some(target)
-        {
-            let guess = Guess { class, is_exact: false, target, share: 1.0 - uncached / total / 2.0 };
-            return ([guess].into_iter().collect(), may_guard && uncached == 0.0);
-        }
-        let count = guesses.len();
-        let is_few = uncached == 0.0 && count <= FEW_CLASSES;
-        guesses.retain(|guess| {
-            is_few && count <= 2 || guess.share >= if is_few { WORTHWHILE_SHARE } else { DOMINANT_SHARE }
-        });
-        let are_complete = may_guard && is_few && guesses.len() == count;
-        (guesses, are_complete)
     }
 
     /// Calls exactly `method`. `guarded` is the receiver's class, if a test has just found it.

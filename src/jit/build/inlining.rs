@@ -16,17 +16,23 @@ const HOT_SIZE: usize = 64;
 const VERY_HOT_SIZE: usize = 160;
 /// In instructions of any kind. Planning a longer method would cost more than it is likely to gain.
 const LONGEST_CALLEE: usize = 4 * VERY_HOT_SIZE;
-/// A call's heat is its frequency against that of the whole method's work.
+/// These are heats.
 const VERY_COLD: f32 = COLD / 10.0;
 const COLD: f32 = 0.01;
 const HOT: f32 = 0.15;
 const VERY_HOT: f32 = 2.0;
+/// That of a call which earlier code was seen to make millions of times a second.
+const MEASURED_HOT: f32 = 1e6;
 /// Past these sizes a graph takes only very hot calls, then only trivial ones, then none.
 const ROOMY_GRAPH: usize = 1200;
 const LARGE_GRAPH: usize = 3000;
 const LARGEST_GRAPH: usize = 12_000;
+/// Calls that were measured to be hot have more room.
+const LARGE_MEASURED_GRAPH: usize = 4500;
 /// A callee whose own graph came to more than this gains little from a copy.
 const LARGE_CALLEE: usize = 400;
+/// The same for a very hot call, or one whose arguments tell much.
+const VERY_LARGE_CALLEE: usize = 1000;
 const DEEPEST: usize = 16;
 const DEEPEST_TRIVIAL: usize = 2 * DEEPEST;
 /// Method handles nest many small forms.
@@ -45,16 +51,27 @@ impl Builder {
         outcomes: &mut Vec<Outcome>,
     ) -> bool {
         let code = self.inlinable_code(method);
-        let verdict = code.and_then(|code| self.weigh(code, args));
+        let verdict = code.and_then(|code| self.weigh(code, args, self.heat()));
         let site = self.site();
         self.graph.report(site, || match verdict {
             Ok(reason) => Decision::Inlined { callee: method, receiver: guarded, reason },
             Err(reason) => Decision::NotInlined { callee: method, receivers: Vec::from_iter(guarded), reason },
         });
-        let (Ok(code), Ok(_)) = (code, verdict) else { return false };
+        let (Ok(code), Ok(_)) = (code, verdict) else {
+            let has_never_run = method.body == Body::Bytecode && method.code.get().is_none();
+            if has_never_run || code.is_ok_and(|code| self.weigh(code, args, MEASURED_HOT).is_ok()) {
+                self.watch_call();
+            }
+            return false;
+        };
 
         let plan = self.plan(code);
+        // Inside a call that the profile underrates, frequencies are low by as much.
+        let usual_frequency = self.frame().usual_frequency.min(self.here.frequency / self.heat().min(1.0));
         self.push_frame(code, plan, Some(site));
+        if usual_frequency > 0.0 {
+            self.frame_mut().usual_frequency = usual_frequency;
+        }
         (0..).zip(args).for_each(|(register, &arg)| self.set(register, arg));
         self.run();
         let Some(callee) = self.frames.pop() else { return true };
@@ -65,8 +82,30 @@ impl Builder {
         true
     }
 
+    /// Whether a call that is made on this share of the current path's runs is hot, and would be inlined.
+    pub(super) fn is_worth_a_test(&mut self, method: &'static Method, args: &[Value], share: f32) -> bool {
+        let heat = self.heat() * share;
+        heat >= HOT && self.inlinable_code(method).and_then(|code| self.weigh(code, args, heat)).is_ok()
+    }
+
+    /// Has the code sample the current call, in case it is hotter than it seems.
+    pub(super) fn watch_call(&mut self) {
+        if self.terms.watches_calls {
+            let site = self.site();
+            self.graph.watched_calls.insert(site);
+        }
+    }
+
+    /// The current call's frequency against that of the whole method's work.
+    fn heat(&self) -> f32 {
+        let heat = self.here.frequency / self.frame().usual_frequency;
+        // The measurement does not tell apart the copies of an inlined call.
+        let measured = self.terms.hot_call(self.code().method, self.frame().pc);
+        if measured.is_some_and(|call| call.is_underrated || heat >= VERY_COLD) { MEASURED_HOT } else { heat }
+    }
+
     fn plan(&mut self, code: &'static Code) -> Rc<Plan> {
-        let terms = self.terms;
+        let terms = &self.terms;
         self.plans.entry(code.method).or_insert_with(|| Rc::new(Plan::new(code, None, terms))).clone()
     }
 
@@ -83,7 +122,7 @@ impl Builder {
         if code.counts_locks { Err("its monitors are not nested") } else { Ok(code) }
     }
 
-    fn weigh(&mut self, code: &'static Code, args: &[Value]) -> Verdict {
+    fn weigh(&mut self, code: &'static Code, args: &[Value], heat: f32) -> Verdict {
         let (method, nodes) = (code.method, self.graph.weight());
         if nodes > LARGEST_GRAPH || self.frames.len() > DEEPEST_FORCED {
             return Err("the compilation is too large already");
@@ -93,7 +132,6 @@ impl Builder {
         if options::get().jit.has_command(CommandKind::Inline, method.full_name()) && recursion == 0 {
             return Ok("a compile command asks for it");
         }
-        let heat = self.here.frequency / self.frames[0].plan.peak.sqrt();
         let has_constant_first = args.first().is_some_and(|&first| self.graph.object(first).is_some());
         if method.hints.contains(Hints::FORCE_INLINE) && (heat >= COLD || has_constant_first) {
             return Ok("the JDK marks it to be");
@@ -109,35 +147,56 @@ impl Builder {
         if self.terms.effort > Effort::Full {
             return Err("the caller has too many values alive at once");
         }
-        let is_informed = args.iter().any(|&arg| self.tells_much(arg));
+        let has_lambda = args.iter().any(|&arg| self.facts(arg).exact_class().is_some_and(|class| class.is_hidden));
+        let is_informed = has_lambda || args.iter().any(|&arg| self.is_new_or_constant(arg));
         let allowed = match heat * if is_informed { 2.0 } else { 1.0 } {
             ..COLD => return Err("the call is rarely made"),
             ..HOT => SMALL_SIZE,
             ..VERY_HOT if !is_informed => HOT_SIZE,
             _ => VERY_HOT_SIZE,
         };
-        let is_recursive_root = recursion > 0 && !is_informed;
+        // New objects as arguments do not keep a method's copies of itself from multiplying.
+        let is_recursive = !has_lambda && calls_itself(code, &plan);
+        let is_recursive_root = recursion > 0 && (!is_informed || is_recursive);
+        // Such a method does its work further down, in its own code.
+        let starts_recursion = recursion == 0 && is_recursive && plan.size > SMALL_SIZE;
+        let largest_callee = match is_informed {
+            _ if has_lambda || recursion > 0 => usize::MAX,
+            false if heat < VERY_HOT => LARGE_CALLEE,
+            _ => VERY_LARGE_CALLEE,
+        };
+        let room = if heat >= MEASURED_HOT { LARGE_MEASURED_GRAPH } else { LARGE_GRAPH };
         if depth > DEEPEST {
             Err("the calls are nested too deeply")
         } else if is_recursive_root
             && (plan.peak > 1.0 || recursion >= MOST_RECURSION || plan.size * (1 << recursion) > HOT_SIZE)
             || recursion > MOST_RECURSION
+            || starts_recursion
         {
             Err("it is recursive")
         } else if plan.size > allowed {
             Err(if allowed == VERY_HOT_SIZE { "it is too large" } else { "it is too large for how often it is called" })
-        } else if nodes > LARGE_GRAPH || nodes > ROOMY_GRAPH && heat < VERY_HOT && plan.size > SMALL_SIZE {
+        } else if nodes > room || nodes > ROOMY_GRAPH && heat < VERY_HOT && plan.size > SMALL_SIZE {
             Err("the compilation is too large already")
-        } else if !is_informed && recursion == 0 && (self.terms.nodes_when_compiled)(code) > LARGE_CALLEE {
+        } else if (self.terms.nodes_when_compiled)(code) > largest_callee {
             Err("it is already compiled into a large method")
+        } else if self.terms.hot_call(self.code().method, self.frame().pc).is_some() {
+            Ok("the call was measured again, and is hot")
         } else {
             Ok(if allowed == SMALL_SIZE { "it is small" } else { "the call is hot" })
         }
     }
 
     /// A callee that is given new objects, constants or lambdas shrinks, and may save their allocation.
-    fn tells_much(&self, arg: Value) -> bool {
+    fn is_new_or_constant(&self, arg: Value) -> bool {
         matches!(self.graph[self.likely_value(arg)].op, Op::New(_) | Op::Box(_) | Op::Object(_))
-            || self.facts(arg).exact_class().is_some_and(|class| class.is_hidden)
     }
+}
+
+fn calls_itself(code: &Code, plan: &Plan) -> bool {
+    let mut sites = plan.blocks.iter().flat_map(|block| block.pcs.clone()).filter_map(|pc| code.call_site(pc));
+    sites.any(|site| {
+        site.method == code.method
+            && (!site.selects || site.method.not_overridden.holds() && !site.method.class.is_interface())
+    })
 }

@@ -18,6 +18,7 @@ mod intrinsics;
 mod merges;
 mod objects;
 mod plan;
+mod receivers;
 mod register_arrays;
 mod returns;
 mod stand_ins;
@@ -27,7 +28,7 @@ mod texts;
 mod unsafe_access;
 
 pub use constants::Dependencies;
-pub use terms::{Effort, Guess, Terms};
+pub use terms::{Effort, Guess, HotCall, Place, Terms};
 
 use super::ir::{Alias, Block, Emit, End, Expression, Graph, Known, Op, Site, SiteId, StateId, Type, Value};
 use bromo_runtime::code::{Condition, Operand, Operation, Pc, Register, Trouble};
@@ -82,6 +83,8 @@ struct Activation {
     code: &'static Code,
     plan: Rc<Plan>,
     entry: Block,
+    /// The frequency at which a call in it counts as hot enough for most callees.
+    usual_frequency: f32,
     /// The block of the plan that is being built.
     planned: usize,
     pc: Pc,
@@ -103,7 +106,7 @@ pub fn build(
     t: &'static Thread,
     code: &'static Code,
     loop_entry: Option<Pc>,
-    terms: Terms,
+    terms: &Terms,
     wants_events: bool,
 ) -> (Graph, Dependencies) {
     let mut builder = Builder {
@@ -114,7 +117,7 @@ pub fn build(
         plans: FxHashMap::default(),
         frames: Vec::new(),
         here: Path { block: Graph::ENTRY, frequency: 1.0, resume: None },
-        terms,
+        terms: terms.clone(),
         has_allocated: false,
         stored_in_new: FxHashMap::default(),
         likely_values: FxHashMap::default(),
@@ -136,7 +139,7 @@ pub fn build(
 }
 
 /// The instructions that a compilation on these terms would build.
-pub fn planned_instructions(code: &Code, loop_entry: Option<Pc>, terms: Terms) -> impl Iterator<Item = Pc> {
+pub fn planned_instructions(code: &Code, loop_entry: Option<Pc>, terms: &Terms) -> impl Iterator<Item = Pc> {
     Plan::new(code, loop_entry, terms).blocks.into_iter().flat_map(|block| block.pcs)
 }
 
@@ -146,9 +149,11 @@ impl Builder {
     }
 
     fn push_frame(&mut self, code: &'static Code, plan: Rc<Plan>, caller: Option<SiteId>) {
+        let usual_frequency = self.frames.last().map_or(plan.peak.sqrt(), |caller| caller.usual_frequency);
         self.frames.push(Activation {
             code,
             entry: self.here.block,
+            usual_frequency,
             planned: 0,
             pc: *plan.blocks[0].pcs.start(),
             registers: vec![None; code.register_count],

@@ -21,6 +21,7 @@ const TRUSTED_COUNT_PER_CASE: u64 = 16;
 const HANDLER_PROBABILITY: f32 = 0.005;
 /// With this floor on a loop's exit, what follows a very long loop does not look cold.
 const LEAST_PROBABILITY: f32 = 0.001;
+const OUTDATED_PROBABILITY: f32 = 0.05;
 const MOST_TRIPS: f32 = 10_000.0;
 /// The most instructions of a loop's test that are worth copying.
 const LARGEST_TEST: Pc = 10;
@@ -62,7 +63,9 @@ struct Replica {
 
 struct Planner<'a> {
     code: &'a Code,
-    terms: Terms,
+    terms: &'a Terms,
+    /// By pc, whether a call that the profile underrates lies ahead. Empty if none does.
+    leads_to_hot_call: Vec<bool>,
     is_leader: Vec<bool>,
     /// The last instruction that jumps back to each loop header.
     loop_ends: FxHashMap<Pc, Pc>,
@@ -71,7 +74,7 @@ struct Planner<'a> {
 }
 
 impl Plan {
-    pub fn new(code: &Code, loop_entry: Option<Pc>, terms: Terms) -> Plan {
+    pub fn new(code: &Code, loop_entry: Option<Pc>, terms: &Terms) -> Plan {
         let planner = Planner::new(code, loop_entry, terms);
         let mut blocks = planner.explore(loop_entry.unwrap_or(0));
         find_loops(code, &mut blocks);
@@ -89,7 +92,7 @@ impl Planned {
 }
 
 impl<'a> Planner<'a> {
-    fn new(code: &'a Code, loop_entry: Option<Pc>, terms: Terms) -> Planner<'a> {
+    fn new(code: &'a Code, loop_entry: Option<Pc>, terms: &'a Terms) -> Planner<'a> {
         let mut is_leader = vec![false; code.instructions.len() + 1];
         let mut loop_ends = FxHashMap::default();
         for pc in 0..code.instructions.len() as Pc {
@@ -107,7 +110,7 @@ impl<'a> Planner<'a> {
         let loops = loop_ends.iter().map(|(&header, &end)| header..=end);
         let mut nest: Vec<_> = loops.filter(|range| loop_entry.is_some_and(|pc| range.contains(&pc))).collect();
         nest.sort_by_key(|range| std::cmp::Reverse(*range.start()));
-        Planner { code, terms, is_leader, loop_ends, nest }
+        Planner { code, terms, leads_to_hot_call: leads_to_hot_call(code, terms), is_leader, loop_ends, nest }
     }
 
     fn exits_at(&self, pc: Pc) -> bool {
@@ -171,6 +174,7 @@ impl<'a> Planner<'a> {
         let total: f32 = counts.iter().map(|way| weight(way.1)).sum();
         let mut ways: SmallVec<[(Pc, f32); 2]> =
             counts.iter().map(|&(pc, count)| (pc, weight(count) / total)).collect();
+        self.favour_hot_calls(last, &mut ways);
         let may_throw = |&pc: &Pc| {
             !self.terms.allow(Guess::Checks)
                 || code.note(pc).has(Trouble::THREW)
@@ -180,6 +184,17 @@ impl<'a> Planner<'a> {
         ways.sort_by_key(|way| way.0);
         ways.dedup_by(|next, kept| (next.0 == kept.0).then(|| kept.1 += next.1).is_some());
         ways
+    }
+
+    /// Where the profile says that the ways to a hot call are hardly ever taken, it is out of date.
+    fn favour_hot_calls(&self, from: Pc, ways: &mut [(Pc, f32)]) {
+        let leads_there = |pc: Pc| pc > from && self.leads_to_hot_call.get(pc as usize) == Some(&true);
+        let share: f32 = ways.iter().filter(|way| leads_there(way.0)).map(|way| way.1).sum();
+        if share > 0.0 && share < OUTDATED_PROBABILITY {
+            for (pc, probability) in ways {
+                *probability *= if leads_there(*pc) { 0.5 / share } else { 0.5 / (1.0 - share) };
+            }
+        }
     }
 
     fn explore(&self, start: Pc) -> Vec<Planned> {
@@ -214,6 +229,19 @@ impl<'a> Planner<'a> {
         blocks.iter_mut().flat_map(|block| &mut block.successors).for_each(|it| it.block = rank[it.block]);
         blocks
     }
+}
+
+/// Follows no jump backward, for then everything in a loop would lead to everything else.
+fn leads_to_hot_call(code: &Code, terms: &Terms) -> Vec<bool> {
+    let mut leads = Vec::new();
+    for call in terms.hot_calls.iter().filter(|call| call.is_underrated && call.place.is_in(code.method)) {
+        leads.resize(code.instructions.len(), false);
+        leads.get_mut(call.place.pc as usize).into_iter().for_each(|it| *it = true);
+    }
+    for pc in (0..leads.len()).rev() {
+        code.for_each_successor(pc as Pc, |next| leads[pc] |= next as usize > pc && leads[next as usize]);
+    }
+    leads
 }
 
 fn ends_block(operation: Operation) -> bool {

@@ -1,14 +1,44 @@
 //! What one compilation may guess, and how much it may take on. `tiering` sets the terms, and the builder keeps them.
 
-use bromo_runtime::code::Trouble;
-use bromo_runtime::object::Code;
+use bromo_runtime::code::{Pc, Trouble};
+use bromo_runtime::object::{Code, Method};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Terms {
     pub may_guess: [bool; Guess::ALL.len()],
     pub effort: Effort,
     /// The nodes in the graph of a method's newest code; zero if it has had none.
     pub nodes_when_compiled: fn(&Code) -> usize,
+    /// The calls that the method's earlier code was measured to make very often, whatever the profile says.
+    pub hot_calls: Vec<HotCall>,
+    /// Whether this code is to be measured too.
+    pub watches_calls: bool,
+}
+
+/// An instruction. It names its method by an address, which is only compared, since the class may have been unloaded.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
+    method: usize,
+    pub pc: Pc,
+}
+
+#[derive(Clone)]
+pub struct HotCall {
+    pub place: Place,
+    /// It ran more often than the profile of the branches allows.
+    pub is_underrated: bool,
+    /// The words of its frequent receivers' classes.
+    pub receivers: Vec<u32>,
+}
+
+impl Place {
+    pub fn new(method: &Method, pc: Pc) -> Place {
+        Place { method: method.address(), pc }
+    }
+
+    pub fn is_in(self, method: &Method) -> bool {
+        self.method == method.address()
+    }
 }
 
 /// The kinds of guess that can send compiled code back to the interpreter.
@@ -64,6 +94,10 @@ impl Guess {
 impl Terms {
     pub fn allow(&self, guess: Guess) -> bool {
         self.may_guess[guess as usize]
+    }
+
+    pub(super) fn hot_call(&self, method: &Method, pc: Pc) -> Option<&HotCall> {
+        self.hot_calls.iter().find(|call| call.place == Place::new(method, pc))
     }
 
     /// Those that every instruction is taken to have had.

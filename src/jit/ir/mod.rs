@@ -50,7 +50,7 @@ use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Kind, Method};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
@@ -86,6 +86,8 @@ pub struct Graph {
     pub has_proofs: bool,
     /// How many of the nodes only carry proofs.
     proof_nodes: usize,
+    /// The calls to sample, since it would be worth inlining them if they were hotter than the profile says.
+    pub watched_calls: FxHashSet<SiteId>,
     constants: FxHashMap<(Op, Type), Value>,
     replacements: SecondaryMap<Value, PackedOption<Value>>,
     has_replacements: bool,
@@ -201,6 +203,7 @@ impl Graph {
             presumed_troubles: Trouble::empty(),
             has_proofs: true,
             proof_nodes: 0,
+            watched_calls: FxHashSet::default(),
             constants: FxHashMap::default(),
             replacements: SecondaryMap::new(),
             has_replacements: false,

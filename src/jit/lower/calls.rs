@@ -102,8 +102,21 @@ impl Lowerer<'_> {
         let (live, data) = (self.store_for_call(), &self.graph[node]);
         let args: SmallVec<[_; 8]> = data.inputs.iter().map(|&input| self.get(input)).collect();
         let entry = self.read(types::I64, args[0], offset_of!(Method, entry));
+        let entry =
+            if self.graph.watched_calls.contains(&data.site) { self.now_and_then_sampled(entry) } else { entry };
         let result = self.safepoint(node, &live, |lowerer| lowerer.call_address(JAVA, entry, &args, data.ty));
         self.after_call(node, catches, result)
+    }
+
+    /// The stub into the interpreter can call any method, and takes a sample when the thread's count has run out.
+    fn now_and_then_sampled(&mut self, entry: clif::Value) -> clif::Value {
+        let offset = offset_of!(Thread, stack.calls_until_sample);
+        let before = self.thread_field(types::I32, offset);
+        let after = self.f.ins().iadd_imm_s(before, -1);
+        self.set_thread_field(offset, after);
+        let stub = self.word(arch::interpreter_entry());
+        let is_due = self.f.ins().icmp_imm_s(IntCC::SignedLessThan, after, 0);
+        self.f.ins().select(is_due, stub, entry)
     }
 
     pub(super) fn service(&mut self, node: Value, service: Service, catches: bool) -> Option<clif::Value> {

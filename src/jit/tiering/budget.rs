@@ -23,7 +23,7 @@ const EXIT: usize = 3;
 const SLOW_PATH: usize = 16;
 
 /// Whether the frame states alone would be too many for the builder and the passes.
-pub fn has_too_many_registers(code: &Code, loop_entry: Option<Pc>, terms: Terms) -> bool {
+pub fn has_too_many_registers(code: &Code, loop_entry: Option<Pc>, terms: &Terms) -> bool {
     use Operation::*;
     let may_have_state = |&pc: &Pc| !matches!(code.operation(pc), Move(_) | Const(_) | Unary(..) | Binary(..));
     let excess = |pc| code.live_before(pc).iter().count().saturating_sub(FREE_VALUES);

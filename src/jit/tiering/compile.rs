@@ -63,7 +63,7 @@ impl Compiler {
                 break Failure::CacheFull(size);
             }
             let terms = policy::terms(code);
-            match t.scope(|| self.attempt(t, code, loop_entry, terms)) {
+            match t.scope(|| self.attempt(t, code, loop_entry, &terms)) {
                 Ok(()) | Err(Failure::Outdated) => return,
                 Err(Failure::OverBudget(_)) if policy::lower_effort(code, terms.effort) => {}
                 Err(failure @ Failure::CacheFull(_)) if !std::mem::replace(&mut has_found_no_room, true) => {
@@ -80,7 +80,7 @@ impl Compiler {
         t: &'static Thread,
         code: &'static Code,
         loop_entry: Option<Pc>,
-        terms: Terms,
+        terms: &Terms,
     ) -> Result<(), Failure> {
         let (started, mut record) = (log::uptime(), Record::default());
         let outcome = self.run_steps(t, code, loop_entry, terms, &mut record);
@@ -98,7 +98,7 @@ impl Compiler {
             let Record { events, listings } = record;
             Compilation { entry, is_osr, started, duration, outcome, events, listings }.publish();
         }
-        outcome.map(|_| ())
+        outcome.map(|new| policy::replace_older_code(t, new))
     }
 
     fn run_steps(
@@ -106,7 +106,7 @@ impl Compiler {
         t: &'static Thread,
         code: &'static Code,
         loop_entry: Option<Pc>,
-        terms: Terms,
+        terms: &Terms,
         record: &mut Record,
     ) -> Result<&'static CompiledCode, Failure> {
         let (method, backend) = (code.method, self.backend.as_mut().map_err(|cause| Failure::Refused(cause.clone()))?);

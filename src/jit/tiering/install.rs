@@ -3,12 +3,14 @@
 use super::backend::Emitted;
 use super::cache::Piece;
 use super::failure::Failure;
+use super::samples::Samples;
 use crate::jit::build::{Dependencies, Terms};
 use crate::jit::ir::{Graph, Op};
 use bromo_runtime::arch;
 use bromo_runtime::code::Pc;
 use bromo_runtime::object::compiled::{self, CompiledCode};
 use bromo_runtime::object::{Class, Code, known};
+use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -22,6 +24,7 @@ pub struct Installed {
     /// How often a failed guess has sent it to the interpreter.
     pub exits: AtomicU32,
     pub errands: AtomicUsize,
+    pub samples: Mutex<Samples>,
 }
 
 impl Installed {
@@ -34,7 +37,7 @@ impl Installed {
 pub fn install(
     code: &Code,
     loop_entry: Option<Pc>,
-    terms: Terms,
+    terms: &Terms,
     graph: &Graph,
     Emitted { piece, constants, tables, slots_below_frame, .. }: Emitted,
     Dependencies { objects, assumptions, call_site_targets, .. }: Dependencies,
@@ -51,7 +54,14 @@ pub fn install(
         method: code.method,
         loop_entry,
         range: piece.range.clone(),
-        installed: Box::new(Installed { _memory: piece, terms, nodes: graph.size(), exits, errands }),
+        installed: Box::new(Installed {
+            _memory: piece,
+            terms: terms.clone(),
+            nodes: graph.size(),
+            exits,
+            errands,
+            samples: Mutex::new(Samples::of(graph)),
+        }),
         constants,
         classes: named_classes(graph),
         assumptions: assumptions.into(),

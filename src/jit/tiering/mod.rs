@@ -12,6 +12,7 @@ mod install;
 mod output;
 mod policy;
 mod queue;
+mod samples;
 
 use super::passes::Pass;
 

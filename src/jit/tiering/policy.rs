@@ -7,17 +7,19 @@
 //! that has used up its allowance is not made again in that method. So the last compilation guesses nothing that can
 //! fail. Code that would otherwise exit at an instruction that has never run has the runtime run it, as an errand. That
 //! is replaced once its errands have cost about as much as a compilation, which can happen once for each of them.
+//!
+//! Code that turns out to make millions of calls which it took for rare is compiled again while it goes on running.
 
 use super::cache::CodeCache;
 use super::failure::Failure;
 use super::install::Installed;
 use super::queue::Queue;
-use crate::jit::build::{Effort, Guess, Terms};
+use crate::jit::build::{Effort, Guess, HotCall, Terms};
 use bromo_runtime::code::Pc;
 use bromo_runtime::hooks::Compiler;
 use bromo_runtime::log;
 use bromo_runtime::object::Code;
-use bromo_runtime::object::compiled::{self, CompiledCode, Invalidation, Reason};
+use bromo_runtime::object::compiled::{self, CompiledCode, Invalidation, Reason, SampledCall};
 use bromo_runtime::options::{self, Mode};
 use bromo_runtime::thread::{self, Thread};
 use parking_lot::{Mutex, MutexGuard};
@@ -40,6 +42,14 @@ const ALLOWANCE: u32 = 8;
 const ALLOWANCE_OF_ASSUMPTIONS: u32 = 12;
 /// Compiling a node takes about as long as this many errands.
 const ERRANDS_PER_NODE: usize = 64;
+/// Between this many watched calls and twice as many pass between two samples, so that no pattern of calls hides one.
+const SAMPLE_PERIOD: u32 = 4096;
+/// Compiling a node takes about as long as this many calls.
+const CALLS_PER_NODE: usize = 4096;
+/// Small code waits for this many hot calls all the same, to be sure that they last.
+const FEWEST_HOT_CALLS: usize = 4_000_000;
+/// How often a method is compiled again for that. Each time may uncover more calls, or the program may move on again.
+const MOST_MEASUREMENTS: u32 = 4;
 /// Under `-XX:+DeoptimizeALot`, one method in this many guesses nothing, and one keeps its registers in arrays.
 const STRESS_PERIOD: usize = 8;
 /// A cache that has turned this many methods away, with nothing dead in it, may be full of code that is no longer hot.
@@ -68,6 +78,10 @@ struct History {
     /// The compiler has failed on it, or has been told to leave it.
     stays_interpreted: bool,
     nodes_when_compiled: usize,
+    hot_calls: Vec<HotCall>,
+    measurements: u32,
+    /// A request is for code that will take the place of code in use.
+    is_replacing: bool,
     /// The size of its newest code, if that found no room.
     turned_away: Option<usize>,
 }
@@ -93,6 +107,23 @@ impl History {
             Guess::Hierarchy | Guess::CallSites => self.setbacks_by_guess[guess as usize] < ALLOWANCE_OF_ASSUMPTIONS,
             _ => self.setbacks_by_guess[guess as usize] < ALLOWANCE,
         }
+    }
+
+    /// Says whether any of it is news.
+    fn learn(&mut self, calls: Vec<HotCall>) -> bool {
+        let mut has_news = false;
+        for call in calls {
+            let Some(known) = self.hot_calls.iter_mut().find(|known| known.place == call.place) else {
+                self.hot_calls.push(call);
+                has_news = true;
+                continue;
+            };
+            let new: Vec<u32> = call.receivers.into_iter().filter(|class| !known.receivers.contains(class)).collect();
+            has_news |= !new.is_empty() || call.is_underrated && !known.is_underrated;
+            known.is_underrated |= call.is_underrated;
+            known.receivers.extend(new);
+        }
+        has_news
     }
 
     /// How many exits the method's code outlives.
@@ -160,6 +191,20 @@ impl Policy {
         history.stays_interpreted = !options::get().jit.may_compile(method.full_name());
         (!history.stays_interpreted).then(|| history.requested.push(entry)).map(|()| entry)
     }
+
+    fn compile_again(&'static self, t: &'static Thread, old: &CompiledCode, hot_calls: Vec<HotCall>) {
+        let (own, mut history) = history_of(old);
+        let may_ask =
+            history.requested.is_empty() && history.measurements < MOST_MEASUREMENTS && !history.stays_interpreted;
+        if may_ask && history.learn(hot_calls) {
+            history.measurements += 1;
+            history.is_replacing = true;
+            history.requested.push(old.loop_entry);
+            drop(history);
+            log!(JIT, Info, "invalidate {} calls that seemed rare were measured again, and are hot", old.place());
+            self.queue.submit(t, own, old.loop_entry);
+        }
+    }
 }
 
 impl Compiler for Policy {
@@ -195,8 +240,22 @@ impl Compiler for Policy {
             let (own, mut history) = history_of(code);
             history.restart_counts(own);
             drop(history);
-            thread::abandon_code(t, code);
+            thread::abandon_code(t, |other| std::ptr::eq(other, code));
         }
+    }
+
+    fn sampled(&'static self, t: &'static Thread, code: &CompiledCode, call: SampledCall) -> i32 {
+        let (installed, is_stressed) = (Installed::of(code), options::get().jit.deoptimize_a_lot);
+        let due = if is_stressed { 0 } else { (installed.nodes * CALLS_PER_NODE).max(FEWEST_HOT_CALLS) };
+        let mut samples = installed.samples.lock();
+        let is_due = samples.add(&call, SAMPLE_PERIOD * 3 / 2).is_some_and(|hot_calls| hot_calls >= due);
+        let hot_calls = if is_due { samples.take_hot_calls(code) } else { Vec::new() };
+        drop(samples);
+        if !hot_calls.is_empty() && !code.retired.load(Relaxed) {
+            self.compile_again(t, code, hot_calls);
+        }
+        let period = if is_stressed { SAMPLE_PERIOD / 64 } else { SAMPLE_PERIOD };
+        (period + log::uptime().subsec_nanos() % period) as i32
     }
 }
 
@@ -208,6 +267,8 @@ pub fn terms(code: &Code) -> Terms {
         may_guess: Guess::ALL.map(|guess| history.allows(guess) && stress != Some(0)),
         effort: if stress == Some(1) { Effort::RegistersInArrays } else { history.effort },
         nodes_when_compiled: |code| code.history.get().map_or(0, |_| self::history(code).nodes_when_compiled),
+        hot_calls: history.hot_calls.clone(),
+        watches_calls: history.measurements < MOST_MEASUREMENTS && history.effort == Effort::Full,
     }
 }
 
@@ -231,6 +292,18 @@ pub fn note_compiled(new: &CompiledCode) {
     }
 }
 
+pub fn is_replacing(code: &Code) -> bool {
+    history(code).is_replacing
+}
+
+/// Has the frames that run an earlier compilation of the same entry move on. A safepoint.
+pub fn replace_older_code(t: &Thread, new: &CompiledCode) {
+    let (method, entry, start) = (new.method, new.loop_entry, new.range.start);
+    if history_of(new).1.is_replacing {
+        thread::abandon_code(t, |old| old.method == method && old.loop_entry == entry && old.range.start != start);
+    }
+}
+
 /// Leaves the method interpreted: for good or, if the cache is full, until its counts have come up again.
 pub fn note_failure(code: &Code, failure: &Failure) {
     let mut history = history(code);
@@ -251,7 +324,9 @@ pub fn is_requested(code: &Code, entry: Option<Pc>) -> bool {
 }
 
 pub fn end_request(code: &Code, entry: Option<Pc>) {
-    history(code).requested.retain(|&other| other != entry);
+    let mut history = history(code);
+    history.requested.retain(|&other| other != entry);
+    history.is_replacing &= !history.requested.is_empty();
 }
 
 /// Empties a full code cache of what nobody needs, by the cheapest step that will do.

@@ -96,7 +96,11 @@ impl Queue {
         let rates = waiting.iter().map(rate).enumerate();
         let hottest = rates.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);
         let request = waiting.swap_remove(hottest);
-        let is_stale = work_since(&request) == 0 && now - request.submitted > STALE && !waits_for_code();
+        // A method that is compiled already has no counts to show.
+        let is_stale = work_since(&request) == 0
+            && now - request.submitted > STALE
+            && !waits_for_code()
+            && !policy::is_replacing(request.code);
         (request, is_stale)
     }
 }
