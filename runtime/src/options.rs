@@ -283,9 +283,23 @@ pub struct JitOptions {
     pub disabled_passes: Vec<String>,
     pub print_compilation: bool,
     pub perf_map: bool,
+    /// `-XX:UseAVX`.
+    pub avx_level: Option<u32>,
 }
 
 impl JitOptions {
+    /// The size of the widest vectors that compiled code may use.
+    pub fn vector_bytes(&self) -> usize {
+        #[cfg(target_arch = "x86_64")]
+        if self.avx_level.is_none_or(|level| level >= 2)
+            && is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+        {
+            return 32;
+        }
+        16
+    }
+
     /// Whether a command of this kind names the method.
     pub fn has_command(&self, kind: CommandKind, method: MethodName) -> bool {
         self.commands.iter().any(|command| command.kind == kind && command.pattern.matches(method))

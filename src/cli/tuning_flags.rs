@@ -88,6 +88,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("CompileOnly", Value(compile_commands::compile_only)),
     ("TieredStopAtLevel", Value(stop_at_level)),
     ("DisablePass", Value(disable_passes)),
+    ("UseAVX", Value(|s, v| set(&mut s.options.jit.avx_level, integer(v, 0..=3)?))),
     ("PrintCompilation", Boolean(|s, on| s.options.jit.print_compilation = on)),
     ("PerfMap", Boolean(|s, on| s.options.jit.perf_map = on)),
     ("DumpPerfMapAtExit", Boolean(|s, on| s.options.jit.perf_map = on)),

@@ -112,7 +112,7 @@ public class Passes {
         return x / 10;
     }
 
-    // vectorize: 0 -> more Vector FMul
+    // vectorize: 0 -> more Lanes(Mul, Float)
     static void scale(float[] values, float factor) {
         for (int i = 0; i < values.length; i++) values[i] *= factor;
     }

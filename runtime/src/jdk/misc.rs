@@ -3,7 +3,7 @@
 use super::values::string_array;
 use super::{machine, nothing, properties, thread_dump};
 use crate::jni::{self, NativeFn, Natives};
-use crate::object::{JResult, Value};
+use crate::object::{Class, JResult, Kind, Value};
 use crate::thread::Thread;
 use crate::{log, options};
 
@@ -56,16 +56,21 @@ pub const NATIVES: &[Natives] = &[
     Natives { class: "java/lang/VirtualThread", methods: &[("registerNatives", "", nothing)] },
     Natives { class: "jdk/internal/vm/Continuation", methods: &[("pin", "", nothing), ("unpin", "", nothing)] },
     Natives { class: "jdk/internal/vm/ContinuationSupport", methods: &[("isSupported0", "", NO)] },
-    // The vector API has no intrinsics here, which is what a count of -1 says, so it runs as plain Java.
     Natives {
         class: "jdk/internal/vm/vector/VectorSupport",
         methods: &[
             ("registerNatives", "", |_, _| Ok(Value::Int(0))),
-            ("getMaxLaneCount", "", |_, _| Ok(Value::Int(-1))),
+            ("getMaxLaneCount", "", lanes_in_widest_vector),
             ("getCPUFeatures", "", |t, _| Ok(t.new_string("")?.into())),
         ],
     },
 ];
+
+/// The Vector API takes its preferred species from this.
+fn lanes_in_widest_vector(_: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let element = Class::of_mirror(args[0].handle().obj()).primitive.filter(|&kind| kind != Kind::Void);
+    Ok(Value::Int(element.map_or(-1, |kind| (options::get().jit.vector_bytes() / kind.size()) as i32)))
+}
 
 /// The nanoseconds from a given second of the epoch until now, or -1 if that is too far off.
 fn nano_time_adjustment(_: &'static Thread, args: &[Value]) -> JResult<Value> {

@@ -1,7 +1,7 @@
 //! The invariants of a graph, checked after each pass in the stress modes.
 //!
 //! Each value is defined once, ahead of its uses. Each node has the operands, result, proof and state that its row of
-//! the table asks for. No address, and no vector, lives across a safepoint. No cycle can run for long without a poll.
+//! the table asks for. No address lives across a safepoint. No cycle can run for long without a poll.
 
 use super::table::{Exits, Gives, Operand};
 use super::{Alias, Block, End, Flow, Graph, Liveness, Loops, Node, Op, StateId, Type, Value, ValueSet};
@@ -65,7 +65,11 @@ impl Checker<'_> {
         graph.frames(state).for_each(|frame| graph.states[frame].for_each_value(|value| named.push(value)));
         named.into_iter().try_for_each(|value| {
             let is_described = || graph.states[state].removed.iter().any(|it| it.0 == value);
-            require(graph[value].ty.is_javas() && (is_available(value) || is_described()), || {
+            // A vector can only be part of a removed array.
+            let is_in_register =
+                || graph.frames(state).any(|it| graph.states[it].registers.iter().any(|it| it.1 == value));
+            let fits = graph[value].ty.is_javas() || matches!(graph[value].ty, Type::Vector(_)) && !is_in_register();
+            require(fits && (is_available(value) || is_described()), || {
                 format!("has a state that names {value}, which the interpreter cannot have there")
             })
         })
@@ -75,8 +79,8 @@ impl Checker<'_> {
         let (graph, node, row) = (self.graph, &self.graph[value], self.graph[value].op.row());
         let gives_right = match (row.result, node.op, node.op.access()) {
             (Gives::Only(ty), ..) => node.ty == ty,
-            (Gives::Arithmetic, Op::Unary(unary), _) => holds(node.ty, unary.result()),
-            (Gives::Arithmetic, Op::Binary(binary), _) => holds(node.ty, binary.result()),
+            (Gives::Arithmetic, Op::Unary(unary), _) => node.ty == Type::of(unary.result()),
+            (Gives::Arithmetic, Op::Binary(binary), _) => node.ty == Type::of(binary.result()),
             (Gives::Loaded, _, Some(access)) => holds(node.ty, access.kind),
             (result, ..) => result == Gives::Declared && node.ty != Type::Proof,
         };
@@ -103,10 +107,11 @@ impl Checker<'_> {
             let fits = match (operand, node.op, node.op.access()) {
                 (Operand::Is(wanted), ..) => ty == wanted,
                 (Operand::Object, ..) => is_object(input),
+                (Operand::Vector, ..) => matches!(ty, Type::Vector(_)),
                 (Operand::LikeResult, ..) => ty == node.ty,
                 (Operand::LikePrevious, ..) => ty == graph[node.inputs[next - 1]].ty,
-                (Operand::Arithmetic, Op::Unary(unary), _) => holds(ty, unary.operand()),
-                (Operand::Arithmetic, Op::Binary(binary), _) => holds(ty, binary.operands()[next]),
+                (Operand::Arithmetic, Op::Unary(unary), _) => ty == Type::of(unary.operand()),
+                (Operand::Arithmetic, Op::Binary(binary), _) => ty == Type::of(binary.operands()[next]),
                 (Operand::Stored, _, Some(access)) => holds(ty, access.kind),
                 (Operand::Place, op, Some(access)) if node.inputs.len() >= wanted.len() => {
                     let index = op.place(&node.inputs).get(1);
@@ -138,10 +143,10 @@ impl Checker<'_> {
         })
     }
 
-    /// The collector would leave an address stale, and a vector fits no slot.
+    /// The collector would leave an address stale.
     fn safepoints(&self) -> Verdict {
         let graph = self.graph;
-        let is_fleeting = |value: Value| matches!(graph[value].ty, Type::Address | Type::Vector(_));
+        let is_fleeting = |value: Value| graph[value].ty == Type::Address;
         let (liveness, mut live) = (Liveness::of(graph, self.flow, is_fleeting), ValueSet::default());
         for data in self.flow.order.iter().map(|&block| &graph[block]) {
             let onward = data.end.edges().iter().flat_map(|edge| liveness.live_in[edge.target].iter().copied());
@@ -192,7 +197,7 @@ impl Node {
     }
 }
 
-/// Whether a value of this type holds one of this kind, or a vector of those. Narrow lanes stand for ints.
+/// Whether a value of this type holds one of this kind, or a vector of those.
 fn holds(ty: Type, kind: Kind) -> bool {
-    ty == Type::of(kind) || matches!(ty, Type::Vector(lane) if Type::of(lane) == Type::of(kind))
+    ty == Type::of(kind) || ty == Type::Vector(kind)
 }

@@ -89,6 +89,7 @@ pub fn is_trusted_final(field: &'static Field) -> bool {
     );
     let is_trusted_package = || {
         matches!(class.package(), "java/lang/invoke" | "sun/invoke" | "jdk/internal/foreign")
+            || matches!(class.package(), "jdk/incubator/vector" | "jdk/internal/vm/vector")
             || class.name.contains("FieldUpdater$")
     };
     // A handle's form is replaced by equivalent ones, but a call site's target really changes.

@@ -1,5 +1,11 @@
 //! The operations of the SSA form. [`table`](super::table) has what each may do.
 
+mod lanes;
+mod leaf;
+
+pub use lanes::*;
+pub use leaf::Leaf;
+
 use super::{Access, Facts, FieldRef, Routine};
 use bromo_runtime::code::{Binary, Unary};
 use bromo_runtime::object::compiled::Reason;
@@ -92,9 +98,14 @@ pub enum Op {
     Not,
     /// `condition, if true, if false`
     Select,
-    /// `scalar`: a vector with that in every lane.
-    Splat,
+    /// Gives a vector of these lanes.
+    Lanes(Lanewise, Kind),
+    /// `vector`: its lane with this number.
     Lane(u8),
+    /// `mask`: a bit for each lane.
+    MaskBits,
+    /// `first, stop, arguments...`: gives its block.
+    Leaf(&'static Leaf),
 
     /// The proof of whatever holds at its place.
     Anchor,

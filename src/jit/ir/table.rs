@@ -23,12 +23,14 @@ pub enum Operand {
     LikeResult,
     /// Of the type of the operand before.
     LikePrevious,
-    /// What the table of Java's arithmetic says, or a vector of that.
+    /// What the table of Java's arithmetic says.
     Arithmetic,
     /// An object or an address in one, and perhaps an index. `Unsafe` may pass null.
     Place,
     /// A value of the access's kind, or a vector of those.
     Stored,
+    /// Of any lanes.
+    Vector,
     Any,
     /// Any number of any values.
     Rest,
@@ -37,7 +39,7 @@ pub enum Operand {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Gives {
     Only(Type),
-    /// What the table of Java's arithmetic says, or a vector of that.
+    /// What the table of Java's arithmetic says.
     Arithmetic,
     /// A value of the access's kind, or a vector of those.
     Loaded,
@@ -100,9 +102,10 @@ impl Op {
             Op::Compare(_) => row(&[Any, LikePrevious], condition, Pure),
             Op::Not => row(&[INT], condition, Pure),
             Op::Select => row(&[INT, LikeResult, LikeResult], Declared, Pure),
-            // A vector must not live across a safepoint, so it is made where it is wanted.
-            Op::Splat => row(&[Any], Declared, Observes),
-            Op::Lane(_) => row(&[Any], Declared, Observes),
+            Op::Lanes(operation, lane) => row(operation.operands(), Only(Type::Vector(lane)), Pure),
+            Op::Lane(_) => row(&[Vector], Declared, Pure),
+            Op::MaskBits => row(&[Vector], Only(Type::Int), Pure),
+            Op::Leaf(_) => fencing(row(&[LONG, LONG, Rest], Only(Type::Address), Acts)),
 
             Op::Anchor => row(&[], Only(Type::Proof), Observes),
             Op::Guard(_) => exiting(row(&[INT], Only(Type::Proof), Acts)),

@@ -1,4 +1,4 @@
-//! Arithmetic, on scalars and on vectors alike.
+//! Arithmetic on scalars.
 
 use super::Lowerer;
 use crate::jit::ir::{Op, Type, Value};
@@ -34,11 +34,7 @@ impl Lowerer<'_> {
             }
             (Op::Address, &[object, bytes]) => self.f.ins().iadd(object, bytes),
             (Op::Distance, &[a, b]) => self.f.ins().isub(a, b),
-            (Op::Lane(lane), &[vector]) => self.f.ins().extractlane(vector, lane),
-            (Op::Splat, &[scalar]) => {
-                let lane = if ty.lane_bits() < 32 { self.f.ins().ireduce(ty.lane_type(), scalar) } else { scalar };
-                self.f.ins().splat(ty, lane)
-            }
+            (Op::MaskBits, &[mask]) => self.f.ins().vhigh_bits(ty, mask),
             _ => unreachable!("{op} is in a block, with {} inputs", inputs.len()),
         }
     }

@@ -146,11 +146,7 @@ impl Lowerer<'_> {
         let passed = tight.map_or(Vec::new(), |looped| self.worth_registers(looped, entry));
         let mut shape = Shape { block: self.new_block(), passed, stored: Vec::new() };
         for place in &entry.live {
-            // A vector does not fit a slot.
-            let is_vector = matches!(self.graph[place.value].ty, Type::Vector(_));
-            if is_vector && !shape.keeps(place.value) {
-                shape.passed.push(place.value);
-            } else if place.is_stored || !shape.keeps(place.value) {
+            if place.is_stored || !shape.keeps(place.value) {
                 shape.stored.push(place.value);
             }
         }

@@ -15,16 +15,19 @@ mod ends;
 mod erase;
 mod exits;
 mod fuse;
+mod leaves;
 mod locks;
 mod memory;
 mod metadata;
 mod places;
 mod recheck;
 mod references;
+mod vectors;
 
 pub use erase::erase_proofs;
 pub use exits::{Lowered, finish_tables};
 pub use fuse::fuse_conditions;
+pub use leaves::link_leaves;
 pub use recheck::recheck_accesses;
 pub use references::place_barriers;
 
@@ -108,7 +111,7 @@ pub fn lower(
     let (loops, liveness) = (Loops::of(graph, &flow), Liveness::of(graph, &flow, |_| true));
     let params = graph[Graph::ENTRY].params.iter().map(|&param| machine_type(graph[param].ty));
     function.signature = signature(JAVA, [types::I64].into_iter().chain(params), result);
-    let row = function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, places::SLOT_SHIFT));
+    let row = function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, places::ROW_SHIFT));
     let mut context = FunctionBuilderContext::new();
     let mut lowerer = Lowerer {
         is_cold: cold_blocks(graph, &flow, &loops),
@@ -219,6 +222,9 @@ impl Lowerer<'_> {
         match node.op {
             Op::Unary(operation) => self.unary(operation, ty, inputs[0]),
             Op::Binary(operation) => self.binary(operation, ty, inputs[0], inputs[1]),
+            Op::Lanes(operation, _) => self.lanewise(operation, ty, inputs),
+            Op::Lane(number) => self.lane(inputs[0], number),
+            Op::Leaf(leaf) => self.call_leaf(value, leaf),
             Op::Compare(_)
             | Op::Not
             | Op::IsSubtype

@@ -11,8 +11,9 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-/// A slot has eight bytes.
-pub(super) const SLOT_SHIFT: u8 = 3;
+/// A slot has eight bytes. A vector takes two, of which the first is even, and the row is aligned for that.
+const SLOT_SHIFT: u8 = 3;
+pub(super) const ROW_SHIFT: u8 = SLOT_SHIFT + 1;
 /// Nodes that are close together share frame states. A block's scan remembers this many, so as not to read them again.
 const RECENT_STATES: usize = 32;
 
@@ -31,6 +32,7 @@ pub(super) struct Slots {
     of_value: SecondaryMap<Value, Option<u16>>,
     lives: SecondaryMap<Value, (u32, u32)>,
     taken_until: Vec<u32>,
+    vectors: ValueSet,
     block_ends: SecondaryMap<Block, u32>,
 }
 
@@ -64,15 +66,17 @@ impl Slots {
             liveness.live_in[block].iter().for_each(|&value| lives[value].1 = end);
             (block_ends[block], position) = (end, end + 1);
         }
-        Slots { row, of_value: SecondaryMap::new(), lives, taken_until: Vec::new(), block_ends }
+        let vectors = graph.nodes.keys().filter(|&value| matches!(graph[value].ty, Type::Vector(_))).collect();
+        Slots { row, of_value: SecondaryMap::new(), lives, taken_until: Vec::new(), vectors, block_ends }
     }
 
     pub fn of(&mut self, value: Value) -> u16 {
         *self.of_value[value].get_or_insert_with(|| {
-            let (start, end) = self.lives[value];
-            let free = self.taken_until.iter().position(|&until| until < start).unwrap_or(self.taken_until.len());
-            self.taken_until.resize(self.taken_until.len().max(free + 1), 0);
-            self.taken_until[free] = end;
+            let ((start, end), count) = (self.lives[value], 1 + usize::from(self.vectors.contains(value)));
+            let free = self.taken_until.chunks(count).position(|slots| slots.iter().all(|&until| until < start));
+            let free = count * free.unwrap_or(self.taken_until.len().div_ceil(count));
+            self.taken_until.resize(self.taken_until.len().max(free + count), 0);
+            self.taken_until[free..free + count].fill(end);
             u16::try_from(free).expect("a frame has fewer than 65536 slots")
         })
     }

@@ -57,6 +57,7 @@ impl Backend {
 
         failure::begin("Cranelift");
         context.set_disasm(prints);
+        let parameters = context.func.params.clone();
         let output = context.compile(&**isa, &mut ControlPlane::default()).map_err(|error| match error.inner {
             CodegenError::Verifier(faults) => panic!("{faults}\n{}", error.func),
             other => Failure::Refused(other.to_string()),
@@ -66,13 +67,13 @@ impl Backend {
         }
         if output.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset as usize > LARGEST_FRAME) {
             return Err(Failure::OverBudget("its frame would be too large"));
-        } else if !output.buffer.relocs().is_empty() {
-            return Err(Failure::Refused("this processor lacks an instruction that it needs".into()));
         }
 
-        let (tables, slots_below_frame) = lower::finish_tables(lowered, output, listener.is_some());
-        let piece = cache.install(isa.clone(), output.code_buffer())?;
-        let bytes = listener.is_some_and(|it| it.wants_listings()).then(|| output.code_buffer().to_vec());
+        let (mut tables, slots_below_frame) = lower::finish_tables(lowered, output, listener.is_some());
+        let code = lower::link_leaves(graph, &parameters, output, &mut tables)
+            .ok_or_else(|| Failure::Refused("this processor lacks an instruction that it needs".into()))?;
+        let piece = cache.install(isa.clone(), &code)?;
+        let bytes = listener.is_some_and(|it| it.wants_listings()).then(|| code.into_owned());
         // Source locations would push every line of the listing to the right.
         context.func.srclocs.clear();
         let listed = bytes.map(|bytes| (std::mem::replace(&mut context.func, Function::new()), MachineCode(bytes)));

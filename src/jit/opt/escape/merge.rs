@@ -3,6 +3,9 @@
 //! An object that is virtual on every path stays so, and its fields become parameters. Different
 //! objects that arrive in one parameter become one virtual object, provided that nothing else
 //! refers to them, for then nothing can compare them. All others are allocated before the jump.
+//!
+//! The Vector API's objects never change and promise no identity. So a parameter takes a *copy* of one, payload and all,
+//! whatever else refers to it.
 
 use super::{Analysis, Point, remove};
 use crate::jit::ir::*;
@@ -26,13 +29,16 @@ type Merged = (Value, Values);
 struct Meeting {
     block: Block,
     is_header: bool,
+    params: Vec<Value>,
     points: Vec<Point>,
     /// By path.
     args: Vec<Values>,
 }
 
-fn is_alike(a: &VirtualObject, b: &VirtualObject) -> bool {
+fn is_alike(graph: &Graph, a: &VirtualObject, b: &VirtualObject) -> bool {
+    let layout = |&(access, value): &(Access, Value)| (access.offset, access.kind, graph[value].ty);
     (a.class, a.length, a.shared_boxes, a.locks) == (b.class, b.length, b.shared_boxes, b.locks)
+        && a.fields.iter().map(layout).eq(b.fields.iter().map(layout))
 }
 
 fn only(values: &[Value]) -> Option<Value> {
@@ -41,10 +47,10 @@ fn only(values: &[Value]) -> Option<Value> {
 
 impl Meeting {
     /// The objects, one for each path, if all are virtual and alike.
-    fn virtuals(&self, ids: &[Value]) -> Option<SmallVec<[&VirtualObject; 2]>> {
+    fn virtuals(&self, graph: &Graph, ids: &[Value]) -> Option<SmallVec<[&VirtualObject; 2]>> {
         let objects: SmallVec<[_; 2]> =
             self.points.iter().zip(ids).map(|(point, &id)| point.get_virtual(id)).collect::<Option<_>>()?;
-        objects.iter().all(|object| is_alike(object, objects[0])).then_some(objects)
+        objects.iter().all(|object| is_alike(graph, object, objects[0])).then_some(objects)
     }
 
     /// What each path gives for the block's parameter at `index`.
@@ -79,7 +85,14 @@ impl Analysis<'_> {
             self.graph[source].end.edges()[edge].args.iter().map(|&arg| self.graph.resolve(arg)).collect()
         };
         let points = edges.iter().map(|&(source, _)| self.ends[source].clone()).collect();
-        let mut meeting = Meeting { block, is_header, points, args: edges.iter().map(args_of).collect() };
+        let mut meeting =
+            Meeting { block, is_header, params: params.clone(), points, args: edges.iter().map(args_of).collect() };
+        for (&param, &arg) in params.iter().zip(&meeting.args[0]) {
+            if meeting.points[0].get_virtual(arg).is_some_and(|object| is_vector_class(object.class)) {
+                let payload = self.graph.new_node(Op::Removed, Type::Ref, &[], self.graph[arg].site);
+                self.payloads.insert(param, payload);
+            }
+        }
         let merged = self.reconcile(&mut meeting, &params, &live);
         let mut args = self.keep_real_params(&meeting, &params, &merged);
         for (id, ids) in merged {
@@ -88,6 +101,22 @@ impl Analysis<'_> {
         }
         edges.iter().zip(args).for_each(|(&(source, edge), args)| self.graph[source].end.edges_mut()[edge].args = args);
         point
+    }
+
+    fn is_copy(&self, id: Value) -> bool {
+        self.payloads.contains_key(&id) || self.owner_of(id).is_some()
+    }
+
+    /// The parameter whose payload this stands for.
+    fn owner_of(&self, id: Value) -> Option<Value> {
+        self.payloads.iter().find(|entry| *entry.1 == id).map(|entry| *entry.0)
+    }
+
+    /// Of vectors that meet in a parameter, the payloads, if those are virtual too.
+    fn merged_payload(&self, meeting: &Meeting, id: Value, objects: &[&VirtualObject]) -> Option<Merged> {
+        let payload = *self.payloads.get(&id).filter(|_| meeting.params.contains(&id))?;
+        let ids: Values = objects.iter().map(|object| object.fields[0].1).collect();
+        meeting.virtuals(self.graph, &ids).is_some().then_some((payload, ids))
     }
 
     /// Allocates objects on their paths until all that are left can be merged.
@@ -145,7 +174,9 @@ impl Analysis<'_> {
             let incoming = meeting.incoming(index);
             match only(&incoming).filter(|_| !meeting.is_header) {
                 Some(same) => pending.extend(is_object(same).then_some((same, incoming))),
-                None if meeting.virtuals(&incoming).is_some_and(|it| it[0].locks == 0) && !is_pinned(param) => {
+                None if meeting.virtuals(self.graph, &incoming).is_some_and(|it| it[0].locks == 0)
+                    && !is_pinned(param) =>
+                {
                     pending.push((param, incoming));
                 }
                 None => require_real(incoming)?,
@@ -156,9 +187,13 @@ impl Analysis<'_> {
             if merged.iter().any(|earlier| earlier.0 == id) {
                 continue;
             }
-            let is_shared = merged.iter().any(|other| other.1.iter().zip(&ids).any(|(a, b)| a == b));
-            match meeting.virtuals(&ids).filter(|_| !is_shared && !is_pinned(id)) {
+            let shares = |other: &Merged| other.1.iter().zip(&ids).any(|(a, b)| a == b) && !self.is_copy(other.0);
+            let is_shared = merged.iter().any(shares) && !self.is_copy(id);
+            match meeting.virtuals(self.graph, &ids).filter(|_| !is_shared && !is_pinned(id)) {
                 None => require_real(ids.clone())?,
+                Some(objects) if let Some(payload) = self.merged_payload(meeting, id, &objects) => {
+                    pending.push(payload)
+                }
                 Some(objects) => {
                     for field in 0..objects[0].fields.len() {
                         let values: Values = objects.iter().map(|object| object.fields[field].1).collect();
@@ -186,9 +221,15 @@ impl Analysis<'_> {
                 param
             })
         };
-        let Some(objects) = meeting.virtuals(ids) else { return Presence::Allocated(pass(self.graph, ids, false)) };
-        let mut joined = objects[0].clone();
+        let Some(objects) = meeting.virtuals(self.graph, ids) else {
+            return Presence::Allocated(pass(self.graph, ids, false));
+        };
+        let (mut joined, payload) = (objects[0].clone(), self.merged_payload(meeting, id, &objects));
         for (index, (_, field)) in joined.fields.iter_mut().enumerate() {
+            if let Some((payload, _)) = payload {
+                *field = payload;
+                continue;
+            }
             let values: Values = objects.iter().map(|object| object.fields[index].1).collect();
             let may_change = meeting.is_header && meeting.points[0].get_virtual(values[0]).is_none();
             if may_change || only(&values).is_none() {
@@ -209,7 +250,18 @@ impl Analysis<'_> {
         let Edge { target, args: given } = self.graph[point.block()].end.edges()[edge].clone();
         let header = self.headers.remove(&target).unwrap_or_default();
         let given: Values = given.iter().map(|&arg| self.graph.resolve(arg)).collect();
-        let source_of = |id: Value| header.params.iter().position(|&param| param == id).map_or(id, |at| given[at]);
+        let given_for = |id: Value| header.params.iter().position(|&param| param == id).map_or(id, |at| given[at]);
+        let own_payload = |&(id, _): &(Value, VirtualObject)| {
+            let owner = self.owner_of(id).filter(|owner| header.params.contains(owner))?;
+            Some((
+                id,
+                owner,
+                point.get_virtual(given_for(owner)).and_then(|it| it.fields.first()).map_or(id, |it| it.1),
+            ))
+        };
+        let payloads: Vec<(Value, Value, Value)> = header.objects.iter().filter_map(own_payload).collect();
+        let payload = |id: Value| payloads.iter().find(|it| it.0 == id);
+        let source_of = |id: Value| payload(id).map_or_else(|| given_for(id), |&(_, _, source)| source);
         let mut args = Values::new();
         for (&param, &arg) in header.params.iter().zip(&given) {
             if self.graph[param].op != Op::Removed {
@@ -222,16 +274,19 @@ impl Analysis<'_> {
         }
         for (id, assumed) in &header.objects {
             let source = source_of(*id);
-            let is_shared = header.objects.iter().any(|other| other.0 != *id && source_of(other.0) == source);
+            let shares = |other: Value| other != *id && source_of(other) == source && !self.is_copy(other);
+            let is_shared = header.objects.iter().any(|other| shares(other.0)) && !self.is_copy(*id);
             let is_kept = |object: &VirtualObject| {
                 let mut fields = object.fields.iter().zip(&assumed.fields).enumerate();
-                is_alike(object, assumed)
+                is_alike(self.graph, object, assumed)
                     && fields.all(|(index, (now, then))| {
-                        header.carried.contains(&(*id, index)) || now.1 == then.1 && !header.params.contains(&now.1)
+                        header.carried.contains(&(*id, index))
+                            || payload(then.1).is_some()
+                            || now.1 == then.1 && !header.params.contains(&now.1)
                     })
             };
             if is_shared || !point.get_virtual(source).is_some_and(is_kept) {
-                self.pin(Some(target), *id);
+                self.pin(Some(target), payload(*id).map_or(*id, |&(_, owner, _)| owner));
             }
             self.sources.entry(*id).or_default().extend((source != *id).then_some(source));
         }

@@ -14,7 +14,7 @@ mod uses;
 
 use crate::jit::events::Decision;
 use crate::jit::ir::*;
-use bromo_runtime::object::{Class, Field};
+use bromo_runtime::object::{Class, Field, Kind};
 use cranelift_entity::SecondaryMap;
 use point::Point;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -53,16 +53,18 @@ struct Analysis<'a> {
     fates: FxHashMap<Value, Fate>,
     /// The objects that each merged one stands for.
     sources: FxHashMap<Value, Values>,
+    /// For each parameter that may be a virtual vector, what stands for its payload.
+    payloads: FxHashMap<Value, Value>,
+    /// The arrays that are stored to a vector at a time.
+    filled_by_vectors: FxHashSet<Value>,
 }
 
 pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
     let nodes = || flow.order.iter().flat_map(|&block| &graph[block].nodes).map(|&node| &graph[node]);
     // An allocation that moves is a new safepoint, and a state can describe only one run's objects.
-    let is_too_late = || {
-        nodes().any(|node| matches!(node.ty, Type::Address | Type::Vector(_)))
-            || graph.nodes.values().any(|node| node.op == Op::Removed)
-    };
+    let is_too_late =
+        || nodes().any(|node| node.ty == Type::Address) || graph.nodes.values().any(|node| node.op == Op::Removed);
     if nodes().any(|node| node.op.is_allocation()) && !is_too_late() && !Loops::of(graph, &flow).has_irreducible {
         let (liveness, mut pins) = (Liveness::of(graph, &flow, |value| graph[value].ty == Type::Ref), Pins::default());
         let mut work = 0;
@@ -75,10 +77,26 @@ pub fn run(graph: &mut Graph) {
 }
 
 fn analyse(graph: &mut Graph, flow: &Flow, liveness: &Liveness, pins: &mut Pins, work: &mut usize) -> Result<(), ()> {
-    let (ends, headers, fates, sources) = Default::default();
+    let (ends, headers, fates, sources, payloads) = Default::default();
+    let stores_vector = |node: &&Node| matches!((node.op, &node.inputs[..]), (Op::Store(_), &[_, value]) if matches!(graph[value].ty, Type::Vector(_)));
+    let filled_by_vectors =
+        graph.nodes.values().filter(stores_vector).map(|store| graph.root(store.inputs[0])).collect();
     let has_fence = graph.nodes.values().any(|node| matches!(node.op, Op::Fence { .. }));
-    let mut analysis =
-        Analysis { graph, flow, liveness, pins, must_retry: false, work, has_fence, ends, headers, fates, sources };
+    let mut analysis = Analysis {
+        graph,
+        flow,
+        liveness,
+        pins,
+        must_retry: false,
+        work,
+        has_fence,
+        ends,
+        headers,
+        fates,
+        sources,
+        payloads,
+        filled_by_vectors,
+    };
     for &block in &flow.order {
         let mut point = analysis.enter(block);
         for node in std::mem::take(&mut analysis.graph[block].nodes) {
@@ -149,6 +167,15 @@ impl Analysis<'_> {
         let (class, length, accesses): (_, _, Vec<Access>) = match graph[node].op {
             Op::New(class) | Op::Box(FieldRef(&Field { class, .. })) => {
                 (class, None, instance_fields(class).map(Access::field).collect())
+            }
+            // Such an array may have more elements than are worth tracking one by one.
+            Op::NewArray(kind)
+                if self.filled_by_vectors.contains(&node)
+                    && let (Some(class), Some(length)) = (graph.class(inputs[0]), graph.integer(inputs[1])) =>
+            {
+                let words = Access { kind: Kind::Long, shift: Kind::Long.shift() as u8, ..Access::element(kind) };
+                let count = (length << kind.shift()) >> words.shift;
+                (class, Some(length as u32), (0..count).map(|index| element_at(words, index)).collect())
             }
             Op::NewArray(kind) if let Some(class) = graph.class(inputs[0]) => {
                 let length = graph.integer(inputs[1]).filter(|length| (0..=LONGEST_ARRAY).contains(length));

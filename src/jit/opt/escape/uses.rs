@@ -13,20 +13,29 @@ const LARGEST_INDEX: i64 = 1 << 16;
 pub(super) fn use_virtual(e: &mut Appender, point: &mut Point, node: Value, at: usize) -> bool {
     let (op, inputs) = (e.graph[node].op, e.graph[node].inputs.clone());
     let Some(mut object) = point.get_virtual(inputs[at]).cloned() else { return false };
-    let field = |e: &Appender, access: Access, place: &[Value]| {
-        let index = place
-            .get(1)
-            .map_or(Some(0), |&index| e.graph.integer(index).filter(|it| (0..LARGEST_INDEX).contains(it)))?;
-        let wanted = element_at(access, index);
-        let is_wanted = |field: &(Access, Value)| (field.0.offset, field.0.kind) == (wanted.offset, wanted.kind);
-        object.fields.iter().position(is_wanted).filter(|_| at == 0)
+    let place = op.access().filter(|_| at == 0).and_then(|access| {
+        let index = op.place(&inputs).get(1).map_or(Some(0), |&index| e.graph.integer(index));
+        Some(element_at(access, index.filter(|index| (0..LARGEST_INDEX).contains(index))?))
+    });
+    let field = |graph: &Graph, ty: Type| {
+        let is_wanted = |&(access, value): &(Access, Value)| {
+            place.is_some_and(|it| (access.offset, access.kind, graph[value].ty) == (it.offset, it.kind, ty))
+        };
+        object.fields.iter().position(is_wanted)
     };
     let answer = match (op, &inputs[..]) {
-        (Op::Load(access), place) if let Some(index) = field(e, access, place) => object.fields[index].1,
-        (Op::Store(access), [place @ .., value]) if let Some(index) = field(e, access, place) => {
-            let is_element = access.kind == Kind::Reference && object.length.is_some() && point.get(*value).is_none();
-            object.fields[index].1 =
-                if is_element { e.as_element(*value, object.class) } else { as_loaded(e, access.kind, *value) };
+        (Op::Load(_), _) if let Some(index) = field(e.graph, e.graph[node].ty) => object.fields[index].1,
+        (Op::Store(access), &[.., value]) => {
+            let is_element = access.kind == Kind::Reference && object.length.is_some() && point.get(value).is_none();
+            let found = field(e.graph, e.graph[value].ty);
+            let Some(index) = found.or_else(|| join_elements(e.graph, &mut object, place?, value)) else {
+                return false;
+            };
+            object.fields[index].1 = match e.graph[value].ty {
+                Type::Vector(_) => value,
+                _ if is_element => e.as_element(value, object.class),
+                _ => as_loaded(e, access.kind, value),
+            };
             point.set(inputs[at], Presence::Virtual(object));
             return true;
         }
@@ -68,6 +77,19 @@ pub(super) fn use_virtual(e: &mut Appender, point: &mut Point, node: Value, at: 
     };
     e.graph.replace(node, answer);
     true
+}
+
+/// Makes one field of the elements that a store of several lanes covers, and gives its number.
+fn join_elements(graph: &Graph, array: &mut VirtualObject, store: Access, stored: Value) -> Option<usize> {
+    let end = |&(access, value): &(Access, Value)| {
+        let is_vector = matches!(graph[value].ty, Type::Vector(_));
+        access.offset + if is_vector { VECTOR_BYTES as i32 } else { access.kind.size() as i32 }
+    };
+    let first = array.fields.iter().position(|field| (field.0.offset, field.0.alias) == (store.offset, store.alias))?;
+    let last = array.fields.iter().position(|field| end(field) == end(&(store, stored)))?;
+    array.fields.drain(first + 1..=last);
+    array.fields[first].0 = store;
+    Some(first)
 }
 
 pub(super) fn element_at(access: Access, index: i64) -> Access {

@@ -1,0 +1,64 @@
+//! Calls to a graph's [`Leaf`]s, which are then placed after the method's machine code.
+
+use super::{Lowerer, signature};
+use crate::jit::ir::{Graph, Leaf, Op, Type, Value};
+use bromo_runtime::object::compiled::{CODE_ALIGNMENT, Tables};
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::ir::{self as clif, ExternalName, InstBuilder, StackSlotData, StackSlotKind, types};
+use cranelift_codegen::isa::CallConv;
+use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
+use std::borrow::Cow;
+
+/// `int3`
+const PADDING: u8 = 0xcc;
+
+impl Lowerer<'_> {
+    /// Gives the address of the leaf's block.
+    pub(super) fn call_leaf(&mut self, node: Value, leaf: &Leaf) -> clif::Value {
+        let (range, further) = self.graph[node].inputs.split_at(2);
+        let size = leaf.result_bytes.max(Leaf::offset_of_argument(further.len()) as usize);
+        let slot = self.f.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size as u32, 4));
+        for (number, &input) in further.iter().enumerate() {
+            let value = self.get(input);
+            let is_float = self.graph[input].ty.uses_float_register();
+            let word = if is_float { value } else { self.as_word(value) };
+            self.f.ins().stack_store(types::I64, word, slot, Leaf::offset_of_argument(number));
+        }
+        let name = ExternalName::User(
+            self.f.func.declare_imported_user_function(clif::UserExternalName::new(0, node.as_u32())),
+        );
+        let signature = self.f.import_signature(signature(CallConv::SystemV, [types::I64; 3], Type::Void));
+        let leaf = self.f.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
+        let args = [self.f.ins().stack_addr(types::I64, slot, 0), self.get(range[0]), self.get(range[1])];
+        self.f.ins().call(leaf, &args);
+        self.f.ins().stack_addr(types::I64, slot, 0)
+    }
+}
+
+/// The method's code, and the leaves that it calls. `None` if it calls something else that has no address.
+pub fn link_leaves<'a>(
+    graph: &Graph,
+    parameters: &clif::function::FunctionParameters,
+    compiled: &'a CompiledCode,
+    tables: &mut Tables,
+) -> Option<Cow<'a, [u8]>> {
+    let mut code = Cow::Borrowed(compiled.code_buffer());
+    for call in compiled.buffer.relocs() {
+        let (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) =
+            (call.kind, &call.target)
+        else {
+            return None;
+        };
+        let Op::Leaf(leaf) = graph[Value::from_u32(parameters.user_named_funcs()[*name].index)].op else { return None };
+        let (code, at) = (code.to_mut(), call.offset as usize);
+        let start = code.len().next_multiple_of(CODE_ALIGNMENT);
+        code.resize(start, PADDING);
+        code.extend(&leaf.code);
+        let distance = (start as i64 + call.addend - at as i64) as i32;
+        code[at..at + size_of::<i32>()].copy_from_slice(&distance.to_le_bytes());
+        // A profile counts the leaf's time at its call.
+        let position = tables.positions.iter().rfind(|position| position.0 <= call.offset);
+        tables.positions.extend(position.map(|position| (start as u32, position.1)));
+    }
+    Some(code)
+}
