@@ -33,5 +33,5 @@ pub fn unbox(object: Handle) -> Option<(Kind, Value)> {
     let class = (!object.is_null()).then(|| object.class())?;
     let &(kind, ..) = BOXES.iter().find(|entry| entry.1 == class.name)?;
     let field = class.fields().iter().find(|field| !field.is_static())?;
-    Some((kind, Value::primitive(kind, object.obj().get_bits(field.offset as usize, kind))))
+    Some((kind, Value::primitive(kind, object.obj().field(field).bits())))
 }

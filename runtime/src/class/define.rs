@@ -47,9 +47,9 @@ pub fn define(t: &'static Thread, definition: Definition) -> JResult<&'static Cl
     let bytes = original.filter(|original| *original == bytes).unwrap_or(Cow::Owned(bytes));
 
     let class = derive(t, unit, name, bytes, hidden)?;
-    class.mirror().set_ref(known::CLASS_PROTECTION_DOMAIN.offset(), protection_domain);
+    class.mirror().set_ref(&known::CLASS_PROTECTION_DOMAIN, protection_domain);
     if let Some(hidden) = hidden {
-        class.mirror().set_ref(known::CLASS_DATA.offset(), hidden.class_data);
+        class.mirror().set_ref(&known::CLASS_DATA, hidden.class_data);
         let host = if hidden.nestmate { nest_host(t, hidden.lookup)? } else { class };
         class.unit.depend_on(host);
         class.nest_host.get_or_init(|| (host, None));
@@ -87,7 +87,7 @@ pub(super) fn define_beside(
     source: impl Display,
 ) -> JResult<&'static Class> {
     let class = derive(t, precedent.unit, Some(name), bytes, None)?;
-    let domain = known::CLASS_PROTECTION_DOMAIN.offset();
+    let domain = &known::CLASS_PROTECTION_DOMAIN;
     class.mirror().set_ref(domain, t.field(precedent.mirror(), domain));
     if constraints::record(t, precedent.unit, class)? != class {
         return Err(throw_duplicate(t, precedent.unit, name));
@@ -163,9 +163,6 @@ fn derive(
         }
     })?;
     class.fields.get_or_init(|| layout.into_fields(class, known));
-    if let Some(known) = known {
-        known.bind_fields(class);
-    }
     // This is the only way in which a hidden class can name itself.
     class.pool.set_class(this_class, class);
     Ok(class)

@@ -3,7 +3,7 @@
 
 use crate::classfile::descriptor;
 use crate::object::known::{self, KnownField};
-use crate::object::{Class, Method, Module, Obj, Root, Unit};
+use crate::object::{Class, Method, Module, Obj, Unit};
 use crate::thread::string_text;
 
 /// `'bootstrap'`, `'app'`, or `com.example.Loader @1b6d3586`.
@@ -18,9 +18,8 @@ fn loader_name(loader: Obj) -> String {
     text_field(loader, &known::LOADER_NAME_AND_ID).unwrap_or_else(|| loader.class().to_string())
 }
 
-pub fn text_field(object: Obj, field: &KnownField) -> Option<String> {
-    let string = Root::new(object.get_ref(field.offset()));
-    (!string.get().is_null()).then(|| string_text(string.handle()))
+pub fn text_field(object: Obj, field: &KnownField<Obj>) -> Option<String> {
+    Some(object.get(field)).filter(|string| !string.is_null()).map(string_text)
 }
 
 /// `java.lang.Error: message`, without running Java code.
@@ -82,6 +81,6 @@ pub fn place_with_parent(class: &Class) -> String {
     if class.unit.loader_unit().is_permanent {
         return place(class);
     }
-    let parent = class.loader().obj().get_ref(known::LOADER_PARENT.offset());
+    let parent = class.loader().obj().get(&known::LOADER_PARENT);
     format!("{}, parent loader {}", place(class), loader_name(parent))
 }

@@ -196,7 +196,7 @@ fn link_once(
         let appendix = t.new_array(array_of(t, known::OBJECT.get())?, 1)?;
         arguments.push(appendix.into());
         let member = upcall(t, linker, &arguments)?;
-        let target = if member.is_null() { 0 } else { member.get::<u64>(known::MEMBER_NAME_VM_TARGET.offset()) };
+        let target = if member.is_null() { 0 } else { member.get(&known::MEMBER_NAME_VM_TARGET) };
         // SAFETY: a resolved member name holds its method's address, and keeps that method's class loaded.
         let method = unsafe { (target as *const Method).as_ref() };
         let method = method.ok_or_else(|| t.throw(INTERNAL_ERROR, format_args!("{linker} gave no adapter")))?;

@@ -54,7 +54,7 @@ pub fn throw_with_cause(t: &'static Thread, class_name: &str, message: Option<&s
         let error = create(t, class_name, message);
         if let Ok(error) = error {
             if !cause.is_null() {
-                error.set_ref(known::THROWABLE_CAUSE.offset(), cause);
+                error.set_ref(&known::THROWABLE_CAUSE, cause);
             }
             t.set_pending(error.obj());
         }
@@ -92,7 +92,7 @@ pub fn preallocate(t: &'static Thread) -> JResult<()> {
         }
         // With these fields null, a throwable ignores every attempt to change it.
         let shared = t.new_instance(known::OUT_OF_MEMORY_ERROR.get())?;
-        shared.set_ref(known::THROWABLE_MESSAGE.offset(), t.intern_str(HEAP_SPACE)?);
+        shared.set_ref(&known::THROWABLE_MESSAGE, t.intern_str(HEAP_SPACE)?);
         SHARED_ERROR.get_or_init(|| keep(shared));
         Ok(())
     })
@@ -102,23 +102,23 @@ pub fn preallocate(t: &'static Thread) -> JResult<()> {
 fn without_constructor(t: &'static Thread, class: &'static Class, message: Option<&str>) -> JResult<Handle> {
     let error = t.new_instance(class)?;
     if let Some(message) = message {
-        error.set_ref(known::THROWABLE_MESSAGE.offset(), t.new_string(message)?);
+        error.set_ref(&known::THROWABLE_MESSAGE, t.new_string(message)?);
     }
-    let no_trace = t.field(known::THROWABLE.get().mirror(), known::THROWABLE_UNASSIGNED_STACK.offset());
-    error.set_ref(known::THROWABLE_STACK_TRACE.offset(), no_trace);
-    error.set_ref(known::THROWABLE_CAUSE.offset(), error);
+    let no_trace = t.field(known::THROWABLE.get().mirror(), &known::THROWABLE_UNASSIGNED_STACK);
+    error.set_ref(&known::THROWABLE_STACK_TRACE, no_trace);
+    error.set_ref(&known::THROWABLE_CAUSE, error);
     reset_suppressed(error);
     if known::NULL_POINTER.is(class)
         && let Some(state) = class.field_named("extendedMessageState")
     {
-        error.set(state.offset as usize, HAS_ITS_FIRST_TRACE);
+        error.obj().field(state).typed().set(HAS_ITS_FIRST_TRACE);
     }
     Ok(error)
 }
 
 pub(super) fn reset_suppressed(error: Handle) {
-    let none = known::THROWABLE.get().mirror().obj().get_ref(known::THROWABLE_SUPPRESSED_SENTINEL.offset());
-    error.obj().set_ref(known::THROWABLE_SUPPRESSED.offset(), none);
+    let none = known::THROWABLE.get().mirror().obj().get(&known::THROWABLE_SUPPRESSED_SENTINEL);
+    error.obj().set(&known::THROWABLE_SUPPRESSED, none);
 }
 
 fn throw_without_constructor(t: &'static Thread, class: &'static Class, message: Option<&str>) -> Thrown {

@@ -82,7 +82,7 @@ fn assign_constants(t: &'static Thread, class: &'static Class) -> JResult<()> {
             Some(Constant::String(text)) => Value::Ref(t.intern_modified(file.pool.raw_utf8(text))?),
             _ => continue,
         };
-        class.mirror().obj().set_bits(field.offset as usize, field.kind, value.bits());
+        class.mirror().obj().field(field).set(value);
     }
     Ok(())
 }
@@ -126,8 +126,8 @@ fn remember_error(t: &'static Thread, class: &'static Class, error: Handle) -> J
     let message = format!("Exception {} [in thread \"{thread}\"]", describe::throwable(error.obj()));
     let summary = exceptions::create(t, INITIALIZER_ERROR, Some(&message))?;
     let trace = hooks::call_virtual(t, "getStackTrace", "()[Ljava/lang/StackTraceElement;", &[error.into()])?;
-    summary.set_ref(known::THROWABLE_STACK_TRACE.offset(), trace.handle());
-    summary.set_ref(known::THROWABLE_BACKTRACE.offset(), Handle::NULL);
+    summary.set_ref(&known::THROWABLE_STACK_TRACE, trace.handle());
+    summary.set_ref(&known::THROWABLE_BACKTRACE, Handle::NULL);
     class.initialization_error.get_or_init(|| class.unit.add_root(summary.obj()));
     Ok(())
 }

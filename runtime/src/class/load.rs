@@ -129,7 +129,7 @@ fn define_boot_class(t: &'static Thread, name: &str) -> JResult<Option<&'static 
 fn ask_loader(t: &'static Thread, loader: Handle, name: &str) -> JResult<Option<&'static Class>> {
     let binary_name = t.new_string(&name.replace('/', "."))?;
     // A loader that has not registered as parallel-capable may count on the VM to hold its lock.
-    let needs_lock = loader.obj().get_ref(known::LOADER_PARALLEL_LOCK_MAP.offset()).is_null();
+    let needs_lock = loader.obj().get(&known::LOADER_PARALLEL_LOCK_MAP).is_null();
     if needs_lock {
         t.lock(loader);
     }

@@ -18,23 +18,25 @@ pub fn size_for(class: &'static Class) -> usize {
 
 /// A mirror of no class yet.
 pub fn allocate(t: &'static Thread, size: usize) -> JResult<Handle> {
-    let mirror = t.allocate(known::CLASS.get(), size)?;
-    mirror.set(known::CLASS_VM_SIZE.offset(), size as u32);
+    assert!(size >= base_size() && size.is_multiple_of(ALIGNMENT));
+    // SAFETY: the next line records the size.
+    let mirror = unsafe { t.allocate(known::CLASS.get(), size, None) }?;
+    mirror.set(&known::CLASS_VM_SIZE, size as u32);
     Ok(t.handle(mirror))
 }
 
 pub fn attach(class: &'static Class, mirror: Handle) {
-    mirror.set(known::CLASS_VM_CLASS.offset(), u64::from(class.word()));
-    mirror.set_ref(known::CLASS_LOADER.offset(), class.loader());
-    mirror.set_ref(known::CLASS_MODULE.offset(), class.module.object());
+    mirror.set(&known::CLASS_VM_CLASS, u64::from(class.word()));
+    mirror.set_ref(&known::CLASS_LOADER, class.loader());
+    mirror.set_ref(&known::CLASS_MODULE, class.module.object());
     if let Some(component) = class.component {
-        mirror.set_ref(known::CLASS_COMPONENT_TYPE.offset(), component.mirror());
+        mirror.set_ref(&known::CLASS_COMPONENT_TYPE, component.mirror());
     }
     if let Some(superclass) = class.superclass.filter(|_| !class.is_interface()) {
-        mirror.set_ref(known::CLASS_SUPERCLASS.offset(), superclass.mirror());
+        mirror.set_ref(&known::CLASS_SUPERCLASS, superclass.mirror());
     }
-    mirror.set(known::CLASS_MODIFIERS.offset(), modifiers(class));
-    if let Some(offset) = known::CLASS_PRIMITIVE.try_offset() {
+    mirror.set(&known::CLASS_MODIFIERS, modifiers(class));
+    if let Some(offset) = known::CLASS_PRIMITIVE.bound() {
         mirror.set(offset, u8::from(class.is_primitive()));
     }
     class.mirror.store(std::ptr::from_ref(class.unit.add_root(mirror.obj())).cast_mut(), Release);

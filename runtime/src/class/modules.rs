@@ -44,7 +44,7 @@ pub(super) fn module_of(loader: &'static Unit, package: &str) -> &'static Module
 fn unnamed_module(loader: &'static Unit) -> &'static Module {
     let module = &loader.namespace().unnamed_module;
     if !loader.is_boot() && module.object.get().is_none() {
-        let object = loader.loader().obj().get_ref(known::LOADER_UNNAMED_MODULE.offset());
+        let object = loader.loader().obj().get(&known::LOADER_UNNAMED_MODULE);
         if !object.is_null() {
             module.bind(loader, object);
         }
@@ -59,12 +59,12 @@ pub fn define(
     description: ModuleDescription,
     packages: Vec<String>,
 ) -> JResult<()> {
-    let name = t.field(object, known::MODULE_NAME.offset());
+    let name = t.field(object, &known::MODULE_NAME);
     if name.is_null() {
         return Err(t.throw(ILLEGAL_ARGUMENT, "Module name cannot be null"));
     }
     let name = string_text(name);
-    let unit = unit_of(t.field(object, known::MODULE_LOADER.offset()));
+    let unit = unit_of(t.field(object, &known::MODULE_LOADER));
     let packages: Vec<Box<str>> = packages.iter().map(|package| package.replace('.', "/").into()).collect();
     let is_java_base = unit.is_boot() && name == "java.base";
     if !is_java_base {
@@ -122,7 +122,7 @@ pub fn set_boot_unnamed(t: &'static Thread, object: Handle) -> JResult<()> {
 fn update_boot_mirrors(module: &Module) {
     let classes = Unit::all().into_iter().filter(|unit| unit.is_boot()).flat_map(Unit::classes);
     for class in classes.filter(|class| class.module == module) {
-        class.mirror().set_ref(known::CLASS_MODULE.offset(), module.object());
+        class.mirror().set_ref(&known::CLASS_MODULE, module.object());
     }
 }
 
@@ -136,8 +136,8 @@ fn module_for(t: &'static Thread, object: Handle) -> JResult<&'static Module> {
     }
     match Module::of_object(object.obj()) {
         Some(module) => Ok(module),
-        None if t.field(object, known::MODULE_NAME.offset()).is_null() => {
-            Ok(unnamed_module(unit_of(t.field(object, known::MODULE_LOADER.offset()))))
+        None if t.field(object, &known::MODULE_NAME).is_null() => {
+            Ok(unnamed_module(unit_of(t.field(object, &known::MODULE_LOADER))))
         }
         None => Err(t.throw(ILLEGAL_ARGUMENT, "the module has not been defined")),
     }

@@ -55,7 +55,7 @@ pub(super) fn throw_again(t: &'static Thread, from: &'static Class, summary: &'s
 }
 
 fn cause_of(t: &'static Thread, error: Handle) -> Option<Handle> {
-    Some(t.field(error, known::THROWABLE_CAUSE.offset())).filter(|cause| !cause.is_null() && !cause.same(error))
+    Some(t.field(error, &known::THROWABLE_CAUSE)).filter(|cause| !cause.is_null() && !cause.same(error))
 }
 
 /// A new throwable with the same message. Its class is the nearest one that `from` may keep, and that needs no more.
@@ -70,10 +70,10 @@ fn summarize(t: &'static Thread, from: &'static Class, error: Handle, with_cause
         Some(cause) => summarize(t, from, cause, false)?,
         None => summary,
     };
-    let no_trace = t.field(known::THROWABLE.get().mirror(), known::THROWABLE_UNASSIGNED_STACK.offset());
-    summary.set_ref(known::THROWABLE_MESSAGE.offset(), t.field(error, known::THROWABLE_MESSAGE.offset()));
-    summary.set_ref(known::THROWABLE_CAUSE.offset(), cause);
-    summary.set_ref(known::THROWABLE_STACK_TRACE.offset(), no_trace);
+    let no_trace = t.field(known::THROWABLE.get().mirror(), &known::THROWABLE_UNASSIGNED_STACK);
+    summary.set_ref(&known::THROWABLE_MESSAGE, t.field(error, &known::THROWABLE_MESSAGE));
+    summary.set_ref(&known::THROWABLE_CAUSE, cause);
+    summary.set_ref(&known::THROWABLE_STACK_TRACE, no_trace);
     exceptions::reset_suppressed(summary);
     Ok(summary)
 }

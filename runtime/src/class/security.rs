@@ -12,14 +12,14 @@ thread_local! {
 
 /// Asks whether `from`, having found `class` through `loader`, may use its package.
 pub fn check_package_access(t: &'static Thread, from: &Class, loader: Handle, class: &Class) -> JResult<()> {
-    let manager = known::SYSTEM_SECURITY.try_offset().map(|offset| known::SYSTEM.get().mirror().obj().get_ref(offset));
+    let manager = known::SYSTEM_SECURITY.bound().map(|offset| known::SYSTEM.get().mirror().obj().get(offset));
     let class = class.innermost();
     if manager.is_none_or(|manager| manager.is_null()) || loader.is_null() || class.is_primitive() || IS_CHECKING.get()
     {
         return Ok(());
     }
     t.scope(|| {
-        let domain = t.field(from.mirror(), known::CLASS_PROTECTION_DOMAIN.offset());
+        let domain = t.field(from.mirror(), &known::CLASS_PROTECTION_DOMAIN);
         let descriptor = "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
         let check = known::LOADER.get().declared_method("checkPackageAccess", descriptor);
         let Some(check) = check.filter(|_| !domain.is_null()) else { return Ok(()) };

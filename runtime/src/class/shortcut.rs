@@ -7,7 +7,7 @@
 
 use super::class_path::{ClassPath, Opened};
 use super::{boot_path, define, load, modules};
-use crate::object::{Class, Handle, JResult, Obj, Unit, known, layout, package_of};
+use crate::object::{Class, Handle, JResult, Obj, Unit, known, package_of};
 use crate::thread::{Thread, identity_hash, string_text};
 use crate::{hooks, options};
 use parking_lot::Mutex;
@@ -57,7 +57,7 @@ pub fn find(t: &'static Thread, unit: &'static Unit, name: &str, ask_loader: imp
 
 fn is_usual(name: &str) -> bool {
     let options = options::get();
-    let manager = known::SYSTEM_SECURITY.try_offset().map(|offset| known::SYSTEM.get().mirror().obj().get_ref(offset));
+    let manager = known::SYSTEM_SECURITY.bound().map(|offset| known::SYSTEM.get().mirror().obj().get(offset));
     let is_plain_path = name.is_ascii() && !name.contains(['.', '\0']) && !name.split('/').any(str::is_empty);
     is_plain_path
         && manager.is_none_or(Obj::is_null)
@@ -104,7 +104,7 @@ fn opened_since(t: &'static Thread, list: Handle, start: usize) -> Option<Vec<Op
         }
         _ => None,
     };
-    let loaders = (start..size as usize).map(|index| elements.get_ref(layout::ELEMENTS + index * 4));
+    let loaders = elements.try_elements::<Obj>()?.values().take(size as usize).skip(start);
     Some(loaders.map(|loader| describe(loader).unwrap_or(Opened::Unknown)).collect())
 }
 
@@ -112,11 +112,11 @@ fn opened_since(t: &'static Thread, list: Handle, start: usize) -> Option<Vec<Op
 fn follow(object: Obj, fields: &[&str]) -> Option<Obj> {
     fields.iter().try_fold(object, |object, name| {
         let field = object.class().field_named(name).filter(|it| !it.is_static() && it.descriptor.ends_with(';'))?;
-        Some(object.get_ref(field.offset as usize)).filter(|value| !value.is_null())
+        Some(object.field(field).typed::<Obj>().get()).filter(|value| !value.is_null())
     })
 }
 
 fn int_field(object: Obj, name: &str) -> Option<i32> {
     let field = object.class().field_named(name).filter(|it| !it.is_static() && it.descriptor == "I")?;
-    Some(object.get(field.offset as usize))
+    Some(object.field(field).typed().get())
 }

@@ -4,8 +4,7 @@
 //! any of those methods could be unloaded, it is instead an `Object[]` of that array and the mirrors that prevent it.
 
 use super::array_of;
-use crate::object::layout::ELEMENTS;
-use crate::object::{Class, Handle, Hints, JResult, Kind, Method, Obj, known};
+use crate::object::{Class, Elements, Handle, Hints, JResult, Kind, Method, Obj, known};
 use crate::options;
 use crate::thread::Thread;
 use smallvec::SmallVec;
@@ -63,20 +62,17 @@ pub fn allocate(t: &'static Thread, frames: usize, units: usize) -> JResult<Hand
     Ok(holder)
 }
 
-fn words_of(backtrace: Obj) -> Obj {
-    if backtrace.class().element == Kind::Long { backtrace } else { backtrace.get_ref(ELEMENTS) }
+fn words_of(backtrace: Obj) -> Elements<u64> {
+    backtrace.try_elements().unwrap_or_else(|| backtrace.elements::<Obj>().get(0).elements())
 }
 
 fn store(throwable: Handle, backtrace: Handle, captured: &Captured) {
-    let words = words_of(backtrace.obj());
-    for (index, &word) in captured.words.iter().enumerate() {
-        words.set(ELEMENTS + index * size_of::<u64>(), word);
-    }
+    words_of(backtrace.obj()).fill_from(0, &captured.words);
     for (index, class) in captured.unloadable.iter().enumerate() {
         backtrace.set_element(index + 1, class.mirror());
     }
-    throwable.set_ref(known::THROWABLE_BACKTRACE.offset(), backtrace);
-    throwable.set(known::THROWABLE_DEPTH.offset(), captured.words.len() as u32 - 1);
+    throwable.set_ref(&known::THROWABLE_BACKTRACE, backtrace);
+    throwable.set(&known::THROWABLE_DEPTH, captured.words.len() as u32 - 1);
 }
 
 /// Records the current stack in `throwable`. With no memory for that, it goes without.
@@ -86,8 +82,8 @@ pub fn fill_in_stack_trace(t: &'static Thread, throwable: Handle) {
         Ok(backtrace) => store(throwable, backtrace, &captured),
         Err(_) => {
             t.take_pending();
-            throwable.set_ref(known::THROWABLE_BACKTRACE.offset(), Handle::NULL);
-            throwable.set(known::THROWABLE_DEPTH.offset(), 0u32);
+            throwable.set_ref(&known::THROWABLE_BACKTRACE, Handle::NULL);
+            throwable.set(&known::THROWABLE_DEPTH, 0u32);
         }
     });
 }
@@ -100,7 +96,7 @@ pub fn fill_in_place(t: &'static Thread, throwable: Handle, backtrace: Handle) {
 
 /// The methods and bytecode indices that a throwable remembers, youngest first.
 pub fn backtrace(throwable: Handle) -> Vec<(&'static Method, u32)> {
-    frames(throwable.obj().get_ref(known::THROWABLE_BACKTRACE.offset())).collect()
+    frames(throwable.obj().get(&known::THROWABLE_BACKTRACE)).collect()
 }
 
 /// The same, from the value of `Throwable.backtrace`.
@@ -110,17 +106,17 @@ pub fn backtrace_frames(backtrace: Handle) -> Vec<(&'static Method, u32)> {
 
 /// Where the throwable was made, unless that was in a hidden frame.
 pub fn top_frame(throwable: Handle) -> Option<(&'static Method, u32)> {
-    let backtrace = throwable.obj().get_ref(known::THROWABLE_BACKTRACE.offset());
+    let backtrace = throwable.obj().get(&known::THROWABLE_BACKTRACE);
     frames(backtrace).next().filter(|_| header(backtrace) & TOP_IS_HIDDEN == 0)
 }
 
 fn header(backtrace: Obj) -> u64 {
-    if backtrace.is_null() { 0 } else { words_of(backtrace).get(ELEMENTS) }
+    if backtrace.is_null() { 0 } else { words_of(backtrace).get(0) }
 }
 
 fn frames(backtrace: Obj) -> impl Iterator<Item = (&'static Method, u32)> {
     (1..=header(backtrace) as u32 as usize).map(move |index| {
-        let word: u64 = words_of(backtrace).get(ELEMENTS + index * size_of::<u64>());
+        let word = words_of(backtrace).get(index);
         // SAFETY: `capture` put a method's address there, and the backtrace keeps that method loaded.
         (unsafe { &*((word >> BCI_BITS) as *const Method) }, u32::from(word as u16))
     })

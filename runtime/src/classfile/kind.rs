@@ -49,26 +49,6 @@ impl Kind {
         })
     }
 
-    /// The bytes that a field or an element takes in the heap.
-    #[inline]
-    pub const fn size(self) -> usize {
-        match self {
-            Kind::Void => 0,
-            _ => 1 << self.shift(),
-        }
-    }
-
-    /// The base-2 logarithm of [`Kind::size`].
-    #[inline]
-    pub const fn shift(self) -> u32 {
-        match self {
-            Kind::Boolean | Kind::Byte | Kind::Void => 0,
-            Kind::Char | Kind::Short => 1,
-            Kind::Int | Kind::Float | Kind::Reference => 2,
-            Kind::Long | Kind::Double => 3,
-        }
-    }
-
     /// Whether bytecode gives a value two slots.
     #[inline]
     pub const fn is_wide(self) -> bool {

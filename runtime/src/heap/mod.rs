@@ -26,26 +26,24 @@ pub use diagnostics::flags;
 pub use diagnostics::history::{Pool, last_collection};
 pub use diagnostics::hprof::{ThreadRecord, dump};
 pub use diagnostics::report::{Collection, Statistics, Totals, Usage, statistics};
-pub use shape::{copy_body, copy_references, size_of};
+pub use shape::size_of;
 pub use sizes::{Sizes, address_space_limit};
 pub use spaces::eden::Tlab;
 pub use spaces::mapping::page_size;
 pub use spaces::metaspace;
 
-use crate::object::Obj;
+use crate::object::{Obj, references};
 use crate::options;
 use collectors::policy::Policy;
 use diagnostics::report;
 use parking_lot::{Mutex, MutexGuard};
 use spaces::bitmap::Bitmap;
-use spaces::cards::{self, Cards};
+use spaces::cards::Cards;
 use spaces::eden::EDEN;
-use spaces::mapping::{HUGE_PAGE, Mapping};
+use spaces::mapping::{HUGE_PAGE, LOW_ADDRESSES, Mapping};
 use spaces::space::{OVERRUN, Space};
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -73,7 +71,6 @@ struct Heap {
 
 /// Never held across a safepoint.
 static HEAP: OnceLock<Mutex<Heap>> = OnceLock::new();
-static YOUNG_START: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 thread_local! {
     static IS_BORROWING: Cell<bool> = const { Cell::new(false) };
@@ -98,7 +95,8 @@ pub fn initialize() -> Result<(), String> {
         }
     };
     heap.reopen_eden(0);
-    YOUNG_START.store(heap.from.start, Relaxed);
+    // SAFETY: the heap goes into a static below.
+    unsafe { heap.cards.install(heap.from.start) };
     metaspace::initialize(&sizes);
     report::describe(&sizes);
     if options::get().print_flags {
@@ -115,7 +113,7 @@ impl Heap {
     fn reserve(sizes: Sizes) -> Option<Heap> {
         let lengths = [sizes.max + SPARE_ROOM, sizes.max_survivor, sizes.max_eden, sizes.max_survivor];
         let lengths = lengths.map(|length| (length + OVERRUN).next_multiple_of(HUGE_PAGE));
-        let mapping = Mapping::within(2 * GIB..32 * GIB, lengths.iter().sum())?;
+        let mapping = Mapping::within(LOW_ADDRESSES.end..references::ADDRESS_LIMIT, lengths.iter().sum())?;
         let (cards, bitmap) = (Cards::new(mapping.range(), lengths[0])?, Bitmap::new(mapping.range())?);
         let mut next = mapping.keep().start;
         let [old, from, eden, to] = lengths.map(|length| {
@@ -187,8 +185,8 @@ impl Heap {
         let address = self.old.allocate_zeroed(request.size);
         self.cards.record_object(address, request.size);
         if request.has_references {
-            // Its maker may fill it without barriers.
-            cards::dirty(address..address + request.size);
+            // SAFETY: this is the memory that was just taken.
+            unsafe { references::note_born_old(address..address + request.size) };
         }
         address
     }
@@ -240,12 +238,6 @@ pub fn allocate(tlab: &Tlab, request: Request) -> Option<usize> {
 /// Straight after a full collection, and until the world goes on, these are all the objects.
 pub fn objects() -> impl Iterator<Item = Obj> {
     heap().objects()
-}
-
-/// Young objects are at or above this address, and old ones below it.
-#[inline]
-pub fn young_start() -> usize {
-    YOUNG_START.load(Relaxed)
 }
 
 /// The sizes in force.

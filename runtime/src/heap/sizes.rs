@@ -2,12 +2,13 @@
 
 use super::{GIB, KIB, MIB};
 use crate::container::Container;
+use crate::object::references::ADDRESS_LIMIT;
 use crate::options::HeapOptions;
 use std::sync::LazyLock;
 
-/// A 32-bit reference reaches 32 GiB, which must also hold the young generation and the low tables.
-const LARGEST_HEAP: usize = 28 * GIB;
-const LARGEST_HEAP_WITH_YOUNG: usize = 30 * GIB - 16 * MIB;
+/// The addresses that a reference can reach must also hold the young generation and the low tables.
+const LARGEST_HEAP: usize = ADDRESS_LIMIT - 4 * GIB;
+const LARGEST_HEAP_WITH_YOUNG: usize = ADDRESS_LIMIT - 2 * GIB - 16 * MIB;
 const SMALLEST_HEAP: usize = 2 * MIB;
 /// As on HotSpot, the default heap is at least this large on any machine that can spare it.
 const MODEST_HEAP: usize = 96 * MIB * 13 / 10;

@@ -81,9 +81,9 @@ pub(super) fn follow_handles<'a>(
     loop {
         let member = match (method.body, arguments) {
             (Body::InvokeBasic | Body::LinkToSelected, [0, ..]) => return Err(Fault::Null.throw(t)),
-            (Body::InvokeBasic, &[handle, ..]) => reference(handle)
-                .get_ref(known::METHOD_HANDLE_FORM.offset())
-                .get_ref(known::LAMBDA_FORM_VMENTRY.offset()),
+            (Body::InvokeBasic, &[handle, ..]) => {
+                reference(handle).get(&known::METHOD_HANDLE_FORM).get(&known::LAMBDA_FORM_VMENTRY)
+            }
             (Body::LinkToDirect | Body::LinkToSelected, [rest @ .., member]) => {
                 arguments = rest;
                 reference(*member)
@@ -211,7 +211,8 @@ pub(super) fn enter(
 pub(super) fn native(t: &'static Thread, method: &'static Method, arguments: &[u64]) -> JResult<u64> {
     let result = t.scope(|| {
         let mut values = SmallVec::<[Value; 8]>::new();
-        method.parameters.iter().zip(arguments).for_each(|(&kind, &bits)| values.push(t.value(kind, bits)));
+        // SAFETY: the arguments are of the parameters' kinds.
+        method.parameters.iter().zip(arguments).for_each(|(&kind, &bits)| values.push(unsafe { t.value(kind, bits) }));
         t.anchored(Run::Native(method), || {
             if !method.is_synchronized() {
                 return hooks::call_native(t, method, &values).map(Value::bits);

@@ -9,9 +9,9 @@
 use super::dispatch::{self, Start};
 use crate::arch::FramePointer;
 use crate::class::exceptions;
-use crate::code::Register;
+use crate::code::{Pc, Register};
 use crate::object::compiled::{CompiledCode, Exit, Location, Reason, SMALLEST_SHARED_BOX, Scope};
-use crate::object::{Code, Frame, Handle, JResult, Kind, Obj, Thrown, Value, layout};
+use crate::object::{AnySlot, Class, Code, Frame, Handle, JResult, Kind, Obj, Thrown, Value};
 use crate::thread::Thread;
 use crate::thread::stack::Run;
 use crate::{heap, log};
@@ -40,14 +40,13 @@ pub(super) fn leave(
         if exit.reason == Reason::AfterAllocation {
             t.take_pending();
         }
-        let code_of = |scope: &Scope| &**scope.method.code.get().expect("a compiled method has register code");
         if t.has_pending() && code.scopes(exit.scope).all(|scope| code_of(scope).handlers(scope.pc).is_empty()) {
             return Err(Thrown);
         }
         learn(t, code, exit, has_thrown, number & FORCED != 0);
-        let scopes: Vec<_> = code.scopes(exit.scope).map(|scope| (scope, code_of(scope))).collect();
         let floor = t.stack.top.get();
-        let (innermost, start) = t.scope(|| rebuild(t, Reader::new(t, code, frame), &scopes, exit.reason, result))?;
+        let mut innermost = floor;
+        let start = t.scope(|| rebuild(t, Reader::new(t, code, frame), exit, result, &mut innermost))?;
         if code.loop_entry.is_some() {
             t.stack.publish(innermost);
             return Ok(0);
@@ -90,44 +89,55 @@ fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_force
     }
 }
 
-/// Pushes the interpreter frames, and gives the innermost with how to resume it.
-fn rebuild(
-    t: &'static Thread,
-    mut reader: Reader,
-    scopes: &[(&Scope, &'static Code)],
-    reason: Reason,
-    result: u64,
-) -> JResult<(Frame, Start)> {
-    let (innermost_pc, innermost_code) = (scopes[0].0.pc, scopes[0].1);
+fn code_of(scope: &Scope) -> &'static Code {
+    scope.method.code.get().expect("a compiled method has register code")
+}
+
+/// What one interpreter frame is to hold.
+struct FramePlan {
+    code: &'static Code,
+    pc: Pc,
+    registers: Vec<RegisterItem>,
+}
+
+#[derive(Clone, Copy)]
+struct RegisterItem {
+    register: Register,
+    item: Item,
+}
+
+/// Pushes the interpreter frames above `frame`, which becomes the innermost of them. Gives how to resume that.
+fn rebuild(t: &'static Thread, mut reader: Reader, exit: Exit, result: u64, frame: &mut Frame) -> JResult<Start> {
+    let scopes: Vec<_> = reader.code.scopes(exit.scope).collect();
+    let (innermost_pc, innermost_code) = (scopes[0].pc, code_of(scopes[0]));
     let exception = t.handle(t.take_pending());
-    let has_returned = reason == Reason::AfterCall && exception.is_null();
-    let result = has_returned.then(|| t.value(innermost_code.note(innermost_pc).result, result));
+    let has_returned = exit.reason == Reason::AfterCall && exception.is_null();
+    // SAFETY: the call at that instruction has just returned these bits.
+    let result = has_returned.then(|| unsafe { t.value(innermost_code.note(innermost_pc).result, result) });
 
     // First everything is read into handles, since making the removed objects may collect.
-    let plans: Vec<_> = scopes.iter().rev().map(|&(scope, code)| (scope.pc, code, reader.registers(scope))).collect();
+    let plans: Vec<_> = scopes.iter().rev().map(|scope| reader.plan_frame(scope)).collect();
     let _classes_stay_loaded: Vec<Handle> =
-        scopes.iter().map(|(_, code)| t.handle(code.method.class.mirror().obj())).collect();
+        scopes.iter().map(|scope| t.handle(scope.method.class.mirror().obj())).collect();
     let objects = heap::with_spare_room(|| reader.make_objects())?;
 
-    let mut frame = t.stack.top.get();
     let mut start = t.stack.free();
-    if start + plans.iter().map(|plan| Frame::size(plan.1)).sum::<usize>() > t.stack.reserve_limit() {
+    if start + plans.iter().map(|plan| Frame::size(plan.code)).sum::<usize>() > t.stack.reserve_limit() {
         return Err(exceptions::throw_stack_overflow(t));
     }
-    for (pc, code, registers) in plans {
+    for FramePlan { code, pc, registers } in plans {
         // SAFETY: all the frames fit.
-        frame = unsafe { Frame::push(start, frame, code) };
+        *frame = unsafe { Frame::push(start, *frame, code) };
         frame.set_pc(pc);
         (0..code.register_count).for_each(|register| frame.set(register as Register, 0));
-        let in_arrays = registers.iter().filter(|(register, _)| usize::from(*register) >= code.register_count);
-        in_arrays.for_each(|&(_, array)| unpack(frame, array.handle(&objects).obj()));
-        let named = registers.iter().filter(|(register, _)| usize::from(*register) < code.register_count);
-        named.for_each(|&(register, item)| frame.set(register, item.bits(&objects)));
+        let is_named = |it: &&RegisterItem| usize::from(it.register) < code.register_count;
+        registers.iter().filter(|it| !is_named(it)).for_each(|array| unpack(*frame, array.item.handle(&objects).obj()));
+        registers.iter().filter(is_named).for_each(|it| frame.set(it.register, it.item.bits(&objects)));
         start = frame.end();
     }
     if !exception.is_null() {
         t.set_pending(exception.obj());
-        return Ok((frame, Start::Throw));
+        return Ok(Start::Throw);
     }
     if let Some(result) = result {
         if let Some(register) = innermost_code.result_register(innermost_pc) {
@@ -135,7 +145,7 @@ fn rebuild(
         }
         frame.set_pc(innermost_pc + 1);
     }
-    Ok((frame, Start::Resume))
+    Ok(Start::Resume)
 }
 
 /// Takes from one of the [`REGISTER_ARRAYS`](crate::object::compiled::REGISTER_ARRAYS) the registers of its kind.
@@ -143,7 +153,7 @@ fn unpack(frame: Frame, array: Obj) {
     let (references, kind) = (frame.code().references_before(frame.pc()), array.class().element);
     for register in 0..array.length().min(frame.code().register_count) as Register {
         if references.contains(register) == (kind == Kind::Reference) {
-            frame.set(register, array.get_bits(layout::ELEMENTS + (usize::from(register) << kind.shift()), kind));
+            frame.set(register, array.element(register.into()).bits());
         }
     }
 }
@@ -172,6 +182,26 @@ impl Item {
     }
 }
 
+/// How to get an object that the compiler had removed.
+enum ObjectPlan {
+    /// It is a box that `valueOf` would have taken from its cache.
+    Shared(Handle),
+    New {
+        class: &'static Class,
+        length: Option<u32>,
+        locks: u32,
+        fields: Vec<FieldItem>,
+    },
+}
+
+/// A field or an element of such an object.
+#[derive(Clone, Copy)]
+struct FieldItem {
+    offset: u32,
+    kind: Kind,
+    item: Item,
+}
+
 struct Reader<'a> {
     t: &'static Thread,
     code: &'a CompiledCode,
@@ -186,18 +216,18 @@ impl<'a> Reader<'a> {
         Reader { t, code, frame, removed: Vec::new(), indices: FxHashMap::default() }
     }
 
-    fn registers(&mut self, scope: &Scope) -> Vec<(Register, Item)> {
+    fn plan_frame(&mut self, scope: &Scope) -> FramePlan {
         let registers = &self.code.tables.registers[scope.registers.start as usize..scope.registers.end as usize];
-        registers.iter().map(|&(register, location)| (register, self.read(location))).collect()
+        let read = |&(register, location)| RegisterItem { register, item: self.read(location) };
+        FramePlan { code: code_of(scope), pc: scope.pc, registers: registers.iter().map(read).collect() }
     }
 
     fn read(&mut self, location: Location) -> Item {
         Item::Value(match location {
-            Location::Slot(slot, kind) => {
-                // SAFETY: the code stored this slot before it took the exit.
-                let bits = unsafe { *(self.code.slot_address(self.frame, slot) as *const u64) };
-                self.t.value(kind, bits)
-            }
+            // SAFETY: the code stored a value of this kind in this slot before it took the exit.
+            Location::Slot(slot, kind) => unsafe {
+                self.t.value(kind, *(self.code.slot_address(self.frame, slot) as *const u64))
+            },
             Location::Bits(bits) => Value::Long(bits.into()),
             Location::Wide(low, high) => Value::Long(i64::from(high) << 32 | i64::from(low)),
             Location::Constant(index) => self.t.handle(self.code.constants[index as usize].get()).into(),
@@ -211,8 +241,8 @@ impl<'a> Reader<'a> {
     }
 
     /// The box that `valueOf` would give for a box's only field, if that is a shared one.
-    fn shared_box(&mut self, boxes: Location, field: Option<&(u32, Kind, Item)>) -> Option<Handle> {
-        let number = field.map_or(0, |&(_, kind, item)| match item.bits(&[]) {
+    fn shared_box(&mut self, boxes: Location, field: Option<&FieldItem>) -> Option<Handle> {
+        let number = field.map_or(0, |&FieldItem { kind, item, .. }| match item.bits(&[]) {
             bits if kind == Kind::Long => bits as i64,
             bits => (bits as i32).into(),
         });
@@ -226,22 +256,25 @@ impl<'a> Reader<'a> {
         let (t, mut plans) = (self.t, Vec::new());
         while let Some(&index) = self.removed.get(plans.len()) {
             let object = &self.code.tables.objects[index as usize];
-            let fields: Vec<_> =
-                object.fields.iter().map(|&(offset, kind, location)| (offset, kind, self.read(location))).collect();
+            let read = |&(offset, kind, location)| FieldItem { offset, kind, item: self.read(location) };
+            let fields: Vec<_> = object.fields.iter().map(read).collect();
             t.handle(object.class.mirror().obj());
-            let shared = object.shared_boxes.and_then(|boxes| self.shared_box(boxes, fields.first()));
-            let fields = if shared.is_some() { Vec::new() } else { fields };
-            plans.push((object.class, object.length, object.locks, fields, shared));
+            plans.push(match object.shared_boxes.and_then(|boxes| self.shared_box(boxes, fields.first())) {
+                Some(shared) => ObjectPlan::Shared(shared),
+                None => ObjectPlan::New { class: object.class, length: object.length, locks: object.locks, fields },
+            });
         }
-        let allocate = |&(class, length, _, _, shared): &(_, Option<u32>, _, _, _)| match (shared, length) {
-            (Some(shared), _) => Ok(shared),
-            (_, Some(length)) => t.new_array(class, length as i32),
-            _ => t.new_instance(class),
+        let allocate = |plan: &ObjectPlan| match *plan {
+            ObjectPlan::Shared(shared) => Ok(shared),
+            ObjectPlan::New { class, length: Some(length), .. } => t.new_array(class, length as i32),
+            ObjectPlan::New { class, .. } => t.new_instance(class),
         };
         let objects = plans.iter().map(allocate).collect::<JResult<Vec<Handle>>>()?;
-        for (object, (_, _, locks, fields, _)) in objects.iter().zip(plans) {
-            for (offset, kind, item) in fields {
-                object.obj().set_bits(offset as usize, kind, item.bits(&objects));
+        for (object, plan) in objects.iter().zip(plans) {
+            let ObjectPlan::New { locks, fields, .. } = plan else { continue };
+            for FieldItem { offset, kind, item } in fields {
+                // SAFETY: these are the stores that the compiler removed with the object.
+                unsafe { AnySlot::of(object.obj(), offset as usize, kind).set_bits(item.bits(&objects)) };
             }
             (0..locks).for_each(|_| t.lock(*object));
         }

@@ -20,8 +20,12 @@ pub(super) type Arguments = SmallVec<[u64; 16]>;
 /// Calls exactly `method`: nothing is selected, and no class is initialised.
 pub fn call(t: &'static Thread, method: &'static Method, arguments: &[Value]) -> JResult<Value> {
     assert_eq!(arguments.len(), method.parameters.len(), "arguments for {method:?}");
+    let is_of_kind = |(argument, &kind)| matches!(argument, &Value::Ref(_)) == (kind == Kind::Reference);
+    debug_assert!(arguments.iter().zip(&method.parameters).all(is_of_kind), "arguments for {method:?}");
     let arguments: Arguments = arguments.iter().map(|argument| argument.bits()).collect();
-    Ok(t.value(method.result, invoke(t, method, &arguments)?))
+    let result = invoke(t, method, &arguments)?;
+    // SAFETY: verified code returns what its descriptor says.
+    Ok(unsafe { t.value(method.result, result) })
 }
 
 pub fn call_static(
@@ -110,8 +114,9 @@ fn sample(t: &'static Thread, stub: FramePointer, callee: &'static Method, argum
     let scope = &caller.tables.scopes[scope_index as usize];
     t.scope(|| {
         let _stays_loaded = t.handle(callee.class.mirror().obj());
+        // SAFETY: the arguments are of the parameters' kinds.
         let values: SmallVec<[Value; 8]> =
-            callee.parameters.iter().zip(&*arguments).map(|(&kind, &bits)| t.value(kind, bits)).collect();
+            callee.parameters.iter().zip(&*arguments).map(|(&kind, &bits)| unsafe { t.value(kind, bits) }).collect();
         let site = scope.method.code.get().and_then(|code| code.call_site(scope.pc)).filter(|site| site.selects);
         let receiver = site.map(|site| {
             let class = values[0].handle().class();

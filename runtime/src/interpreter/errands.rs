@@ -18,13 +18,15 @@ const BATCH: u32 = 256;
 #[inline(never)]
 pub(super) fn run(t: &'static Thread, errand: &Errand, kinds: &[Kind], inputs: &[u64]) -> JResult<u64> {
     let (code, pc) = (errand.code, errand.pc);
+    // SAFETY: the compiler gives each input's kind, and an instruction's note that of its result.
+    let value = |kind, bits| unsafe { t.value(kind, bits) };
     t.scope(|| {
-        let inputs: SmallVec<[Value; 8]> = kinds.iter().zip(inputs).map(|(&kind, &bits)| t.value(kind, bits)).collect();
+        let inputs: SmallVec<[Value; 8]> = kinds.iter().zip(inputs).map(|(&kind, &bits)| value(kind, bits)).collect();
         if !code.instruction(pc).is_linked() {
             t.check_lost_pages()?;
             link::link(t, code, pc)?;
         }
-        let result = t.value(code.note(pc).result, execute(t, code, pc, &inputs)?);
+        let result = value(code.note(pc).result, execute(t, code, pc, &inputs)?);
         // Only what succeeds counts, since compiling it again would not speed up the rest.
         if bump(&errand.runs).is_multiple_of(BATCH) {
             report(t);

@@ -2,7 +2,7 @@
 
 use crate::arch;
 use crate::code::{Instruction, Register};
-use crate::object::{CallSite, Class, Code, Frame, Kind, Method, Obj, bump, layout};
+use crate::object::{AnySlot, CallSite, Class, Code, Frame, Kind, Method, Obj, bump, layout};
 use crate::thread::Thread;
 use std::hint::cold_path;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -167,52 +167,63 @@ impl<const PROFILE: bool> Machine<PROFILE> {
         require(!object.is_null(), Stop::Null).map(|()| object)
     }
 
-    /// The array in b, and the offset of its element c.
+    /// The array in b, and its length.
     #[inline(always)]
-    pub fn element(&self, size: usize) -> Result<(Obj, usize), Stop> {
-        let (array, index) = (self.non_null(self.it.b)?, self.c() as u32);
-        require(index < array.length() as u32, Stop::Bounds)?;
-        Ok((array, layout::ELEMENTS + index as usize * size))
+    pub fn array(&self) -> Result<(Obj, u32), Stop> {
+        let array = self.non_null(self.it.b)?;
+        // SAFETY: used only by instructions whose operand the verifier has found to be an array.
+        Ok((array, unsafe { array.length_unchecked() } as u32))
+    }
+
+    /// Element c of the array in b.
+    #[inline(always)]
+    pub fn element(&self, kind: Kind) -> Result<AnySlot, Stop> {
+        let ((array, length), index) = (self.array()?, self.c() as u32);
+        require(index < length, Stop::Bounds)?;
+        // SAFETY: the index is in bounds, and the verifier has checked the array's kind against the instruction.
+        Ok(unsafe { AnySlot::of(array, layout::element_offset(index as usize, kind), kind) })
     }
 
     #[inline(always)]
-    pub fn field(&self) -> Result<(Obj, usize), Stop> {
-        Ok((self.non_null(self.it.b)?, self.it.low() as usize))
+    pub fn field(&self, kind: Kind) -> Result<AnySlot, Stop> {
+        let holder = self.non_null(self.it.b)?;
+        // SAFETY: the verifier has checked the holder's class, and linking chose the offset and the instruction.
+        Ok(unsafe { AnySlot::of(holder, self.it.low() as usize, kind) })
     }
 
     #[inline(always)]
-    pub fn static_field(&self) -> (Obj, usize) {
+    pub fn static_field(&self, kind: Kind) -> AnySlot {
         let data = self.it.data();
-        // SAFETY: an initialised class has its mirror.
-        let mirror = unsafe { &*class_in((data >> 32) as u32).mirror.load(Acquire) };
-        (mirror.get(), data as u32 as usize)
+        // SAFETY: an initialised class has its mirror, and linking chose the offset and the instruction.
+        unsafe { AnySlot::of((*class_in((data >> 32) as u32).mirror.load(Acquire)).get(), data as u32 as usize, kind) }
     }
 
     #[inline(always)]
-    pub fn get(&self, kind: Kind, (holder, offset): (Obj, usize)) -> Outcome {
-        self.give(holder.get_bits(offset, kind))
+    pub fn get(&self, slot: AnySlot) -> Outcome {
+        self.give(slot.bits())
     }
 
     #[inline(always)]
-    pub fn put(&self, kind: Kind, (holder, offset): (Obj, usize)) -> Outcome {
-        holder.set_bits(offset, kind, self.a());
+    pub fn put(&self, slot: AnySlot) -> Outcome {
+        self.frame.store(self.it.a, slot);
         Ok(Flow::Next)
     }
 
-    /// Takes an instance of the instruction's class from the thread's buffer, if it fits.
+    /// Takes an object of the instruction's class from the thread's buffer, if it fits. `length` is for an array.
     #[inline(always)]
-    pub fn allocate(&self, size: usize) -> Result<Obj, Stop> {
-        // SAFETY: the buffer's memory is zeroed, so the class word makes it an object.
-        let object = unsafe { Obj::at(self.t.tlab.bump(size).ok_or(Stop::Slow)?) };
-        object.set(layout::CLASS, self.it.high());
-        Ok(object)
+    pub fn allocate(&self, length: Option<u32>) -> Outcome {
+        let low = self.it.low();
+        let size = length.map_or(low as usize, |length| layout::array_size(length as usize, low));
+        let address = self.t.tlab.bump(size).ok_or(Stop::Slow)?;
+        // SAFETY: the buffer's memory is zeroed, and linking stored the class with its size or its elements'.
+        self.give_obj(unsafe { Obj::create(address, self.it.high(), length) })
     }
 
     /// Whether b is an instance of the instruction's class; `None` if it is null.
     #[inline(always)]
     pub fn is_instance(&self) -> Result<Option<bool>, Stop> {
         let object = self.frame.obj(self.it.b);
-        let word = if object.is_null() { 0 } else { object.get(layout::CLASS) };
+        let word = if object.is_null() { 0 } else { object.class_word() };
         if PROFILE {
             self.it.see_class(word);
         }
@@ -262,7 +273,8 @@ impl<const PROFILE: bool> Machine<PROFILE> {
         method: &'static Method,
         count: impl FnOnce(),
     ) -> Outcome {
-        let Some(bits) = method.getter.answer(receiver) else { return self.call(site, method, count) };
+        // SAFETY: the method was selected for this receiver.
+        let Some(bits) = (unsafe { method.getter.answer(receiver) }) else { return self.call(site, method, count) };
         if PROFILE {
             count();
         }

@@ -6,7 +6,7 @@ use super::{link, trace};
 use crate::arch;
 use crate::class;
 use crate::code::{Instruction, Op, Pc};
-use crate::object::{Class, Code, Field, Frame, Handle, JResult, Obj, layout};
+use crate::object::{AnySlot, Class, Code, Field, Frame, Handle, JResult, Obj};
 use crate::thread::Thread;
 use smallvec::SmallVec;
 
@@ -38,7 +38,7 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
                 if !array.class().component.is_some_and(|component| value.class().is_subtype_of(component)) {
                     return Err(Fault::ArrayStore(value.class()).throw(t));
                 }
-                array.set_ref(layout::ELEMENTS + frame.int(instruction.c) as usize * 4, value);
+                array.elements().set(frame.int(instruction.c) as usize, value);
             }
             Op::CheckCastLinked | Op::InstanceOfLinked => {
                 let (from, to) = (frame.obj(b).class(), class_in(instruction.low()));
@@ -126,12 +126,21 @@ pub(super) fn try_field(frame: Frame, instruction: &Instruction, writes: bool) -
     true
 }
 
+/// Volatile fields are common enough to go without [`Obj::field`]'s check.
+#[inline(always)]
+fn slot(holder: Obj, field: &Field) -> AnySlot {
+    debug_assert!(holder.has(field));
+    // SAFETY: the verifier has checked the holder's class.
+    unsafe { AnySlot::of(holder, field.offset as usize, field.kind) }
+}
+
 pub(super) fn get(holder: Obj, field: &Field) -> u64 {
-    arch::volatile_load(|| holder.get_bits(field.offset as usize, field.kind))
+    arch::volatile_load(|| slot(holder, field).bits())
 }
 
 pub(super) fn put(holder: Obj, field: &Field, bits: u64) {
-    let store = || holder.set_bits(field.offset as usize, field.kind, bits);
+    // SAFETY: the verifier has checked that the value is of the field's kind.
+    let store = || unsafe { slot(holder, field).set_bits(bits) };
     if field.is_volatile() { arch::volatile_store(store) } else { store() }
 }
 

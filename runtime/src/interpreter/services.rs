@@ -8,7 +8,7 @@ use super::exceptions::Fault;
 use super::{deoptimize, objects};
 use crate::arch::FramePointer;
 use crate::class::exceptions;
-use crate::object::{Class, Handle, JResult, Obj, compiled};
+use crate::object::{Class, Handle, HoldsNoHandle, JResult, Obj, compiled};
 use crate::thread::stack::Run;
 use crate::thread::{self, Thread};
 use std::sync::atomic::Ordering::Relaxed;
@@ -38,7 +38,7 @@ fn caller(stub: FramePointer) -> &'static compiled::CompiledCode {
 }
 
 /// Runs `body` at a safepoint of the calling frame.
-fn at_safepoint<R>(t: &'static Thread, stub: FramePointer, body: impl FnOnce() -> R) -> R {
+fn at_safepoint<R: HoldsNoHandle>(t: &'static Thread, stub: FramePointer, body: impl FnOnce() -> R) -> R {
     t.anchored(Run::Compiled(stub), || t.scope(body))
 }
 

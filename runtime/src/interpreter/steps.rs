@@ -4,7 +4,7 @@
 use super::machine::{Flow, ITERATION_BATCH, Machine, Outcome, Stop, is_subtype, require};
 use super::objects;
 use crate::code::{Binary, Condition, Unary, with_arithmetic};
-use crate::object::{Kind, Root, bump, layout};
+use crate::object::{Kind, Root, bump};
 
 macro_rules! steps {
     (|$m:ident| $($($op:ident)|+ => $body:expr,)*) => {$($(
@@ -57,50 +57,49 @@ steps! { |m|
     MonitorEnter => require(m.t.try_lock_fast(m.non_null(m.it.b)?), Stop::Slow).map(|()| Flow::Next),
     MonitorExit => require(m.t.unlock(m.non_null(m.it.b)?), Stop::Slow).map(|()| Flow::Next),
 
-    ArrayLength => m.give(m.non_null(m.it.b)?.length() as u64),
-    LoadByte => m.get(Kind::Byte, m.element(1)?),
-    LoadChar => m.get(Kind::Char, m.element(2)?),
-    LoadShort => m.get(Kind::Short, m.element(2)?),
-    LoadInt | LoadFloat => m.get(Kind::Int, m.element(4)?),
-    LoadLong | LoadDouble => m.get(Kind::Long, m.element(8)?),
-    LoadRef => m.get(Kind::Reference, m.element(4)?),
+    ArrayLength => m.give(m.array()?.1.into()),
+    LoadByte => m.get(m.element(Kind::Byte)?),
+    LoadChar => m.get(m.element(Kind::Char)?),
+    LoadShort => m.get(m.element(Kind::Short)?),
+    LoadInt | LoadFloat => m.get(m.element(Kind::Int)?),
+    LoadLong | LoadDouble => m.get(m.element(Kind::Long)?),
+    LoadRef => m.get(m.element(Kind::Reference)?),
     StoreByte => {
-        let place = m.element(1)?;
-        if place.0.class().element == Kind::Boolean { m.put(Kind::Boolean, place) } else { m.put(Kind::Byte, place) }
+        let is_boolean = m.array()?.0.class().element == Kind::Boolean;
+        if is_boolean { m.put(m.element(Kind::Boolean)?) } else { m.put(m.element(Kind::Byte)?) }
     },
-    StoreChar | StoreShort => m.put(Kind::Char, m.element(2)?),
-    StoreInt | StoreFloat => m.put(Kind::Int, m.element(4)?),
-    StoreLong | StoreDouble => m.put(Kind::Long, m.element(8)?),
+    StoreChar | StoreShort => m.put(m.element(Kind::Char)?),
+    StoreInt | StoreFloat => m.put(m.element(Kind::Int)?),
+    StoreLong | StoreDouble => m.put(m.element(Kind::Long)?),
     StoreRef => {
-        let (place, value) = (m.element(4)?, m.frame.obj(m.it.a));
-        let array_class = place.0.class();
+        let (array_class, slot, value) = (m.array()?.0.class(), m.element(Kind::Reference)?, m.frame.obj(m.it.a));
         if PROFILE {
             m.it.see_class(array_class.word());
         }
         let fits = || array_class.component.and_then(|component| is_subtype(value.class(), component));
         require(value.is_null() || fits() == Some(true), Stop::Slow)?;
-        m.put(Kind::Reference, place)
+        m.put(slot)
     },
 
-    GetFieldByte => m.get(Kind::Byte, m.field()?),
-    GetFieldChar => m.get(Kind::Char, m.field()?),
-    GetFieldShort => m.get(Kind::Short, m.field()?),
-    GetField32 => m.get(Kind::Int, m.field()?),
-    GetField64 => m.get(Kind::Long, m.field()?),
-    GetFieldRef => m.get(Kind::Reference, m.field()?),
-    PutFieldBoolean => m.put(Kind::Boolean, m.field()?),
-    PutField8 => m.put(Kind::Byte, m.field()?),
-    PutField16 => m.put(Kind::Char, m.field()?),
-    PutField32 => m.put(Kind::Int, m.field()?),
-    PutField64 => m.put(Kind::Long, m.field()?),
-    PutFieldRef => m.put(Kind::Reference, m.field()?),
-    GetStaticByte => m.get(Kind::Byte, m.static_field()),
-    GetStatic32 => m.get(Kind::Int, m.static_field()),
-    GetStatic64 => m.get(Kind::Long, m.static_field()),
-    GetStaticRef => m.get(Kind::Reference, m.static_field()),
-    PutStatic32 => m.put(Kind::Int, m.static_field()),
-    PutStatic64 => m.put(Kind::Long, m.static_field()),
-    PutStaticRef => m.put(Kind::Reference, m.static_field()),
+    GetFieldByte => m.get(m.field(Kind::Byte)?),
+    GetFieldChar => m.get(m.field(Kind::Char)?),
+    GetFieldShort => m.get(m.field(Kind::Short)?),
+    GetField32 => m.get(m.field(Kind::Int)?),
+    GetField64 => m.get(m.field(Kind::Long)?),
+    GetFieldRef => m.get(m.field(Kind::Reference)?),
+    PutFieldBoolean => m.put(m.field(Kind::Boolean)?),
+    PutField8 => m.put(m.field(Kind::Byte)?),
+    PutField16 => m.put(m.field(Kind::Char)?),
+    PutField32 => m.put(m.field(Kind::Int)?),
+    PutField64 => m.put(m.field(Kind::Long)?),
+    PutFieldRef => m.put(m.field(Kind::Reference)?),
+    GetStaticByte => m.get(m.static_field(Kind::Byte)),
+    GetStatic32 => m.get(m.static_field(Kind::Int)),
+    GetStatic64 => m.get(m.static_field(Kind::Long)),
+    GetStaticRef => m.get(m.static_field(Kind::Reference)),
+    PutStatic32 => m.put(m.static_field(Kind::Int)),
+    PutStatic64 => m.put(m.static_field(Kind::Long)),
+    PutStaticRef => m.put(m.static_field(Kind::Reference)),
     GetFieldGeneral | GetStaticGeneral =>
         require(objects::try_field(m.frame, m.it, false), Stop::Slow).map(|()| Flow::Next),
     PutFieldGeneral | PutStaticGeneral =>
@@ -117,21 +116,16 @@ steps! { |m|
     CallSelected => {
         let site = m.site();
         let receiver = m.non_null(site.first_arguments[0])?;
-        let row = site.row_for(receiver.get(layout::CLASS)).ok_or(Stop::Call)?;
+        let row = site.row_for(receiver.class_word()).ok_or(Stop::Call)?;
         m.call_on(receiver, site, row.target(), || row.count())
     },
     CallWithReceiverAndAppendix => m.non_null(m.site().first_arguments[0]).and(Err(Stop::Call)),
 
-    NewInstance => {
-        let object = m.allocate(m.it.low() as usize)?;
-        m.give_obj(object)
-    },
+    NewInstance => m.allocate(None),
     NewArray => {
         let length = m.b() as u32;
         require(length <= i32::MAX as u32, Stop::Slow)?;
-        let array = m.allocate(layout::array_size(length as usize, m.it.low()))?;
-        array.set(layout::LENGTH, length);
-        m.give_obj(array)
+        m.allocate(Some(length))
     },
 
     Constructed => require(!m.non_null(m.it.b)?.class().has_finalizer, Stop::Slow).map(|()| Flow::Next),

@@ -88,7 +88,7 @@ fn say(t: &'static Thread, frame: Frame, text: &str) {
     let method = frame.code().method;
     let file = method.class.file.as_ref().and_then(|file| file.source_file()).unwrap_or("Unknown");
     let name = Some(t.object.get()).filter(|thread| !thread.is_null());
-    let name = name.map(|thread| thread.get_ref(known::THREAD_NAME.offset())).filter(|name| !name.is_null());
+    let name = name.map(|thread| thread.get(&known::THREAD_NAME)).filter(|name| !name.is_null());
     let name = name.map_or_else(|| "unnamed".into(), |name| t.scope(|| string_text(t.handle(name))));
     let line = format!("[{}] {file}:{} {method} {text}\n", name.escape_debug(), method.line_of(frame.pc()));
     // A closed pipe is no reason to stop the program.

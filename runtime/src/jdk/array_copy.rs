@@ -1,9 +1,9 @@
 //! `System.arraycopy`, for the native method and for compiled code.
 
 use super::strips::{self, LONGEST_COPY};
+use crate::arch;
 use crate::object::{Class, Handle, JResult, Kind, Obj, Thrown, layout};
 use crate::thread::Thread;
-use crate::{arch, heap};
 
 /// Why a copy was refused.
 pub enum Refusal {
@@ -34,24 +34,24 @@ pub fn try_copy(source: Obj, from: i32, target: Obj, to: i32, length: i32) -> Re
     if (length as usize) << shift > LONGEST_COPY {
         return Err(Refusal::TooLong);
     }
-    let offset = |index: i32| layout::ELEMENTS + ((index as usize) << shift);
-    let (from, to, length) = (offset(from), offset(to), length as usize);
+    let (from, to, length) = (from as usize, to as usize, length as usize);
     let Some(component) = wanted.component.filter(|_| kind == Kind::Reference) else {
+        let place = |array: Obj, index| array.address() + layout::element_offset(index, kind);
         // SAFETY: both ranges were just checked to lie within their arrays.
-        unsafe { move_primitives(kind, source.address() + from, target.address() + to, length << shift) };
+        unsafe { move_primitives(kind, place(source, from), place(target, to), length << shift) };
         return Ok(());
     };
+    let (source, target) = (source.elements::<Obj>().part(from, length), target.elements().part(to, length));
     if given == wanted || given.is_subtype_of(wanted) {
-        heap::copy_references(source, from, target, to, length);
+        target.copy_from(source);
         return Ok(());
     }
     // Arrays of different classes cannot overlap.
-    for distance in (0..length).map(|index| index << Kind::Reference.shift()) {
-        let element = source.get_ref(from + distance);
+    for (element, slot) in source.values().zip(target.slots()) {
         if !element.is_null() && !element.class().is_subtype_of(component) {
             return Err(Refusal::Element);
         }
-        target.set_ref(to + distance, element);
+        slot.set(element);
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Brings up the JDK's class library, in the order that its own code expects.
 
 use super::cache::{self, Snapshot};
-use super::{field_offset, management, shutdown, threads};
+use super::{field_named, management, shutdown, threads};
 use crate::object::{Class, Handle, JResult, known};
 use crate::thread::{Thread, string_text};
 use crate::{class, heap, hooks, jni, log, options};
@@ -95,10 +95,10 @@ pub fn start_modules(t: &'static Thread) -> JResult<()> {
 /// `UnsafeConstants` sets its fields to zero, for the VM to overwrite before anything reads them.
 fn describe_machine(t: &'static Thread) -> JResult<()> {
     let class = initialize(t, "jdk/internal/misc/UnsafeConstants")?;
-    class.mirror().set(field_offset(t, class, "ADDRESS_SIZE0")?, size_of::<usize>() as i32);
-    class.mirror().set(field_offset(t, class, "PAGE_SIZE")?, heap::page_size() as i32);
-    class.mirror().set(field_offset(t, class, "BIG_ENDIAN")?, u8::from(cfg!(target_endian = "big")));
-    class.mirror().set(field_offset(t, class, "UNALIGNED_ACCESS")?, 1u8);
+    class.mirror().set(field_named(t, class, "ADDRESS_SIZE0")?, size_of::<usize>() as i32);
+    class.mirror().set(field_named(t, class, "PAGE_SIZE")?, heap::page_size() as i32);
+    class.mirror().set(field_named(t, class, "BIG_ENDIAN")?, u8::from(cfg!(target_endian = "big")));
+    class.mirror().set(field_named(t, class, "UNALIGNED_ACCESS")?, 1u8);
     Ok(())
 }
 
@@ -116,14 +116,14 @@ pub fn describe_pending(t: &'static Thread) -> String {
     let mut exception = t.handle(t.take_pending());
     while !exception.is_null() {
         text += &exception.class().to_string();
-        let message = t.field(exception, known::THROWABLE_MESSAGE.offset());
+        let message = t.field(exception, &known::THROWABLE_MESSAGE);
         if !message.is_null() {
             text += &format!(": {}", string_text(message));
         }
         for (method, bci) in class::exceptions::backtrace(exception) {
             text += &format!("\n\tat {}", super::thread_dump::frame_text(method, bci));
         }
-        let cause = t.field(exception, known::THROWABLE_CAUSE.offset());
+        let cause = t.field(exception, &known::THROWABLE_CAUSE);
         exception = if cause.same(exception) { Handle::NULL } else { cause };
         if !exception.is_null() {
             text += "\nCaused by: ";

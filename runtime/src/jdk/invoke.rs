@@ -62,7 +62,7 @@ pub struct MemberName(pub Handle);
 
 impl MemberName {
     fn flags(self) -> i32 {
-        self.0.get(known::MEMBER_NAME_FLAGS.offset())
+        self.0.get(&known::MEMBER_NAME_FLAGS)
     }
 
     fn reference_kind(self) -> i32 {
@@ -70,7 +70,7 @@ impl MemberName {
     }
 
     fn target(self) -> usize {
-        self.0.get::<u64>(known::MEMBER_NAME_VM_TARGET.offset()) as usize
+        self.0.get(&known::MEMBER_NAME_VM_TARGET) as usize
     }
 
     pub fn method(self) -> Option<&'static Method> {
@@ -85,9 +85,9 @@ impl MemberName {
 
     fn bind(self, class: &Class, access: Access, flags: i32, reference_kind: i32, target: usize) {
         let flags = i32::from(access.bits()) | flags | (reference_kind << REFERENCE_KIND_SHIFT);
-        self.0.set(known::MEMBER_NAME_FLAGS.offset(), flags);
-        self.0.set(known::MEMBER_NAME_VM_TARGET.offset(), target as u64);
-        self.0.set_ref(known::MEMBER_NAME_CLASS.offset(), class.mirror());
+        self.0.set(&known::MEMBER_NAME_FLAGS, flags);
+        self.0.set(&known::MEMBER_NAME_VM_TARGET, target as u64);
+        self.0.set_ref(&known::MEMBER_NAME_CLASS, class.mirror());
     }
 
     /// Makes this name `method`, as found in `named`. The reference kind says how the method is really
@@ -146,8 +146,8 @@ fn expand(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let member = MemberName(non_null(t, args[0])?);
     let Some(method) = member.method() else { return Ok(Value::Void) };
     for (field, text) in [(&known::MEMBER_NAME_NAME, method.name), (&known::MEMBER_NAME_TYPE, method.descriptor)] {
-        if t.field(member.0, field.offset()).is_null() {
-            member.0.set_ref(field.offset(), t.intern_str(text)?);
+        if t.field(member.0, field).is_null() {
+            member.0.set_ref(field, t.intern_str(text)?);
         }
     }
     Ok(Value::Void)
@@ -185,7 +185,7 @@ fn look_up(
         return Ok(true);
     }
     let [class, name, member_type] = [&known::MEMBER_NAME_CLASS, &known::MEMBER_NAME_NAME, &known::MEMBER_NAME_TYPE]
-        .map(|field| t.field(member.0, field.offset()));
+        .map(|field| t.field(member.0, field));
     if class.is_null() || name.is_null() || member_type.is_null() {
         return Err(t.throw("java/lang/IllegalArgumentException", "nothing to resolve"));
     }
@@ -229,9 +229,9 @@ fn descriptor_of(t: &'static Thread, member_type: Handle) -> Option<String> {
         class if known::CLASS.is(class) => Some(of_mirror(member_type)),
         class if known::STRING.is(class) => Some(strings::string_text(member_type)),
         class if known::METHOD_TYPE.is(class) => {
-            let types = t.field(member_type, known::METHOD_TYPE_PARAMETERS.offset());
+            let types = t.field(member_type, &known::METHOD_TYPE_PARAMETERS);
             let parameters: String = (0..types.length()).map(|index| of_mirror(t.element(types, index))).collect();
-            Some(format!("({parameters}){}", of_mirror(t.field(member_type, known::METHOD_TYPE_RESULT.offset()))))
+            Some(format!("({parameters}){}", of_mirror(t.field(member_type, &known::METHOD_TYPE_RESULT))))
         }
         _ => None,
     }

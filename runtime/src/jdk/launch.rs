@@ -1,6 +1,6 @@
 //! Does what the command line asked of the booted VM, mostly through the JDK's own launcher class.
 
-use super::{field_offset, new_object_array, threads};
+use super::{field_named, new_object_array, threads};
 use crate::object::{Class, Handle, JResult, Kind, Value, known};
 use crate::options::{self, Launch, Stream};
 use crate::release::{self, MainForm};
@@ -113,11 +113,11 @@ fn run_main(t: &'static Thread, mode: LaunchMode, what: &str, source_file: Optio
 /// Whether the `main` that the launcher class found is static, and whether it takes the arguments.
 fn main_form(t: &'static Thread) -> JResult<(bool, bool)> {
     let helper = helper_class(t)?;
-    let flag = |name| field_offset(t, helper, name).map(|offset| helper.mirror().get::<u8>(offset) != 0);
+    let flag = |name| field_named(t, helper, name).map(|offset| helper.mirror().get::<u8>(offset) != 0);
     Ok(match release::current().main_form {
         MainForm::Classic => (true, true),
         MainForm::InMainType => {
-            let bits: i32 = helper.mirror().get(field_offset(t, helper, "mainType")?);
+            let bits: i32 = helper.mirror().get(field_named(t, helper, "mainType")?);
             (bits & 1 == 0, bits & 2 == 0)
         }
         MainForm::InFlags => (flag("isStaticMain")?, !flag("noArgMain")?),

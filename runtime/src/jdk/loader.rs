@@ -1,6 +1,6 @@
 //! The natives of `ClassLoader` and `BootLoader`.
 
-use super::field_offset;
+use super::field_named;
 use super::lang_class::is_class_name;
 use super::values::{
     NULL, class_of, illegal_argument, mirror_or_null, non_null, optional_string, optional_text, string_array,
@@ -110,7 +110,7 @@ fn array_bytes(t: &'static Thread, args: &[Value]) -> JResult<Vec<u8>> {
 /// The same for a direct `ByteBuffer`, its position and what remains of it.
 fn buffer_bytes(t: &'static Thread, args: &[Value]) -> JResult<Vec<u8>> {
     let buffer = non_null(t, args[0])?;
-    let address = buffer.get::<u64>(field_offset(t, buffer.class(), "address")?) as usize;
+    let address = buffer.get::<u64>(field_named(t, buffer.class(), "address")?) as usize;
     // SAFETY: the JDK passes a range within the buffer, whose memory lasts while we hold the buffer.
     let bytes =
         unsafe { std::slice::from_raw_parts((address + args[1].int() as usize) as *const u8, args[2].int() as usize) };
@@ -142,9 +142,9 @@ fn assertion_directives(t: &'static Thread, _: &[Value]) -> JResult<Value> {
     for (names, flags, rules) in [("classes", "classEnabled", classes), ("packages", "packageEnabled", packages)] {
         let enabled = t.new_array(Class::primitive_array(Kind::Boolean), rules.len() as i32)?;
         enabled.fill_from(0, &rules.iter().map(|rule| u8::from(rule.1)).collect::<Vec<_>>());
-        directives.set_ref(field_offset(t, class, flags)?, enabled);
-        directives.set_ref(field_offset(t, class, names)?, string_array(t, rules.iter().map(|rule| &rule.0))?);
+        directives.set_ref(field_named(t, class, flags)?, enabled);
+        directives.set_ref(field_named(t, class, names)?, string_array(t, rules.iter().map(|rule| &rule.0))?);
     }
-    directives.set(field_offset(t, class, "deflt")?, u8::from(default));
+    directives.set(field_named(t, class, "deflt")?, u8::from(default));
     Ok(directives.into())
 }

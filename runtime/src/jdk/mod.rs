@@ -36,7 +36,7 @@ use crate::object::{JResult, Method, Value, known};
 use crate::options;
 use crate::thread::{self, Thread};
 use std::sync::OnceLock;
-use values::{field_offset, new_object_array};
+use values::{field_named, new_object_array};
 
 const AREAS: &[&[Natives]] = &[
     lang::NATIVES,

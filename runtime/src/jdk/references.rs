@@ -6,10 +6,10 @@ use crate::object::{Handle, Value, known};
 use crate::thread;
 
 const REFERS_TO: NativeFn =
-    |_, args| Ok((args[0].handle().obj().get_ref(known::REFERENCE_REFERENT.offset()) == args[1].handle().obj()).into());
+    |_, args| Ok((args[0].handle().obj().get(&known::REFERENCE_REFERENT) == args[1].handle().obj()).into());
 
 const CLEAR: NativeFn = |_, args| {
-    args[0].handle().set_ref(known::REFERENCE_REFERENT.offset(), Handle::NULL);
+    args[0].handle().set_ref(&known::REFERENCE_REFERENT, Handle::NULL);
     Ok(Value::Void)
 };
 

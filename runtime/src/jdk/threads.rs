@@ -2,7 +2,7 @@
 
 use super::{new_object_array, nothing, thread_dump};
 use crate::jni::{Natives, non_null};
-use crate::object::known::{self, KnownField};
+use crate::object::known::{self};
 use crate::object::{Handle, JResult, Obj, Value};
 use crate::thread::{self, Global, Status, Thread, futex, string_text};
 use crate::{class, hooks, options};
@@ -31,9 +31,9 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("getAllThreads", "", |t, _| Ok(new_object_array(t, known::THREAD.name, &all(t))?.into())),
         ("dumpThreads", "", thread_dump::stack_traces),
         ("getStackTrace0", "", |t, args| Ok(thread_dump::stack_trace(t, args[0].handle())?.into())),
-        ("scopedValueCache", "", |t, _| Ok(t.field(t.object.handle(), known::THREAD_SCOPED_VALUES.offset()).into())),
+        ("scopedValueCache", "", |t, _| Ok(t.field(t.object.handle(), &known::THREAD_SCOPED_VALUES).into())),
         ("setScopedValueCache", "", |t, args| {
-            t.object.handle().set_ref(known::THREAD_SCOPED_VALUES.offset(), args[0].handle());
+            t.object.handle().set_ref(&known::THREAD_SCOPED_VALUES, args[0].handle());
             Ok(Value::Void)
         }),
         // The JDK asks only if the thread has no record of its bindings, and this VM never drops that.
@@ -71,16 +71,16 @@ crate::saved! {
 }
 
 /// Where a field is that later releases moved from `Thread` to its holder.
-pub fn moved_field(thread: Obj, in_thread: &KnownField, in_holder: &KnownField) -> (Obj, usize) {
-    match known::THREAD_HOLDER.try_offset() {
-        Some(holder) => (thread.get_ref(holder), in_holder.offset()),
-        None => (thread, in_thread.offset()),
+pub fn moved_field<F>(thread: Obj, in_thread: F, in_holder: F) -> (Obj, F) {
+    match known::THREAD_HOLDER.bound() {
+        Some(holder) => (thread.get(holder), in_holder),
+        None => (thread, in_thread),
     }
 }
 
 pub fn is_daemon(thread: Obj) -> bool {
-    let (holder, offset) = moved_field(thread, &known::THREAD_DAEMON, &known::HOLDER_DAEMON);
-    holder.is_null() || holder.get::<u8>(offset) != 0
+    let (holder, field) = moved_field(thread, &known::THREAD_DAEMON, &known::HOLDER_DAEMON);
+    holder.is_null() || holder.get(field) != 0
 }
 
 /// Each virtual thread has an OS thread to itself, but lists and counts of threads leave it out.
@@ -102,9 +102,7 @@ pub fn all(t: &'static Thread) -> Vec<Handle> {
 
 /// A thread that is attaching has no name until its constructor has run.
 pub fn is_alive(object: Obj) -> bool {
-    !object.is_null()
-        && object.get::<i64>(known::THREAD_EETOP.offset()) != 0
-        && !object.get_ref(known::THREAD_NAME.offset()).is_null()
+    !object.is_null() && object.get(&known::THREAD_EETOP) != 0 && !object.get(&known::THREAD_NAME).is_null()
 }
 
 /// What a thread is counted as. Its `daemon` field cannot say, since it may be set again once the thread has ended.
@@ -161,7 +159,7 @@ pub fn become_new_thread(t: &'static Thread, name: Option<&str>, group: Handle, 
     let object = t.new_instance(class)?;
     let group = MAIN_GROUP.get().filter(|_| group.is_null()).map_or(group, Global::handle);
     // The constructor copies from the current thread, which is the one that it is constructing.
-    if let Some(priority) = known::THREAD_PRIORITY.try_offset() {
+    if let Some(priority) = known::THREAD_PRIORITY.bound() {
         object.set(priority, NORMAL_PRIORITY);
     }
     let (descriptor, name) = match name {
@@ -172,8 +170,8 @@ pub fn become_new_thread(t: &'static Thread, name: Option<&str>, group: Handle, 
     let constructor = constructor.ok_or_else(|| t.throw("java/lang/NoSuchMethodError", descriptor))?;
     t.bind(object);
     hooks::call(t, constructor, &[object.into(), group.into(), name.into()])?;
-    let (holder, offset) = moved_field(object.obj(), &known::THREAD_DAEMON, &known::HOLDER_DAEMON);
-    holder.set(offset, u8::from(daemon));
+    let (holder, field) = moved_field(object.obj(), &known::THREAD_DAEMON, &known::HOLDER_DAEMON);
+    holder.set(field, u8::from(daemon));
     t.set_status(Status::Runnable);
     Ok(())
 }
@@ -184,7 +182,7 @@ pub fn attach_current_thread(name: Option<&str>, group: Handle, daemon: bool) ->
     let joined = t.scope(|| {
         become_new_thread(t, name, group, daemon)?;
         // Only release 17's groups list their threads.
-        let Some(group) = known::THREAD_GROUP.try_offset() else { return Ok(()) };
+        let Some(group) = known::THREAD_GROUP.bound() else { return Ok(()) };
         let object = t.object.handle();
         hooks::call_virtual(t, "add", "(Ljava/lang/Thread;)V", &[t.field(object, group).into(), object.into()])
             .map(drop)
@@ -216,16 +214,16 @@ fn start(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         POSTPONED.lock().push(Global::new(object));
         return Ok(Value::Void);
     }
-    let (holder, offset) = moved_field(object.obj(), &known::THREAD_STACK_SIZE, &known::HOLDER_STACK_SIZE);
-    let stack_size = match holder.get::<i64>(offset) {
+    let (holder, field) = moved_field(object.obj(), &known::THREAD_STACK_SIZE, &known::HOLDER_STACK_SIZE);
+    let stack_size = match holder.get(field) {
         ..=0 => options::get().stack_size,
         size => (size as usize).max(SMALLEST_STACK),
     };
-    let name = string_text(t.field(object, known::THREAD_NAME.offset()));
+    let name = string_text(t.field(object, &known::THREAD_NAME));
     let counted = count_in(object.obj());
     let started = thread::spawn_java(t, object, &name, stack_size, move |t| {
         COUNTED.set(counted);
-        _ = t.scope(|| call_thread_method(t, "run", "()V", &[t.object.handle().into()]));
+        _ = t.scope(|| call_thread_method(t, "run", "()V", &[t.object.handle().into()]).map(drop));
         finish(t);
     });
     started.map(Value::from).map_err(|_| {
@@ -250,7 +248,7 @@ pub fn report_uncaught(t: &'static Thread) {
         t.report_uncaught(exception, || {
             if call_thread_method(t, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &args).is_err() {
                 let class = t.take_pending().class();
-                let name = string_text(t.field(t.object.handle(), known::THREAD_NAME.offset()));
+                let name = string_text(t.field(t.object.handle(), &known::THREAD_NAME));
                 _ = writeln!(
                     stderr(),
                     "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\""
@@ -266,7 +264,7 @@ pub fn finish(t: &'static Thread) {
         report_uncaught(t);
     }
     let object = t.object.handle();
-    if t.scope(|| call_thread_method(t, "exit", "()V", &[object.into()])).is_err() {
+    if t.scope(|| call_thread_method(t, "exit", "()V", &[object.into()]).map(drop)).is_err() {
         t.take_pending();
     }
     t.lock(object);

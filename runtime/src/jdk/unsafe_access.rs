@@ -5,7 +5,7 @@
 use super::strips::{self, LONGEST_COPY};
 use super::{nothing, reflect, threads};
 use crate::jni::{self, NativeFn, Natives, class_of, non_null};
-use crate::object::{Class, JResult, Kind, Obj, Value, layout};
+use crate::object::{AnySlot, Class, JResult, Kind, Obj, Slot, Value, layout};
 use crate::thread::Thread;
 use crate::{arch, class};
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
@@ -32,12 +32,12 @@ pub const NATIVES: &[Natives] = &[
 type Methods = &'static [(&'static str, &'static str, NativeFn)];
 
 const ATOMICS: Methods = &[
-    ("compareAndSetReference", "", |_, args| Ok(exchange(args, Kind::Reference).is_ok().into())),
+    ("compareAndSetReference", "", |_, args| Ok(exchange_reference(args).is_ok().into())),
     ("compareAndSetInt", "", |_, args| Ok(exchange(args, Kind::Int).is_ok().into())),
     ("compareAndSetLong", "", |_, args| Ok(exchange(args, Kind::Long).is_ok().into())),
-    ("compareAndExchangeReference", "", |t, args| Ok(witness(t, args, Kind::Reference))),
-    ("compareAndExchangeInt", "", |t, args| Ok(witness(t, args, Kind::Int))),
-    ("compareAndExchangeLong", "", |t, args| Ok(witness(t, args, Kind::Long))),
+    ("compareAndExchangeReference", "", |t, args| Ok(t.handle(witness(exchange_reference(args))).into())),
+    ("compareAndExchangeInt", "", |_, args| Ok(Value::Int(witness(exchange(args, Kind::Int)) as i32))),
+    ("compareAndExchangeLong", "", |_, args| Ok(Value::Long(witness(exchange(args, Kind::Long)) as i64))),
     ("loadFence", "", |_, _| Ok(fenced(Acquire))),
     ("storeFence", "", |_, _| Ok(fenced(Release))),
     ("fullFence", "", |_, _| Ok(fenced(SeqCst))),
@@ -71,39 +71,37 @@ const CLASSES_AND_THREADS: Methods = &[
     ("getLoadAverage0", "", load_average),
 ];
 
-/// The base and offset in the two arguments from `first` on.
-#[inline(always)]
-fn place(args: &[Value], first: usize) -> (Obj, usize) {
-    (args[first].handle().obj(), args[first + 1].long() as usize)
-}
-
+/// The place that a base and an offset name, in the two arguments from `first` on.
 #[inline(always)]
 fn address<T>(args: &[Value], first: usize) -> *mut T {
-    let (base, offset) = place(args, first);
-    base.address().wrapping_add(offset) as *mut T
+    args[first].handle().obj().address().wrapping_add(args[first + 1].long() as usize) as *mut T
+}
+
+/// None if the place is not aligned.
+#[inline(always)]
+fn slot(args: &[Value], kind: Kind) -> Option<AnySlot> {
+    let address = address::<u8>(args, 1) as usize;
+    // SAFETY: the JDK vouches for the address, and for what it holds.
+    address.is_multiple_of(kind.size()).then(|| unsafe { AnySlot::at(address, kind) })
 }
 
 #[inline(always)]
 fn get(t: &'static Thread, args: &[Value], kind: Kind) -> Value {
-    let (base, offset) = place(args, 1);
-    if !offset.is_multiple_of(kind.size()) {
-        let mut word = 0u64;
-        // SAFETY: the JDK vouches for the address, and `word` is large and aligned enough for any kind.
-        unsafe { address::<u8>(args, 1).copy_to((&raw mut word).cast(), kind.size()) };
-        return t.value(kind, Obj::NULL.get_bits(&raw const word as usize, kind));
-    }
-    let bits = base.get_bits(offset, kind);
-    if kind == Kind::Boolean { (bits != 0).into() } else { t.value(kind, bits) }
+    let mut word = 0u64;
+    // SAFETY: the JDK vouches for the address, and `word` is large and aligned enough for any kind.
+    let slot = slot(args, kind).unwrap_or_else(|| unsafe {
+        address::<u8>(args, 1).copy_to((&raw mut word).cast(), kind.size());
+        AnySlot::at(&raw const word as usize, kind)
+    });
+    if kind == Kind::Boolean { (slot.bits() != 0).into() } else { t.load(slot) }
 }
 
 #[inline(always)]
 fn put(args: &[Value], kind: Kind) -> Value {
-    let (base, offset) = place(args, 1);
-    if offset.is_multiple_of(kind.size()) {
-        base.set_bits(offset, kind, args[3].bits());
-    } else {
+    match slot(args, kind) {
+        Some(slot) => slot.set(args[3]),
         // SAFETY: the JDK vouches for the address.
-        unsafe { address::<u8>(args, 1).copy_from(args[3].bits().to_le_bytes().as_ptr(), kind.size()) };
+        None => unsafe { address::<u8>(args, 1).copy_from(args[3].bits().to_le_bytes().as_ptr(), kind.size()) },
     }
     Value::Void
 }
@@ -124,34 +122,31 @@ fn fenced(ordering: std::sync::atomic::Ordering) -> Value {
     Value::Void
 }
 
-/// Either way, the bits that were there, as the heap stores them.
+/// Either way, the number that was there.
 #[inline(always)]
 fn exchange(args: &[Value], kind: Kind) -> Result<u64, u64> {
-    let stored =
-        |value: Value| if kind == Kind::Reference { value.handle().obj().narrow() } else { value.int() as u32 };
-    if kind == Kind::Long {
-        // SAFETY: the JDK vouches for the address and its alignment.
-        let word = unsafe { AtomicU64::from_ptr(address(args, 1)) };
-        return word.compare_exchange(args[3].bits(), args[4].bits(), SeqCst, SeqCst);
+    let (expected, new) = (args[3].bits(), args[4].bits());
+    // SAFETY: the JDK vouches for the address and its alignment.
+    unsafe {
+        if kind == Kind::Long {
+            return AtomicU64::from_ptr(address(args, 1)).compare_exchange(expected, new, SeqCst, SeqCst);
+        }
+        let word = AtomicU32::from_ptr(address(args, 1));
+        word.compare_exchange(expected as u32, new as u32, SeqCst, SeqCst).map(u64::from).map_err(u64::from)
     }
-    // SAFETY: as above.
-    let word = unsafe { AtomicU32::from_ptr(address(args, 1)) };
-    let previous = word.compare_exchange(stored(args[3]), stored(args[4]), SeqCst, SeqCst)?;
-    if kind == Kind::Reference {
-        let (base, offset) = place(args, 1);
-        base.dirty_card(offset);
-    }
-    Ok(previous.into())
 }
 
 #[inline(always)]
-fn witness(t: &'static Thread, args: &[Value], kind: Kind) -> Value {
-    let (Ok(bits) | Err(bits)) = exchange(args, kind);
-    match kind {
-        // SAFETY: the bits were just read from a reference.
-        Kind::Reference => t.handle(unsafe { Obj::expand(bits as u32) }).into(),
-        _ => Value::primitive(kind, bits),
-    }
+fn exchange_reference(args: &[Value]) -> Result<Obj, Obj> {
+    // SAFETY: the JDK vouches that a reference is there.
+    let slot = unsafe { Slot::at(address::<u8>(args, 1) as usize) };
+    slot.compare_exchange(args[3].handle().obj(), args[4].handle().obj())
+}
+
+#[inline(always)]
+fn witness<T>(exchanged: Result<T, T>) -> T {
+    let (Ok(found) | Err(found)) = exchanged;
+    found
 }
 
 fn reallocate(address: i64, size: i64) -> Value {

@@ -1,6 +1,6 @@
 //! What all natives need: reading their arguments, and making Java values of the VM's data.
 
-use crate::object::{Class, Handle, JResult, Thrown, Value, known};
+use crate::object::{Class, Handle, JResult, Stored, Thrown, TypedField, Value, known};
 use crate::thread::{Thread, strings};
 use crate::{class, jni};
 
@@ -69,8 +69,7 @@ pub fn blank_instance(t: &'static Thread, known: &'static known::KnownClass) -> 
     t.new_instance(class)
 }
 
-/// The offset of a field that every supported JDK has.
-pub fn field_offset(t: &'static Thread, class: &'static Class, name: &str) -> JResult<usize> {
-    let field = class.field_named(name).ok_or_else(|| t.throw("java/lang/NoSuchFieldError", name))?;
-    Ok(field.offset as usize)
+/// A field that every supported JDK has.
+pub fn field_named<T: Stored>(t: &'static Thread, class: &'static Class, name: &str) -> JResult<TypedField<T>> {
+    class.field_named(name).and_then(TypedField::new).ok_or_else(|| t.throw("java/lang/NoSuchFieldError", name))
 }

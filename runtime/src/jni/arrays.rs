@@ -60,8 +60,8 @@ pub extern "C" fn set_element(env: Env, array: Handle, index: i32, value: Handle
 
 /// The address and the size in bytes of some elements, good until the next safepoint.
 fn span(array: Handle, start: usize, count: usize) -> (*mut u8, usize) {
-    let shift = array.class().element.shift();
-    ((array.obj().address() + layout::ELEMENTS + (start << shift)) as *mut u8, count << shift)
+    let kind = array.class().element;
+    ((array.obj().address() + layout::element_offset(start, kind)) as *mut u8, count << kind.shift())
 }
 
 fn checked_span(t: &'static Thread, array: Handle, start: i32, count: i32) -> JResult<(*mut u8, usize)> {

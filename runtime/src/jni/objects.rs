@@ -48,7 +48,7 @@ fn direct_buffer_field(t: &'static Thread, buffer: Handle, name: &str) -> JResul
     if buffer.is_null() || !buffer.class().is_subtype_of(direct) {
         return Ok(None);
     }
-    Ok(buffer.class().field_named(name).map(|field| buffer.obj().get_bits(field.offset as usize, field.kind)))
+    Ok(buffer.class().field_named(name).map(|field| buffer.obj().field(field).bits()))
 }
 
 pub extern "C" fn direct_buffer_address(env: Env, buffer: Handle) -> usize {

@@ -1,23 +1,23 @@
 //! JNI's string functions. C always gets a copy, since most strings are stored as Latin-1.
 
 use super::env::{Env, Out, Text, allocate_for_c, enter, non_null};
-use crate::object::{Handle, JResult, known, layout};
+use crate::object::{Handle, JResult, known};
 use crate::thread::Thread;
 use std::ops::Range;
 
 /// A string's characters, readable until the next safepoint.
 fn units(string: Handle, range: Range<usize>) -> impl Iterator<Item = u16> + Clone {
-    let bytes = string.obj().get_ref(known::STRING_VALUE.offset());
-    let is_latin1 = string.get::<u8>(known::STRING_CODER.offset()) == 0;
+    let bytes = string.obj().get(&known::STRING_VALUE).elements::<u8>();
+    let is_latin1 = string.get(&known::STRING_CODER) == 0;
     range.map(move |index| match is_latin1 {
-        true => bytes.get::<u8>(layout::ELEMENTS + index).into(),
-        false => bytes.get(layout::ELEMENTS + index * 2),
+        true => bytes.get(index).into(),
+        false => u16::from_ne_bytes([bytes.get(index * 2), bytes.get(index * 2 + 1)]),
     })
 }
 
 fn whole(t: &'static Thread, string: Handle) -> JResult<Range<usize>> {
-    let bytes = non_null(t, string)?.obj().get_ref(known::STRING_VALUE.offset());
-    Ok(0..bytes.length() >> string.get::<u8>(known::STRING_CODER.offset()))
+    let bytes = non_null(t, string)?.obj().get(&known::STRING_VALUE);
+    Ok(0..bytes.length() >> string.get(&known::STRING_CODER))
 }
 
 fn part(t: &'static Thread, string: Handle, start: i32, count: i32) -> JResult<Range<usize>> {

@@ -1,8 +1,11 @@
-//! A field of a loaded class.
+//! A field of a loaded class, and reading and writing it.
 
-use super::{Class, Kind};
+use super::{AnySlot, Class, Kind, Obj, Slot, Stored};
 use crate::classfile::Access;
+use std::marker::PhantomData;
 
+/// Only the layout of a class makes one, so its offset can be trusted.
+#[non_exhaustive]
 pub struct Field {
     pub class: &'static Class,
     pub name: &'static str,
@@ -28,5 +31,91 @@ impl Field {
 
     pub fn is_volatile(&self) -> bool {
         self.access.contains(Access::VOLATILE)
+    }
+}
+
+/// A field whose kind fits `T`.
+#[derive(Clone, Copy)]
+pub struct TypedField<T>(&'static Field, PhantomData<T>);
+
+impl<T: Stored> TypedField<T> {
+    /// None if the field holds something else.
+    #[inline(always)]
+    pub fn new(field: &'static Field) -> Option<TypedField<T>> {
+        T::fits(field.kind).then_some(TypedField(field, PhantomData))
+    }
+
+    /// # Safety
+    /// The field's kind fits `T`.
+    #[inline(always)]
+    pub(super) unsafe fn new_unchecked(field: &'static Field) -> TypedField<T> {
+        TypedField(field, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn untyped(self) -> &'static Field {
+        self.0
+    }
+}
+
+/// A [`TypedField`], or a reference to one of the [`known`](super::known) fields.
+pub trait NamesField: Copy {
+    type Holds: Stored;
+
+    fn typed(self) -> TypedField<Self::Holds>;
+}
+
+impl<T: Stored> NamesField for TypedField<T> {
+    type Holds = T;
+
+    #[inline(always)]
+    fn typed(self) -> TypedField<T> {
+        self
+    }
+}
+
+/// Each of these panics unless the object has the field. A static one is in its class's mirror.
+impl Obj {
+    #[inline(always)]
+    #[track_caller]
+    pub fn get<T: Stored>(self, field: impl NamesField<Holds = T>) -> T {
+        self.slot(field).get()
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn set<T: Stored>(self, field: impl NamesField<Holds = T>, value: T) {
+        self.slot(field).set(value);
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn slot<T: Stored>(self, field: impl NamesField<Holds = T>) -> Slot<T> {
+        let offset = self.offset_of(field.typed().0);
+        // SAFETY: the object has the field, and its kind fits.
+        unsafe { Slot::at(self.address() + offset) }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn field(self, field: &Field) -> AnySlot {
+        let offset = self.offset_of(field);
+        // SAFETY: the object has the field.
+        unsafe { AnySlot::of(self, offset, field.kind) }
+    }
+
+    #[inline(always)]
+    pub fn has(self, field: &Field) -> bool {
+        match field.is_static() {
+            true => self == field.class.mirror_root().get(),
+            false => !self.is_null() && self.class().is_subtype_of(field.class),
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn offset_of(self, field: &Field) -> usize {
+        assert!(self.has(field), "an object with the field {}.{}", field.class, field.name);
+        field.offset as usize
     }
 }

@@ -1,7 +1,7 @@
 //! Methods that only return a field of their receiver. They make up a good part of all calls, and the
 //! interpreter answers them without a frame.
 
-use super::{Kind, Obj};
+use super::{AnySlot, Kind, Obj};
 use crate::code::{Op, RegisterCode};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,15 +23,20 @@ impl Getter {
         }
     }
 
-    /// What the method returns, if it is a getter. The receiver is not null.
+    /// What the method returns, if it is a getter.
+    ///
+    /// # Safety
+    /// The receiver is an instance of the method's class.
     #[inline(always)]
-    pub fn answer(&self, receiver: Obj) -> Option<u64> {
+    pub(crate) unsafe fn answer(&self, receiver: Obj) -> Option<u64> {
         let word = Some(self.0.load(Relaxed)).filter(|&word| word != 0)?;
-        let offset = word as usize >> 2;
+        // SAFETY: the caller's promise. Linking chose the offset and the form.
+        let read = |kind| unsafe { AnySlot::of(receiver, word as usize >> 2, kind) }.bits();
         Some(match word & 3 {
-            shift @ (0 | 1) => receiver.get_bits(offset, Kind::Int) << (shift * super::layout::REFERENCE_SHIFT),
-            2 => receiver.get_bits(offset, Kind::Byte),
-            _ => receiver.get_bits(offset, Kind::Long),
+            0 => read(Kind::Int),
+            1 => read(Kind::Reference),
+            2 => read(Kind::Byte),
+            _ => read(Kind::Long),
         })
     }
 }

@@ -1,25 +1,30 @@
 //! The JDK classes and fields that the VM knows. Each is bound when the boot loader defines the class.
 //!
-//! `NAME = "field"` is a field of the JDK's, which some releases may lack. `NAME = "field" or "J"` is one that
-//! the VM adds, with that descriptor, if the class does not declare it. Those called `vm...` hold the VM's own
-//! numbers and addresses.
+//! `NAME: T = "field"` is a field of the JDK's, which some releases may lack, and which the VM reads as a `T`.
+//! `NAME: T = "field" or "J"` is one that the VM adds, with that descriptor, if the class does not declare it. Those
+//! called `vm...` hold the VM's own numbers and addresses.
 
-use super::{Class, Hints};
+use super::{Class, Field, Hints, Kind, NamesField, Obj, Stored, TypedField};
+use std::marker::PhantomData;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub struct KnownClass {
     pub name: &'static str,
-    pub fields: &'static [&'static KnownField],
+    pub(crate) fields: &'static [&'static FieldBinding],
     class: OnceLock<&'static Class>,
 }
 
-pub struct KnownField {
+pub struct KnownField<T>(FieldBinding, PhantomData<T>);
+
+pub(crate) struct FieldBinding {
     pub name: &'static str,
     /// The descriptor with which the VM adds the field to a class that lacks it.
     pub injected: Option<&'static str>,
-    offset: AtomicU32,
+    /// A field of another kind is not bound.
+    fits: fn(Kind) -> bool,
+    field: AtomicPtr<Field>,
 }
 
 impl KnownClass {
@@ -50,42 +55,60 @@ impl KnownClass {
         ALL.iter().copied().find(|known| known.name == name)
     }
 
-    /// Racing definitions of one class have the same layout, so this may come before one of them wins.
-    pub(crate) fn bind_fields(&self, class: &'static Class) {
-        for known in self.fields {
-            if let Some(field) = class.fields().iter().find(|field| field.name == known.name) {
-                known.offset.store(field.offset, Relaxed);
-            }
-        }
-    }
-
     pub(crate) fn bind(&self, class: &'static Class) {
-        self.class.get_or_init(|| class);
+        self.class.get_or_init(|| {
+            for known in self.fields {
+                let is_it = |field: &&Field| field.name == known.name && (known.fits)(field.kind);
+                if let Some(field) = class.fields().iter().find(is_it) {
+                    known.field.store(std::ptr::from_ref(field).cast_mut(), Release);
+                }
+            }
+            class
+        });
     }
 }
 
-impl KnownField {
-    /// From the start of the instance or, for a static field, of the mirror. The class must be loaded.
-    #[inline]
-    #[track_caller]
-    pub fn offset(&self) -> usize {
-        let Some(offset) = self.try_offset() else { panic!("the field {} is not bound", self.name) };
-        offset
+impl<T: Stored> KnownField<T> {
+    const fn new(name: &'static str, injected: Option<&'static str>) -> KnownField<T> {
+        KnownField(
+            FieldBinding { name, injected, fits: T::fits, field: AtomicPtr::new(std::ptr::null_mut()) },
+            PhantomData,
+        )
     }
 
     /// None if the class is not loaded, or has no such field in this release.
-    #[inline]
-    pub fn try_offset(&self) -> Option<usize> {
-        Some(self.offset.load(Relaxed) as usize).filter(|&offset| offset != 0)
+    #[inline(always)]
+    pub fn bound(&self) -> Option<TypedField<T>> {
+        // SAFETY: `bind` stores only a field that fits, of a class that is never unloaded.
+        unsafe { self.0.field.load(Acquire).as_ref().map(|field| TypedField::new_unchecked(field)) }
+    }
+
+    /// For machine code: from the start of the instance or, for a static field, of the mirror.
+    #[track_caller]
+    pub fn offset(&self) -> usize {
+        self.typed().untyped().offset as usize
+    }
+}
+
+impl<T: Stored> NamesField for &KnownField<T> {
+    type Holds = T;
+
+    /// The class must be loaded.
+    #[inline(always)]
+    #[track_caller]
+    fn typed(self) -> TypedField<T> {
+        let Some(field) = self.bound() else { panic!("the field {} is not bound", self.0.name) };
+        field
     }
 }
 
 macro_rules! known {
-    ($($class:ident = $name:literal { $($field:ident = $field_name:literal $(or $descriptor:literal)?,)* })*) => {
+    ($($class:ident = $name:literal {
+        $($field:ident: $type:ty = $field_name:literal $(or $descriptor:literal)?,)*
+    })*) => {
         $(crate::saved! {
-            pub static $class: KnownClass = KnownClass { name: $name, fields: &[$(&$field),*], class: OnceLock::new() };
-            $(pub static $field: KnownField =
-                KnownField { name: $field_name, injected: known!(@some $($descriptor)?), offset: AtomicU32::new(0) };)*
+            pub static $class: KnownClass = KnownClass { name: $name, fields: &[$(&$field.0),*], class: OnceLock::new() };
+            $(pub static $field: KnownField<$type> = KnownField::new($field_name, known!(@some $($descriptor)?));)*
         })*
         static ALL: &[&KnownClass] = &[$(&$class),*];
     };
@@ -98,37 +121,37 @@ known! {
     CLONEABLE = "java/lang/Cloneable" {}
     SERIALIZABLE = "java/io/Serializable" {}
     SYSTEM = "java/lang/System" {
-        SYSTEM_SECURITY = "security",
+        SYSTEM_SECURITY: Obj = "security",
     }
     STRING = "java/lang/String" {
-        STRING_VALUE = "value",
-        STRING_CODER = "coder",
-        STRING_HASH = "hash",
-        STRING_COMPACT_STRINGS = "COMPACT_STRINGS",
+        STRING_VALUE: Obj = "value",
+        STRING_CODER: u8 = "coder",
+        STRING_HASH: i32 = "hash",
+        STRING_COMPACT_STRINGS: u8 = "COMPACT_STRINGS",
     }
     CLASS = "java/lang/Class" {
-        CLASS_NAME = "name",
-        CLASS_MODULE = "module",
-        CLASS_LOADER = "classLoader",
-        CLASS_DATA = "classData",
-        CLASS_COMPONENT_TYPE = "componentType",
-        CLASS_PROTECTION_DOMAIN = "protectionDomain" or "Ljava/lang/Object;",
-        CLASS_SIGNERS = "signers" or "Ljava/lang/Object;",
+        CLASS_NAME: Obj = "name",
+        CLASS_MODULE: Obj = "module",
+        CLASS_LOADER: Obj = "classLoader",
+        CLASS_DATA: Obj = "classData",
+        CLASS_COMPONENT_TYPE: Obj = "componentType",
+        CLASS_PROTECTION_DOMAIN: Obj = "protectionDomain" or "Ljava/lang/Object;",
+        CLASS_SIGNERS: Obj = "signers" or "Ljava/lang/Object;",
         // As `getSuperclass` gives it, for compiled code to load.
-        CLASS_SUPERCLASS = "superclass" or "Ljava/lang/Class;",
-        CLASS_MODIFIERS = "modifiers" or "C",
+        CLASS_SUPERCLASS: Obj = "superclass" or "Ljava/lang/Class;",
+        CLASS_MODIFIERS: u16 = "modifiers" or "C",
         // From release 25.
-        CLASS_PRIMITIVE = "primitive",
-        CLASS_VM_CLASS = "vmClass" or "J",
-        CLASS_VM_SIZE = "vmSize" or "I",
+        CLASS_PRIMITIVE: u8 = "primitive",
+        CLASS_VM_CLASS: u64 = "vmClass" or "J",
+        CLASS_VM_SIZE: u32 = "vmSize" or "I",
     }
     LOADER = "java/lang/ClassLoader" {
-        LOADER_PARENT = "parent",
-        LOADER_NAME = "name",
-        LOADER_NAME_AND_ID = "nameAndId",
-        LOADER_UNNAMED_MODULE = "unnamedModule",
-        LOADER_PARALLEL_LOCK_MAP = "parallelLockMap",
-        LOADER_VM_UNIT = "vmUnit" or "J",
+        LOADER_PARENT: Obj = "parent",
+        LOADER_NAME: Obj = "name",
+        LOADER_NAME_AND_ID: Obj = "nameAndId",
+        LOADER_UNNAMED_MODULE: Obj = "unnamedModule",
+        LOADER_PARALLEL_LOCK_MAP: Obj = "parallelLockMap",
+        LOADER_VM_UNIT: u64 = "vmUnit" or "J",
     }
     PLATFORM_LOADER = "jdk/internal/loader/ClassLoaders$PlatformClassLoader" {}
     APPLICATION_LOADER = "jdk/internal/loader/ClassLoaders$AppClassLoader" {}
@@ -136,19 +159,19 @@ known! {
     MAGIC_ACCESSOR = "jdk/internal/reflect/MagicAccessorImpl" {}
     DELEGATING_LOADER = "jdk/internal/reflect/DelegatingClassLoader" {}
     MODULE = "java/lang/Module" {
-        MODULE_NAME = "name",
-        MODULE_LOADER = "loader",
-        MODULE_VM_MODULE = "vmModule" or "J",
+        MODULE_NAME: Obj = "name",
+        MODULE_LOADER: Obj = "loader",
+        MODULE_VM_MODULE: u64 = "vmModule" or "J",
     }
     THROWABLE = "java/lang/Throwable" {
-        THROWABLE_BACKTRACE = "backtrace",
-        THROWABLE_DEPTH = "depth",
-        THROWABLE_MESSAGE = "detailMessage",
-        THROWABLE_CAUSE = "cause",
-        THROWABLE_STACK_TRACE = "stackTrace",
-        THROWABLE_SUPPRESSED = "suppressedExceptions",
-        THROWABLE_UNASSIGNED_STACK = "UNASSIGNED_STACK",
-        THROWABLE_SUPPRESSED_SENTINEL = "SUPPRESSED_SENTINEL",
+        THROWABLE_BACKTRACE: Obj = "backtrace",
+        THROWABLE_DEPTH: u32 = "depth",
+        THROWABLE_MESSAGE: Obj = "detailMessage",
+        THROWABLE_CAUSE: Obj = "cause",
+        THROWABLE_STACK_TRACE: Obj = "stackTrace",
+        THROWABLE_SUPPRESSED: Obj = "suppressedExceptions",
+        THROWABLE_UNASSIGNED_STACK: Obj = "UNASSIGNED_STACK",
+        THROWABLE_SUPPRESSED_SENTINEL: Obj = "SUPPRESSED_SENTINEL",
     }
     ERROR = "java/lang/Error" {}
     LINKAGE_ERROR = "java/lang/LinkageError" {}
@@ -162,155 +185,155 @@ known! {
     CLASS_CAST = "java/lang/ClassCastException" {}
     ARRAY_STORE = "java/lang/ArrayStoreException" {}
     THREAD = "java/lang/Thread" {
-        THREAD_NAME = "name",
-        THREAD_ID = "tid",
-        THREAD_EETOP = "eetop",
-        THREAD_INTERRUPTED = "interrupted",
-        THREAD_CONTEXT_LOADER = "contextClassLoader",
-        THREAD_ACCESS_CONTEXT = "inheritedAccessControlContext",
-        THREAD_PARK_BLOCKER = "parkBlocker",
+        THREAD_NAME: Obj = "name",
+        THREAD_ID: i64 = "tid",
+        THREAD_EETOP: i64 = "eetop",
+        THREAD_INTERRUPTED: u8 = "interrupted",
+        THREAD_CONTEXT_LOADER: Obj = "contextClassLoader",
+        THREAD_ACCESS_CONTEXT: Obj = "inheritedAccessControlContext",
+        THREAD_PARK_BLOCKER: Obj = "parkBlocker",
         // Release 17 has the next five here; later ones have them in `holder`.
-        THREAD_STATUS = "threadStatus",
-        THREAD_DAEMON = "daemon",
-        THREAD_PRIORITY = "priority",
-        THREAD_GROUP = "group",
-        THREAD_STACK_SIZE = "stackSize",
-        THREAD_HOLDER = "holder",
-        THREAD_SCOPED_VALUES = "vmScopedValueCache" or "Ljava/lang/Object;",
+        THREAD_STATUS: i32 = "threadStatus",
+        THREAD_DAEMON: u8 = "daemon",
+        THREAD_PRIORITY: i32 = "priority",
+        THREAD_GROUP: Obj = "group",
+        THREAD_STACK_SIZE: i64 = "stackSize",
+        THREAD_HOLDER: Obj = "holder",
+        THREAD_SCOPED_VALUES: Obj = "vmScopedValueCache" or "Ljava/lang/Object;",
     }
     VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
     HOLDER = "java/lang/Thread$FieldHolder" {
-        HOLDER_STATUS = "threadStatus",
-        HOLDER_DAEMON = "daemon",
-        HOLDER_PRIORITY = "priority",
-        HOLDER_GROUP = "group",
-        HOLDER_STACK_SIZE = "stackSize",
+        HOLDER_STATUS: i32 = "threadStatus",
+        HOLDER_DAEMON: u8 = "daemon",
+        HOLDER_PRIORITY: i32 = "priority",
+        HOLDER_GROUP: Obj = "group",
+        HOLDER_STACK_SIZE: i64 = "stackSize",
     }
     SYNCHRONIZER = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
-        SYNCHRONIZER_OWNER = "exclusiveOwnerThread",
+        SYNCHRONIZER_OWNER: Obj = "exclusiveOwnerThread",
     }
     REFERENCE = "java/lang/ref/Reference" {
-        REFERENCE_REFERENT = "referent",
-        REFERENCE_DISCOVERED = "discovered",
-        REFERENCE_NEXT = "next",
-        REFERENCE_QUEUE = "queue",
+        REFERENCE_REFERENT: Obj = "referent",
+        REFERENCE_DISCOVERED: Obj = "discovered",
+        REFERENCE_NEXT: Obj = "next",
+        REFERENCE_QUEUE: Obj = "queue",
     }
     SOFT_REFERENCE = "java/lang/ref/SoftReference" {
-        SOFT_REFERENCE_CLOCK = "clock",
-        SOFT_REFERENCE_TIMESTAMP = "timestamp",
+        SOFT_REFERENCE_CLOCK: i64 = "clock",
+        SOFT_REFERENCE_TIMESTAMP: i64 = "timestamp",
     }
     WEAK_REFERENCE = "java/lang/ref/WeakReference" {}
     FINAL_REFERENCE = "java/lang/ref/FinalReference" {}
     PHANTOM_REFERENCE = "java/lang/ref/PhantomReference" {}
     FINALIZER = "java/lang/ref/Finalizer" {}
     FIELD = "java/lang/reflect/Field" {
-        FIELD_CLASS = "clazz",
-        FIELD_SLOT = "slot",
-        FIELD_MODIFIERS = "modifiers",
-        FIELD_SIGNATURE = "signature",
-        FIELD_ANNOTATIONS = "annotations",
-        FIELD_NAME = "name",
-        FIELD_TYPE = "type",
-        FIELD_TRUSTED_FINAL = "trustedFinal",
+        FIELD_CLASS: Obj = "clazz",
+        FIELD_SLOT: i32 = "slot",
+        FIELD_MODIFIERS: i32 = "modifiers",
+        FIELD_SIGNATURE: Obj = "signature",
+        FIELD_ANNOTATIONS: Obj = "annotations",
+        FIELD_NAME: Obj = "name",
+        FIELD_TYPE: Obj = "type",
+        FIELD_TRUSTED_FINAL: u8 = "trustedFinal",
     }
     METHOD = "java/lang/reflect/Method" {
-        METHOD_CLASS = "clazz",
-        METHOD_SLOT = "slot",
-        METHOD_MODIFIERS = "modifiers",
-        METHOD_SIGNATURE = "signature",
-        METHOD_ANNOTATION_BYTES = "annotations",
-        METHOD_PARAMETER_TYPES = "parameterTypes",
-        METHOD_EXCEPTION_TYPES = "exceptionTypes",
-        METHOD_PARAMETER_ANNOTATIONS = "parameterAnnotations",
-        METHOD_NAME = "name",
-        METHOD_RETURN_TYPE = "returnType",
-        METHOD_ANNOTATION_DEFAULT = "annotationDefault",
+        METHOD_CLASS: Obj = "clazz",
+        METHOD_SLOT: i32 = "slot",
+        METHOD_MODIFIERS: i32 = "modifiers",
+        METHOD_SIGNATURE: Obj = "signature",
+        METHOD_ANNOTATION_BYTES: Obj = "annotations",
+        METHOD_PARAMETER_TYPES: Obj = "parameterTypes",
+        METHOD_EXCEPTION_TYPES: Obj = "exceptionTypes",
+        METHOD_PARAMETER_ANNOTATIONS: Obj = "parameterAnnotations",
+        METHOD_NAME: Obj = "name",
+        METHOD_RETURN_TYPE: Obj = "returnType",
+        METHOD_ANNOTATION_DEFAULT: Obj = "annotationDefault",
     }
     CONSTRUCTOR = "java/lang/reflect/Constructor" {
-        CONSTRUCTOR_CLASS = "clazz",
-        CONSTRUCTOR_SLOT = "slot",
-        CONSTRUCTOR_MODIFIERS = "modifiers",
-        CONSTRUCTOR_SIGNATURE = "signature",
-        CONSTRUCTOR_ANNOTATIONS = "annotations",
-        CONSTRUCTOR_PARAMETER_TYPES = "parameterTypes",
-        CONSTRUCTOR_EXCEPTION_TYPES = "exceptionTypes",
-        CONSTRUCTOR_PARAMETER_ANNOTATIONS = "parameterAnnotations",
+        CONSTRUCTOR_CLASS: Obj = "clazz",
+        CONSTRUCTOR_SLOT: i32 = "slot",
+        CONSTRUCTOR_MODIFIERS: i32 = "modifiers",
+        CONSTRUCTOR_SIGNATURE: Obj = "signature",
+        CONSTRUCTOR_ANNOTATIONS: Obj = "annotations",
+        CONSTRUCTOR_PARAMETER_TYPES: Obj = "parameterTypes",
+        CONSTRUCTOR_EXCEPTION_TYPES: Obj = "exceptionTypes",
+        CONSTRUCTOR_PARAMETER_ANNOTATIONS: Obj = "parameterAnnotations",
     }
     PARAMETER = "java/lang/reflect/Parameter" {}
     COMPONENT = "java/lang/reflect/RecordComponent" {
-        COMPONENT_CLASS = "clazz",
-        COMPONENT_NAME = "name",
-        COMPONENT_TYPE = "type",
-        COMPONENT_ACCESSOR = "accessor",
-        COMPONENT_SIGNATURE = "signature",
-        COMPONENT_ANNOTATIONS = "annotations",
-        COMPONENT_TYPE_ANNOTATIONS = "typeAnnotations",
+        COMPONENT_CLASS: Obj = "clazz",
+        COMPONENT_NAME: Obj = "name",
+        COMPONENT_TYPE: Obj = "type",
+        COMPONENT_ACCESSOR: Obj = "accessor",
+        COMPONENT_SIGNATURE: Obj = "signature",
+        COMPONENT_ANNOTATIONS: Obj = "annotations",
+        COMPONENT_TYPE_ANNOTATIONS: Obj = "typeAnnotations",
     }
     METHOD_ACCESSOR = "jdk/internal/reflect/MethodAccessorImpl" {}
     CONSTRUCTOR_ACCESSOR = "jdk/internal/reflect/ConstructorAccessorImpl" {}
     POOL = "jdk/internal/reflect/ConstantPool" {
-        POOL_OWNER = "constantPoolOop" or "Ljava/lang/Object;",
+        POOL_OWNER: Obj = "constantPoolOop" or "Ljava/lang/Object;",
     }
     ELEMENT = "java/lang/StackTraceElement" {
-        ELEMENT_CLASS = "declaringClassObject",
-        ELEMENT_LOADER_NAME = "classLoaderName",
-        ELEMENT_MODULE_NAME = "moduleName",
-        ELEMENT_MODULE_VERSION = "moduleVersion",
-        ELEMENT_CLASS_NAME = "declaringClass",
-        ELEMENT_METHOD_NAME = "methodName",
-        ELEMENT_FILE_NAME = "fileName",
-        ELEMENT_LINE = "lineNumber",
+        ELEMENT_CLASS: Obj = "declaringClassObject",
+        ELEMENT_LOADER_NAME: Obj = "classLoaderName",
+        ELEMENT_MODULE_NAME: Obj = "moduleName",
+        ELEMENT_MODULE_VERSION: Obj = "moduleVersion",
+        ELEMENT_CLASS_NAME: Obj = "declaringClass",
+        ELEMENT_METHOD_NAME: Obj = "methodName",
+        ELEMENT_FILE_NAME: Obj = "fileName",
+        ELEMENT_LINE: i32 = "lineNumber",
     }
     FRAME_INFO = "java/lang/StackFrameInfo" {
-        FRAME_INFO_MEMBER_NAME = "memberName",
-        FRAME_INFO_BCI = "bci",
-        FRAME_INFO_NAME = "name",
-        FRAME_INFO_TYPE = "type",
+        FRAME_INFO_MEMBER_NAME: Obj = "memberName",
+        FRAME_INFO_BCI: u32 = "bci",
+        FRAME_INFO_NAME: Obj = "name",
+        FRAME_INFO_TYPE: Obj = "type",
     }
     // From release 25, these two stand in for a frame's `memberName`.
     CLASS_FRAME = "java/lang/ClassFrameInfo" {
-        CLASS_FRAME_MEMBER = "classOrMemberName",
-        CLASS_FRAME_FLAGS = "flags",
+        CLASS_FRAME_MEMBER: Obj = "classOrMemberName",
+        CLASS_FRAME_FLAGS: i32 = "flags",
     }
     RESOLVED_NAME = "java/lang/invoke/ResolvedMethodName" {
-        RESOLVED_NAME_CLASS = "vmholder",
-        RESOLVED_NAME_VM_TARGET = "vmTarget" or "J",
+        RESOLVED_NAME_CLASS: Obj = "vmholder",
+        RESOLVED_NAME_VM_TARGET: u64 = "vmTarget" or "J",
     }
     ACCESS_CONTROLLER = "java/security/AccessController" {}
     ACCESS_CONTEXT = "java/security/AccessControlContext" {
-        ACCESS_CONTEXT_DOMAINS = "context",
-        ACCESS_CONTEXT_PRIVILEGED_CONTEXT = "privilegedContext",
-        ACCESS_CONTEXT_IS_PRIVILEGED = "isPrivileged",
-        ACCESS_CONTEXT_IS_AUTHORIZED = "isAuthorized",
+        ACCESS_CONTEXT_DOMAINS: Obj = "context",
+        ACCESS_CONTEXT_PRIVILEGED_CONTEXT: Obj = "privilegedContext",
+        ACCESS_CONTEXT_IS_PRIVILEGED: u8 = "isPrivileged",
+        ACCESS_CONTEXT_IS_AUTHORIZED: u8 = "isAuthorized",
     }
     METHOD_HANDLE_NATIVES = "java/lang/invoke/MethodHandleNatives" {}
     METHOD_HANDLE = "java/lang/invoke/MethodHandle" {
-        METHOD_HANDLE_TYPE = "type",
-        METHOD_HANDLE_FORM = "form",
+        METHOD_HANDLE_TYPE: Obj = "type",
+        METHOD_HANDLE_FORM: Obj = "form",
     }
     VAR_HANDLE = "java/lang/invoke/VarHandle" {}
     METHOD_TYPE = "java/lang/invoke/MethodType" {
-        METHOD_TYPE_RESULT = "rtype",
-        METHOD_TYPE_PARAMETERS = "ptypes",
+        METHOD_TYPE_RESULT: Obj = "rtype",
+        METHOD_TYPE_PARAMETERS: Obj = "ptypes",
     }
     LAMBDA_FORM = "java/lang/invoke/LambdaForm" {
-        LAMBDA_FORM_VMENTRY = "vmentry",
+        LAMBDA_FORM_VMENTRY: Obj = "vmentry",
     }
     MEMBER_NAME = "java/lang/invoke/MemberName" {
-        MEMBER_NAME_CLASS = "clazz",
-        MEMBER_NAME_NAME = "name",
-        MEMBER_NAME_TYPE = "type",
-        MEMBER_NAME_FLAGS = "flags",
-        MEMBER_NAME_VM_TARGET = "vmTarget" or "J",
+        MEMBER_NAME_CLASS: Obj = "clazz",
+        MEMBER_NAME_NAME: Obj = "name",
+        MEMBER_NAME_TYPE: Obj = "type",
+        MEMBER_NAME_FLAGS: i32 = "flags",
+        MEMBER_NAME_VM_TARGET: u64 = "vmTarget" or "J",
     }
     ENTRY_POINT = "jdk/internal/foreign/abi/NativeEntryPoint" {
         // Release 21 has the first, and 25 the second.
-        ENTRY_POINT_ADDRESS = "entryPointAddress",
-        ENTRY_POINT_STUB = "downcallStubAddress",
+        ENTRY_POINT_ADDRESS: u64 = "entryPointAddress",
+        ENTRY_POINT_STUB: u64 = "downcallStubAddress",
     }
     CALL_SITE = "java/lang/invoke/CallSite" {
-        CALL_SITE_TARGET = "target",
-        CALL_SITE_VM_RELIED = "vmRelied" or "I",
+        CALL_SITE_TARGET: Obj = "target",
+        CALL_SITE_VM_RELIED: i32 = "vmRelied" or "I",
     }
 }
 

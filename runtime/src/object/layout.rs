@@ -8,8 +8,10 @@
 //! mark       | 26 bits: identity hash | 4 bits: age | 2 bits: state |
 //! ```
 //!
-//! The class word is the address of the [`Class`](super::Class), which lies below 2 GiB. Fields and
-//! elements hold references as `address >> 3` in 32 bits; frames, roots and handles hold addresses.
+//! The class word is the address of the [`Class`](super::Class), which lies below 2 GiB.
+//! [`references`] says how fields and elements hold references.
+
+use super::{Kind, references};
 
 pub const MARK: usize = 0;
 pub const CLASS: usize = 4;
@@ -17,8 +19,7 @@ pub const FIELDS: usize = 8;
 pub const LENGTH: usize = 8;
 pub const ELEMENTS: usize = 16;
 
-pub const REFERENCE_SHIFT: u32 = 3;
-pub const ALIGNMENT: usize = 1 << REFERENCE_SHIFT;
+pub const ALIGNMENT: usize = 8;
 
 pub const STATE_MASK: u32 = 0b11;
 pub const UNLOCKED: u32 = 0b00;
@@ -33,9 +34,33 @@ pub const AGE_MASK: u32 = 0b1111 << AGE_SHIFT;
 /// A hash of zero means that none has been given out.
 pub const HASH_SHIFT: u32 = 6;
 
-/// Storing a reference sets the card table's byte at `slot address >> CARD_SHIFT` to `DIRTY_CARD`.
-pub const CARD_SHIFT: u32 = 9;
-pub const DIRTY_CARD: u8 = 1;
+impl Kind {
+    /// In bytes, as a field or an element.
+    #[inline]
+    pub const fn size(self) -> usize {
+        match self {
+            Kind::Void => 0,
+            _ => 1 << self.shift(),
+        }
+    }
+
+    /// The base-2 logarithm of [`Kind::size`].
+    #[inline]
+    pub const fn shift(self) -> u32 {
+        match self {
+            Kind::Boolean | Kind::Byte | Kind::Void => 0,
+            Kind::Char | Kind::Short => 1,
+            Kind::Int | Kind::Float => 2,
+            Kind::Long | Kind::Double => 3,
+            Kind::Reference => references::SIZE_SHIFT,
+        }
+    }
+}
+
+#[inline(always)]
+pub const fn element_offset(index: usize, kind: Kind) -> usize {
+    ELEMENTS + (index << kind.shift())
+}
 
 /// The bytes that an array occupies, given the base-2 logarithm of its element size.
 pub const fn array_size(length: usize, element_shift: u32) -> usize {

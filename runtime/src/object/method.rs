@@ -111,7 +111,7 @@ impl Method {
     #[inline]
     pub fn of_member_name(member: super::Obj) -> &'static Method {
         // SAFETY: the JDK passes only resolved members, and each keeps its method's class loaded.
-        unsafe { &*(member.get::<u64>(known::MEMBER_NAME_VM_TARGET.offset()) as *const Method) }
+        unsafe { &*(member.get(&known::MEMBER_NAME_VM_TARGET) as *const Method) }
     }
 
     /// Whether it only passes a call on, and so is nobody's caller.

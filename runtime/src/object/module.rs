@@ -63,12 +63,12 @@ impl Module {
     /// The module that a `java.lang.Module` stands for, unless it has not been defined to the VM.
     pub fn of_object(object: Obj) -> Option<&'static Module> {
         // SAFETY: the field is zero or a module's address, and the object keeps that module's loader alive.
-        unsafe { (object.get::<u64>(known::MODULE_VM_MODULE.offset()) as *const Module).as_ref() }
+        unsafe { (object.get(&known::MODULE_VM_MODULE) as *const Module).as_ref() }
     }
 
     /// Ties this to its `java.lang.Module`.
     pub(crate) fn bind(&self, unit: &Unit, object: Obj) {
-        object.set(known::MODULE_VM_MODULE.offset(), std::ptr::from_ref(self) as u64);
+        object.set(&known::MODULE_VM_MODULE, std::ptr::from_ref(self) as u64);
         self.object.get_or_init(|| unit.add_root(object));
     }
 

@@ -4,6 +4,8 @@ use super::{Handle, Obj};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+const EXPIRED: usize = usize::MAX;
+
 /// A word outside the heap that holds an object's address. The collector updates it, provided that
 /// its owner shows it to the collector.
 #[derive(Default, Debug)]
@@ -26,9 +28,18 @@ impl Root {
         self.0.store(object.address(), Release);
     }
 
+    /// In debug builds, marks the root of a handle whose scope has ended.
+    pub(crate) fn expire(&self) {
+        self.0.store(EXPIRED, Release);
+    }
+
+    pub(super) fn has_expired(&self) -> bool {
+        self.0.load(Acquire) == EXPIRED
+    }
+
     /// A handle that follows this root, for as long as the root lives and is not set again.
     #[inline]
-    pub fn handle(&self) -> Handle {
+    pub fn handle(&'static self) -> Handle {
         if self.get().is_null() { Handle::NULL } else { Handle::of(self) }
     }
 }

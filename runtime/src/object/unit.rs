@@ -107,7 +107,7 @@ impl Unit {
     pub(crate) fn for_loader(loader: Obj, is_permanent: bool) -> &'static Unit {
         let unit = Unit::register(is_permanent, None, loader);
         std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
-        loader.set(known::LOADER_VM_UNIT.offset(), unit.address() as u64);
+        loader.set(&known::LOADER_VM_UNIT, unit.address() as u64);
         unit
     }
 
@@ -119,7 +119,7 @@ impl Unit {
     /// The unit of a `java.lang.ClassLoader`, which has none until the VM first needs one.
     pub fn of_loader(loader: Obj) -> Option<&'static Unit> {
         // SAFETY: the field is zero or a unit's address, and a loader keeps its unit alive.
-        unsafe { (loader.get::<u64>(known::LOADER_VM_UNIT.offset()) as *const Unit).as_ref() }
+        unsafe { (loader.get(&known::LOADER_VM_UNIT) as *const Unit).as_ref() }
     }
 
     pub fn all() -> Vec<&'static Unit> {

@@ -3,24 +3,24 @@
 use super::Thread;
 use crate::heap;
 use crate::hooks;
-use crate::object::{Class, Handle, JResult, Kind, Obj, Thrown, layout};
+use crate::object::{Class, Handle, JResult, Kind, Obj, Thrown, known, layout, references};
 
 /// HotSpot's limit, which the JDK's collections are written around.
 const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
 
 impl Thread {
-    /// Zeroed memory with a class word. The caller sets whatever else says how large the object is
-    /// before the next safepoint, and until then needs no barrier to store references in it.
+    /// A zeroed object, in which the caller needs no barrier to store references until the next safepoint.
+    ///
+    /// # Safety
+    /// `size` is that of such an object, or the caller makes it so before the next safepoint.
     #[inline]
-    pub fn allocate(&self, class: &'static Class, size: usize) -> JResult<Obj> {
+    pub(crate) unsafe fn allocate(&self, class: &'static Class, size: usize, length: Option<u32>) -> JResult<Obj> {
         let address = match self.tlab.bump(size) {
             Some(address) => address,
             None => self.allocate_slowly(size, class.element == Kind::Void || class.element == Kind::Reference)?,
         };
-        // SAFETY: the memory is ours, and becomes an object here.
-        let object = unsafe { Obj::at(address) };
-        object.set(layout::CLASS, class.word());
-        Ok(object)
+        // SAFETY: the memory is ours, and the caller answers for its size.
+        Ok(unsafe { Obj::create(address, class.word(), length) })
     }
 
     #[inline(never)]
@@ -34,7 +34,9 @@ impl Thread {
     /// An instance on which no constructor has run. The caller has initialised its class.
     #[inline]
     pub fn new_instance(&self, class: &'static Class) -> JResult<Handle> {
-        Ok(self.handle(self.allocate(class, class.instance_size as usize)?))
+        assert!(class.instance_size != 0 && !known::CLASS.is(class), "instances of {class} differ in size");
+        // SAFETY: all its instances have this size.
+        Ok(self.handle(unsafe { self.allocate(class, class.instance_size as usize, None) }?))
     }
 
     /// Arranges for the object's finalizer to run, if it has one. `Object`'s constructor does this (JLS 12.6.1).
@@ -58,9 +60,10 @@ impl Thread {
         } else if length > MAX_ARRAY_LENGTH {
             return Err(self.array_too_large());
         }
-        let array = self.allocate(array_class, layout::array_size(length as usize, array_class.element.shift()))?;
-        array.set(layout::LENGTH, length);
-        Ok(array)
+        assert!(array_class.is_array(), "{array_class} is no array class");
+        let size = layout::array_size(length as usize, array_class.element.shift());
+        // SAFETY: that is the array's size.
+        unsafe { self.allocate(array_class, size, Some(length as u32)) }
     }
 
     #[inline]
@@ -76,8 +79,12 @@ impl Thread {
     /// A shallow copy. The caller has checked that the object is `Cloneable`.
     pub fn clone_object(&self, original: Handle) -> JResult<Handle> {
         let (class, size) = (original.class(), heap::size_of(original.obj()));
-        let copy = self.allocate(class, size)?;
-        heap::copy_body(original.obj(), copy, size);
+        // SAFETY: the copy gets the original's size, and then whatever says so.
+        let copy = unsafe {
+            let copy = self.allocate(class, size, None)?;
+            references::copy_to_newborn(original.obj(), copy, size);
+            copy
+        };
         let copy = self.handle(copy);
         self.make_finalizable(copy).map(|()| copy)
     }

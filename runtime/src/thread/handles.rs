@@ -1,7 +1,7 @@
 //! A thread's stack of handles, which are also JNI's local references.
 
 use super::Thread;
-use crate::object::{Handle, JResult, Kind, Obj, Root, Value, layout};
+use crate::object::{AnySlot, Handle, HoldsNoHandle, JResult, Kind, NamesField, Obj, Root, Value};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::collections::BinaryHeap;
 
@@ -36,8 +36,9 @@ impl Handles {
     }
 
     #[inline]
-    fn root(&self, index: usize) -> &Root {
-        &self.chunks()[index / CHUNK][index % CHUNK]
+    fn root(&self, index: usize) -> &'static Root {
+        // SAFETY: a chunk lasts as long as its thread, and a handle cannot be sent to another.
+        unsafe { &*std::ptr::from_ref(&self.chunks()[index / CHUNK][index % CHUNK]) }
     }
 
     fn index_of(&self, handle: Handle) -> Option<usize> {
@@ -51,6 +52,9 @@ impl Handles {
 
     #[inline]
     fn release_from(&self, start: usize) {
+        if cfg!(debug_assertions) {
+            (start..self.used.get()).for_each(|index| self.root(index).expire());
+        }
         self.used.set(start.min(self.used.get()));
     }
 
@@ -71,6 +75,7 @@ impl Thread {
     /// A handle that lasts until the enclosing scope ends.
     #[inline]
     pub fn handle(&self, object: Obj) -> Handle {
+        debug_assert!(self.is_running(), "only a running thread may touch the heap");
         if object.is_null() {
             return Handle::NULL;
         }
@@ -145,7 +150,7 @@ impl Thread {
 
     /// Runs `body`, then ends the handles that it made.
     #[inline]
-    pub fn scope<R>(&self, body: impl FnOnce() -> R) -> R {
+    pub fn scope<R: HoldsNoHandle>(&self, body: impl FnOnce() -> R) -> R {
         let start = self.handles.used.get();
         let result = body();
         self.handles.release_from(start);
@@ -159,20 +164,32 @@ impl Thread {
     }
 
     #[inline]
-    pub fn field(&self, object: Handle, offset: usize) -> Handle {
-        self.handle(object.obj().get_ref(offset))
+    #[track_caller]
+    pub fn field(&self, object: Handle, field: impl NamesField<Holds = Obj>) -> Handle {
+        self.handle(object.obj().get(field))
     }
 
+    #[track_caller]
     pub fn element(&self, array: Handle, index: usize) -> Handle {
-        assert!(index < array.length());
-        self.field(array, layout::ELEMENTS + index * 4)
+        self.handle(array.obj().elements().get(index))
+    }
+
+    #[inline]
+    pub fn load(&self, slot: AnySlot) -> Value {
+        match slot.kind() {
+            Kind::Reference => Value::Ref(self.handle(slot.typed().get())),
+            kind => Value::primitive(kind, slot.bits()),
+        }
     }
 
     /// The value in a register.
+    ///
+    /// # Safety
+    /// If `kind` is a reference, `bits` is zero or an object's address.
     #[inline]
-    pub fn value(&self, kind: Kind, bits: u64) -> Value {
+    pub(crate) unsafe fn value(&self, kind: Kind, bits: u64) -> Value {
         match kind {
-            // SAFETY: a reference register holds an object's address or null.
+            // SAFETY: the caller's promise.
             Kind::Reference => Value::Ref(self.handle(unsafe { Obj::at(bits as usize) })),
             _ => Value::primitive(kind, bits),
         }

@@ -65,8 +65,8 @@ impl Thread {
     }
 
     fn as_holder(&self) -> HeldBy {
-        let name = Root::new(self.object.get().get_ref(known::THREAD_NAME.offset()));
-        let name = if name.get().is_null() { String::new() } else { string_text(name.handle()) };
+        let name = self.object.get().get(&known::THREAD_NAME);
+        let name = if name.is_null() { String::new() } else { string_text(name) };
         HeldBy::Thread(name, self.frames().into_iter().map(|(method, _)| method).find(|method| !method.class.is_boot()))
     }
 }

@@ -1,7 +1,7 @@
 //! The table of interned strings, which does not keep them alive.
 
 use super::strings::Contents;
-use crate::heap::{self, Extent};
+use crate::heap::Extent;
 use crate::object::{Obj, Root};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
@@ -57,7 +57,7 @@ pub(super) fn visit(extent: Extent, visit: &mut dyn FnMut(&Root)) {
         old.shrink_to(old.len() * 2, |entry| entry.hash);
     }
     young.retain(|entry| survives(entry));
-    for entry in young.extract_if(|entry| entry.string.get().address() < heap::young_start()) {
+    for entry in young.extract_if(|entry| !entry.string.get().is_young()) {
         old.insert_unique(entry.hash, entry, |entry| entry.hash);
     }
     young.shrink_to(young.len() * 2, |entry| entry.hash);

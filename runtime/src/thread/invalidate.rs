@@ -25,14 +25,14 @@ pub fn break_assumption(t: &Thread, assumption: &Assumption) {
 
 /// Sets a `CallSite`'s target, and gives up the code that has the old one built in.
 pub fn retarget_call_site(t: &Thread, site: Handle, target: Handle) {
-    let relied = known::CALL_SITE_VM_RELIED.offset();
+    let relied = &known::CALL_SITE_VM_RELIED;
     fence(SeqCst);
-    site.set_ref(known::CALL_SITE_TARGET.offset(), target);
+    site.set_ref(&known::CALL_SITE_TARGET, target);
     // The compiler sets the flag, fences and reads the target again, so one of us sees the other.
     fence(SeqCst);
     if site.get::<i32>(relied) != 0 {
         stop_the_world(t, |threads| {
-            let now = site.obj().get_ref(known::CALL_SITE_TARGET.offset());
+            let now = site.obj().get(&known::CALL_SITE_TARGET);
             let is_stale = |code: &CompiledCode| {
                 let constant = |index: u32| code.constants[index as usize].get();
                 code.call_site_targets

@@ -159,7 +159,7 @@ pub fn spawn_java(
 /// Runs `body` on the thread of a `java.lang.Thread`, if that is alive. `body` must not reach a safepoint.
 pub fn with_thread<R>(object: Obj, body: impl FnOnce(&Thread) -> R) -> Option<R> {
     let _guard = LOOKUPS.read();
-    let address: i64 = arch::volatile_load(|| object.get(known::THREAD_EETOP.offset()));
+    let address: i64 = arch::volatile_load(|| object.get(&known::THREAD_EETOP));
     // SAFETY: the field is cleared before `destroy`, which waits for the guard.
     unsafe { (address as *const Thread).as_ref() }.map(body)
 }
@@ -169,7 +169,7 @@ impl Thread {
     pub fn bind(&self, object: Handle) {
         self.object.set(object.obj());
         arch::volatile_store(|| {
-            object.set(known::THREAD_EETOP.offset(), self.address() as i64);
+            object.set(&known::THREAD_EETOP, self.address() as i64);
             self.set_status(Status::Runnable);
         });
     }
@@ -181,7 +181,7 @@ impl Thread {
         if !object.is_null() {
             arch::volatile_store(|| {
                 self.set_status(status);
-                object.set(known::THREAD_EETOP.offset(), 0i64);
+                object.set(&known::THREAD_EETOP, 0i64);
             });
         }
     }

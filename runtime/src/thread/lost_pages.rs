@@ -11,7 +11,7 @@ use super::safepoint::{STOP, announce_arrival};
 use super::stack::Run;
 use super::{Thread, futex};
 use crate::heap::page_size;
-use crate::object::{Hints, JResult, Thrown, layout};
+use crate::object::{Hints, JResult, Thrown, references};
 use libc::{MAP_FAILED, MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE, c_void};
 use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
@@ -21,7 +21,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// Well above the four pages that one instruction can touch. A long copy uncovers the oldest as it goes.
 const MOST_COVERS: usize = 16;
 /// Below this lie the heap and the metadata, whose pages may come from the start-up cache's file.
-const END_OF_HEAP: usize = 1 << (u32::BITS + layout::REFERENCE_SHIFT);
+const END_OF_HEAP: usize = references::ADDRESS_LIMIT;
 const STOPPER_STACK_SIZE: usize = 64 << 10;
 
 /// Oldest first. No code that can fault holds the lock, so the signal's handler may take it.

@@ -76,7 +76,7 @@ impl Thread {
             return dispatch();
         }
         let result = heap::with_spare_room(dispatch);
-        let message = self.field(exception, known::THROWABLE_MESSAGE.offset());
+        let message = self.field(exception, &known::THROWABLE_MESSAGE);
         if !message.is_null() {
             self.print_culprit(&string_text(message));
         }

@@ -32,23 +32,23 @@ impl Thread {
         if object.is_null() {
             return;
         }
-        match known::THREAD_HOLDER.try_offset().map(|offset| object.get_ref(offset)) {
-            None => object.set(known::THREAD_STATUS.offset(), status as i32),
-            Some(holder) if !holder.is_null() => holder.set(known::HOLDER_STATUS.offset(), status as i32),
+        match known::THREAD_HOLDER.bound().map(|offset| object.get(offset)) {
+            None => object.set(&known::THREAD_STATUS, status as i32),
+            Some(holder) if !holder.is_null() => holder.set(&known::HOLDER_STATUS, status as i32),
             Some(_) => {}
         }
     }
 
     pub fn is_interrupted(&self) -> bool {
         let object = self.object.get();
-        !object.is_null() && arch::volatile_load(|| object.get::<u8>(known::THREAD_INTERRUPTED.offset())) != 0
+        !object.is_null() && arch::volatile_load(|| object.get(&known::THREAD_INTERRUPTED)) != 0
     }
 
     /// Clears the interrupt status, and says whether it was set.
     pub fn take_interrupt(&self) -> bool {
         let interrupted = self.is_interrupted();
         if interrupted {
-            self.object.get().set(known::THREAD_INTERRUPTED.offset(), 0u8);
+            self.object.get().set(&known::THREAD_INTERRUPTED, 0u8);
         }
         interrupted
     }

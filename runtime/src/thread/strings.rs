@@ -1,7 +1,7 @@
 //! Making and reading `java.lang.String`s, which hold Latin-1 where they can and UTF-16 otherwise.
 
 use super::{Thread, intern};
-use crate::object::{Class, Handle, JResult, Kind, Obj, known, layout};
+use crate::object::{Class, Handle, JResult, Kind, Obj, known};
 use std::borrow::Cow;
 
 const LATIN1: u8 = 0;
@@ -17,14 +17,14 @@ pub(super) struct Contents<'a> {
 impl<'a> Contents<'a> {
     /// Good until the next safepoint.
     pub(super) fn of(string: Obj) -> Contents<'a> {
-        let value = string.get_ref(known::STRING_VALUE.offset());
+        let value = string.get(&known::STRING_VALUE);
         let bytes: &[u8] = if value.is_null() {
             &[]
         } else {
             // SAFETY: these are the array's elements, which never change once they are a string's.
-            unsafe { std::slice::from_raw_parts((value.address() + layout::ELEMENTS) as *const u8, value.length()) }
+            unsafe { value.elements().as_slice() }
         };
-        Contents { coder: string.get(known::STRING_CODER.offset()), bytes: bytes.into() }
+        Contents { coder: string.get(&known::STRING_CODER), bytes: bytes.into() }
     }
 
     fn from_units(units: impl Iterator<Item = u16> + Clone) -> Contents<'a> {
@@ -79,12 +79,10 @@ impl Thread {
         let Ok(length) = i32::try_from(contents.bytes.len()) else { return Err(self.array_too_large()) };
         self.scope_returning(|| {
             let value = self.new_array(Class::primitive_array(Kind::Byte), length)?;
-            let elements = (value.obj().address() + layout::ELEMENTS) as *mut u8;
-            // SAFETY: the array has this length, and no other thread has seen it.
-            unsafe { elements.copy_from_nonoverlapping(contents.bytes.as_ptr(), contents.bytes.len()) };
+            value.fill_from(0, &contents.bytes);
             let string = self.new_instance(known::STRING.get())?;
-            string.set_ref(known::STRING_VALUE.offset(), value);
-            string.set(known::STRING_CODER.offset(), contents.coder);
+            string.set_ref(&known::STRING_VALUE, value);
+            string.set(&known::STRING_CODER, contents.coder);
             Ok(string)
         })
     }
@@ -124,8 +122,8 @@ impl Thread {
 }
 
 /// The text of a string that is not null, with U+FFFD for each lone surrogate.
-pub fn string_text(string: Handle) -> String {
-    let contents = Contents::of(string.obj());
+pub fn string_text(string: impl Into<Obj>) -> String {
+    let contents = Contents::of(string.into());
     match std::str::from_utf8(&contents.bytes) {
         Ok(text) if contents.coder == LATIN1 && text.is_ascii() => text.to_owned(),
         _ => String::from_utf16_lossy(&contents.units()),

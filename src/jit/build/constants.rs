@@ -4,7 +4,7 @@ use super::{Builder, Guess};
 use crate::jit::ir::{Emit, Facts, ObjectConstant, Op, Type, Value, is_trusted_final};
 use bromo_runtime::class;
 use bromo_runtime::classfile::{Constant, opcode};
-use bromo_runtime::object::{Assumption, Class, Field, Handle, Kind, Obj, known, layout};
+use bromo_runtime::object::{AnySlot, Assumption, Class, Field, Handle, Kind, Obj, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::{Ordering, fence};
 
@@ -90,15 +90,15 @@ impl Builder {
         holds
     }
 
-    fn constant_from(&mut self, holder: Obj, offset: usize, kind: Kind) -> Value {
-        match kind {
-            Kind::Reference => self.object(holder.get_ref(offset)),
-            _ => self.bits(Type::of(kind), holder.get_bits(offset, kind)),
+    fn constant_from(&mut self, slot: AnySlot) -> Value {
+        match slot.kind() {
+            Kind::Reference => self.object(slot.typed().get()),
+            kind => self.bits(Type::of(kind), slot.bits()),
         }
     }
 
-    fn stable_from(&mut self, holder: Obj, offset: usize, kind: Kind, is_array: bool) -> Option<Value> {
-        let value = Some(self.constant_from(holder, offset, kind)).filter(|&it| self.graph.bits(it) != Some(0))?;
+    fn stable_from(&mut self, slot: AnySlot, is_array: bool) -> Option<Value> {
+        let value = Some(self.constant_from(slot)).filter(|&it| self.graph.bits(it) != Some(0))?;
         if is_array {
             self.dependencies.stable_arrays.insert(value);
         }
@@ -107,27 +107,26 @@ impl Builder {
 
     /// A field's value, if it can never change again.
     pub(super) fn settled_field(&mut self, holder: Value, field: &'static Field) -> Option<Value> {
-        let (object, offset) = (self.peek(holder)?, field.offset as usize);
+        // On a path that cannot run, a constant may be of any class.
+        let object = self.peek(holder).filter(|object| object.has(field))?;
         // `System.setOut` and its like write final fields.
         let is_static_final = field.is_static()
             && field.is_final()
             && field.class.is_initialized()
             && !(known::SYSTEM.is(field.class) && matches!(field.name, "in" | "out" | "err"))
             && !*self.dependencies.late_writers.entry(field.class).or_insert_with(|| writes_finals_late(field.class));
-        if known::CALL_SITE.is(field.class) && offset == known::CALL_SITE_TARGET.offset() {
+        if known::CALL_SITE.is(field.class) && field.offset as usize == known::CALL_SITE_TARGET.offset() {
             return self.call_site_target(holder, object);
         }
-        let stable =
-            field.stable.then(|| self.stable_from(object, offset, field.kind, field.descriptor.starts_with('[')));
+        let stable = field.stable.then(|| self.stable_from(object.field(field), field.descriptor.starts_with('[')));
         let is_final = is_static_final || is_trusted_final(field);
-        stable.flatten().or_else(|| is_final.then(|| self.constant_from(object, offset, field.kind)))
+        stable.flatten().or_else(|| is_final.then(|| self.constant_from(object.field(field))))
     }
 
     pub(super) fn settled_element(&mut self, array: Value, index: Value) -> Option<Value> {
         let object = self.peek(array).filter(|_| self.dependencies.stable_arrays.contains(&array))?;
         let index = usize::try_from(self.graph.integer(index)?).ok().filter(|&index| index < object.length())?;
-        let (kind, is_nested) = (object.class().element, object.class().component.is_some_and(Class::is_array));
-        self.stable_from(object, layout::ELEMENTS + (index << kind.shift()), kind, is_nested)
+        self.stable_from(object.element(index), object.class().component.is_some_and(Class::is_array))
     }
 
     fn call_site_target(&mut self, site: Value, object: Obj) -> Option<Value> {
@@ -135,9 +134,9 @@ impl Builder {
             return None;
         }
         // The other half of this handshake is in `retarget_call_site`.
-        object.set(known::CALL_SITE_VM_RELIED.offset(), 1i32);
+        object.set(&known::CALL_SITE_VM_RELIED, 1i32);
         fence(Ordering::SeqCst);
-        let target = self.object(object.get_ref(known::CALL_SITE_TARGET.offset()));
+        let target = self.object(object.get(&known::CALL_SITE_TARGET));
         let (Op::Object(of), Op::Object(built_in)) = (self.graph[site].op, self.graph[target].op) else { return None };
         self.dependencies.call_site_targets.push([of, built_in]);
         Some(target)

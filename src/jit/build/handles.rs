@@ -11,7 +11,7 @@ impl Builder {
             (Body::LinkToDirect | Body::LinkToSelected, [passed @ .., member]) => (*member, passed),
             _ => {
                 let form = self.load_known(args[0], &known::METHOD_HANDLE, &known::METHOD_HANDLE_FORM);
-                let entry = self.peek(form).map(|form| form.get_ref(known::LAMBDA_FORM_VMENTRY.offset()));
+                let entry = self.peek(form).map(|form| form.get(&known::LAMBDA_FORM_VMENTRY));
                 match entry.filter(|entry| !entry.is_null()) {
                     Some(entry) => (self.object(entry), args),
                     None => (self.load_known(form, &known::LAMBDA_FORM, &known::LAMBDA_FORM_VMENTRY), args),

@@ -9,7 +9,7 @@ use crate::jit::ir::{Access, Comparison, Emit, Facts, FieldRef, Op, Type, Value}
 use crate::jit::routines;
 use bromo_runtime::code::{Binary, Condition, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Class, Handle, Hints, Kind, Method, known, layout};
+use bromo_runtime::object::{Class, Handle, Hints, Kind, Method, known};
 use bromo_runtime::{class, jni, options};
 
 /// What became of a call.
@@ -229,8 +229,11 @@ impl Builder {
 
     /// Each guarded handle counts its own outcomes, where their shared form's profile mixes them all.
     fn profiled_boolean(&mut self, outcome: Value, counts: Value) -> Step<Option<Value>> {
-        let Some(counts) = self.peek(counts) else { return Ok(None) };
-        let only = match [0, 1].map(|index| counts.get::<i32>(layout::ELEMENTS + index * size_of::<i32>()) != 0) {
+        let Some(counts) = self.peek(counts).and_then(|it| it.try_elements::<i32>()).filter(|it| it.length() == 2)
+        else {
+            return Ok(None);
+        };
+        let only = match [0, 1].map(|index| counts.get(index) != 0) {
             [true, true] => return Ok(Some(outcome)),
             _ if !self.prunes() => return Ok(Some(outcome)),
             [false, false] => return self.exit(Reason::Unreached),

@@ -6,8 +6,8 @@ use crate::jit::ir::{Access, Alias, Comparison, Emit, Expression, Facts, Op, Ord
 use crate::jit::routines::locks;
 use bromo_runtime::code::{Binary, Condition, Operation, Register, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::known::{KnownClass, KnownField};
-use bromo_runtime::object::{Class, Field, Kind};
+use bromo_runtime::object::known::KnownClass;
+use bromo_runtime::object::{Class, Field, Kind, NamesField};
 
 /// An array of several dimensions with more rows than this is left to the runtime.
 const MOST_INLINE_ROWS: i64 = 8;
@@ -136,9 +136,9 @@ impl Builder {
     }
 
     /// The library vouches that the object is one of that class.
-    pub(super) fn load_known(&mut self, object: Value, class: &KnownClass, field: &KnownField) -> Value {
+    pub(super) fn load_known(&mut self, object: Value, class: &KnownClass, field: impl NamesField) -> Value {
         let object = self.trusting(object, Facts::instance_or_null(class.get()).and(Facts::NON_NULL));
-        self.load_field(object, class.get().field_named(field.name).expect("the VM has bound this field"))
+        self.load_field(object, field.typed().untyped())
     }
 
     /// `place` is the base, and perhaps an index.

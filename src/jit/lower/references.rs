@@ -7,10 +7,10 @@
 use super::Lowerer;
 use super::memory::heap;
 use crate::jit::ir::{Access, Block, Flow, Graph, Op, Type, Value};
-use bromo_runtime::object::{CARD_TABLE, Kind, layout};
+use bromo_runtime::object::Kind;
+use bromo_runtime::object::references::{CARD_SHIFT, DIRTY_CARD, REFERENCE_SHIFT, card_table};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use cranelift_entity::SecondaryMap;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// The pass that puts an [`Op::Barrier`] after each write that needs one.
 pub fn place_barriers(graph: &mut Graph) {
@@ -42,10 +42,9 @@ impl Lowerer<'_> {
     pub(super) fn barrier(&mut self, access: Access, place: &[Value]) {
         let slot = self.address(access, place);
         let slot = self.whole_address(slot);
-        let (card, table) =
-            (self.f.ins().ushr_imm_u(slot, i64::from(layout::CARD_SHIFT)), CARD_TABLE.load(Relaxed) as i64);
+        let (card, table) = (self.f.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT)), card_table() as i64);
         let (address, dirty) =
-            (self.f.ins().iadd_imm_s(card, table), self.f.ins().iconst(types::I8, i64::from(layout::DIRTY_CARD)));
+            (self.f.ins().iadd_imm_s(card, table), self.f.ins().iconst(types::I8, i64::from(DIRTY_CARD)));
         self.f.ins().store(heap(), dirty, address, 0);
     }
 
@@ -58,7 +57,7 @@ impl Lowerer<'_> {
     /// From the integer in memory to the object's address.
     pub(super) fn decode_reference(&mut self, stored: clif::Value) -> clif::Value {
         let wide = self.as_word(stored);
-        self.f.ins().ishl_imm_u(wide, i64::from(layout::REFERENCE_SHIFT))
+        self.f.ins().ishl_imm_u(wide, i64::from(REFERENCE_SHIFT))
     }
 
     pub(super) fn encode_reference(&mut self, address: clif::Value) -> clif::Value {
@@ -66,7 +65,7 @@ impl Lowerer<'_> {
         // An address that is still in the register that it was decoded into has not moved since.
         let narrow = match dfg.value_def(address).inst().map(|inst| dfg.insts[inst]) {
             Some(clif::InstructionData::Binary { opcode: clif::Opcode::Ishl, args: [stored, _] }) => stored,
-            _ => self.f.ins().ushr_imm_u(address, i64::from(layout::REFERENCE_SHIFT)),
+            _ => self.f.ins().ushr_imm_u(address, i64::from(REFERENCE_SHIFT)),
         };
         self.f.ins().ireduce(types::I32, narrow)
     }

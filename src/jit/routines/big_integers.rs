@@ -3,7 +3,7 @@
 //! The library keeps a number in 32-bit words, the most significant first. Multiplying copies them to 64-bit
 //! limbs, the least significant first, which takes a quarter as many multiplications.
 
-use super::arrays::{cells, part};
+use super::arrays::{Argument, cells, part};
 use super::strips::STRIP;
 use super::{StandIn, elements_of, routine};
 use bromo_runtime::object::Kind::Int;
@@ -33,7 +33,7 @@ type Words = [Word];
 type Limbs = SmallVec<[u64; 128]>;
 
 /// The first `length` words of an array. Numbers that would hold up a pause are left to the library, whose loops poll.
-fn words<'a>(array: usize, length: i32) -> Option<&'a Words> {
+fn words(array: &Argument, length: i32) -> Option<&Words> {
     part(cells(array)?, 0, length).filter(|words| words.len() <= STRIP)
 }
 
@@ -122,24 +122,24 @@ fn with_product(
     Some(0)
 }
 
-fn multiply(x: usize, x_length: i32, y: usize, y_length: i32, result: usize) -> Option<i64> {
-    let result = words(result, x_length.checked_add(y_length)?)?;
-    with_product(words(x, x_length)?, Some(words(y, y_length)?), 0, |product, _| write(product, result))
+fn multiply(x: Argument, x_length: i32, y: Argument, y_length: i32, result: Argument) -> Option<i64> {
+    let result = words(&result, x_length.checked_add(y_length)?)?;
+    with_product(words(&x, x_length)?, Some(words(&y, y_length)?), 0, |product, _| write(product, result))
 }
 
-fn square(x: usize, length: i32, result: usize, result_length: i32) -> Option<i64> {
-    let (x, result) = (words(x, length)?, words(result, result_length)?);
+fn square(x: Argument, length: i32, result: Argument, result_length: i32) -> Option<i64> {
+    let (x, result) = (words(&x, length)?, words(&result, result_length)?);
     (result.len() == 2 * x.len()).then(|| with_product(x, None, 0, |product, _| write(product, result)))?
 }
 
-fn montgomery_square(x: usize, modulus: usize, length: i32, inverse: u64, result: usize) -> Option<i64> {
-    montgomery(x, x, modulus, length, inverse, result)
+fn montgomery_square(x: Argument, modulus: Argument, length: i32, inverse: u64, result: Argument) -> Option<i64> {
+    montgomery(x.object().map(Argument::of)?, x, modulus, length, inverse, result)
 }
 
 /// `x * y / 2^(32 * length)` modulo an odd number, where `inverse * modulus` is -1 modulo 2^64.
-fn montgomery(x: usize, y: usize, modulus: usize, length: i32, inverse: u64, result: usize) -> Option<i64> {
-    let y = if y == x { None } else { Some(words(y, length)?) };
-    let (x, modulus_words, result) = (words(x, length)?, words(modulus, length)?, words(result, length)?);
+fn montgomery(x: Argument, y: Argument, modulus: Argument, length: i32, inverse: u64, result: Argument) -> Option<i64> {
+    let y = if y == x { None } else { Some(words(&y, length)?) };
+    let (x, modulus_words, result) = (words(&x, length)?, words(&modulus, length)?, words(&result, length)?);
     let count = Some(x.len() / 2).filter(|count| count * 2 == x.len())?;
     with_product(x, y, count, |product, modulus| {
         read(modulus_words, modulus);
@@ -161,9 +161,16 @@ fn montgomery(x: usize, y: usize, modulus: usize, length: i32, inverse: u64, res
 }
 
 /// One step of long division: takes `divisor * digit` from the words after `offset`, and gives the borrow.
-fn take_multiple(_this: usize, rest: usize, divisor: usize, digit: u32, length: i32, offset: i32) -> Option<i64> {
-    let (odd_rest, rest) = part(cells::<u32>(rest)?, offset.checked_add(1)?, length)?.as_rchunks();
-    let (odd_divisor, divisor) = words(divisor, length)?.as_rchunks();
+fn take_multiple(
+    _this: Argument,
+    rest: Argument,
+    divisor: Argument,
+    digit: u32,
+    length: i32,
+    offset: i32,
+) -> Option<i64> {
+    let (odd_rest, rest) = part(cells::<u32>(&rest)?, offset.checked_add(1)?, length)?.as_rchunks();
+    let (odd_divisor, divisor) = words(&divisor, length)?.as_rchunks();
     let mut borrow = rest.iter().rev().zip(divisor.iter().rev()).fold(0, |borrow, (pair, divisor)| {
         let (low, high) = join(divisor).carrying_mul(digit.into(), borrow);
         let (difference, is_short) = join(pair).overflowing_sub(low);
@@ -182,9 +189,9 @@ fn take_multiple(_this: usize, rest: usize, divisor: usize, digit: u32, length: 
 /// Pairs each of `count` words of `new` with the two neighbouring words of `old` that it is made of.
 #[inline(always)]
 fn shift_rows<'a>(
-    new: usize,
+    new: &'a Argument,
     start: i32,
-    old: usize,
+    old: &'a Argument,
     count: i32,
 ) -> Option<impl DoubleEndedIterator<Item = (&'a Word, (&'a Word, &'a Word))>> {
     let (new, old) = (part(cells(new)?, start, count)?, words(old, count.checked_add(1)?)?);
@@ -192,15 +199,15 @@ fn shift_rows<'a>(
 }
 
 // The library shifts in place too, so each shift runs in the direction that reads a word before it is written.
-fn shift_left(new: usize, old: usize, start: i32, bits: u32, count: i32) -> Option<i64> {
-    for (word, (high, low)) in shift_rows(new, start, old, count)? {
+fn shift_left(new: Argument, old: Argument, start: i32, bits: u32, count: i32) -> Option<i64> {
+    for (word, (high, low)) in shift_rows(&new, start, &old, count)? {
         word.set(high.get().wrapping_shl(bits) | low.get().wrapping_shr(bits.wrapping_neg()));
     }
     Some(0)
 }
 
-fn shift_right(new: usize, old: usize, start: i32, bits: u32, count: i32) -> Option<i64> {
-    for (word, (high, low)) in shift_rows(new, start, old, count).filter(|_| start <= 1)?.rev() {
+fn shift_right(new: Argument, old: Argument, start: i32, bits: u32, count: i32) -> Option<i64> {
+    for (word, (high, low)) in shift_rows(&new, start, &old, count).filter(|_| start <= 1)?.rev() {
         word.set(low.get().wrapping_shr(bits) | high.get().wrapping_shl(bits.wrapping_neg()));
     }
     Some(0)

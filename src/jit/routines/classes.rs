@@ -1,6 +1,6 @@
 //! The questions that reflective code asks about a class, which need none of a native call's ceremony.
 
-use super::arrays::object;
+use super::arrays::Argument;
 use super::{StandIn, routine};
 use bromo_runtime::object::Class;
 
@@ -21,34 +21,34 @@ pub static STAND_INS: &[StandIn] = &[
     ("java/lang/reflect/Array", "getLength", "(Ljava/lang/Object;)I", routine!(array_length(array), writes None)),
 ];
 
-fn class(mirror: usize) -> Option<&'static Class> {
-    object(mirror).map(Class::of_mirror)
+fn class(mirror: Argument) -> Option<&'static Class> {
+    mirror.object().map(Class::of_mirror)
 }
 
-fn is_array(mirror: usize) -> Option<i64> {
+fn is_array(mirror: Argument) -> Option<i64> {
     Some(class(mirror)?.is_array().into())
 }
 
-fn is_interface(mirror: usize) -> Option<i64> {
+fn is_interface(mirror: Argument) -> Option<i64> {
     Some(class(mirror)?.is_interface().into())
 }
 
-fn is_primitive(mirror: usize) -> Option<i64> {
+fn is_primitive(mirror: Argument) -> Option<i64> {
     Some(class(mirror)?.is_primitive().into())
 }
 
-fn is_hidden(mirror: usize) -> Option<i64> {
+fn is_hidden(mirror: Argument) -> Option<i64> {
     Some(class(mirror)?.is_hidden.into())
 }
 
-fn is_assignable_from(mirror: usize, other: usize) -> Option<i64> {
+fn is_assignable_from(mirror: Argument, other: Argument) -> Option<i64> {
     Some(class(other)?.is_subtype_of(class(mirror)?).into())
 }
 
-fn access_flags(mirror: usize) -> Option<i64> {
+fn access_flags(mirror: Argument) -> Option<i64> {
     Some(class(mirror)?.access.bits().into())
 }
 
-fn array_length(array: usize) -> Option<i64> {
-    object(array).filter(|array| array.class().is_array()).map(|array| array.length() as i64)
+fn array_length(array: Argument) -> Option<i64> {
+    array.object().filter(|array| array.class().is_array()).map(|array| array.length() as i64)
 }

@@ -1,6 +1,6 @@
 //! `System.arraycopy`.
 
-use super::arrays::object;
+use super::arrays::Argument;
 use super::{Routine, routine};
 use crate::jit::ir::Alias;
 use bromo_runtime::jdk::array_copy::{move_primitives, try_copy};
@@ -40,6 +40,6 @@ extern "C" fn move_checked<const BYTES: bool>(
 }
 
 /// Declines even if it has copied some elements: then the arrays do not overlap, so the library may copy them again.
-fn copy(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
-    try_copy(object(source)?, from, object(target)?, to, length).ok().map(|()| 0)
+fn copy(source: Argument, from: i32, target: Argument, to: i32, length: i32) -> Option<i64> {
+    try_copy(source.object()?, from, target.object()?, to, length).ok().map(|()| 0)
 }

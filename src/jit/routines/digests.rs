@@ -1,9 +1,9 @@
 //! Checksums and the compression functions of message digests, for which processors have instructions.
 
-use super::arrays::{cells, elements, object, part};
+use super::arrays::{Argument, cells, elements, part};
 use super::{StandIn, elements_of, routine, strips};
 use bromo_runtime::object::Kind::{Int, Long};
-use bromo_runtime::object::Primitive;
+use bromo_runtime::object::{Obj, Primitive, TypedField};
 use std::cell::Cell;
 use std::sync::OnceLock;
 
@@ -30,7 +30,7 @@ fn continue_crc32c(crc: u32, bytes: &[u8]) -> u32 {
 }
 
 #[inline(always)]
-fn checksum(sum: u32, bytes: usize, from: i32, length: i32, step: impl Fn(u32, &[u8]) -> u32) -> Option<i64> {
+fn checksum(sum: u32, bytes: Argument, from: i32, length: i32, step: impl Fn(u32, &[u8]) -> u32) -> Option<i64> {
     let sum = strips::fold([bytes], length.try_into().ok()?, sum, move |[bytes], strip, sum| {
         Some(step(sum, &part(elements(bytes)?, from, length)?[strip]))
     });
@@ -41,41 +41,42 @@ fn crc32_of_byte(crc: u32, byte: u8) -> Option<i64> {
     Some(continue_crc32(crc, &[byte]).into())
 }
 
-fn crc32(crc: u32, bytes: usize, from: i32, length: i32) -> Option<i64> {
+fn crc32(crc: u32, bytes: Argument, from: i32, length: i32) -> Option<i64> {
     checksum(crc, bytes, from, length, continue_crc32)
 }
 
-fn crc32c(crc: u32, bytes: usize, from: i32, to: i32) -> Option<i64> {
+fn crc32c(crc: u32, bytes: Argument, from: i32, to: i32) -> Option<i64> {
     checksum(crc, bytes, from, to.checked_sub(from)?, continue_crc32c)
 }
 
-/// Mixes one block into the array in a digest's `state` field, whose offset `place` remembers.
+/// Mixes one block into the array in a digest's `state` field, which `place` remembers.
 #[inline(always)]
 fn mix_block<T: Primitive, const WORDS: usize, const BYTES: usize>(
-    place: &OnceLock<Option<u32>>,
-    (digest, bytes, from): (usize, usize, i32),
+    place: &OnceLock<Option<TypedField<Obj>>>,
+    (digest, bytes, from): (Argument, Argument, i32),
     compress: fn(&mut [T; WORDS], &[[u8; BYTES]]),
 ) -> Option<i64> {
-    let digest = object(digest)?;
-    let offset = (*place.get_or_init(|| digest.class().field_named("state").map(|field| field.offset)))?;
-    let state: &[Cell<T>; WORDS] = cells(digest.get_ref(offset as usize).address())?.try_into().ok()?;
+    let digest = digest.object()?;
+    let field = (*place.get_or_init(|| digest.class().field_named("state").and_then(TypedField::new)))?;
+    let state = Argument::of(digest.get(field));
+    let state: &[Cell<T>; WORDS] = cells(&state)?.try_into().ok()?;
     let mut words = state.each_ref().map(Cell::get);
-    compress(&mut words, part(elements(bytes)?, from, BYTES as i32)?.as_chunks().0);
+    compress(&mut words, part(elements(&bytes)?, from, BYTES as i32)?.as_chunks().0);
     state.iter().zip(words).for_each(|(cell, word)| cell.set(word));
     Some(0)
 }
 
-fn sha1(digest: usize, bytes: usize, from: i32) -> Option<i64> {
-    static STATE: OnceLock<Option<u32>> = OnceLock::new();
+fn sha1(digest: Argument, bytes: Argument, from: i32) -> Option<i64> {
+    static STATE: OnceLock<Option<TypedField<Obj>>> = OnceLock::new();
     mix_block(&STATE, (digest, bytes, from), sha1::block_api::compress)
 }
 
-fn sha256(digest: usize, bytes: usize, from: i32) -> Option<i64> {
-    static STATE: OnceLock<Option<u32>> = OnceLock::new();
+fn sha256(digest: Argument, bytes: Argument, from: i32) -> Option<i64> {
+    static STATE: OnceLock<Option<TypedField<Obj>>> = OnceLock::new();
     mix_block(&STATE, (digest, bytes, from), sha2::block_api::compress256)
 }
 
-fn sha512(digest: usize, bytes: usize, from: i32) -> Option<i64> {
-    static STATE: OnceLock<Option<u32>> = OnceLock::new();
+fn sha512(digest: Argument, bytes: Argument, from: i32) -> Option<i64> {
+    static STATE: OnceLock<Option<TypedField<Obj>>> = OnceLock::new();
     mix_block(&STATE, (digest, bytes, from), sha2::block_api::compress512)
 }

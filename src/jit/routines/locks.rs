@@ -1,6 +1,6 @@
 //! The checks of a method whose monitors may not balance. Where one declines, the interpreter throws.
 
-use super::arrays::object;
+use super::arrays::Argument;
 use super::{Routine, routine};
 use bromo_runtime::thread::Thread;
 
@@ -13,8 +13,8 @@ fn count() -> Option<i64> {
 }
 
 /// The method itself must have entered the monitor.
-fn check_own(monitor: usize, held: u32) -> Option<i64> {
-    Thread::current().locks.has_entered_since(held as usize, object(monitor)?).then_some(0)
+fn check_own(monitor: Argument, held: u32) -> Option<i64> {
+    Thread::current().locks.has_entered_since(held as usize, monitor.object()?).then_some(0)
 }
 
 fn check_count(held: u32) -> Option<i64> {

@@ -28,11 +28,13 @@ pub const DECLINED: i64 = i64::MIN;
 /// Every result lies above both of these.
 pub const TOO_LONG: i64 = DECLINED + 1;
 
-/// Makes a [`Routine`] of a function from words to `Option<i64>`.
+/// Makes a [`Routine`] of a function from numbers and [`arrays::Argument`]s to `Option<i64>`.
 macro_rules! routine {
     ($function:ident($($argument:ident),*), writes $writes:expr) => {{
-        extern "C" fn entry($($argument: u64),*) -> i64 {
-            $function($($argument as _),*).unwrap_or_else($crate::jit::routines::strips::refusal)
+        unsafe extern "C" fn entry($($argument: u64),*) -> i64 {
+            // SAFETY: compiled code passes a reference wherever the function takes one.
+            $(let $argument = unsafe { $crate::jit::routines::arrays::FromWord::from_word($argument) };)*
+            $function($($argument),*).unwrap_or_else($crate::jit::routines::strips::refusal)
         }
         let address = || entry as *const () as usize;
         $crate::jit::routines::Routine { name: stringify!($function), address, writes: $writes, may_decline: true }

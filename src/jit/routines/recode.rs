@@ -1,6 +1,6 @@
 //! The loops that move text between one byte and two bytes a character.
 
-use super::arrays::{cells, elements, part, utf16, utf16_cells};
+use super::arrays::{Argument, cells, elements, part, utf16, utf16_cells};
 use super::{StandIn, elements_of, routine, strips};
 use bromo_runtime::object::Kind::{Byte, Char};
 use std::cell::Cell;
@@ -33,7 +33,7 @@ pub fn count_while<T: Copy>(elements: &[T], test: impl Fn(T) -> bool) -> usize {
     whole + elements[whole..].iter().take_while(|&&element| test(element)).count()
 }
 
-fn count_positives(bytes: usize, from: i32, length: i32) -> Option<i64> {
+fn count_positives(bytes: Argument, from: i32, length: i32) -> Option<i64> {
     let first_negative = strips::search([bytes], length.try_into().ok()?, move |[bytes], strip| {
         let end = strip.start + count_while(&part(elements::<i8>(bytes)?, from, length)?[strip.clone()], |it| it >= 0);
         Some((end < strip.end).then_some(end))
@@ -41,20 +41,15 @@ fn count_positives(bytes: usize, from: i32, length: i32) -> Option<i64> {
     Some(first_negative?.map_or(length.into(), |at| at as i64))
 }
 
-fn has_negatives(bytes: usize, from: i32, length: i32) -> Option<i64> {
+fn has_negatives(bytes: Argument, from: i32, length: i32) -> Option<i64> {
     Some((count_positives(bytes, from, length)? < length.into()).into())
 }
 
 /// An array, and an index among its characters.
-type Place = (usize, i32);
+type Place = (Argument, i32);
 
 #[inline(always)]
-fn widen<'a>(
-    source: Place,
-    target: Place,
-    length: i32,
-    units: impl Fn(usize) -> Option<&'a [Cell<u16>]>,
-) -> Option<i64> {
+fn widen(source: Place, target: Place, length: i32, units: impl Fn(&Argument) -> Option<&[Cell<u16>]>) -> Option<i64> {
     let (arrays, from, to) = ([source.0, target.0], source.1, target.1);
     strips::fold(arrays, length.try_into().ok()?, 0, move |[source, target], strip, _| {
         let (source, target) = (part(elements::<u8>(source)?, from, length)?, part(units(target)?, to, length)?);
@@ -63,21 +58,21 @@ fn widen<'a>(
     })
 }
 
-fn inflate_to_chars(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
+fn inflate_to_chars(source: Argument, from: i32, target: Argument, to: i32, length: i32) -> Option<i64> {
     widen((source, from), (target, to), length, cells)
 }
 
-fn inflate_to_utf16(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
+fn inflate_to_utf16(source: Argument, from: i32, target: Argument, to: i32, length: i32) -> Option<i64> {
     (source != target).then(|| widen((source, from), (target, to), length, utf16_cells))?
 }
 
 /// Copies characters until one is above `HIGHEST`, and gives how many.
 #[inline(always)]
-fn narrow<'a, const HIGHEST: u16>(
+fn narrow<const HIGHEST: u16>(
     (source, from): Place,
     (target, to): Place,
     length: i32,
-    units: impl Fn(usize) -> Option<&'a [u16]>,
+    units: impl Fn(&Argument) -> Option<&[u16]>,
 ) -> Option<i64> {
     let first_misfit = strips::search([source, target], length.try_into().ok()?, move |[source, target], strip| {
         let source = &part(units(source)?, from, length)?[strip.clone()];
@@ -89,21 +84,21 @@ fn narrow<'a, const HIGHEST: u16>(
     Some(first_misfit?.map_or(length.into(), |at| at as i64))
 }
 
-fn encode_ascii(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
+fn encode_ascii(source: Argument, from: i32, target: Argument, to: i32, length: i32) -> Option<i64> {
     narrow::<0x7f>((source, from), (target, to), length, elements)
 }
 
-fn encode_latin1(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
+fn encode_latin1(source: Argument, from: i32, target: Argument, to: i32, length: i32) -> Option<i64> {
     narrow::<0xff>((source, from), (target, to), length, elements)
 }
 
 // What `compress` gives for a text that does not fit differs even between updates of one release. So that is
 // left to the library, which writes the same bytes again.
-fn compress_chars(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
+fn compress_chars(source: Argument, from: i32, target: Argument, to: i32, length: i32) -> Option<i64> {
     encode_latin1(source, from, target, to, length).filter(|&count| count == i64::from(length))
 }
 
-fn compress_utf16(source: usize, from: i32, target: usize, to: i32, length: i32) -> Option<i64> {
+fn compress_utf16(source: Argument, from: i32, target: Argument, to: i32, length: i32) -> Option<i64> {
     let count = (source != target).then(|| narrow::<0xff>((source, from), (target, to), length, utf16))?;
     count.filter(|&count| count == i64::from(length))
 }

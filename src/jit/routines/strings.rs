@@ -1,6 +1,6 @@
 //! The loops beneath `String` that compare, search and hash, and their like in `Arrays`.
 
-use super::arrays::{elements, object, part, utf16};
+use super::arrays::{Argument, elements, part, utf16};
 use super::strips::{self, STRIP};
 use super::{StandIn, routine};
 use bromo_runtime::object::Kind;
@@ -26,9 +26,9 @@ pub static STAND_INS: &[StandIn] = &[
     ),
 ];
 
-fn equals(a: usize, b: usize) -> Option<i64> {
-    let length = object(a)?.length();
-    if length != object(b)?.length() {
+fn equals(a: Argument, b: Argument) -> Option<i64> {
+    let length = elements::<u8>(&a)?.len();
+    if length != elements::<u8>(&b)?.len() {
         return Some(false.into());
     }
     let difference = strips::search([a, b], length, |[a, b], strip| {
@@ -55,8 +55,8 @@ fn mismatch(a: &[u8], b: &[u8]) -> Option<usize> {
 
 /// `units` views a text's bytes as its characters.
 #[inline(always)]
-fn compare<'a, T: Copy + Into<i64> + 'a>(a: usize, b: usize, units: impl Fn(usize) -> Option<&'a [T]>) -> Option<i64> {
-    let (a_length, b_length) = (units(a)?.len(), units(b)?.len());
+fn compare<T: Copy + Into<i64>>(a: Argument, b: Argument, units: impl Fn(&Argument) -> Option<&[T]>) -> Option<i64> {
+    let (a_length, b_length) = (units(&a)?.len(), units(&b)?.len());
     let difference = strips::search([a, b], a_length.min(b_length) * size_of::<T>(), move |[a, b], strip| {
         let found = mismatch(elements(a)?.get(strip.clone())?, elements(b)?.get(strip.clone())?);
         let (a, b) = (units(a)?, units(b)?);
@@ -65,20 +65,27 @@ fn compare<'a, T: Copy + Into<i64> + 'a>(a: usize, b: usize, units: impl Fn(usiz
     Some(difference?.unwrap_or(a_length as i64 - b_length as i64))
 }
 
-fn compare_latin1(a: usize, b: usize) -> Option<i64> {
+fn compare_latin1(a: Argument, b: Argument) -> Option<i64> {
     compare(a, b, elements::<u8>)
 }
 
-fn compare_utf16(a: usize, b: usize) -> Option<i64> {
+fn compare_utf16(a: Argument, b: Argument) -> Option<i64> {
     compare(a, b, utf16)
 }
 
 /// Gives the index of the first element that differs, or the complement of how many it has left unchecked.
-fn mismatch_in_memory(a: usize, a_offset: usize, b: usize, b_offset: usize, length: i32, shift: u8) -> Option<i64> {
+fn mismatch_in_memory(
+    a: Argument,
+    a_offset: usize,
+    b: Argument,
+    b_offset: usize,
+    length: i32,
+    shift: u8,
+) -> Option<i64> {
     let found = strips::search([a, b], usize::try_from(length).ok()? << shift, move |[a, b], strip| {
         // SAFETY: the library's own code reads these ranges through `Unsafe`, so its callers have checked them.
         let bytes = |start: usize| unsafe { std::slice::from_raw_parts((start + strip.start) as _, strip.len()) };
-        let search = || mismatch(bytes(a.wrapping_add(a_offset)), bytes(b.wrapping_add(b_offset)));
+        let search = || mismatch(bytes(a.address().wrapping_add(a_offset)), bytes(b.address().wrapping_add(b_offset)));
         Some((!strip.is_empty()).then(search).flatten().map(|byte| strip.start + byte))
     });
     Some(found?.map_or(!0, |byte| (byte >> shift) as i64))
@@ -86,11 +93,11 @@ fn mismatch_in_memory(a: usize, a_offset: usize, b: usize, b_offset: usize, leng
 
 /// Searches between two indices, and gives what `indexOf` does. A match may reach `overhang` past its first unit.
 #[inline(always)]
-fn find_between<'a, T: 'a>(
-    (text, from, to): (usize, i32, i32),
-    units: impl Fn(usize) -> Option<&'a [T]>,
-    (wanted, overhang): (usize, usize),
-    find: impl Fn(&[T], usize) -> Option<usize>,
+fn find_between<T>(
+    (text, from, to): (Argument, i32, i32),
+    units: impl Fn(&Argument) -> Option<&[T]>,
+    (wanted, overhang): (Argument, usize),
+    find: impl Fn(&[T], &Argument) -> Option<usize>,
 ) -> Option<i64> {
     if from >= to {
         return Some(-1);
@@ -103,22 +110,22 @@ fn find_between<'a, T: 'a>(
     Some(found?.map_or(-1, |at| i64::from(from) + at as i64))
 }
 
-fn find_byte(text: usize, byte: i32, from: i32, to: i32) -> Option<i64> {
+fn find_byte(text: Argument, byte: i32, from: i32, to: i32) -> Option<i64> {
     let byte = u8::try_from(byte).ok()?;
-    find_between((text, from, to), elements, (0, 0), move |text, _| memchr::memchr(byte, text))
+    find_between((text, from, to), elements, (Argument::NULL, 0), move |text, _| memchr::memchr(byte, text))
 }
 
-fn find_unit(text: usize, unit: i32, from: i32, to: i32) -> Option<i64> {
-    find_between((text, from, to), utf16, (0, 0), move |text, _| {
+fn find_unit(text: Argument, unit: i32, from: i32, to: i32) -> Option<i64> {
+    find_between((text, from, to), utf16, (Argument::NULL, 0), move |text, _| {
         let unit = u16::try_from(unit).ok()?;
         Some(super::recode::count_while(text, |other| other != unit)).filter(|&at| at < text.len())
     })
 }
 
-fn find_text(text: usize, length: i32, wanted: usize, count: i32, from: i32) -> Option<i64> {
+fn find_text(text: Argument, length: i32, wanted: Argument, count: i32, from: i32) -> Option<i64> {
     /// Most matches are nearer than this, and sooner found than a vectorised search is set up.
     const NEAR: usize = 48;
-    let overhang = part(elements::<u8>(wanted)?, 0, count)?.len().checked_sub(1).filter(|&it| it < STRIP / 4)?;
+    let overhang = part(elements::<u8>(&wanted)?, 0, count)?.len().checked_sub(1).filter(|&it| it < STRIP / 4)?;
     find_between((text, from, length), elements::<u8>, (wanted, overhang), move |text, wanted| {
         let wanted = elements::<u8>(wanted)?.get(..=overhang)?;
         let (first, last) = (wanted[0], wanted[overhang]);
@@ -138,10 +145,10 @@ fn continue_hash<T: Copy + Into<i32>>(initial: i32, elements: &[T]) -> i32 {
 }
 
 #[inline(always)]
-fn hash<'a, T: Copy + Into<i32> + 'a>(
-    (array, from, length): (usize, i32, i32),
+fn hash<T: Copy + Into<i32>>(
+    (array, from, length): (Argument, i32, i32),
     initial: i32,
-    units: impl Fn(usize) -> Option<&'a [T]>,
+    units: impl Fn(&Argument) -> Option<&[T]>,
 ) -> Option<i64> {
     let hash = strips::fold([array], length.try_into().ok()?, initial, move |[array], strip, hash| {
         Some(continue_hash(hash, &part(units(array)?, from, length)?[strip]))
@@ -149,14 +156,15 @@ fn hash<'a, T: Copy + Into<i32> + 'a>(
     hash.map(i64::from)
 }
 
-fn hash_latin1(text: usize) -> Option<i64> {
-    hash((text, 0, object(text)?.length() as i32), 0, elements::<u8>)
+fn hash_latin1(text: Argument) -> Option<i64> {
+    let length = elements::<u8>(&text)?.len() as i32;
+    hash((text, 0, length), 0, elements::<u8>)
 }
 
 /// `code` is as for `newarray`, with boolean standing for unsigned bytes.
-fn hash_array(array: usize, from: i32, length: i32, initial: i32, code: u8) -> Option<i64> {
-    let range = (array, from, length);
-    match (Kind::of_array_code(code)?, object(array)?.class().element) {
+fn hash_array(array: Argument, from: i32, length: i32, initial: i32, code: u8) -> Option<i64> {
+    let (kind, range) = (array.object()?.class().element, (array, from, length));
+    match (Kind::of_array_code(code)?, kind) {
         (Kind::Boolean, Kind::Byte) => hash(range, initial, elements::<u8>),
         (Kind::Byte, Kind::Byte) => hash(range, initial, elements::<i8>),
         (Kind::Char, Kind::Byte) => hash(range, initial, utf16),

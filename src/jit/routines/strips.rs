@@ -4,6 +4,7 @@
 //! method's *twin*: a native method that runs the same routine. Under a native frame objects may move, so there the
 //! routine works in strips, and polls between them.
 
+use super::arrays::Argument;
 use super::{DECLINED, TOO_LONG};
 use bromo_runtime::classfile::Access;
 use bromo_runtime::object::{Body, Hints, JResult, Kind, Method, Obj, Value};
@@ -32,23 +33,23 @@ thread_local! {
 /// Gives `body` the strips of `0..count`, with the present addresses of `objects`, until it finds something.
 #[inline(always)]
 pub fn search<const N: usize, T>(
-    objects: [usize; N],
+    objects: [Argument; N],
     count: usize,
-    body: impl Fn([usize; N], Range<usize>) -> Option<Option<T>>,
+    body: impl Fn(&[Argument; N], Range<usize>) -> Option<Option<T>>,
 ) -> Option<Option<T>> {
-    if count <= STRIP { body(objects, 0..count) } else { search_long(objects, count, body) }
+    if count <= STRIP { body(&objects, 0..count) } else { search_long(objects, count, body) }
 }
 
 /// Gives `body` each strip in the same way, and what it made of those before.
 #[inline(always)]
 pub fn fold<const N: usize, T: Copy>(
-    objects: [usize; N],
+    objects: [Argument; N],
     count: usize,
     initial: T,
-    body: impl Fn([usize; N], Range<usize>, T) -> Option<T>,
+    body: impl Fn(&[Argument; N], Range<usize>, T) -> Option<T>,
 ) -> Option<T> {
     if count <= STRIP {
-        return body(objects, 0..count, initial);
+        return body(&objects, 0..count, initial);
     }
     let mut value = initial;
     search_long::<N, ()>(objects, count, |objects, strip| {
@@ -61,18 +62,18 @@ pub fn fold<const N: usize, T: Copy>(
 #[cold]
 #[inline(never)]
 fn search_long<const N: usize, T>(
-    objects: [usize; N],
+    objects: [Argument; N],
     count: usize,
-    mut body: impl FnMut([usize; N], Range<usize>) -> Option<Option<T>>,
+    mut body: impl FnMut(&[Argument; N], Range<usize>) -> Option<Option<T>>,
 ) -> Option<Option<T>> {
     if PACE.get() != Pace::Polling {
         PACE.set(Pace::FoundLong);
         return None;
     }
     let t = Thread::current();
-    let handles = objects.map(|word| t.handle(super::arrays::object(word).unwrap_or(Obj::NULL)));
+    let handles = objects.map(|argument| t.handle(argument.object().unwrap_or(Obj::NULL)));
     for start in (0..count).step_by(STRIP) {
-        if let Some(found) = body(handles.map(|handle| handle.obj().address()), start..count.min(start + STRIP))? {
+        if let Some(found) = body(&handles.map(|handle| Argument::of(handle.obj())), start..count.min(start + STRIP))? {
             return Some(Some(found));
         }
         t.poll();

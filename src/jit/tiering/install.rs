@@ -43,7 +43,7 @@ pub fn install(
     Dependencies { objects, assumptions, call_site_targets, .. }: Dependencies,
 ) -> Result<&'static CompiledCode, Failure> {
     let has_target = |&[site, target]: &[u32; 2]| {
-        objects[site as usize].obj().get_ref(known::CALL_SITE_TARGET.offset()) == objects[target as usize].obj()
+        objects[site as usize].obj().get(&known::CALL_SITE_TARGET) == objects[target as usize].obj()
     };
     if !assumptions.iter().all(|assumption| assumption.rely()) || !call_site_targets.iter().all(has_target) {
         return Err(Failure::Outdated);

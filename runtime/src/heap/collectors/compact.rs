@@ -7,13 +7,13 @@
 //! all later objects too; a short list of such *detours* corrects the addresses.
 
 use super::mark::is_dead;
-use crate::heap::shape::{Shapes, Slot, size_of};
+use crate::heap::shape::{Shapes, Slot, reference_fields, size_of};
 use crate::heap::spaces::bitmap::{BLOCK, Bitmap};
 use crate::heap::spaces::cards::Cards;
 use crate::heap::spaces::islands::Islands;
 use crate::heap::spaces::space::Space;
-use crate::heap::{Extent, Heap, PENDING_REFERENCES, World, young_start};
-use crate::object::layout::{ALIGNMENT, DIRTY_CARD, REFERENCE_SHIFT};
+use crate::heap::{Extent, Heap, PENDING_REFERENCES, World};
+use crate::object::layout::ALIGNMENT;
 use crate::object::{Obj, Root, Unit, compiled};
 use std::ops::Range;
 
@@ -42,7 +42,7 @@ pub fn compact(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> usize {
     pinned.ranges().for_each(|island| bitmap.clear_range(island));
     let mut top = heap.old.start;
     for block in spaces.iter().flat_map(|space| space.clone().step_by(BLOCK)) {
-        bitmap.note(block).set((top >> REFERENCE_SHIFT) as u32);
+        bitmap.note(block).set(u32::try_from(top / ALIGNMENT).expect("a note reaches the whole old generation"));
         top += bitmap.count_in_block(block) as usize * ALIGNMENT;
     }
     let plan = Plan {
@@ -61,7 +61,7 @@ pub fn compact(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> usize {
     for unit in Unit::all().into_iter().filter(|unit| !is_dead(unit)) {
         unit.visit_roots(&mut |root| {
             update(root);
-            young_roots.extend((root.get().address() >= young_start()).then_some(root));
+            young_roots.extend(root.get().is_young().then_some(root));
         });
     }
     Unit::set_young_roots(young_roots);
@@ -130,7 +130,7 @@ impl Plan<'_> {
     fn counted_destination(&self, object: Obj) -> Obj {
         let address = object.address();
         // SAFETY: this is where the object will be once the world runs again.
-        unsafe { Obj::expand(self.bitmap.note(address).get() + self.bitmap.count_before(address)) }
+        unsafe { Obj::at((self.bitmap.note(address).get() + self.bitmap.count_before(address)) as usize * ALIGNMENT) }
     }
 
     #[cold]
@@ -148,9 +148,9 @@ impl Plan<'_> {
     /// `moved_slot` is where the slot is about to go.
     #[cold]
     fn update_past_pinned(&self, slot: Slot, moved_slot: usize, cards: &Cards) {
-        slot.set(self.destination_past_pinned(slot.get()));
-        if slot.get().address() >= young_start() {
-            cards.set(moved_slot, DIRTY_CARD);
+        slot.redirect(self.destination_past_pinned(slot.get()));
+        if slot.get().is_young() {
+            cards.dirty(moved_slot);
         }
     }
 
@@ -170,11 +170,11 @@ impl Plan<'_> {
                     if target.address() >= self.first_pinned {
                         self.update_past_pinned(slot, top + (slot.address() - run_start), cards);
                     } else if target.address() >= self.first_gap {
-                        slot.set(self.counted_destination(target));
+                        slot.redirect(self.counted_destination(target));
                     }
                 };
                 let size = if shapes.is_plain(class) {
-                    class.references.iter().for_each(|&offset| update(Slot::of(object, offset as usize)));
+                    reference_fields(object, class).for_each(update);
                     class.instance_size as usize
                 } else {
                     shapes.for_each_slot(object, class, update);

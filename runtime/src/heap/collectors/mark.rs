@@ -4,7 +4,7 @@
 
 use super::references::{self, Discovered, Tracer};
 use crate::arch::prefetch;
-use crate::heap::shape::{LOOK_AHEAD, Shapes, Slot};
+use crate::heap::shape::{LOOK_AHEAD, Shapes, Slot, reference_fields};
 use crate::heap::spaces::bitmap::Bitmap;
 use crate::heap::spaces::islands::Islands;
 use crate::heap::{Extent, PENDING_REFERENCES, World};
@@ -123,7 +123,7 @@ impl Marker<'_> {
         self.mark_unit(class.unit);
         if shapes.is_plain(class) && class.display[1] != self.loader_class {
             self.bitmap.set_all(object.address(), class.instance_size as usize);
-            return class.references.iter().rev().for_each(|&offset| self.push(object.get_ref(offset as usize)));
+            return reference_fields(object, class).rev().for_each(|slot| self.push(slot.get()));
         }
         let size = shapes.size(object, class);
         self.bitmap.set_all(object.address(), size);
@@ -150,11 +150,11 @@ impl Marker<'_> {
 
     #[cold]
     fn scan_reference(&mut self, reference: Obj, class: &Class, strength: Strength) {
-        let referent = Slot::of(reference, known::REFERENCE_REFERENT.offset());
+        let referent = reference.slot(&known::REFERENCE_REFERENT);
         let unreached = !referent.get().is_null() && self.survivor(referent.get()).is_null();
         let spared = unreached
             && strength == Strength::Soft
-            && reference.get::<i64>(known::SOFT_REFERENCE_TIMESTAMP.offset()) >= self.oldest_soft_stamp;
+            && reference.get(&known::SOFT_REFERENCE_TIMESTAMP) >= self.oldest_soft_stamp;
         self.kept_soft_references |= spared;
         let deferred = unreached && !spared && self.discovered.add(reference, strength);
         self.shapes.for_each_slot(reference, class, |slot| {

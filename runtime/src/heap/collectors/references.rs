@@ -5,7 +5,7 @@
 //! need attention through their `discovered` fields for the JDK's reference handler thread.
 
 use crate::heap::shape::Slot;
-use crate::object::{Obj, Root, Strength, known};
+use crate::object::{self, Obj, Root, Strength, known};
 
 /// The head of that chain.
 pub static PENDING_REFERENCES: Root = Root::new(Obj::NULL);
@@ -17,7 +17,7 @@ pub struct Discovered([Vec<Obj>; 4]);
 impl Discovered {
     /// False if the referent must be followed after all: it is already waiting to be finalised.
     pub fn add(&mut self, reference: Obj, strength: Strength) -> bool {
-        let is_active = strength != Strength::Final || reference.get_ref(known::REFERENCE_NEXT.offset()).is_null();
+        let is_active = strength != Strength::Final || reference.get(&known::REFERENCE_NEXT).is_null();
         if is_active {
             self.0[strength as usize].push(reference);
         }
@@ -52,34 +52,34 @@ pub fn process(tracer: &mut impl Tracer) {
 fn settle(tracer: &mut impl Tracer, strength: Strength) -> Vec<Slot> {
     let mut to_finalize = Vec::new();
     for reference in std::mem::take(&mut tracer.discovered().0[strength as usize]) {
-        let offset = known::REFERENCE_REFERENT.offset();
-        let referent = tracer.survivor(reference.get_ref(offset));
+        let slot = reference.slot(&known::REFERENCE_REFERENT);
+        let referent = tracer.survivor(slot.get());
         if referent.is_null() {
-            reference.set_ref(known::REFERENCE_DISCOVERED.offset(), PENDING_REFERENCES.get());
+            reference.set(&known::REFERENCE_DISCOVERED, PENDING_REFERENCES.get());
             PENDING_REFERENCES.set(reference);
         }
         if referent.is_null() && strength == Strength::Final {
-            reference.set_ref(known::REFERENCE_NEXT.offset(), reference);
-            to_finalize.push(Slot::of(reference, offset));
+            reference.set(&known::REFERENCE_NEXT, reference);
+            to_finalize.push(slot);
         } else {
-            reference.set_ref(offset, referent);
+            slot.set(referent);
         }
     }
     to_finalize
 }
 
 /// The JDK stamps a soft reference with this clock at each use.
-fn soft_clock() -> Option<(Obj, usize)> {
-    Some((known::SOFT_REFERENCE.try_get()?.mirror().obj(), known::SOFT_REFERENCE_CLOCK.offset()))
+fn soft_clock() -> Option<object::Slot<i64>> {
+    Some(known::SOFT_REFERENCE.try_get()?.mirror().obj().slot(&known::SOFT_REFERENCE_CLOCK))
 }
 
 /// The stamp of a soft reference that was last used `millis` before the previous collection.
 pub fn soft_stamp_before(millis: u64) -> i64 {
-    soft_clock().map_or(0, |(mirror, offset)| mirror.get::<i64>(offset).saturating_sub_unsigned(millis))
+    soft_clock().map_or(0, |clock| clock.get().saturating_sub_unsigned(millis))
 }
 
 pub fn advance_soft_clock() {
-    if let Some((mirror, offset)) = soft_clock() {
-        mirror.set(offset, crate::log::uptime().as_millis() as i64);
+    if let Some(clock) = soft_clock() {
+        clock.set(crate::log::uptime().as_millis() as i64);
     }
 }

@@ -6,13 +6,14 @@
 
 use super::references::{self, Discovered, Tracer};
 use crate::arch::prefetch;
-use crate::heap::shape::{LOOK_AHEAD, Shapes, Slot};
+use crate::heap::shape::{LOOK_AHEAD, Shapes, Slot, reference_fields};
 use crate::heap::spaces::cards::{CARD_SIZE, Cards};
 use crate::heap::spaces::islands::Islands;
 use crate::heap::spaces::space::{OVERRUN, Space};
 use crate::heap::{Extent, Heap, PENDING_REFERENCES, World};
-use crate::object::layout::{AGE_MASK, AGE_SHIFT, DIRTY_CARD, FORWARDED, MARK, STATE_MASK};
-use crate::object::{Class, Obj, Root, Strength, Unit, compiled, known};
+use crate::object::layout::{AGE_MASK, AGE_SHIFT, FORWARDED, MARK, STATE_MASK};
+use crate::object::references::young_start;
+use crate::object::{self, Class, Obj, Root, Strength, Unit, compiled, known};
 use std::ops::Range;
 
 const LARGEST_STEPPED_COPY: usize = 8 * OVERRUN;
@@ -50,13 +51,13 @@ pub fn collect(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> Survivor
     let condemned =
         condemned.map(Space::extent).fold(heap.eden.extent(), |a, b| a.start.min(b.start)..a.end.max(b.end));
     let pinned = pinned.within(condemned.clone());
-    let headers: Vec<u64> = pinned.arrays().map(|array| array.get(MARK)).collect();
-    pinned.arrays().for_each(|array| array.set(MARK, array.address() as u64 | u64::from(FORWARDED)));
+    let headers: Vec<u64> = pinned.arrays().map(|array| header_of(array).get()).collect();
+    pinned.arrays().for_each(|array| header_of(array).set(array.address() as u64 | u64::from(FORWARDED)));
 
     let mut scavenger = Scavenger {
         condemned_start: condemned.start,
         condemned_size: condemned.len(),
-        young_start: crate::heap::young_start(),
+        young_start: young_start(),
         survivor_top: heap.to.start,
         survivor_limit: heap.to.start + if has_survivor_space { heap.survivor_capacity } else { 0 },
         old_top: heap.old.top,
@@ -76,13 +77,20 @@ pub fn collect(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> Survivor
 
     let Scavenger { survivor_top, old_top, survivors, .. } = scavenger;
     heap.old.set_top(old_top);
-    pinned.arrays().zip(headers).for_each(|(array, header)| array.set(MARK, header));
+    pinned.arrays().zip(headers).for_each(|(array, header)| header_of(array).set(header));
     for space in [&mut heap.eden, &mut heap.from, &mut heap.to] {
         space.empty_but_for(&pinned);
     }
     heap.to.set_top(survivor_top);
     std::mem::swap(&mut heap.from, &mut heap.to);
     survivors
+}
+
+/// The mark and the class word together.
+#[inline(always)]
+fn header_of(object: Obj) -> object::Slot<u64> {
+    // SAFETY: it is used only on objects of the condemned spaces and their copies, and the world is stopped.
+    unsafe { object::Slot::at(object.address() + MARK) }
 }
 
 /// The copy that a header names, if it has been replaced.
@@ -119,7 +127,6 @@ impl Scavenger<'_> {
     }
 
     fn scan_roots(&mut self, world: &dyn World) {
-        let young_start = self.young_start;
         let mut update = |root: &Root| {
             if self.is_condemned(root.get()) {
                 root.set(self.evacuate(root.get()));
@@ -130,7 +137,7 @@ impl Scavenger<'_> {
         world.visit_roots(&mut update);
         let mut stays_young = |root: &Root| {
             update(root);
-            root.get().address() >= young_start
+            root.get().is_young()
         };
         compiled::visit_young_constants(&mut stays_young);
         Unit::visit_young_roots(&mut stays_young);
@@ -141,7 +148,7 @@ impl Scavenger<'_> {
         let (cards, top) = (self.cards, self.old_top);
         let last = top - top % CARD_SIZE;
         if last < top && cards.is_dirty(last) {
-            cards.set(last, 0);
+            cards.clean(last);
             self.scan_card(last..top);
         }
         cards.take_dirty(last, |card| self.scan_card(card..card + CARD_SIZE));
@@ -179,9 +186,9 @@ impl Scavenger<'_> {
     fn drain(&mut self) {
         while let Some(slot) = self.stack.pop() {
             let copy = self.evacuate(slot.get());
-            slot.set(copy);
+            slot.redirect(copy);
             if slot.address() < self.young_start && copy.address() >= self.young_start {
-                self.cards.set(slot.address(), DIRTY_CARD);
+                self.cards.dirty(slot.address());
             }
         }
     }
@@ -189,7 +196,7 @@ impl Scavenger<'_> {
     /// The copy of a condemned object, which is made if need be.
     #[inline(always)]
     fn evacuate(&mut self, original: Obj) -> Obj {
-        let header: u64 = original.get(MARK);
+        let header: u64 = header_of(original).get();
         if let Some(copy) = forwardee(header) {
             return copy;
         }
@@ -199,9 +206,11 @@ impl Scavenger<'_> {
             return self.evacuate_other(original, header, class);
         }
         let copy = self.copy(original, header, class.instance_size as usize);
-        for &offset in class.references.iter().rev() {
+        for field in reference_fields(original, class).rev() {
+            // SAFETY: the copy has the same fields.
+            let copied = unsafe { Slot::at(copy.address() + (field.address() - original.address())) };
             // The original's field can be read without waiting for the copy.
-            self.push_if_condemned(Slot::of(copy, offset as usize), original.get_ref(offset as usize));
+            self.push_if_condemned(copied, field.get());
         }
         copy
     }
@@ -238,8 +247,8 @@ impl Scavenger<'_> {
             copy_bytes(original.address() as *const u8, address as *mut u8, size);
             Obj::at(address)
         };
-        copy.set(MARK, header);
-        original.set(MARK, address as u64 | u64::from(FORWARDED));
+        header_of(copy).set(header);
+        header_of(original).set(address as u64 | u64::from(FORWARDED));
         copy
     }
 
@@ -253,7 +262,7 @@ impl Scavenger<'_> {
 
     #[cold]
     fn scan_reference(&mut self, reference: Obj, class: &Class, strength: Strength) {
-        let referent = Slot::of(reference, known::REFERENCE_REFERENT.offset());
+        let referent = reference.slot(&known::REFERENCE_REFERENT);
         let deferred = self.is_condemned(referent.get()) && self.discovered.add(reference, strength);
         self.shapes.for_each_slot(reference, class, |slot| {
             if !(deferred && slot == referent) {
@@ -269,7 +278,7 @@ impl Tracer for Scavenger<'_> {
     }
 
     fn survivor(&self, object: Obj) -> Obj {
-        if self.is_condemned(object) { forwardee(object.get(MARK)).unwrap_or(Obj::NULL) } else { object }
+        if self.is_condemned(object) { forwardee(header_of(object).get()).unwrap_or(Obj::NULL) } else { object }
     }
 
     fn keep_alive(&mut self, slots: &[Slot]) {

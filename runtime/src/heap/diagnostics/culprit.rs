@@ -6,12 +6,13 @@
 //!
 //! The heap is full when this runs, so it may take little memory itself: two bitmaps, and a queue of bounded length.
 
-use crate::heap::shape::{Shapes, Slot};
+use crate::heap::shape::Shapes;
 use crate::heap::spaces::bitmap::Bitmap;
 use crate::heap::spaces::eden::EDEN;
 use crate::heap::spaces::space::Space;
 use crate::heap::{KIB, MIB, heap};
 use crate::object::layout::ALIGNMENT;
+use crate::object::references::Narrow;
 use crate::object::{Class, Kind, Method, Obj, Strength, Unit, known};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -62,7 +63,7 @@ struct Path {
 
 /// An object that has been reached, and of which this many pieces have been scanned.
 struct Visit {
-    narrow: u32,
+    object: Narrow,
     path: u32,
     pieces: u32,
 }
@@ -150,12 +151,8 @@ impl Census<'_> {
 
     fn count_statics(&mut self, classes: &[&'static Class]) {
         for &class in classes {
-            for field in class
-                .fields()
-                .iter()
-                .filter(|field| field.is_static() && class.static_references.contains(&field.offset))
-            {
-                let value = class.mirror().obj().get_ref(field.offset as usize);
+            for field in class.fields().iter().filter(|field| field.is_static() && field.kind == Kind::Reference) {
+                let value: Obj = class.mirror().obj().field(field).typed().get();
                 if !value.is_null() {
                     let path = self.add_root(format!("static {}.{}", simple_name(class), field.name));
                     self.reach(value, path);
@@ -173,7 +170,7 @@ impl Census<'_> {
 
     fn enqueue(&mut self, object: Obj, path: usize) {
         if self.queue.len() < self.queue_limit {
-            self.queue.push_back(Visit { narrow: object.narrow(), path: path as u32, pieces: 0 });
+            self.queue.push_back(Visit { object: Narrow::of(object), path: path as u32, pieces: 0 });
         } else {
             self.postponed.claim(object.address());
             self.postponed.note(object.address()).set(path as u32);
@@ -221,8 +218,7 @@ impl Census<'_> {
 
     fn empty_queue(&mut self) {
         while let Some(visit) = self.queue.pop_front() {
-            // SAFETY: the world has been stopped since the object was queued.
-            let (object, path) = (unsafe { Obj::expand(visit.narrow) }, visit.path as usize);
+            let (object, path) = (visit.object.obj(), visit.path as usize);
             let class = object.class();
             let size = self.shapes.size(object, class);
             if visit.pieces == 0 {
@@ -253,7 +249,7 @@ impl Census<'_> {
     fn scan_instance(&mut self, object: Obj, path: usize) {
         let (class, shapes) = (object.class(), self.shapes);
         let is_weak = class.reference_strength.is_some_and(|strength| strength != Strength::Final);
-        let referent = is_weak.then(|| Slot::of(object, known::REFERENCE_REFERENT.offset()));
+        let referent = is_weak.then(|| object.slot(&known::REFERENCE_REFERENT));
         shapes.for_each_slot(object, class, |slot| {
             let target = slot.get();
             if !target.is_null() && Some(slot) != referent && !self.visited.is_set(target.address()) {

@@ -5,8 +5,7 @@
 
 use crate::heap::heap;
 use crate::heap::shape::Shapes;
-use crate::object::layout::ELEMENTS;
-use crate::object::{Class, Field, Kind, Method, Obj, Unit, known};
+use crate::object::{AnySlot, Class, Field, Kind, Method, Obj, Unit, known};
 use rustc_hash::FxHashMap;
 use std::io::{self, Write};
 use std::time::SystemTime;
@@ -72,8 +71,8 @@ impl Bytes {
         self.id(object.address() as u64)
     }
 
-    fn value(&mut self, object: Obj, offset: usize, kind: Kind) -> &mut Bytes {
-        self.number(object.get_bits(offset, kind), value_size(kind))
+    fn value(&mut self, slot: AnySlot) -> &mut Bytes {
+        self.number(slot.bits(), value_size(slot.kind()))
     }
 }
 
@@ -246,15 +245,14 @@ impl Writer<'_> {
         let (out, mirror) = (&mut self.segment, class.mirror().obj());
         let superclass = class.superclass.map_or(Obj::NULL, |superclass| superclass.mirror().obj());
         out.u1(CLASS).object(mirror).u4(NO_TRACE).object(superclass).object(class.loader().obj());
-        out.object(mirror.get_ref(known::CLASS_SIGNERS.offset()))
-            .object(mirror.get_ref(known::CLASS_PROTECTION_DOMAIN.offset()));
+        out.object(mirror.get(&known::CLASS_SIGNERS)).object(mirror.get(&known::CLASS_PROTECTION_DOMAIN));
         out.id(0).id(0).u4(instance_fields(class).map(|field| value_size(field.kind) as u32).sum()).u2(0);
         for is_static in [true, false] {
             out.u2(own_fields(class, is_static).count());
             for field in own_fields(class, is_static) {
                 out.id(self.names[field.name]).u1(type_code(field.kind));
                 if is_static {
-                    out.value(mirror, field.offset as usize, field.kind);
+                    out.value(mirror.field(field));
                 }
             }
         }
@@ -265,7 +263,7 @@ impl Writer<'_> {
         let size = instance_fields(class).map(|field| value_size(field.kind) as u32).sum();
         self.segment.u1(INSTANCE).object(object).u4(NO_TRACE).object(class.mirror().obj()).u4(size);
         for field in instance_fields(class) {
-            self.segment.value(object, field.offset as usize, field.kind);
+            self.segment.value(object.field(field));
         }
         self.end_segment_if_full()
     }
@@ -288,7 +286,7 @@ impl Writer<'_> {
             self.header(SEGMENT, self.segment.0.len() + length * value_size(kind))?;
         }
         for index in 0..length {
-            self.segment.value(array, ELEMENTS + index * kind.size(), kind);
+            self.segment.value(array.element(index));
             if is_large && self.segment.0.len() >= SEGMENT_SIZE {
                 self.drain_segment()?;
             }

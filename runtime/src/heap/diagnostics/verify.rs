@@ -3,10 +3,11 @@
 use crate::heap::shape::Shapes;
 use crate::heap::spaces::cards::CARD_SIZE;
 use crate::heap::spaces::space::Space;
-use crate::heap::{Extent, Heap, PENDING_REFERENCES, World, young_start};
-use crate::object::layout::{ALIGNMENT, CLASS, FORWARDED, MARK, STATE_MASK};
+use crate::heap::{Extent, Heap, PENDING_REFERENCES, World};
+use crate::object::layout::{ALIGNMENT, FORWARDED, STATE_MASK};
 use crate::object::{Obj, Root, Unit, compiled};
 use rustc_hash::FxHashSet;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Eden is empty, so apart from islands the other two spaces hold all the objects, side by side.
 pub fn verify(heap: &Heap, world: &dyn World) {
@@ -18,8 +19,8 @@ pub fn verify(heap: &Heap, world: &dyn World) {
         while address < space.top {
             // SAFETY: the address is in the heap, and its header is checked before anything relies on it.
             let object = unsafe { Obj::at(address) };
-            assert!(classes.contains(&object.get(CLASS)), "{address:#x} has no loaded class");
-            assert!(object.get::<u32>(MARK) & STATE_MASK != FORWARDED, "{address:#x} is still forwarded");
+            assert!(classes.contains(&object.class_word()), "{address:#x} has no loaded class");
+            assert!(object.mark().load(Relaxed) & STATE_MASK != FORWARDED, "{address:#x} is still forwarded");
             starts.claim(address);
             address += shapes.size(object, object.class());
         }
@@ -29,7 +30,7 @@ pub fn verify(heap: &Heap, world: &dyn World) {
     for space in heap.spaces_by_address() {
         for (array, island) in space.islands.arrays().zip(space.islands.ranges()) {
             assert!(island.start >= space.top, "the island at {:#x} has been overrun", island.start);
-            assert!(classes.contains(&array.get(CLASS)), "the island at {:#x} has no loaded class", island.start);
+            assert!(classes.contains(&array.class_word()), "the island at {:#x} has no loaded class", island.start);
             assert_eq!(shapes.size(array, array.class()), island.len(), "an island has changed its size");
             starts.claim(island.start);
         }
@@ -46,13 +47,13 @@ pub fn verify(heap: &Heap, world: &dyn World) {
         shapes.for_each_slot(object, class, |slot| {
             let (offset, target) = (slot.address() - address, slot.get());
             assert!(is_valid(target), "the {class} at {address:#x}+{offset} holds {target:x?}, which is no object");
-            let needs_card = address < young_start() && target.address() >= young_start();
+            let needs_card = !object.is_young() && target.is_young();
             assert!(
                 !needs_card || heap.cards.is_dirty(slot.address()),
                 "the {class} at {address:#x}+{offset} has a clean card"
             );
         });
-        if address < young_start() {
+        if !object.is_young() {
             let mut cards =
                 (address.next_multiple_of(CARD_SIZE)..address + shapes.size(object, class)).step_by(CARD_SIZE);
             assert!(cards.all(|card| heap.cards.first_object(card) == object), "a card does not lead to {address:#x}");

@@ -1,13 +1,12 @@
 //! The card table, which tells a young collection where old objects may point to young ones.
 //!
-//! Each 512 bytes of heap have a byte that every reference store sets. Only the old generation's are ever
-//! read. To scan a card, the collector also needs the start of the object that covers its first byte.
+//! [`references`] explains the cards, and has the barrier that dirties them. Only the old generation's are ever read. To
+//! scan a card, the collector also needs the start of the object that covers its first byte.
 
 use super::mapping::{self, LOW_ADDRESSES, Mapping};
-use crate::object::layout::{CARD_SHIFT, DIRTY_CARD};
-use crate::object::{CARD_TABLE, Obj, Primitive};
+use crate::object::Obj;
+use crate::object::references::{self, CARD_SHIFT, DIRTY_CARD, Narrow};
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 
 pub const CARD_SIZE: usize = 1 << CARD_SHIFT;
 /// Clean cards are skipped this many at a time.
@@ -20,22 +19,21 @@ pub struct Cards {
     first_objects: Mapping,
 }
 
-/// Marks every card that `range` touches.
-#[inline]
-pub fn dirty(range: Range<usize>) {
-    let table = CARD_TABLE.load(Relaxed);
-    for card in range.start >> CARD_SHIFT..range.end.div_ceil(CARD_SIZE) {
-        // SAFETY: the table has a card for every address in the heap.
-        unsafe { DIRTY_CARD.store(table.wrapping_add(card)) };
-    }
-}
-
 impl Cards {
     /// For a heap that starts with an old generation of `old_size` bytes.
     pub fn new(heap: Range<usize>, old_size: usize) -> Option<Cards> {
         let table = Mapping::within(LOW_ADDRESSES, heap.len() / CARD_SIZE)?;
-        CARD_TABLE.store(table.start() - (heap.start >> CARD_SHIFT), Relaxed);
-        Some(Cards { heap_start: heap.start, table, first_objects: Mapping::anywhere(old_size / CARD_SIZE * 4)? })
+        let first_objects = Mapping::anywhere(old_size / CARD_SIZE * size_of::<Narrow>())?;
+        Some(Cards { heap_start: heap.start, table, first_objects })
+    }
+
+    /// Makes the barriers use this table.
+    ///
+    /// # Safety
+    /// It is the heap's, and is never dropped.
+    pub unsafe fn install(&self, young_start: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { references::locate(self.heap_start, young_start, self.table.start()) }
     }
 
     #[inline(always)]
@@ -54,9 +52,19 @@ impl Cards {
     }
 
     #[inline(always)]
-    pub fn set(&self, address: usize, value: u8) {
+    fn set(&self, address: usize, value: u8) {
         // SAFETY: as above.
         unsafe { *self.card(address) = value };
+    }
+
+    #[inline(always)]
+    pub fn dirty(&self, address: usize) {
+        self.set(address, DIRTY_CARD);
+    }
+
+    #[inline(always)]
+    pub fn clean(&self, address: usize) {
+        self.set(address, 0);
     }
 
     /// Cleans the cards of the old generation up to `top`.
@@ -79,7 +87,7 @@ impl Cards {
                     let address = group + (number * 8 + word.trailing_zeros() as usize / 8) * CARD_SIZE;
                     word &= word - 1;
                     if address < end {
-                        self.set(address, 0);
+                        self.clean(address);
                         visit(address);
                     }
                 }
@@ -88,8 +96,8 @@ impl Cards {
     }
 
     #[inline(always)]
-    fn first_object_entry(&self, card_start: usize) -> *mut u32 {
-        (self.first_objects.start() as *mut u32).wrapping_add(self.index(card_start))
+    fn first_object_entry(&self, card_start: usize) -> *mut Narrow {
+        (self.first_objects.start() as *mut Narrow).wrapping_add(self.index(card_start))
     }
 
     /// Notes a new old object.
@@ -99,7 +107,7 @@ impl Cards {
         while card_start < address + size {
             std::hint::cold_path();
             // SAFETY: every old card has an entry, and the heap's lock is held.
-            unsafe { *self.first_object_entry(card_start) = Obj::at(address).narrow() };
+            unsafe { *self.first_object_entry(card_start) = Narrow::of(Obj::at(address)) };
             card_start += CARD_SIZE;
         }
     }
@@ -108,6 +116,6 @@ impl Cards {
     #[inline(always)]
     pub fn first_object(&self, card_start: usize) -> Obj {
         // SAFETY: `record_object` has written the entry.
-        unsafe { Obj::expand(*self.first_object_entry(card_start)) }
+        unsafe { *self.first_object_entry(card_start) }.obj()
     }
 }

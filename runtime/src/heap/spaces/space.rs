@@ -108,14 +108,12 @@ impl Space {
 fn fill(mut gap: Range<usize>, cards: &Cards) {
     while !gap.is_empty() {
         let size = gap.len().min(crate::heap::GIB);
-        // SAFETY: the memory is free, and becomes an object here.
-        let filler = unsafe { Obj::at(gap.start) };
-        filler.set(layout::MARK, layout::UNLOCKED);
-        if size < layout::ELEMENTS {
-            filler.set(layout::CLASS, known::OBJECT.get().word());
-        } else {
-            filler.set(layout::CLASS, Class::primitive_array(Kind::Byte).word());
-            filler.set(layout::LENGTH, (size - layout::ELEMENTS) as u32);
+        let length = size.checked_sub(layout::ELEMENTS).map(|length| length as u32);
+        let class = if length.is_some() { Class::primitive_array(Kind::Byte) } else { known::OBJECT.get() };
+        // SAFETY: the memory is free, and as large as this object. Only its header has to be zero.
+        unsafe {
+            (gap.start as *mut u8).write_bytes(0, layout::FIELDS);
+            Obj::create(gap.start, class.word(), length);
         }
         cards.record_object(gap.start, size);
         gap.start += size;

@@ -1,7 +1,7 @@
 //! From a snapshot's VM to this run's: redoes what lay outside the saved memory, and what differs between runs.
 
 use super::properties::{PLACEHOLDERS, is_added};
-use crate::jdk::{field_offset, machine, properties, threads};
+use crate::jdk::{field_named, machine, properties, threads};
 use crate::object::{Class, Handle, JResult, Method, Value, known};
 use crate::thread::{Global, Thread};
 use crate::{class, heap, hooks, log, options};
@@ -19,11 +19,11 @@ pub fn suspend(t: &'static Thread) -> JResult<()> {
     set_class_path(t, Handle::NULL)?;
     // With its handler gone, `Terminator.setup` asks for the signals again.
     let terminator = class::load_boot(t, "java/lang/Terminator")?;
-    terminator.mirror().set_ref(field_offset(t, terminator, "handler")?, Handle::NULL);
+    terminator.mirror().set_ref(field_named(t, terminator, "handler")?, Handle::NULL);
     // Release 17 numbers the classes of lambdas, and a program's first is number one.
     let factory = class::load_boot(t, "java/lang/invoke/InnerClassLambdaMetafactory")?;
     if let Some(counter) = factory.field_named("counter") {
-        hooks::call_virtual(t, "set", "(I)V", &[t.field(factory.mirror(), counter.offset as usize).into(), 0.into()])?;
+        hooks::call_virtual(t, "set", "(I)V", &[t.load(factory.mirror().obj().field(counter)), 0.into()])?;
     }
     Ok(())
 }
@@ -43,7 +43,7 @@ pub fn resume(t: &'static Thread) -> JResult<()> {
 }
 
 fn static_field(t: &'static Thread, class: &'static Class, name: &str) -> JResult<Handle> {
-    Ok(t.field(class.mirror(), field_offset(t, class, name)?))
+    Ok(t.field(class.mirror(), field_named(t, class, name)?))
 }
 
 fn set_properties(t: &'static Thread) -> JResult<()> {
@@ -65,16 +65,16 @@ fn set_properties(t: &'static Thread) -> JResult<()> {
     }
     for name in PLACEHOLDERS {
         let value = match (given(name), raw.field_named(&format!("_{}_NDX", name.replace('.', "_")))) {
-            (None, Some(index)) => t.element(platform, raw.mirror().get::<i32>(index.offset as usize) as usize),
+            (None, Some(index)) => t.element(platform, raw.mirror().obj().field(index).bits() as usize),
             (value, _) => t.new_string(value.map_or("", String::as_str))?,
         };
         let arguments = [maps[0].into(), t.new_string(name)?.into()];
         let placeholder = hooks::call_virtual(t, "get", "(Ljava/lang/Object;)Ljava/lang/Object;", &arguments)?;
-        overwrite(placeholder.handle(), value);
+        overwrite(t, placeholder.handle(), value);
     }
 
     if given("sun.nio.MaxDirectMemorySize").is_none_or(|size| !size.parse::<i64>().is_ok_and(|size| size >= 0)) {
-        vm.mirror().set(field_offset(t, vm, "directMemory")?, heap::max_memory() as i64);
+        vm.mirror().set(field_named(t, vm, "directMemory")?, heap::max_memory() as i64);
     }
     // An empty class path is the working folder, unless the program is a module.
     match given("java.class.path").map_or("", String::as_str) {
@@ -84,10 +84,9 @@ fn set_properties(t: &'static Thread) -> JResult<()> {
 }
 
 /// Changes a string in place, and so in every field where the JDK has stored it.
-fn overwrite(placeholder: Handle, value: Handle) {
+fn overwrite(t: &Thread, placeholder: Handle, value: Handle) {
     for field in known::STRING.get().fields().iter().filter(|field| !field.is_static()) {
-        let offset = field.offset as usize;
-        placeholder.obj().set_bits(offset, field.kind, value.obj().get_bits(offset, field.kind));
+        placeholder.obj().field(field).set(t.load(value.obj().field(field)));
     }
 }
 
@@ -113,7 +112,7 @@ pub fn set_class_path(t: &'static Thread, path: Handle) -> JResult<()> {
 fn shuffle_immutable_collections(t: &'static Thread) -> JResult<()> {
     let class = class::load_boot(t, "java/util/ImmutableCollections")?;
     let salt = (machine::monotonic_nanos() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-    class.mirror().set(field_offset(t, class, "SALT32L")?, salt);
-    class.mirror().set(field_offset(t, class, "REVERSE")?, u8::from(salt.is_multiple_of(2)));
+    class.mirror().set(field_named(t, class, "SALT32L")?, salt);
+    class.mirror().set(field_named(t, class, "REVERSE")?, u8::from(salt.is_multiple_of(2)));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::{Signature, Storage};
 use crate::arch::CArguments;
 use crate::jni;
-use crate::object::{Class, JResult, Kind, Value, known};
+use crate::object::{Class, JResult, Kind, NamesField, Value, known};
 use crate::thread::Thread;
 
 struct Downcall {
@@ -16,7 +16,7 @@ struct Downcall {
 
 /// `makeDowncallStub(MethodType, abi, VMStorage[] arguments, VMStorage[] results, .., boolean needsTransition)`
 pub fn make(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let result = Class::of_mirror(t.field(args[0].handle(), known::METHOD_TYPE_RESULT.offset()).obj());
+    let result = Class::of_mirror(t.field(args[0].handle(), &known::METHOD_TYPE_RESULT).obj());
     let downcall = Downcall {
         signature: Signature::new(t, args[2].handle(), args[3].handle())?,
         result: Kind::of(&result.descriptor()),
@@ -33,9 +33,9 @@ pub fn free(_: &'static Thread, args: &[Value]) -> JResult<Value> {
 
 /// `linkToNative(arguments.., NativeEntryPoint)`
 pub fn call(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let field = known::ENTRY_POINT_STUB.try_offset().unwrap_or_else(|| known::ENTRY_POINT_ADDRESS.offset());
+    let field = known::ENTRY_POINT_STUB.bound().unwrap_or_else(|| known::ENTRY_POINT_ADDRESS.typed());
     // SAFETY: the entry point holds what `make` returned, and the argument keeps it alive.
-    let downcall = unsafe { &*(args[args.len() - 1].handle().get::<u64>(field) as *const Downcall) };
+    let downcall = unsafe { &*(args[args.len() - 1].handle().get(field) as *const Downcall) };
     let Downcall { signature, result, is_critical } = downcall;
     let (mut arguments, mut target, mut result_buffer, mut error_buffer) = (CArguments::default(), 0, 0, 0);
     for (index, (&storage, value)) in signature.arguments.iter().zip(args).enumerate() {

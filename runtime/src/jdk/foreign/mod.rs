@@ -6,7 +6,7 @@
 mod downcall;
 mod upcall;
 
-use super::field_offset;
+use super::field_named;
 use crate::arch::Place;
 use crate::arch::native::{ARGUMENT_NUMBERS, EXTRA_NUMBER, RESULT_NUMBERS, STORAGE_TYPES};
 use crate::jni::Natives;
@@ -45,8 +45,8 @@ fn storages(t: &'static Thread, array: Handle, numbers: &[usize]) -> JResult<Vec
         if storage.is_null() {
             return Ok(Storage::Offset);
         }
-        let sort: u8 = storage.get(field_offset(t, storage.class(), "type")?);
-        let index = storage.get::<i32>(field_offset(t, storage.class(), "indexOrOffset")?) as usize;
+        let sort: u8 = storage.get(field_named(t, storage.class(), "type")?);
+        let index = storage.get::<i32>(field_named(t, storage.class(), "indexOrOffset")?) as usize;
         let found = match numbers.iter().position(|&number| number == index) {
             Some(position) if sort == integer => Some(Storage::In(Place::Integer(position))),
             None if sort == integer && index == EXTRA_NUMBER => Some(Storage::In(Place::Extra)),

@@ -4,7 +4,7 @@ use super::{Signature, Storage};
 use crate::arch::{Callback, Place, Registers};
 use crate::hooks;
 use crate::jdk::invoke::MemberName;
-use crate::jdk::{field_offset, shutdown, threads};
+use crate::jdk::{field_named, shutdown, threads};
 use crate::object::{Handle, JResult, Value, known};
 use crate::thread::{self, Global, Thread};
 use parking_lot::Mutex;
@@ -19,7 +19,7 @@ static CALLBACKS: Mutex<BTreeMap<usize, Callback>> = Mutex::new(BTreeMap::new())
 /// `makeUpcallStub(MethodHandle, abi, CallRegs, ..)`. Zero tells the JDK that there is no memory.
 pub fn make(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let places = args[2].handle();
-    let field = |name| field_offset(t, places.class(), name).map(|offset| t.field(places, offset));
+    let field = |name| field_named(t, places.class(), name).map(|offset| t.field(places, offset));
     let (signature, target) = (Signature::new(t, field("argRegs")?, field("retRegs")?)?, Global::new(args[0].handle()));
     let callback = Callback::new(Box::new(move |registers, stack| {
         in_java(|t| invoke(t, target.handle(), &signature, registers, stack));
@@ -75,7 +75,7 @@ fn invoke(
     registers: &mut Registers,
     stack: *const u64,
 ) -> JResult<()> {
-    let entry = t.field(t.field(target, known::METHOD_HANDLE_FORM.offset()), known::LAMBDA_FORM_VMENTRY.offset());
+    let entry = t.field(t.field(target, &known::METHOD_HANDLE_FORM), &known::LAMBDA_FORM_VMENTRY);
     let method =
         MemberName(entry).method().ok_or_else(|| t.throw("java/lang/InternalError", "an unprepared handle"))?;
     // Enough for four vector registers.

@@ -23,13 +23,11 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("isPrimitive", "", |_, args| Ok(this(args).is_primitive().into())),
         ("isHidden", "", |_, args| Ok(this(args).is_hidden.into())),
         ("isRecord0", "", |_, args| Ok(this(args).is_record().into())),
-        ("getModifiers", "", |_, args| {
-            Ok(Value::Int(args[0].handle().get::<u16>(known::CLASS_MODIFIERS.offset()).into()))
-        }),
+        ("getModifiers", "", |_, args| Ok(Value::Int(args[0].handle().get(&known::CLASS_MODIFIERS).into()))),
         ("getClassAccessFlagsRaw0", "", |_, args| Ok(Value::Int(this(args).access.bits().into()))),
         ("getClassFileVersion0", "", |_, args| Ok(file_version(this(args)).into())),
         ("initClassName", "", |t, args| name_string(t, this(args)).map(Value::Ref)),
-        ("getSuperclass", "", |t, args| Ok(t.field(args[0].handle(), known::CLASS_SUPERCLASS.offset()).into())),
+        ("getSuperclass", "", |t, args| Ok(t.field(args[0].handle(), &known::CLASS_SUPERCLASS).into())),
         ("getInterfaces0", "", |t, args| class_array(t, this(args).interfaces.iter().copied())),
         ("getSigners", "", signers),
         ("setSigners", "", set_signers),
@@ -84,16 +82,16 @@ fn is_instance(_: &'static Thread, args: &[Value]) -> JResult<Value> {
 
 /// What `Class.getName` returns, which the mirror caches.
 pub fn name_string(t: &'static Thread, class: &Class) -> JResult<Handle> {
-    let mut name = t.field(class.mirror(), known::CLASS_NAME.offset());
+    let mut name = t.field(class.mirror(), &known::CLASS_NAME);
     if name.is_null() {
         name = t.intern_str(&class.to_string())?;
-        class.mirror().set_ref(known::CLASS_NAME.offset(), name);
+        class.mirror().set_ref(&known::CLASS_NAME, name);
     }
     Ok(name)
 }
 
 pub fn protection_domain(t: &'static Thread, class: &Class) -> Handle {
-    t.field(class.mirror(), known::CLASS_PROTECTION_DOMAIN.offset())
+    t.field(class.mirror(), &known::CLASS_PROTECTION_DOMAIN)
 }
 
 /// `forName0(String name, boolean initialize, ClassLoader, Class caller)`
@@ -144,13 +142,13 @@ fn desired_assertion_status(t: &'static Thread, args: &[Value]) -> JResult<Value
 }
 
 fn signers(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let signers = t.field(args[0].handle(), known::CLASS_SIGNERS.offset());
+    let signers = t.field(args[0].handle(), &known::CLASS_SIGNERS);
     if signers.is_null() { Ok(NULL) } else { t.clone_object(signers).map(Value::Ref) }
 }
 
 fn set_signers(_: &'static Thread, args: &[Value]) -> JResult<Value> {
     if this(args).file.is_some() {
-        args[0].handle().set_ref(known::CLASS_SIGNERS.offset(), args[1].handle());
+        args[0].handle().set_ref(&known::CLASS_SIGNERS, args[1].handle());
     }
     Ok(Value::Void)
 }
@@ -160,7 +158,7 @@ fn constant_pool(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         return Ok(NULL);
     }
     let pool = blank_instance(t, &known::POOL)?;
-    pool.set_ref(known::POOL_OWNER.offset(), args[0].handle());
+    pool.set_ref(&known::POOL_OWNER, args[0].handle());
     Ok(pool.into())
 }
 

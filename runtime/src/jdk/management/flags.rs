@@ -3,7 +3,7 @@
 
 use crate::heap::{self, flags::Flag};
 use crate::jdk::values::string_array;
-use crate::jdk::{field_offset, nothing};
+use crate::jdk::{field_named, nothing};
 use crate::jni::Natives;
 use crate::object::{JResult, Value};
 use crate::thread::{Thread, string_text};
@@ -63,7 +63,7 @@ fn get_flags(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let origins = class::load_boot(t, "com/sun/management/VMOption$Origin")?;
     class::initialize(t, origins)?;
     for (index, flag) in flags.iter().enumerate() {
-        let origin = field_offset(t, origins, if flag.is_given { "VM_CREATION" } else { "DEFAULT" })?;
+        let origin = field_named(t, origins, if flag.is_given { "VM_CREATION" } else { "DEFAULT" })?;
         let (name, value) = (t.new_string(flag.name)?, t.new_string(&flag.value)?);
         let args = [name.into(), value.into(), false.into(), false.into(), t.field(origins.mirror(), origin).into()];
         let descriptor = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";

@@ -1,7 +1,7 @@
 //! The memory, memory pool and collector beans, under the names of HotSpot's serial collector.
 
 use crate::heap::{self, Extent, Pool, Statistics, Totals, Usage};
-use crate::jdk::{field_offset, new_object_array, nothing};
+use crate::jdk::{field_named, new_object_array, nothing};
 use crate::jni::{Natives, non_null};
 use crate::log::{self, Tags};
 use crate::object::{Handle, JResult, Value};
@@ -90,7 +90,7 @@ static MANAGERS: [Manager; 3] = [
 ];
 
 fn index_by_name(t: &'static Thread, bean: Handle, names: &[&str]) -> JResult<usize> {
-    let name = string_text(t.field(bean, field_offset(t, bean.class(), "name")?));
+    let name = string_text(t.field(bean, field_named(t, bean.class(), "name")?));
     names.iter().position(|known| *known == name).ok_or_else(|| t.throw("java/lang/IllegalArgumentException", name))
 }
 

@@ -70,7 +70,7 @@ fn declare_support(t: &'static Thread, _: &[Value]) -> JResult<Value> {
         "threadAllocatedMemorySupport",
     ];
     for field in supported.into_iter().filter_map(|name| class.field_named(name)) {
-        class.mirror().set(field.offset as usize, 1u8);
+        class.mirror().obj().field(field).set(true.into());
     }
     Ok(Value::Void)
 }

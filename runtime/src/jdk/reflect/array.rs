@@ -5,7 +5,7 @@ use crate::classfile::descriptor;
 use crate::classfile::descriptor::MAX_DIMENSIONS;
 use crate::jdk::values::{class_of, illegal_argument, non_null};
 use crate::jni::Natives;
-use crate::object::{Class, Handle, JResult, Kind, Value, layout};
+use crate::object::{Class, Handle, JResult, Kind, Value};
 use crate::thread::Thread;
 use crate::{class, interpreter};
 
@@ -82,11 +82,11 @@ fn set(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         let (kind, value) = unbox(t, element)?;
         return store_primitive(t, array, args[1], kind, value);
     }
-    let offset = element_offset(t, array, args[1])?;
+    let index = checked_index(t, array, args[1])?;
     if !element.is_null() && !array.class().component.is_some_and(|it| element.class().is_subtype_of(it)) {
         return Err(illegal_argument(t, "array element type mismatch"));
     }
-    array.set_ref(offset, element);
+    array.set_element(index, element);
     Ok(Value::Void)
 }
 
@@ -95,20 +95,19 @@ fn set_primitive(t: &'static Thread, args: &[Value], kind: Kind) -> JResult<Valu
 }
 
 fn load(t: &'static Thread, array: Handle, index: Value) -> JResult<Value> {
-    let (offset, kind) = (element_offset(t, array, index)?, array.class().element);
-    Ok(t.value(kind, array.obj().get_bits(offset, kind)))
+    let index = checked_index(t, array, index)?;
+    Ok(t.load(array.obj().element(index)))
 }
 
 fn store_primitive(t: &'static Thread, array: Handle, index: Value, from: Kind, value: Value) -> JResult<Value> {
-    let (offset, kind) = (element_offset(t, array, index)?, array.class().element);
-    let bits = widen(t, from, value, kind)?.bits();
-    array.obj().set_bits(offset, kind, bits);
+    let (index, value) = (checked_index(t, array, index)?, widen(t, from, value, array.class().element)?);
+    array.obj().element(index).set(value);
     Ok(Value::Void)
 }
 
-fn element_offset(t: &'static Thread, array: Handle, index: Value) -> JResult<usize> {
+fn checked_index(t: &'static Thread, array: Handle, index: Value) -> JResult<usize> {
     match usize::try_from(index.int()) {
-        Ok(index) if index < array.length() => Ok(layout::ELEMENTS + index * array.class().element.size()),
+        Ok(index) if index < array.length() => Ok(index),
         _ => Err(t.throw_bare("java/lang/ArrayIndexOutOfBoundsException")),
     }
 }

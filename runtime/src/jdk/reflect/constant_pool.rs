@@ -33,7 +33,7 @@ pub const NATIVES: Natives = Natives {
 };
 
 fn owner(args: &[Value]) -> &'static Class {
-    Class::of_mirror(args[0].handle().obj().get_ref(known::POOL_OWNER.offset()))
+    Class::of_mirror(args[0].handle().obj().get(&known::POOL_OWNER))
 }
 
 struct Entry {

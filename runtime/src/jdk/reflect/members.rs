@@ -6,7 +6,7 @@ use super::attributes::{attribute_bytes, generic_signature, interned_signature};
 use crate::classfile::{Access, Attributes, Constant, Reader, descriptor};
 use crate::jdk::values::{array_from, blank_instance, illegal_argument};
 use crate::object::known::{self, KnownClass, KnownField};
-use crate::object::{Class, Field, Handle, JResult, Method, Value};
+use crate::object::{Class, Field, Handle, JResult, Method, Obj, Value};
 use crate::thread::Thread;
 use crate::{class, hooks};
 
@@ -16,14 +16,14 @@ const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
 /// `Method` and `Constructor` each declare these fields.
 struct ExecutableShape {
     known: &'static KnownClass,
-    class: &'static KnownField,
-    slot: &'static KnownField,
-    modifiers: &'static KnownField,
-    signature: &'static KnownField,
-    annotations: &'static KnownField,
-    parameter_types: &'static KnownField,
-    exception_types: &'static KnownField,
-    parameter_annotations: &'static KnownField,
+    class: &'static KnownField<Obj>,
+    slot: &'static KnownField<i32>,
+    modifiers: &'static KnownField<i32>,
+    signature: &'static KnownField<Obj>,
+    annotations: &'static KnownField<Obj>,
+    parameter_types: &'static KnownField<Obj>,
+    exception_types: &'static KnownField<Obj>,
+    parameter_annotations: &'static KnownField<Obj>,
 }
 
 static METHOD: ExecutableShape = ExecutableShape {
@@ -92,14 +92,14 @@ pub fn field_object(t: &'static Thread, field: &'static Field) -> JResult<Handle
     let (class, attributes) = (field.class, field_attributes(field));
     let slot = class.fields().element_offset(field).unwrap_or_default();
     let object = blank_instance(t, &known::FIELD)?;
-    object.set_ref(known::FIELD_CLASS.offset(), class.mirror());
-    object.set(known::FIELD_SLOT.offset(), slot as i32);
-    object.set(known::FIELD_MODIFIERS.offset(), i32::from(field.access.bits()));
-    object.set(known::FIELD_TRUSTED_FINAL.offset(), u8::from(is_trusted_final(field)));
-    object.set_ref(known::FIELD_NAME.offset(), t.intern_str(field.name)?);
-    object.set_ref(known::FIELD_TYPE.offset(), type_mirror(t, class, field.descriptor)?);
-    object.set_ref(known::FIELD_SIGNATURE.offset(), generic_signature(t, class, attributes)?);
-    object.set_ref(known::FIELD_ANNOTATIONS.offset(), attribute_bytes(t, class, attributes, ANNOTATIONS)?);
+    object.set_ref(&known::FIELD_CLASS, class.mirror());
+    object.set(&known::FIELD_SLOT, slot as i32);
+    object.set(&known::FIELD_MODIFIERS, i32::from(field.access.bits()));
+    object.set(&known::FIELD_TRUSTED_FINAL, u8::from(is_trusted_final(field)));
+    object.set_ref(&known::FIELD_NAME, t.intern_str(field.name)?);
+    object.set_ref(&known::FIELD_TYPE, type_mirror(t, class, field.descriptor)?);
+    object.set_ref(&known::FIELD_SIGNATURE, generic_signature(t, class, attributes)?);
+    object.set_ref(&known::FIELD_ANNOTATIONS, attribute_bytes(t, class, attributes, ANNOTATIONS)?);
     Ok(object)
 }
 
@@ -118,19 +118,19 @@ pub fn method_object(t: &'static Thread, method: &'static Method) -> JResult<Han
     })?;
 
     let object = blank_instance(t, shape.known)?;
-    object.set_ref(shape.class.offset(), class.mirror());
-    object.set(shape.slot.offset(), i32::from(method.index));
-    object.set(shape.modifiers.offset(), i32::from(method.access.bits()));
-    object.set_ref(shape.parameter_types.offset(), parameters);
-    object.set_ref(shape.exception_types.offset(), thrown);
-    object.set_ref(shape.signature.offset(), generic_signature(t, class, attributes)?);
-    object.set_ref(shape.annotations.offset(), bytes(ANNOTATIONS)?);
-    object.set_ref(shape.parameter_annotations.offset(), bytes("RuntimeVisibleParameterAnnotations")?);
+    object.set_ref(shape.class, class.mirror());
+    object.set(shape.slot, i32::from(method.index));
+    object.set(shape.modifiers, i32::from(method.access.bits()));
+    object.set_ref(shape.parameter_types, parameters);
+    object.set_ref(shape.exception_types, thrown);
+    object.set_ref(shape.signature, generic_signature(t, class, attributes)?);
+    object.set_ref(shape.annotations, bytes(ANNOTATIONS)?);
+    object.set_ref(shape.parameter_annotations, bytes("RuntimeVisibleParameterAnnotations")?);
     if !is_constructor {
         let result = type_mirror(t, class, descriptor::result(method.descriptor))?;
-        object.set_ref(known::METHOD_RETURN_TYPE.offset(), result);
-        object.set_ref(known::METHOD_NAME.offset(), t.intern_str(method.name)?);
-        object.set_ref(known::METHOD_ANNOTATION_DEFAULT.offset(), bytes("AnnotationDefault")?);
+        object.set_ref(&known::METHOD_RETURN_TYPE, result);
+        object.set_ref(&known::METHOD_NAME, t.intern_str(method.name)?);
+        object.set_ref(&known::METHOD_ANNOTATION_DEFAULT, bytes("AnnotationDefault")?);
     }
     Ok(object)
 }
@@ -146,18 +146,18 @@ fn shape_of(executable: Handle) -> &'static ExecutableShape {
 /// The method behind a `Method` or a `Constructor`.
 pub fn method_of(executable: Handle) -> &'static Method {
     let shape = shape_of(executable);
-    let class = Class::of_mirror(executable.obj().get_ref(shape.class.offset()));
-    &class.methods()[executable.get::<i32>(shape.slot.offset()) as usize]
+    let class = Class::of_mirror(executable.obj().get(shape.class));
+    &class.methods()[executable.get(shape.slot) as usize]
 }
 
 /// The `Class[]` of a `Method`'s or a `Constructor`'s parameters.
 pub fn parameter_types(t: &'static Thread, executable: Handle) -> Handle {
-    t.field(executable, shape_of(executable).parameter_types.offset())
+    t.field(executable, shape_of(executable).parameter_types)
 }
 
 pub fn field_of(field: Handle) -> &'static Field {
-    let class = Class::of_mirror(field.obj().get_ref(known::FIELD_CLASS.offset()));
-    &class.fields()[field.get::<i32>(known::FIELD_SLOT.offset()) as usize]
+    let class = Class::of_mirror(field.obj().get(&known::FIELD_CLASS));
+    &class.fields()[field.get(&known::FIELD_SLOT) as usize]
 }
 
 fn method_attributes(method: &'static Method) -> Attributes<'static> {
@@ -213,15 +213,15 @@ pub fn record_components(t: &'static Thread, class: &'static Class) -> JResult<H
         let (name, descriptor) = (file.pool.utf8(component.name_index), file.pool.utf8(component.descriptor_index));
         let bytes = |name| attribute_bytes(t, class, component.attributes, name);
         let object = blank_instance(t, &known::COMPONENT)?;
-        object.set_ref(known::COMPONENT_CLASS.offset(), class.mirror());
-        object.set_ref(known::COMPONENT_NAME.offset(), t.intern_str(name)?);
-        object.set_ref(known::COMPONENT_TYPE.offset(), type_mirror(t, class, descriptor)?);
+        object.set_ref(&known::COMPONENT_CLASS, class.mirror());
+        object.set_ref(&known::COMPONENT_NAME, t.intern_str(name)?);
+        object.set_ref(&known::COMPONENT_TYPE, type_mirror(t, class, descriptor)?);
         if let Some(accessor) = class.declared_method(name, &format!("(){descriptor}")) {
-            object.set_ref(known::COMPONENT_ACCESSOR.offset(), method_object(t, accessor)?);
+            object.set_ref(&known::COMPONENT_ACCESSOR, method_object(t, accessor)?);
         }
-        object.set_ref(known::COMPONENT_SIGNATURE.offset(), interned_signature(t, class, component.attributes)?);
-        object.set_ref(known::COMPONENT_ANNOTATIONS.offset(), bytes(ANNOTATIONS)?);
-        object.set_ref(known::COMPONENT_TYPE_ANNOTATIONS.offset(), bytes(TYPE_ANNOTATIONS)?);
+        object.set_ref(&known::COMPONENT_SIGNATURE, interned_signature(t, class, component.attributes)?);
+        object.set_ref(&known::COMPONENT_ANNOTATIONS, bytes(ANNOTATIONS)?);
+        object.set_ref(&known::COMPONENT_TYPE_ANNOTATIONS, bytes(TYPE_ANNOTATIONS)?);
         Ok(object)
     })
 }

@@ -22,7 +22,7 @@ pub const NATIVES: Natives = Natives {
         ("getStackAccessControlContext", "", stack_context),
         ("getProtectionDomain", "", |t, args| Ok(protection_domain(t, class_of(t, args[0])?).into())),
         ("getInheritedAccessControlContext", "", |t, _| {
-            Ok(t.field(t.object.handle(), known::THREAD_ACCESS_CONTEXT.offset()).into())
+            Ok(t.field(t.object.handle(), &known::THREAD_ACCESS_CONTEXT).into())
         }),
         ("ensureMaterializedForStackWalk", "", |_, _| Ok(Value::Void)),
     ],
@@ -74,10 +74,10 @@ fn stack_context(t: &'static Thread, _: &[Value]) -> JResult<Value> {
     let context = blank_instance(t, &known::ACCESS_CONTEXT)?;
     if !domains.is_empty() {
         let domains = array_from(t, class::load_boot(t, "java/security/ProtectionDomain")?, domains, Ok)?;
-        context.set_ref(known::ACCESS_CONTEXT_DOMAINS.offset(), domains);
+        context.set_ref(&known::ACCESS_CONTEXT_DOMAINS, domains);
     }
-    context.set_ref(known::ACCESS_CONTEXT_PRIVILEGED_CONTEXT.offset(), privilege.map_or(Handle::NULL, |it| it.context));
-    context.set(known::ACCESS_CONTEXT_IS_PRIVILEGED.offset(), u8::from(privilege.is_some()));
-    context.set(known::ACCESS_CONTEXT_IS_AUTHORIZED.offset(), 1_u8);
+    context.set_ref(&known::ACCESS_CONTEXT_PRIVILEGED_CONTEXT, privilege.map_or(Handle::NULL, |it| it.context));
+    context.set(&known::ACCESS_CONTEXT_IS_PRIVILEGED, u8::from(privilege.is_some()));
+    context.set(&known::ACCESS_CONTEXT_IS_AUTHORIZED, 1_u8);
     Ok(context.into())
 }

@@ -67,28 +67,28 @@ fn describe_throwable(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 fn describe_frame(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let (element, frame) = (non_null(t, args[0])?, non_null(t, args[1])?);
     if let Some(method) = frame_info::method(t, frame) {
-        describe(t, element, method, frame.get(known::FRAME_INFO_BCI.offset()))?;
+        describe(t, element, method, frame.get(&known::FRAME_INFO_BCI))?;
     }
     Ok(Value::Void)
 }
 
 fn describe(t: &'static Thread, element: Handle, method: &'static Method, bci: u32) -> JResult<()> {
     let class = method.class;
-    element.set_ref(known::ELEMENT_CLASS.offset(), class.mirror());
-    element.set_ref(known::ELEMENT_CLASS_NAME.offset(), name_string(t, class)?);
-    element.set_ref(known::ELEMENT_METHOD_NAME.offset(), t.intern_str(method.name)?);
+    element.set_ref(&known::ELEMENT_CLASS, class.mirror());
+    element.set_ref(&known::ELEMENT_CLASS_NAME, name_string(t, class)?);
+    element.set_ref(&known::ELEMENT_METHOD_NAME, t.intern_str(method.name)?);
     if !class.is_boot() {
-        element.set_ref(known::ELEMENT_LOADER_NAME.offset(), t.field(class.loader(), known::LOADER_NAME.offset()));
+        element.set_ref(&known::ELEMENT_LOADER_NAME, t.field(class.loader(), &known::LOADER_NAME));
     }
-    element.set_ref(known::ELEMENT_MODULE_NAME.offset(), optional_string(t, class.module.name.as_deref())?);
-    element.set_ref(known::ELEMENT_MODULE_VERSION.offset(), optional_string(t, class.module.version())?);
+    element.set_ref(&known::ELEMENT_MODULE_NAME, optional_string(t, class.module.name.as_deref())?);
+    element.set_ref(&known::ELEMENT_MODULE_VERSION, optional_string(t, class.module.version())?);
     let file_name = class.file.as_ref().and_then(|file| file.source_file());
-    element.set_ref(known::ELEMENT_FILE_NAME.offset(), optional_string(t, file_name)?);
+    element.set_ref(&known::ELEMENT_FILE_NAME, optional_string(t, file_name)?);
     let line = match method.body {
         Body::Native => NATIVE_LINE,
         _ => method.line_at(bci as usize).map_or(UNKNOWN_LINE, i32::from),
     };
-    element.set(known::ELEMENT_LINE.offset(), line);
+    element.set(&known::ELEMENT_LINE, line);
     Ok(())
 }
 

@@ -5,7 +5,7 @@ mod text;
 pub use text::{frame_text, print};
 
 use super::values::array_from;
-use super::{field_offset, stack_trace, threads};
+use super::{field_named, stack_trace, threads};
 use crate::class;
 use crate::object::{Handle, Hints, JResult, Method, Obj, Value, known};
 use crate::thread::activity::Tally;
@@ -59,7 +59,7 @@ pub fn take_by_id(t: &'static Thread, ids: &[i64]) -> FxHashMap<i64, Snapshot> {
 }
 
 pub fn id_of(thread: Obj) -> i64 {
-    thread.get(known::THREAD_ID.offset())
+    thread.get(&known::THREAD_ID)
 }
 
 /// Youngest first, and without the one that the thread has given up to wait on.
@@ -78,10 +78,10 @@ fn snapshot(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj
         }
         ControlFlow::Continue(())
     });
-    let (holder, offset) = threads::moved_field(object, &known::THREAD_STATUS, &known::HOLDER_STATUS);
-    let status = if holder.is_null() { Status::Runnable as i32 } else { holder.get(offset) };
+    let (holder, field) = threads::moved_field(object, &known::THREAD_STATUS, &known::HOLDER_STATUS);
+    let status = if holder.is_null() { Status::Runnable as i32 } else { holder.get(field) };
     let (blocker, owner) = if status == Status::Parked as i32 || status == Status::TimedParked as i32 {
-        let blocker = object.get_ref(known::THREAD_PARK_BLOCKER.offset());
+        let blocker = object.get(&known::THREAD_PARK_BLOCKER);
         (blocker, synchronizer_owner(blocker))
     } else {
         let monitor = other.blocked_on.get();
@@ -103,10 +103,8 @@ fn snapshot(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj
 
 /// The thread that holds a lock from `java.util.concurrent`, if `blocker` is one.
 pub fn synchronizer_owner(blocker: Obj) -> Obj {
-    match known::SYNCHRONIZER_OWNER.try_offset() {
-        Some(owner) if !blocker.is_null() && known::SYNCHRONIZER.is_supertype_of(blocker.class()) => {
-            blocker.get_ref(owner)
-        }
+    match known::SYNCHRONIZER_OWNER.bound() {
+        Some(owner) if !blocker.is_null() && known::SYNCHRONIZER.is_supertype_of(blocker.class()) => blocker.get(owner),
         _ => Obj::NULL,
     }
 }
@@ -153,13 +151,13 @@ pub fn snapshot_object(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         return Ok(Handle::NULL.into());
     };
     let class = class::load_boot(t, "jdk/internal/vm/ThreadSnapshot")?;
-    let (object, offset) = (t.new_instance(class)?, |name| field_offset(t, class, name));
+    let object = t.new_instance(class)?;
     // The JDK's numbers for being parked, blocked and waiting.
     let blocker_type = if snapshot.is_parked() { 0 } else { 2 - i32::from(snapshot.is(Status::Blocked)) };
-    object.set_ref(offset("name")?, t.field(snapshot.thread, known::THREAD_NAME.offset()));
-    object.set(offset("threadStatus")?, snapshot.status);
-    object.set_ref(offset("stackTrace")?, stack_trace::elements(t, &snapshot.frames)?);
-    object.set(offset("blockerTypeOrdinal")?, blocker_type);
-    object.set_ref(offset("blockerObject")?, snapshot.blocker);
+    object.set_ref(field_named(t, class, "name")?, t.field(snapshot.thread, &known::THREAD_NAME));
+    object.set(field_named(t, class, "threadStatus")?, snapshot.status);
+    object.set_ref(field_named(t, class, "stackTrace")?, stack_trace::elements(t, &snapshot.frames)?);
+    object.set(field_named(t, class, "blockerTypeOrdinal")?, blocker_type);
+    object.set_ref(field_named(t, class, "blockerObject")?, snapshot.blocker);
     Ok(object.into())
 }

@@ -30,7 +30,7 @@ const STATES: [(Status, &str, &str); 6] = [
 /// Prints all threads to standard output, in the form that thread dump viewers read. Runs no Java code.
 pub fn print(t: &'static Thread) {
     let snapshots = take(t, |_| true);
-    let name_of = |thread| string_text(t.field(thread, known::THREAD_NAME.offset()));
+    let name_of = |thread| string_text(t.field(thread, &known::THREAD_NAME));
     let describe = |object: Handle| format!("<{:#018x}> (a {})", object.obj().address(), object.class());
     let mut text = format!("Full thread dump {VM_NAME} ({}):\n\n", env!("CARGO_PKG_VERSION"));
     for snapshot in &snapshots {

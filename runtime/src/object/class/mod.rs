@@ -197,8 +197,10 @@ impl Class {
     /// The class that a `java.lang.Class` object stands for.
     #[inline]
     pub fn of_mirror(mirror: Obj) -> &'static Class {
+        let word = mirror.get(&known::CLASS_VM_CLASS) as u32;
+        assert!(word != 0, "the mirror of a class that was defined");
         // SAFETY: the field is set as the mirror is made, and a mirror keeps its class loaded.
-        unsafe { Class::from_word(mirror.get::<u64>(known::CLASS_VM_CLASS.offset()) as u32) }
+        unsafe { Class::from_word(word) }
     }
 
     /// `int.class` and the like, `void.class` included.
