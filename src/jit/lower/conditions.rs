@@ -128,6 +128,15 @@ impl Lowerer<'_> {
                 let reference = self.f.ins().iconst(types::I8, Kind::Reference as i64);
                 self.branch_if_equal(element, reference, ways, next);
             }
+            Some(&Class { component: Some(wanted_component), .. }) => {
+                let is_same = self.f.ins().icmp(IntCC::Equal, class, wanted);
+                self.leave_if(is_same, yes);
+                let component = self.read(types::I32, address, offset_of!(Class, component));
+                let is_no_array = self.f.ins().icmp_imm_u(IntCC::Equal, component, 0);
+                self.leave_if(is_no_array, no);
+                let wanted = self.f.ins().iconst(types::I32, i64::from(wanted_component.word()));
+                self.subtype_test(component, (Some(wanted_component), wanted), ways, next);
+            }
             _ => {
                 let (is_same, distant) = (self.f.ins().icmp(IntCC::Equal, class, wanted), self.new_cold_block());
                 self.leave_if(is_same, yes);
@@ -141,6 +150,16 @@ impl Lowerer<'_> {
                 self.branch_if_equal(ancestor, wanted, ways, next);
 
                 self.f.switch_to_block(distant);
+                // Most are interfaces, and lie where the search of the table would start.
+                let hash = self.read(types::I32, wanted_address, offset_of!(Class, interface_hash));
+                let mask = self.read(types::I32, address, offset_of!(Class, interface_mask));
+                let table = self.read(types::I64, address, offset_of!(Class, interface_table));
+                let index = self.f.ins().band(hash, mask);
+                let entry = self.indexed(table, index, size_of::<InterfaceEntry>().ilog2() as u8);
+                let first = self.read(types::I32, entry, offset_of!(InterfaceEntry, interface));
+                let (is_first, elsewhere) = (self.f.ins().icmp(IntCC::Equal, first, wanted), self.new_cold_block());
+                self.f.ins().brif(is_first, yes, &[], elsewhere, &[]);
+                self.f.switch_to_block(elsewhere);
                 self.call_preserving(services::is_subtype, &[class, wanted]);
                 let answer = self.answer(types::I32);
                 self.f.ins().brif(answer, yes, &[], no, &[]);

@@ -2,7 +2,8 @@
 //!
 //! A load that waits for a store takes several cycles, and in a recurrence such as `seed = f(seed)` or
 //! `a[i] = f(a[i - 1])` those add up. So the place's value becomes a parameter of the loop, loaded once ahead of it.
-//! The stores stay, so memory is always what the interpreter would expect.
+//! The stores stay, so memory is always what the interpreter would expect. A field that only a rare call may change is
+//! carried too, and loaded again after that call.
 
 use super::counted::Counted;
 use super::number::as_loaded;
@@ -140,7 +141,7 @@ impl Carrier<'_> {
             is_known.insert(block, known || is_fixed);
         }
         let is_cheap = !is_fixed || reloads <= RARE * graph[looped.header].frequency;
-        is_read && is_stored && is_cheap && looped.latches.iter().all(|latch| is_known[latch])
+        is_read && (is_stored || is_fixed) && is_cheap && looped.latches.iter().all(|latch| is_known[latch])
     }
 
     /// The first iteration may not come to the load, so this one has a check of its own.
