@@ -4,6 +4,7 @@ use super::budget;
 use super::cache::{CodeCache, Piece};
 use super::failure::{self, Failure, is_stress_test};
 use super::output::print;
+use super::placement;
 use crate::jit::events::LISTENER;
 use crate::jit::ir::Graph;
 use crate::jit::listings::MachineCode;
@@ -72,7 +73,9 @@ impl Backend {
         let (mut tables, slots_below_frame) = lower::finish_tables(lowered, output, listener.is_some());
         let code = lower::link_leaves(graph, &parameters, output, &mut tables)
             .ok_or_else(|| Failure::Refused("this processor lacks an instruction that it needs".into()))?;
-        let piece = cache.install(isa.clone(), &code)?;
+        // Leaves are aligned already, and are where the time goes.
+        let padding = if code.len() == output.code_buffer().len() { placement::padding(output) } else { 0 };
+        let piece = cache.install(isa.clone(), &code, padding)?;
         let bytes = listener.is_some_and(|it| it.wants_listings()).then(|| code.into_owned());
         // Source locations would push every line of the listing to the right.
         context.func.srclocs.clear();
@@ -87,6 +90,7 @@ fn host_isa() -> Result<OwnedTargetIsa, Box<dyn Error>> {
     flags.set("enable_verifier", if is_stress_test() { "true" } else { "false" })?;
     flags.set("unwind_info", "false")?;
     flags.enable("enable_pinned_reg")?;
+    flags.enable("machine_code_cfg_info")?;
     flags.enable("preserve_frame_pointers")?;
     let mut host = isa::lookup(target_lexicon::Triple::host())?;
     cranelift_native::infer_native_flags(&mut host)?;

@@ -36,6 +36,7 @@ struct FreeSpace {
 /// A part of the cache, which is free again when this is dropped.
 pub struct Piece {
     cache: &'static CodeCache,
+    /// Without the padding ahead of the code.
     pub range: Range<usize>,
 }
 
@@ -103,16 +104,14 @@ impl CodeCache {
     }
 
     /// Copies code into the cache, through a module that lives just for that.
-    pub fn install(&'static self, isa: OwnedTargetIsa, bytes: &[u8]) -> Result<Piece, Failure> {
+    pub fn install(&'static self, isa: OwnedTargetIsa, bytes: &[u8], padding: usize) -> Result<Piece, Failure> {
         let refused = |error: ModuleError| Failure::Refused(error.to_string());
         let taken = Arc::new(Mutex::new(None));
         let mut builder = JITBuilder::with_isa(isa, cranelift_module::default_libcall_names());
-        builder.memory_provider(Box::new(Provider { cache: self, taken: taken.clone() }));
+        builder.memory_provider(Box::new(Provider { cache: self, padding, taken: taken.clone() }));
         let mut module = JITModule::new(builder);
         let id = module.declare_anonymous_function(&module.make_signature()).map_err(refused)?;
-        module
-            .define_function_bytes(id, CODE_ALIGNMENT as u64, bytes, &[])
-            .map_err(|_| Failure::CacheFull(bytes.len()))?;
+        module.define_function_bytes(id, 1, bytes, &[]).map_err(|_| Failure::CacheFull(padding + bytes.len()))?;
         module.finalize_definitions().map_err(refused)?;
         taken.lock().take().ok_or_else(|| Failure::Refused("the module took no memory".into()))
     }
@@ -120,19 +119,20 @@ impl CodeCache {
 
 impl Drop for Piece {
     fn drop(&mut self) {
-        self.cache.free.lock().add(self.range.clone());
+        self.cache.free.lock().add(self.range.start / CODE_ALIGNMENT * CODE_ALIGNMENT..self.range.end);
     }
 }
 
 struct Provider {
     cache: &'static CodeCache,
+    padding: usize,
     taken: Arc<Mutex<Option<Piece>>>,
 }
 
 impl JITMemoryProvider for Provider {
     fn allocate(&mut self, size: usize, _: u64, _: JITMemoryKind) -> io::Result<*mut u8> {
-        let range =
-            self.cache.free.lock().take(size.next_multiple_of(CODE_ALIGNMENT)).ok_or(io::ErrorKind::OutOfMemory)?;
+        let range = self.cache.free.lock().take((self.padding + size).next_multiple_of(CODE_ALIGNMENT));
+        let range = range.map(|lines| lines.start + self.padding..lines.end).ok_or(io::ErrorKind::OutOfMemory)?;
         Ok(self.taken.lock().insert(Piece { cache: self.cache, range }).range.start as *mut u8)
     }
 

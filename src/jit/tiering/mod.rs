@@ -10,6 +10,7 @@ mod compile;
 mod failure;
 mod install;
 mod output;
+mod placement;
 mod policy;
 mod queue;
 mod samples;
