@@ -16,7 +16,9 @@ pub fn fuse_conditions(graph: &mut Graph) {
         local.clear();
         delay_steps(graph, block);
         for node in std::mem::take(&mut graph[block].nodes) {
-            if matches!(graph[node].op, Op::Guard(_) | Op::Select | Op::Not) {
+            let is_negated_comparison =
+                matches!(graph.parts(node), (Op::Not, &[inner]) if matches!(graph[inner].op, Op::Compare(_)));
+            if is_negated_comparison || matches!(graph[node].op, Op::Guard(_) | Op::Select) {
                 graph[node].inputs[0] = copy(graph, block, graph[node].inputs[0], &local);
             }
             local.insert(node);
