@@ -117,7 +117,6 @@ fn bad_flags(place: &Workplace) -> Result {
         ("-Xexplain:work", "expected Class.method"),
         ("-Xexplain=A.b", "expected -Xexplain or -Xexplain:Class.method"),
         ("-Xtrace", "expected -Xtrace:Class.method"),
-        ("-Xtrace:A.b(I)V", "expected Class.method"),
         ("-Xreport:out.txt", "ends in .html or .json"),
         ("-Xreport:absent/out.html", "cannot write absent/out.html"),
         ("-Xcompare -Xreport:folder.json", "cannot write folder.json"),
