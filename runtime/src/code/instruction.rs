@@ -67,7 +67,9 @@ macro_rules! define {
             // pool[c] = a
             PutStatic PutStatic32 PutStatic64 PutStaticRef PutStaticGeneral
             // a = pool[c](argument list b); low is the bytecode until data becomes the address of a CallSite
-            Invoke CallStatic CallDirect CallSelected CallWithAppendix CallWithReceiverAndAppendix CallGeneral
+            Invoke CallStatic CallDirect CallSelected CallWithAppendix CallWithReceiverAndAppendix
+            // The first two are static calls to Math.fma, which the interpreter answers itself.
+            CallFloatFma CallDoubleFma CallGeneral
             // a = new pool[c]; once linked, low is the size and high the class
             New NewInstance NewGeneral
             // a = an array of b, of pool[c] or of the primitive that newarray calls c; then as above, low being a shift

@@ -121,6 +121,9 @@ fn call(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<()> {
             if selects || linkage.receiver_check.is_some() { Op::CallSelected } else { Op::CallDirect }
         }
         opcode::INVOKESTATIC if !method.class.is_initialized() => Op::CallGeneral,
+        _ if method.name == "fma" && matches!(method.class.name, "java/lang/Math" | "java/lang/StrictMath") => {
+            if method.result == Kind::Float { Op::CallFloatFma } else { Op::CallDoubleFma }
+        }
         _ => Op::CallStatic,
     };
     let arguments = code.argument_list(instruction.b);

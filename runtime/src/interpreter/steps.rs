@@ -119,6 +119,14 @@ steps! { |m|
         let row = site.row_for(receiver.class_word()).ok_or(Stop::Call)?;
         m.call_on(receiver, site, row.target(), || row.count())
     },
+    CallFloatFma => {
+        let [a, b, c, _] = m.site().first_arguments.map(|register| f32::from_bits(m.frame.get(register) as u32));
+        m.give(a.mul_add(b, c).to_bits().into())
+    },
+    CallDoubleFma => {
+        let [a, b, c, _] = m.site().first_arguments.map(|register| f64::from_bits(m.frame.get(register)));
+        m.give(a.mul_add(b, c).to_bits())
+    },
     CallWithReceiverAndAppendix => m.non_null(m.site().first_arguments[0]).and(Err(Stop::Call)),
 
     NewInstance => m.allocate(None),
