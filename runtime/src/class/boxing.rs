@@ -2,8 +2,9 @@
 
 use super::load_boot;
 use crate::hooks;
-use crate::object::{Handle, JResult, Kind, Value};
+use crate::object::{Handle, JResult, Kind, Method, Value};
 use crate::thread::Thread;
+use std::sync::OnceLock;
 
 /// Each box class, with the descriptor of its `valueOf`.
 const BOXES: [(Kind, &str, &str); 8] = [
@@ -17,15 +18,26 @@ const BOXES: [(Kind, &str, &str); 8] = [
     (Kind::Short, "java/lang/Short", "(S)Ljava/lang/Short;"),
 ];
 
+crate::saved! {
+    /// Of each box class, once it is initialised.
+    static VALUE_OF: [OnceLock<&'static Method>; BOXES.len()] = [const { OnceLock::new() }; BOXES.len()];
+}
+
 /// Boxes a primitive of `kind`. A reference comes back as it is, and void as null.
 pub fn box_value(t: &'static Thread, kind: Kind, value: Value) -> JResult<Handle> {
-    match (value, BOXES.iter().find(|entry| entry.0 == kind)) {
-        (Value::Ref(handle), _) => Ok(handle),
-        (_, Some((_, class, descriptor))) => {
-            Ok(hooks::call_static(t, load_boot(t, class)?, "valueOf", descriptor, &[value])?.handle())
-        }
-        (_, None) => Ok(Handle::NULL),
+    if let Value::Ref(handle) = value {
+        return Ok(handle);
     }
+    let Some(place) = BOXES.iter().position(|entry| entry.0 == kind) else { return Ok(Handle::NULL) };
+    if let Some(method) = VALUE_OF[place].get() {
+        return Ok(hooks::call(t, method, &[value])?.handle());
+    }
+    let (class, descriptor) = (load_boot(t, BOXES[place].1)?, BOXES[place].2);
+    let boxed = hooks::call_static(t, class, "valueOf", descriptor, &[value])?;
+    if let Some(method) = class.declared_method("valueOf", descriptor).filter(|_| class.is_initialized()) {
+        VALUE_OF[place].get_or_init(|| method);
+    }
+    Ok(boxed.handle())
 }
 
 /// None for null, and for an object that is not a box.

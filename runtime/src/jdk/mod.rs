@@ -12,7 +12,7 @@ mod lang_class;
 mod launch;
 pub mod libraries;
 mod loader;
-mod machine;
+pub mod machine;
 mod management;
 mod misc;
 mod module;

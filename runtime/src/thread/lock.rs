@@ -128,7 +128,7 @@ impl Thread {
     }
 
     pub fn holds_lock(&self, object: Obj) -> bool {
-        self.locks.contains(object)
+        is_locked(object) && self.locks.contains(object)
     }
 
     fn check_owner(&self, object: Handle) -> JResult<()> {
@@ -169,17 +169,22 @@ impl Thread {
         was_notified
     }
 
-    /// `Object.notify` or `notifyAll`. The threads sleep on until the lock is released, since they need it.
+    /// `Object.notify` or `notifyAll`.
     pub fn notify(&self, object: Handle, all: bool) -> JResult<()> {
-        self.check_owner(object)?;
-        sleepers::with(object.obj(), |sleepers::Sleepers { entering, waiting }| {
+        if self.try_notify(object.obj(), all) { Ok(()) } else { self.check_owner(object) }
+    }
+
+    /// False if this thread does not hold the lock. The others sleep on until that is released, since they need it.
+    /// Not a safepoint.
+    pub fn try_notify(&self, object: Obj, all: bool) -> bool {
+        let notify = |sleepers::Sleepers { entering, waiting }: &mut _| {
             for waiter in waiting.drain(..if all { waiting.len() } else { waiting.len().min(1) }) {
                 waiter.set_status(Status::Blocked);
                 entering.push_back(waiter);
-                mark_contended(object.obj());
+                mark_contended(object);
             }
-        });
-        Ok(())
+        };
+        self.holds_lock(object).then(|| sleepers::with(object, notify)).is_some()
     }
 
     /// A xorshift generator's next value, cut to fit the mark; never zero.
@@ -191,6 +196,12 @@ impl Thread {
         self.hash_seed.set(seed);
         (seed >> HASH_SHIFT).max(1)
     }
+}
+
+/// By any thread.
+#[inline]
+pub fn is_locked(object: Obj) -> bool {
+    object.mark().load(Relaxed) & STATE_MASK != UNLOCKED
 }
 
 /// `System.identityHashCode`, of an object that is not null. Not a safepoint.

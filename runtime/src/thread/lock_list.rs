@@ -4,9 +4,12 @@
 //! object but the first has its low bit set, so leaving a monitor need not search for an outer entry.
 
 use crate::object::{Obj, Root};
+use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 
 const FIRST_CAPACITY: usize = 16;
+/// So many of the youngest entries are searched sooner than one is looked up.
+const NEAR: usize = 8;
 
 #[repr(C)]
 pub struct LockList {
@@ -14,6 +17,8 @@ pub struct LockList {
     pub end: Cell<*mut Root>,
     first: Cell<*mut Root>,
     storage: RefCell<Vec<Root>>,
+    /// Where objects were last found in a long list. Compiled code changes the list unseen, so these are only hints.
+    places: RefCell<FxHashMap<Obj, usize>>,
 }
 
 fn entry(object: Obj, tag: usize) -> Obj {
@@ -32,6 +37,7 @@ impl Default for LockList {
             end: Cell::default(),
             first: Cell::default(),
             storage: RefCell::default(),
+            places: RefCell::default(),
         };
         list.move_to_new_storage(&[], FIRST_CAPACITY);
         list
@@ -82,7 +88,23 @@ impl LockList {
 
     #[inline]
     pub fn contains(&self, object: Obj) -> bool {
-        self.entries().iter().rev().any(|root| entry(root.get(), 0) == object)
+        let entries = self.entries();
+        entries.iter().rev().take(NEAR).any(|root| entry(root.get(), 0) == object)
+            || entries.len() > NEAR && self.contains_far(object)
+    }
+
+    #[inline(never)]
+    fn contains_far(&self, object: Obj) -> bool {
+        let (entries, mut places) = (self.entries(), self.places.borrow_mut());
+        let is_wanted = |root: &Root| entry(root.get(), 0) == object;
+        if places.get(&object).and_then(|&place| entries.get(place)).is_some_and(is_wanted) {
+            return true;
+        }
+        // Most hints are then of monitors that have been left, or of objects that have moved.
+        if places.len() > 2 * entries.len() {
+            places.clear();
+        }
+        entries.iter().position(is_wanted).map(|place| places.insert(object, place)).is_some()
     }
 
     /// How many entries there are.

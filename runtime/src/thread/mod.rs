@@ -33,7 +33,7 @@ pub use collect::{has_pending_references, take_pending_references, wait_for_pend
 pub use global::{Global, Weak};
 pub use invalidate::*;
 pub use lifecycle::{attach, detach, spawn, spawn_java, with_thread};
-pub use lock::identity_hash;
+pub use lock::{identity_hash, is_locked};
 pub use lock_list::LockList;
 pub use nesting::Nesting;
 pub use park::Status;

@@ -57,6 +57,10 @@ public class ThreadBean {
             say("  waits", info.getBlockedCount() + info.getWaitedCount() > 0 && info.getBlockedTime() >= 0);
             say("  in", Arrays.stream(info.getStackTrace()).anyMatch(frame -> frame.getClassName().equals("ThreadBean")));
         }
+        for (long each : stuck) {
+            ThreadInfo info = BEAN.getThreadInfo(each);
+            say("without a stack", info.getThreadState() + " of " + info.getLockOwnerName() + " " + info.getStackTrace().length);
+        }
         long[] mixed = {stuck[1], 1 << 30, id, stuck[1]};
         say("in order", Arrays.stream(BEAN.getThreadInfo(mixed)).map(info -> info == null ? null : info.getThreadName()).toList());
         say("times in order", Arrays.stream(BEAN.getThreadCpuTime(mixed)).mapToObj(time -> time >= 0).toList());

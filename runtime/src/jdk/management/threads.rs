@@ -1,12 +1,11 @@
 //! The thread bean: processor time, allocation, stack traces and deadlocks.
 
-use crate::jdk::thread_dump::{self, Snapshot, id_of};
+use crate::jdk::thread_dump::{self, Snapshot};
 use crate::jdk::{machine, new_object_array, stack_trace, threads};
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Kind, Value, known};
 use crate::thread::{self, Thread, activity};
 use crate::{class, hooks};
-use rustc_hash::FxHashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -33,12 +32,12 @@ pub const NATIVES: &[Natives] = &[
             ("setThreadAllocatedMemoryEnabled0", "", |_, args| switch(&ALLOCATION_ENABLED, args)),
             ("setThreadContentionMonitoringEnabled0", "", |_, args| switch(&activity::IS_TIMED, args)),
             ("resetContentionTimes0", "", reset_contention_times),
-            ("getThreadTotalCpuTime0", "", |t, args| Ok(measure(t, args[0].long(), total_time).into())),
-            ("getThreadTotalCpuTime1", "", |t, args| measure_each(t, args, total_time)),
-            ("getThreadUserCpuTime0", "", |t, args| Ok(measure(t, args[0].long(), user_time).into())),
-            ("getThreadUserCpuTime1", "", |t, args| measure_each(t, args, user_time)),
-            ("getThreadAllocatedMemory0", "", |t, args| Ok(measure(t, args[0].long(), allocated).into())),
-            ("getThreadAllocatedMemory1", "", |t, args| measure_each(t, args, allocated)),
+            ("getThreadTotalCpuTime0", "", |t, args| Ok(measure(t, args[0].long(), Figure::TotalTime).into())),
+            ("getThreadTotalCpuTime1", "", |t, args| measure_each(t, args, Figure::TotalTime)),
+            ("getThreadUserCpuTime0", "", |t, args| Ok(measure(t, args[0].long(), Figure::UserTime).into())),
+            ("getThreadUserCpuTime1", "", |t, args| measure_each(t, args, Figure::UserTime)),
+            ("getThreadAllocatedMemory0", "", |t, args| Ok(measure(t, args[0].long(), Figure::Allocated).into())),
+            ("getThreadAllocatedMemory1", "", |t, args| measure_each(t, args, Figure::Allocated)),
             ("getTotalThreadAllocatedMemory", "", |t, _| Ok(Value::Long(activity::allocated_by_all(t) as i64))),
             ("resetPeakThreadCount0", "", |t, _| {
                 threads::PEAK.store(threads::all(t).len() as u64, Relaxed);
@@ -74,34 +73,37 @@ fn processor_time(thread: &Thread, clock_kind: i32) -> i64 {
     }
 }
 
-fn user_time(thread: &Thread) -> i64 {
-    processor_time(thread, 1).min(total_time(thread))
+#[derive(Clone, Copy, PartialEq)]
+enum Figure {
+    TotalTime,
+    UserTime,
+    /// Only of the current thread, or of one that is stopped.
+    Allocated,
 }
 
-fn total_time(thread: &Thread) -> i64 {
-    processor_time(thread, 2)
-}
-
-fn allocated(thread: &Thread) -> i64 {
-    thread.tlab.allocated() as i64
+impl Figure {
+    fn of(self, thread: &Thread) -> i64 {
+        match self {
+            Figure::TotalTime => processor_time(thread, 2),
+            Figure::UserTime => processor_time(thread, 1).min(Figure::TotalTime.of(thread)),
+            Figure::Allocated => thread.tlab.allocated() as i64,
+        }
+    }
 }
 
 /// Zero is the current thread's id here, and the figure of a thread that is not alive is -1.
-fn measure(t: &'static Thread, id: i64, figure: fn(&Thread) -> i64) -> i64 {
-    if id == 0 { figure(t) } else { measure_all(t, &[id], figure)[0] }
+fn measure(t: &'static Thread, id: i64, figure: Figure) -> i64 {
+    if id == 0 || id == thread_dump::id_of(t.object.get()) { figure.of(t) } else { measure_all(t, &[id], figure)[0] }
 }
 
-fn measure_all(t: &'static Thread, ids: &[i64], figure: fn(&Thread) -> i64) -> Vec<i64> {
-    thread::stop_the_world(t, |all| {
-        let mut figures: FxHashMap<i64, i64> = ids.iter().map(|&id| (id, -1)).collect();
-        for other in all.iter().filter(|other| threads::is_alive(other.object.get())) {
-            figures.entry(id_of(other.object.get())).and_modify(|found| *found = figure(other));
-        }
-        ids.iter().map(|id| figures[id]).collect()
-    })
+fn measure_all(t: &'static Thread, ids: &[i64], figure: Figure) -> Vec<i64> {
+    let read = |all: &[&'static Thread]| {
+        thread_dump::find_by_id(all, ids).into_iter().map(|other| other.map_or(-1, |other| figure.of(other))).collect()
+    };
+    if figure == Figure::Allocated { thread::stop_the_world(t, read) } else { thread::with_threads(t, read) }
 }
 
-fn measure_each(t: &'static Thread, args: &[Value], figure: fn(&Thread) -> i64) -> JResult<Value> {
+fn measure_each(t: &'static Thread, args: &[Value], figure: Figure) -> JResult<Value> {
     args[1].handle().fill_from(0, &measure_all(t, &args[0].handle().to_vec(), figure));
     Ok(Value::Void)
 }
@@ -132,7 +134,8 @@ fn describe(t: &'static Thread, ids: Handle, depth: i32, monitors: bool, locks: 
         return thread_dump::take(t, |thread| !threads::is_virtual(thread)).iter().map(info).collect();
     }
     let ids = ids.to_vec();
-    let snapshots = thread_dump::take_by_id(t, &ids);
+    let take = if depth == 0 && !monitors { thread_dump::states_by_id } else { thread_dump::take_by_id };
+    let snapshots = take(t, &ids);
     let platform_thread = |id| snapshots.get(id).filter(|snapshot| !threads::is_virtual(snapshot.thread.obj()));
     ids.iter().map(|id| platform_thread(id).map_or(Ok(Handle::NULL), info)).collect()
 }

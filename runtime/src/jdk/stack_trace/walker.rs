@@ -1,6 +1,6 @@
-//! `StackWalker`. The frames are noted when a walk starts, and handed to the JDK in batches.
+//! `StackWalker`. The frames are noted as the JDK asks for them, and handed over in batches.
 //!
-//! They stay on the stack for the whole walk, which keeps their classes loaded.
+//! They stay on the stack for the whole walk, beneath its call to `callStackWalk`, which keeps their classes loaded.
 
 use super::frame_info;
 use crate::jdk::values::non_null;
@@ -8,36 +8,70 @@ use crate::jni::Natives;
 use crate::object::{Class, Hints, JResult, Value};
 use crate::thread::{Nesting, Thread, stack::JavaFrame};
 use crate::{class, hooks, release};
-use std::ops::ControlFlow::Continue;
+use std::ops::ControlFlow::{Break, Continue};
 
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
+const START: &str = "callStackWalk";
 
 pub const NATIVES: Natives =
-    Natives { class: WALKER, methods: &[("callStackWalk", "", start_walk), ("fetchStackFrames", "", continue_walk)] };
+    Natives { class: WALKER, methods: &[(START, "", start_walk), ("fetchStackFrames", "", continue_walk)] };
 
 // The bits of a walk's mode.
 const CLASSES_ONLY: u64 = 0x2;
 const GET_CALLER_CLASS: u64 = 0x4;
 const SHOW_HIDDEN_FRAMES: u64 = 0x20;
 
+/// Enough for most walks, which look for a caller.
+const FIRST_FRAMES: usize = 8;
+
 thread_local! {
-    /// The frames that each open walk has yet to hand over. A walk's anchor is its place here, counted from one.
-    static WALKS: Nesting<std::vec::IntoIter<JavaFrame>> = const { Nesting::empty() };
+    /// The open walks. A walk's anchor is its place here, counted from one.
+    static WALKS: Nesting<Walk> = const { Nesting::empty() };
+}
+
+struct Walk {
+    shows_hidden: bool,
+    /// How many frames it has noted or skipped.
+    passed: usize,
+    noted: std::vec::IntoIter<JavaFrame>,
+    is_complete: bool,
+}
+
+impl Walk {
+    /// `inner_walks` have been opened since this one.
+    fn next(&mut self, t: &Thread, inner_walks: usize) -> Option<JavaFrame> {
+        if self.noted.len() == 0 && !self.is_complete {
+            self.note_more(t, inner_walks);
+        }
+        self.noted.next()
+    }
+
+    /// Each time starts from the top of the stack, and goes four times as far, so that a whole walk takes linear time.
+    fn note_more(&mut self, t: &Thread, inner_walks: usize) {
+        let wanted = FIRST_FRAMES.max(3 * self.passed);
+        let (mut starts_ahead, mut shown, mut frames) = (inner_walks + 1, 0, Vec::with_capacity(FIRST_FRAMES));
+        t.walk(|frame| {
+            let JavaFrame { method, .. } = frame;
+            if starts_ahead > 0 {
+                starts_ahead -= usize::from(method.name == START && method.class.name == WALKER);
+            } else if (self.shows_hidden || !method.hints.contains(Hints::HIDDEN))
+                && (shown > 0 || !is_walker(method.class))
+            {
+                shown += 1;
+                frames.extend((shown > self.passed).then_some(frame));
+            }
+            if frames.len() == wanted { Break(()) } else { Continue(()) }
+        });
+        (self.passed, self.is_complete) = (self.passed + frames.len(), frames.len() < wanted);
+        self.noted = frames.into_iter();
+    }
 }
 
 /// `callStackWalk(mode, int skip, .., int batchSize, int startIndex, T[] frames)`
 fn start_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let (mode, skip) = (args[1].bits(), args[2].int());
     let shows_hidden = mode & SHOW_HIDDEN_FRAMES != 0 && mode & GET_CALLER_CLASS == 0;
-    let mut frames = Vec::new();
-    t.walk(|frame| {
-        let is_shown = shows_hidden || !frame.method.hints.contains(Hints::HIDDEN);
-        if is_shown && !(frames.is_empty() && is_walker(frame.method.class)) {
-            frames.push(frame);
-        }
-        Continue(())
-    });
-    frames.drain(..frames.len().min(skip as usize));
+    let opened = Walk { shows_hidden, passed: skip.max(0) as usize, noted: Default::default(), is_complete: false };
     let batch = &args[args.len() - 3..];
     let walk = |index: usize| {
         let anchor = index as i64 + 1;
@@ -46,7 +80,7 @@ fn start_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         let args = [args[0], anchor.into(), args[2], size, batch[1], end.into()];
         hooks::call_virtual(t, "doStackWalk", "(JIIII)Ljava/lang/Object;", &args)
     };
-    WALKS.with(|walks| walks.within(frames.into_iter(), walk))
+    WALKS.with(|walks| walks.within(opened, walk))
 }
 
 fn is_walker(class: &'static Class) -> bool {
@@ -63,7 +97,11 @@ fn continue_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 /// Fills the buffer that a size, a start and an array describe, and returns the index after the last frame.
 fn fill_batch(t: &'static Thread, mode: u64, anchor: i64, batch: &[Value]) -> JResult<i32> {
     let (size, start, buffer) = (batch[0].int() as usize, batch[1].int() as usize, non_null(t, batch[2])?);
-    let next = || WALKS.with(|walks| walks.with_items(|walks| walks.get_mut((anchor - 1) as usize)?.next()));
+    let next_of = |walks: &mut [Walk]| {
+        let (walk, inner) = walks.get_mut((anchor - 1) as usize..)?.split_first_mut()?;
+        walk.next(t, inner.len())
+    };
+    let next = || WALKS.with(|walks| walks.with_items(next_of));
     let class_frames = release::current().walks_class_frames;
     let mut end = start;
     while end < buffer.length().min(if class_frames { size } else { start + size })

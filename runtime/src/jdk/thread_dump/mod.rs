@@ -1,7 +1,9 @@
 //! What every thread is doing at one moment, for `getAllStackTraces`, SIGQUIT and the management beans.
 
+mod running;
 mod text;
 
+pub use running::{find_by_id, states_by_id};
 pub use text::{frame_text, print};
 
 use super::values::array_from;
@@ -68,7 +70,6 @@ fn monitors_of(stopped: &Thread) -> impl Iterator<Item = Obj> {
 }
 
 fn snapshot(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> Snapshot {
-    let object = other.object.get();
     let mut frames = Vec::new();
     other.walk(|frame| {
         if !frame.method.hints.contains(Hints::HIDDEN) {
@@ -78,6 +79,13 @@ fn snapshot(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj
         }
         ControlFlow::Continue(())
     });
+    let monitors = monitors_of(other).map(|monitor| t.handle(monitor)).collect();
+    Snapshot { frames, monitors, ..state(t, other, owner_of) }
+}
+
+/// A snapshot without frames or monitors, for which the thread need not be stopped.
+fn state(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> Snapshot {
+    let object = other.object.get();
     let (holder, field) = threads::moved_field(object, &known::THREAD_STATUS, &known::HOLDER_STATUS);
     let status = if holder.is_null() { Status::Runnable as i32 } else { holder.get(field) };
     let (blocker, owner) = if status == Status::Parked as i32 || status == Status::TimedParked as i32 {
@@ -87,14 +95,13 @@ fn snapshot(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj
         let monitor = other.blocked_on.get();
         (monitor, Some(monitor).filter(|monitor| !monitor.is_null()).and_then(owner_of).unwrap_or(Obj::NULL))
     };
-    let monitors = monitors_of(other).map(|monitor| t.handle(monitor)).collect();
     Snapshot {
         thread: t.handle(object),
         id: id_of(object),
         status,
-        frames,
+        frames: Vec::new(),
         blocker: t.handle(blocker),
-        monitors,
+        monitors: Vec::new(),
         owner: t.handle(owner),
         blocked: other.activity.blocked.tally(),
         waited: other.activity.waited.tally(),
