@@ -4,17 +4,26 @@
 //! word. If the arguments are not the usual ones it changes nothing and declines, and the library's
 //! own code then runs and throws what it should. `strips` says what becomes of long inputs.
 
+mod aes_keys;
+mod aes_modes;
 mod arrays;
+mod authenticators;
 mod big_integers;
+mod chacha;
+mod checksums;
 mod classes;
 mod copy;
 mod digests;
+mod fields;
 pub mod locks;
 mod math;
+mod natives;
+mod radix64;
 pub mod recheck;
 mod recode;
 mod strings;
 mod strips;
+mod transfer;
 
 pub use copy::{COPY_ANY, COPY_REFERENCES, move_bytes};
 pub use math::{binary_math, unary_math};
@@ -51,6 +60,18 @@ type StandIn = (&'static str, &'static str, &'static str, Routine);
 
 pub fn standing_in_for(method: &Method) -> Option<&'static Routine> {
     let wanted = (method.class.name, method.name, method.descriptor);
-    let all = [strings::STAND_INS, recode::STAND_INS, big_integers::STAND_INS, digests::STAND_INS, classes::STAND_INS];
+    let all = [
+        strings::STAND_INS,
+        recode::STAND_INS,
+        big_integers::STAND_INS,
+        digests::STAND_INS,
+        checksums::STAND_INS,
+        aes_modes::STAND_INS,
+        chacha::STAND_INS,
+        authenticators::STAND_INS,
+        radix64::STAND_INS,
+        classes::STAND_INS,
+        natives::STAND_INS,
+    ];
     all.into_iter().flatten().find(|it| (it.0, it.1, it.2) == wanted).map(|found| &found.3)
 }

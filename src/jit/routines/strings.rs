@@ -16,7 +16,10 @@ pub static STAND_INS: &[StandIn] = &[
     (LATIN1, "indexOfChar", "([BIII)I", routine!(find_byte(text, byte, from, to), writes None)),
     (UTF16, "indexOfChar", "([BIII)I", routine!(find_unit(text, unit, from, to), writes None)),
     (LATIN1, "indexOf", "([BI[BII)I", routine!(find_text(text, length, wanted, count, from), writes None)),
+    (UTF16, "indexOfUnsafe", "([BI[BII)I", routine!(find_utf16_in_utf16(a, b, c, d, e), writes None)),
+    (UTF16, "indexOfLatin1Unsafe", "([BI[BII)I", routine!(find_latin1_in_utf16(a, b, c, d, e), writes None)),
     (LATIN1, "hashCode", "([B)I", routine!(hash_latin1(text), writes None)),
+    (UTF16, "hashCode", "([B)I", routine!(hash_utf16(text), writes None)),
     (ARRAYS, "vectorizedHashCode", "(Ljava/lang/Object;IIII)I", routine!(hash_array(a, b, c, d, e), writes None)),
     (
         ARRAYS,
@@ -135,6 +138,44 @@ fn find_text(text: Argument, length: i32, wanted: Argument, count: i32, from: i3
     })
 }
 
+fn find_utf16_in_utf16(text: Argument, length: i32, wanted: Argument, count: i32, from: i32) -> Option<i64> {
+    find_in_utf16((text, from, length), wanted, count, utf16)
+}
+
+fn find_latin1_in_utf16(text: Argument, length: i32, wanted: Argument, count: i32, from: i32) -> Option<i64> {
+    find_in_utf16((text, from, length), wanted, count, elements::<u8>)
+}
+
+/// Tests whole blocks of places for the first and the last character, which vectorises.
+#[inline(always)]
+fn find_in_utf16<T: Copy + Into<u16>>(
+    text: (Argument, i32, i32),
+    wanted: Argument,
+    count: i32,
+    units: impl Fn(&Argument) -> Option<&[T]>,
+) -> Option<i64> {
+    const BLOCK: usize = 32;
+    /// At worst each place costs a comparison of the whole text that is wanted.
+    const LONGEST_WANTED: usize = 64;
+    let overhang = part(units(&wanted)?, 0, count)?.len().checked_sub(1).filter(|&it| it < LONGEST_WANTED)?;
+    find_between(text, utf16, (wanted, overhang), move |text, wanted| {
+        let wanted = units(wanted)?.get(..=overhang)?;
+        let (first, last): (u16, u16) = (wanted[0].into(), wanted[overhang].into());
+        let (firsts, lasts) = (&text[..text.len().checked_sub(overhang)?], &text[overhang..]);
+        let is_match = |&at: &usize| {
+            firsts[at] == first && lasts[at] == last && text[at..].iter().zip(wanted).all(|(&a, &b)| a == b.into())
+        };
+        let blocks = firsts.as_chunks::<BLOCK>().0.iter().zip(lasts.as_chunks::<BLOCK>().0);
+        for (start, (firsts, lasts)) in (0..).step_by(BLOCK).zip(blocks) {
+            let is_likely = firsts.iter().zip(lasts).fold(false, |any, (&a, &b)| any | (a == first) & (b == last));
+            if is_likely && let Some(at) = (start..start + BLOCK).find(is_match) {
+                return Some(at);
+            }
+        }
+        (firsts.len() / BLOCK * BLOCK..firsts.len()).find(is_match)
+    })
+}
+
 /// `31 * hash + element` for each element, four at a time so that the multiplications overlap.
 #[inline(always)]
 fn continue_hash<T: Copy + Into<i32>>(initial: i32, elements: &[T]) -> i32 {
@@ -159,6 +200,11 @@ fn hash<T: Copy + Into<i32>>(
 fn hash_latin1(text: Argument) -> Option<i64> {
     let length = elements::<u8>(&text)?.len() as i32;
     hash((text, 0, length), 0, elements::<u8>)
+}
+
+fn hash_utf16(text: Argument) -> Option<i64> {
+    let length = utf16(&text)?.len() as i32;
+    hash((text, 0, length), 0, utf16)
 }
 
 /// `code` is as for `newarray`, with boolean standing for unsigned bytes.

@@ -3,7 +3,9 @@
 // expect-jit: inline java.math.BigInteger.montgomerySquare inlined java.math.BigInteger.implMontgomerySquare: it is an intrinsic
 // expect-jit: inline java.lang.String.compareTo inlined java.lang.StringLatin1.compareTo: it is an intrinsic
 // expect-jit: inline java.lang.StringLatin1.toChars inlined java.lang.StringLatin1.inflate: it is an intrinsic
-// expect-jit: inline sun.security.provider.SHA2.implCompress inlined sun.security.provider.SHA2.implCompress0: it is an intrinsic
+// expect-jit: inline sun.security.provider.DigestBase.implCompressMultiBlock inlined sun.security.provider.DigestBase.implCompressMultiBlock0: it is an intrinsic
+// expect-jit: inline java.util.Base64$Decoder.decode0 inlined java.util.Base64$Decoder.decodeBlock: it is an intrinsic
+// expect-jit: inline jdk.internal.misc.Unsafe.copyMemory inlined jdk.internal.misc.Unsafe.copyMemory0: it is an intrinsic
 import static java.nio.charset.StandardCharsets.*;
 
 import java.math.BigInteger;
@@ -44,10 +46,23 @@ public class LibraryRoutines {
         char rare = alphabet.charAt(alphabet.length() - 1);
         ByteBuffer bytes = ByteBuffer.allocate(RANDOM.nextInt(150));
         (round % 2 == 0 ? UTF_8 : ISO_8859_1).newEncoder().encode(CharBuffer.wrap(letters, at, letters.length - at), bytes, true);
-        return Arrays.hashCode(new int[] {a.compareTo(b), b.compareTo(a), a.indexOf(rare, from), a.indexOf(tail), a.indexOf(tail + rare, from),
+        return Arrays.hashCode(new int[] {a.compareTo(b), b.compareTo(a), a.indexOf(rare, from), a.indexOf(tail), a.indexOf(tail + rare, from), a.indexOf("aaa", from), a.indexOf(a.substring(at)),
                 new StringBuilder(200).append(a).indexOf(tail, from), a.hashCode(), Arrays.hashCode(b.toCharArray()), (a + "€").substring(0, at).hashCode(),
                 new String(a.getBytes(UTF_8), UTF_8).hashCode(), Arrays.hashCode(bytes.array()), bytes.position(), Arrays.mismatch(letters, b.toCharArray()),
                 Arrays.compare(a.chars().asLongStream().toArray(), b.chars().asLongStream().toArray())});
+    }
+
+    /** Half of the texts are damaged, and a decoder must leave the rest of its target alone. */
+    static int base64(int round, byte[] data) {
+        Base64.Encoder encoder = List.of(Base64.getEncoder(), Base64.getUrlEncoder(), Base64.getMimeEncoder()).get(round % 3);
+        byte[] text = (round % 5 == 0 ? encoder.withoutPadding() : encoder).encode(data), target = new byte[data.length + 40];
+        if (text.length > 0 && RANDOM.nextBoolean()) text[RANDOM.nextInt(text.length)] = (byte) "=\n+/-_\u00c1@[`{:".charAt(RANDOM.nextInt(12));
+        try {
+            int count = List.of(Base64.getDecoder(), Base64.getUrlDecoder(), Base64.getMimeDecoder()).get(round % 3).decode(text, target);
+            return count + Arrays.hashCode(text) + Arrays.hashCode(target);
+        } catch (IllegalArgumentException refused) {
+            return refused.getMessage().hashCode();
+        }
     }
 
     public static void main(String[] args) throws Exception {
@@ -61,19 +76,31 @@ public class LibraryRoutines {
 
         byte[] data = new byte[700];
         RANDOM.nextBytes(data);
-        for (Checksum sum : List.of(new CRC32(), new CRC32C())) {
+        ByteBuffer direct = ByteBuffer.allocateDirect(data.length).put(data);
+        for (Checksum sum : List.of(new CRC32(), new CRC32C(), new Adler32())) {
             check("checksum", 6000, round -> {
                 sum.update(data, round % 19, round % 300);
                 sum.update(round);
+                sum.update(direct.slice(round % 23, round % 601));
                 return (int) sum.getValue();
             });
         }
-        for (String name : List.of("SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512")) {
+        for (String name : List.of("MD2", "MD5", "SHA-1", "SHA-224", "SHA-256", "SHA-384", "SHA-512", "SHA3-224", "SHA3-512")) {
             MessageDigest digest = MessageDigest.getInstance(name);
-            check(name, 1500, round -> {
+            check(name, name.equals("MD2") ? 20 : 1500, round -> {
                 digest.update(data, round % 19, round % 400);
+                digest.update(data, round % 7, round % 301);
                 return Arrays.hashCode(digest.digest());
             });
         }
+        check("base64", 6000, round -> base64(round, Arrays.copyOf(data, round % 400)));
+        check("memory", 6000, round -> {
+            int length = round % 150, from = RANDOM.nextInt(70), to = RANDOM.nextInt(70);
+            direct.put(to + 200, data, from, length).put(to, direct, from, 2 * length);
+            direct.slice(to, 400).asShortBuffer().put(0, direct.slice(from, 400).order(ByteOrder.LITTLE_ENDIAN).asShortBuffer(), 0, length);
+            long[] longs = new long[length / 4];
+            direct.slice(from, 400).asLongBuffer().get(longs);
+            return direct.clear().hashCode() + Arrays.hashCode(longs);
+        });
     }
 }

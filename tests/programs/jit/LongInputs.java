@@ -4,9 +4,12 @@ import static java.nio.charset.StandardCharsets.*;
 
 import java.math.BigInteger;
 import java.nio.*;
+import java.security.MessageDigest;
 import java.util.*;
 import java.util.function.*;
 import java.util.zip.*;
+import javax.crypto.Cipher;
+import javax.crypto.spec.*;
 
 public class LongInputs {
     static final int CUT = 1 << 19, LONG = 2 * CUT + 77;
@@ -55,7 +58,7 @@ public class LongInputs {
         });
         collector.start();
         check("search", (length, mark) -> text("a", length, mark, "xyz").indexOf("xyz", 1) + 3 * text("a", length, mark, "x").indexOf('x', 1)
-                + 7 * text("\u0100", length, mark, "x").indexOf('x'));
+                + 7 * text("\u0100", length, mark, "x").indexOf('x') + 11 * text("\u0100", length, mark, "xyz").indexOf("xyz"));
         check("compare", (length, mark) -> text("a", length, mark, "x").compareTo(text("a", length, mark, "b"))
                 + 64 * text("\u0100", length, mark, "x").compareTo(text("\u0100", length, mark, "b"))
                 + (text("a", length, mark, "x").equals(text("a", length, mark, "y")) ? 1 : 0)
@@ -65,6 +68,10 @@ public class LongInputs {
         check("checksum", (length, mark) -> sum(bytes(length, mark)) + sum(new CRC32C(), bytes(length, mark)));
         check("recode", (length, mark) -> sum(new String(text("a", length, mark, "\u00e9").toCharArray()).getBytes(UTF_8))
                 + new String(text("a", length, mark, "\u0100").toCharArray()).indexOf('\u0100'));
+        Cipher counter = Cipher.getInstance("AES/CTR/NoPadding");
+        counter.init(Cipher.ENCRYPT_MODE, new SecretKeySpec(new byte[16], "AES"), new IvParameterSpec(new byte[16]));
+        MessageDigest digest = MessageDigest.getInstance("SHA-256");
+        check("secrets", (length, mark) -> sum(digest.digest(Base64.getDecoder().decode(Base64.getEncoder().encode(counter.update(bytes(length * 3 / 2 + 110, mark)))))));
         check("copy", (length, mark) -> {
             byte[] bytes = bytes(length, mark).clone();
             System.arraycopy(bytes, 1, bytes, 0, bytes.length - 1);
