@@ -1,18 +1,9 @@
-//! The calls that go upward through the layers. No other file imports a module above its own.
+//! What the runtime tells the compiler and the tools, which lie outside it.
 
 use crate::object::Code;
 use crate::object::compiled::{CompiledCode, Invalidation, Reason, SampledCall};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
-
-pub use crate::class::{exceptions, exceptions::throw, load_boot, unload_units};
-pub use crate::interpreter::services::serve_request;
-pub use crate::interpreter::{call, call_from_compiled, call_static, call_virtual, construct};
-pub use crate::jdk::find_native;
-pub use crate::jdk::libraries::{find_in_loader_libraries, loader_for_native_code};
-pub use crate::jdk::reflect::{field_object, field_of, method_object, method_of};
-pub use crate::jdk::threads::{attach_current_thread, detach_current_thread};
-pub use crate::jni::call_native;
 
 /// What the runtime tells a just-in-time compiler, which alone decides what to do about it. Under `-Xint` there is none.
 pub trait Compiler: Sync {

@@ -4,7 +4,8 @@
 //! **This crate is internal.** It serves the `bromo` executable alone, and its interface changes in
 //! any release.
 //!
-//! Each module below imports only those listed before it. The few calls upward go through [`hooks`].
+//! Each module below imports only those listed before it. One that must call upward declares its `Needs`, which
+//! `jdk/wiring.rs` supplies.
 
 /// The standard macro, for values without a destructor only. C may call Java from a thread's own destructors, which
 /// run after Rust's. [`thread::Nesting`] is a list that qualifies.
@@ -43,6 +44,14 @@ pub mod heap;
 
 pub mod thread;
 
+pub mod hooks;
+
+mod strings;
+
+mod lost_pages;
+
+pub mod sampling;
+
 pub mod class;
 
 pub mod interpreter;
@@ -50,5 +59,3 @@ pub mod interpreter;
 pub mod jni;
 
 pub mod jdk;
-
-pub mod hooks;

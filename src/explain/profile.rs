@@ -2,8 +2,7 @@
 
 use bromo_runtime::classfile::listing;
 use bromo_runtime::object::{self, Class, Hints, Unit};
-use bromo_runtime::thread::sampler::Sample;
-use bromo_runtime::thread::snapshot::{Form, SampledFrame};
+use bromo_runtime::sampling::{Form, Sample, SampledFrame};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::report::{self, Frame, Report, Step, Tier, milliseconds};

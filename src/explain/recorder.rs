@@ -9,7 +9,7 @@ use bromo_runtime::interpreter::trace;
 use bromo_runtime::log;
 use bromo_runtime::object::{Class, Method, Unit};
 use bromo_runtime::options::{self, Launch};
-use bromo_runtime::thread::sampler::{self, Consumer, Sampler};
+use bromo_runtime::sampling::{self, Consumer, Sampler};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::decisions::{Decisions, MOST_EVENTS};
@@ -59,7 +59,7 @@ pub fn install(tools: Tools) -> Result {
     hooks::OBSERVER.get_or_init(|| recorder);
     if samples {
         LISTENER.get_or_init(|| recorder);
-        let sampler = *recorder.sampler.get_or_init(|| sampler::start(recorder));
+        let sampler = *recorder.sampler.get_or_init(|| sampling::start(recorder));
         let ticker = std::thread::Builder::new().name("Sampler".into()).spawn(|| recorder.keep_sampling(sampler));
         ticker.map_err(|error| format!("cannot start the sampling thread: {error}"))?;
     }

@@ -1,5 +1,4 @@
-//! In the runtime and in the compiler, a module imports only those that are declared before it. The runtime's calls
-//! upward go through `hooks`.
+//! In the runtime and in the compiler, a module imports only those that are declared before it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +18,7 @@ fn check(folder: &str, list: &str, prefixes: &[&str]) -> Result<(), Failed> {
     let list = fs::read_to_string(root.join(list))?;
     let modules =
         list.lines().filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'));
-    let modules: Vec<&str> = modules.filter(|&name| name != "hooks").collect();
+    let modules: Vec<&str> = modules.collect();
     let mut offences = Vec::new();
     for (index, module) in modules.iter().enumerate() {
         for file in [root.join(module), root.join(module).with_extension("rs")].iter().flat_map(|path| files(path)) {

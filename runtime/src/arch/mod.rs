@@ -14,6 +14,7 @@ mod callback;
 mod features;
 mod interrupted;
 mod moves;
+mod needs;
 mod ordering;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;

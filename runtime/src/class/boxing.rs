@@ -1,7 +1,6 @@
 //! Primitives as objects: `Integer` and its kin.
 
 use super::load_boot;
-use crate::hooks;
 use crate::object::{Handle, JResult, Kind, Method, Value};
 use crate::thread::Thread;
 use std::sync::OnceLock;
@@ -30,10 +29,10 @@ pub fn box_value(t: &'static Thread, kind: Kind, value: Value) -> JResult<Handle
     }
     let Some(place) = BOXES.iter().position(|entry| entry.0 == kind) else { return Ok(Handle::NULL) };
     if let Some(method) = VALUE_OF[place].get() {
-        return Ok(hooks::call(t, method, &[value])?.handle());
+        return Ok(super::call(t, method, &[value])?.handle());
     }
     let (class, descriptor) = (load_boot(t, BOXES[place].1)?, BOXES[place].2);
-    let boxed = hooks::call_static(t, class, "valueOf", descriptor, &[value])?;
+    let boxed = super::call_static(t, class, "valueOf", descriptor, &[value])?;
     if let Some(method) = class.declared_method("valueOf", descriptor).filter(|_| class.is_initialized()) {
         VALUE_OF[place].get_or_init(|| method);
     }

@@ -3,8 +3,7 @@
 
 use crate::classfile::descriptor;
 use crate::object::known::{self, KnownField};
-use crate::object::{Class, Method, Module, Obj, Unit};
-use crate::thread::string_text;
+use crate::object::{Class, Method, Module, Obj, Unit, string_text};
 
 /// `'bootstrap'`, `'app'`, or `com.example.Loader @1b6d3586`.
 pub fn describe_loader(unit: &Unit) -> String {

@@ -8,8 +8,8 @@ use super::{access, array_of, box_value, exceptions, load_known, load_type, look
 use crate::classfile::opcode::{INVOKEINTERFACE, INVOKESPECIAL, INVOKESTATIC, INVOKEVIRTUAL};
 use crate::classfile::{Access, Constant, descriptor};
 use crate::object::{Body, Class, Handle, Hints, JResult, Kind, Linkage, Method, Site, Value, known};
+use crate::release;
 use crate::thread::Thread;
-use crate::{hooks, release};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
@@ -75,7 +75,7 @@ fn upcall(t: &'static Thread, name: &str, arguments: &[Value]) -> JResult<Handle
     super::initialize(t, natives)?;
     let method = natives.methods().iter().find(|it| it.name == name && it.parameters.len() == arguments.len());
     let method = method.ok_or_else(|| t.throw(INTERNAL_ERROR, format_args!("this JDK has no {natives}.{name}")))?;
-    Ok(hooks::call(t, method, arguments)?.handle())
+    Ok(super::call(t, method, arguments)?.handle())
 }
 
 fn accessible_type(t: &'static Thread, from: &'static Class, field_descriptor: &str) -> JResult<Handle> {

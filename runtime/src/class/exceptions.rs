@@ -4,7 +4,6 @@ pub use super::trace::{backtrace, backtrace_frames, fill_in_stack_trace, top_fra
 use super::{ABSTRACT_METHOD, ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE};
 use super::{describe, dispatch, initialize, load_boot, load_known, trace};
 use crate::classfile::opcode::{INVOKEINTERFACE, INVOKEVIRTUAL};
-use crate::hooks;
 use crate::object::known::{self, KnownClass};
 use crate::object::{Body, Class, Handle, JResult, Method, Root, Signature, Thrown, Unit};
 use crate::thread::Thread;
@@ -68,8 +67,8 @@ pub(super) fn create(t: &'static Thread, class_name: &str, message: Option<&str>
     }
     let class = load_boot(t, class_name)?;
     match message {
-        Some(message) => hooks::construct(t, class, "(Ljava/lang/String;)V", &[t.new_string(message)?.into()]),
-        None => hooks::construct(t, class, "()V", &[]),
+        Some(message) => super::construct(t, class, "(Ljava/lang/String;)V", &[t.new_string(message)?.into()]),
+        None => super::construct(t, class, "()V", &[]),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::{NO_CLASS_DEFINITION, describe, exceptions, link};
 use crate::classfile::{Access, Constant};
+use crate::log;
 use crate::object::{Class, Handle, JResult, State, Thrown, Value, known};
 use crate::thread::Thread;
-use crate::{hooks, log};
 use parking_lot::{Condvar, Mutex};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -106,7 +106,7 @@ fn run_initializer(t: &'static Thread, class: &'static Class) -> JResult<()> {
     let initializer = class.declared_method("<clinit>", "()V");
     let (name, remark) = (class.name, if initializer.is_some() { "" } else { "(no method)" });
     log!(CLASS_INIT, Info, "{} Initializing '{name}'{remark} ({:#018x})", LOGGED.fetch_add(1, Relaxed), class.word());
-    initializer.map_or(Ok(()), |method| hooks::call(t, method, &[]).map(drop))
+    initializer.map_or(Ok(()), |method| super::call(t, method, &[]).map(drop))
 }
 
 fn throw_failure(t: &'static Thread, error: Handle) -> Thrown {
@@ -114,7 +114,7 @@ fn throw_failure(t: &'static Thread, error: Handle) -> Thrown {
         return t.set_pending(error.obj());
     }
     let wrapped = super::load_boot(t, INITIALIZER_ERROR)
-        .and_then(|wrapper| hooks::construct(t, wrapper, "(Ljava/lang/Throwable;)V", &[error.into()]));
+        .and_then(|wrapper| super::construct(t, wrapper, "(Ljava/lang/Throwable;)V", &[error.into()]));
     wrapped.map_or_else(|thrown| thrown, |wrapped| t.set_pending(wrapped.obj()))
 }
 
@@ -125,7 +125,7 @@ fn remember_error(t: &'static Thread, class: &'static Class, error: Handle) -> J
     let thread = thread.and_then(|thread| describe::text_field(thread, &known::THREAD_NAME)).unwrap_or_default();
     let message = format!("Exception {} [in thread \"{thread}\"]", describe::throwable(error.obj()));
     let summary = exceptions::create(t, INITIALIZER_ERROR, Some(&message))?;
-    let trace = hooks::call_virtual(t, "getStackTrace", "()[Ljava/lang/StackTraceElement;", &[error.into()])?;
+    let trace = super::call_virtual(t, "getStackTrace", "()[Ljava/lang/StackTraceElement;", &[error.into()])?;
     summary.set_ref(&known::THROWABLE_STACK_TRACE, trace.handle());
     summary.set_ref(&known::THROWABLE_BACKTRACE, Handle::NULL);
     class.initialization_error.get_or_init(|| class.unit.add_root(summary.obj()));

@@ -3,7 +3,6 @@
 use super::{NO_CLASS_DEFINITION, array_of, boot_path, constraints, define, exceptions, modules, shortcut};
 use crate::classfile::descriptor;
 use crate::classfile::descriptor::MAX_DIMENSIONS;
-use crate::hooks;
 use crate::object::known::{self, KnownClass};
 use crate::object::{Class, Handle, JResult, Kind, Unit, package_of};
 use crate::thread::Thread;
@@ -138,7 +137,7 @@ fn ask_loader(t: &'static Thread, loader: Handle, name: &str) -> JResult<Option<
         Some(class) => Ok(class.mirror().into()),
         None => {
             let arguments = [loader.into(), binary_name.into()];
-            hooks::call_virtual(t, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;", &arguments)
+            super::call_virtual(t, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;", &arguments)
         }
     };
     if needs_lock {

@@ -2,8 +2,8 @@
 
 use super::{describe_loader, unit_of};
 pub use crate::object::ModuleDescription;
-use crate::object::{Audience, Class, Handle, JResult, Module, Thrown, Unit, known};
-use crate::thread::{Thread, string_text};
+use crate::object::{Audience, Class, Handle, JResult, Module, Thrown, Unit, known, string_text};
+use crate::thread::Thread;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;

@@ -4,7 +4,6 @@
 //! causes and its catchers have put in it.
 
 use super::exceptions;
-use crate::hooks;
 use crate::object::{Class, Handle, JResult, Root, Site, Thrown, known};
 use crate::thread::Thread;
 
@@ -46,7 +45,7 @@ pub(super) fn throw_again(t: &'static Thread, from: &'static Class, summary: &'s
     t.scope(|| {
         let copy = summarize(t, from, summary.handle(), true).and_then(|copy| {
             for throwable in [copy].into_iter().chain(cause_of(t, copy)) {
-                hooks::call_virtual(t, "fillInStackTrace", "()Ljava/lang/Throwable;", &[throwable.into()])?;
+                super::call_virtual(t, "fillInStackTrace", "()Ljava/lang/Throwable;", &[throwable.into()])?;
             }
             Ok(copy)
         });

@@ -1,6 +1,5 @@
 //! The security manager's say in which packages a class may name, in the releases that still have one.
 
-use crate::hooks;
 use crate::object::{Class, Handle, JResult, known};
 use crate::thread::Thread;
 use std::cell::Cell;
@@ -24,7 +23,7 @@ pub fn check_package_access(t: &'static Thread, from: &Class, loader: Handle, cl
         let check = known::LOADER.get().declared_method("checkPackageAccess", descriptor);
         let Some(check) = check.filter(|_| !domain.is_null()) else { return Ok(()) };
         IS_CHECKING.set(true);
-        let result = hooks::call(t, check, &[loader.into(), class.mirror().into(), domain.into()]);
+        let result = super::call(t, check, &[loader.into(), class.mirror().into(), domain.into()]);
         IS_CHECKING.set(false);
         result.map(drop)
     })

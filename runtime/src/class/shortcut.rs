@@ -7,9 +7,9 @@
 
 use super::class_path::{ClassPath, Opened};
 use super::{boot_path, define, load, modules};
-use crate::object::{Class, Handle, JResult, Obj, Unit, known, package_of};
-use crate::thread::{Thread, identity_hash, string_text};
-use crate::{hooks, options};
+use crate::object::{Class, Handle, JResult, Obj, Unit, known, package_of, string_text};
+use crate::options;
+use crate::thread::{Thread, identity_hash};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::borrow::Cow;
@@ -44,7 +44,7 @@ pub fn find(t: &'static Thread, unit: &'static Unit, name: &str, ask_loader: imp
     };
     // This lock keeps the loader's own code, on another thread, from defining the class a second time.
     let arguments = [unit.loader().into(), t.new_string(&name.replace('/', "."))?.into()];
-    let lock = hooks::call_virtual(t, "getClassLoadingLock", "(Ljava/lang/String;)Ljava/lang/Object;", &arguments)?;
+    let lock = super::call_virtual(t, "getClassLoadingLock", "(Ljava/lang/String;)Ljava/lang/Object;", &arguments)?;
     t.lock(lock.handle());
     let source = std::fmt::from_fn(|out| match origin {
         Origin::Image => out.write_str(precedent.module.location().unwrap_or_default()),

@@ -31,7 +31,7 @@ pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
     if dead.is_empty() {
         return;
     }
-    crate::thread::sampler::before_unloading(is_dead);
+    crate::sampling::before_unloading(is_dead);
     constraints::forget(is_dead, &dead.iter().map(|unit| unit.address()).collect());
     let classes: Vec<_> = dead.iter().flat_map(|unit| unit.classes()).collect();
     for class in classes.iter().filter(|class| !class.is_array()) {

@@ -14,7 +14,7 @@
 
 mod collectors;
 mod diagnostics;
-pub mod saved;
+pub(crate) mod saved;
 mod shape;
 mod sizes;
 mod spaces;

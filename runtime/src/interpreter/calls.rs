@@ -2,10 +2,10 @@
 
 use super::entry;
 use super::exceptions::Fault;
+use super::natives;
 use crate::arch::{self, ArgumentRegisters};
 use crate::class::{self, exceptions};
 use crate::code::{Op, Pc};
-use crate::hooks;
 use crate::log;
 use crate::object::{Body, CallSite, Class, Code, Frame, JResult, Kind, Method, Obj, Thrown, Value, bump, known};
 use crate::thread::Thread;
@@ -215,11 +215,11 @@ pub(super) fn native(t: &'static Thread, method: &'static Method, arguments: &[u
         method.parameters.iter().zip(arguments).for_each(|(&kind, &bits)| values.push(unsafe { t.value(kind, bits) }));
         t.anchored(Run::Native(method), || {
             if !method.is_synchronized() {
-                return hooks::call_native(t, method, &values).map(Value::bits);
+                return natives::call(t, method, &values).map(Value::bits);
             }
             let monitor = if method.is_static() { method.class.mirror() } else { values[0].handle() };
             t.lock(monitor);
-            let result = hooks::call_native(t, method, &values);
+            let result = natives::call(t, method, &values);
             t.unlock(monitor.obj());
             result.map(Value::bits)
         })

@@ -3,12 +3,12 @@
 use super::calls::{self, is_float};
 use super::{dispatch, errands};
 use crate::arch::{self, ArgumentRegisters, FramePointer};
-use crate::class::{self, exceptions};
+use crate::class::exceptions;
 use crate::code::{self, Source};
 use crate::heap::metaspace;
 use crate::hooks::COMPILER;
 use crate::object::compiled::{self, SampledCall};
-use crate::object::{Body, Class, Code, Errand, Frame, Handle, JResult, Kind, Method, Value};
+use crate::object::{Body, Code, Errand, Frame, JResult, Kind, Method, Value};
 use crate::thread::Thread;
 use crate::thread::stack::Run;
 use smallvec::SmallVec;
@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Arguments as registers hold them. The references among them are good until the next safepoint.
 pub(super) type Arguments = SmallVec<[u64; 16]>;
 
-/// Calls exactly `method`: nothing is selected, and no class is initialised.
+/// What is behind `class::call`.
 pub fn call(t: &'static Thread, method: &'static Method, arguments: &[Value]) -> JResult<Value> {
     assert_eq!(arguments.len(), method.parameters.len(), "arguments for {method:?}");
     let is_of_kind = |(argument, &kind)| matches!(argument, &Value::Ref(_)) == (kind == Kind::Reference);
@@ -28,50 +28,10 @@ pub fn call(t: &'static Thread, method: &'static Method, arguments: &[Value]) ->
     Ok(unsafe { t.value(method.result, result) })
 }
 
-pub fn call_static(
-    t: &'static Thread,
-    class: &'static Class,
-    name: &str,
-    descriptor: &str,
-    arguments: &[Value],
-) -> JResult<Value> {
-    class::initialize(t, class)?;
-    call(t, named(t, class, name, descriptor)?, arguments)
-}
-
-/// Calls a method of the JDK's, or what overrides it in the class of the first argument.
-pub fn call_virtual(t: &'static Thread, name: &str, descriptor: &str, arguments: &[Value]) -> JResult<Value> {
-    let receiver = arguments[0].handle();
-    if receiver.is_null() {
-        return Err(t.throw_bare("java/lang/NullPointerException"));
-    }
-    let in_jdk = receiver.class().ancestry().find(|class| class.is_boot()).unwrap_or(receiver.class());
-    let method = named(t, in_jdk, name, descriptor)?;
-    call(t, receiver.class().select(method).unwrap_or(method), arguments)
-}
-
-/// Makes an instance and runs a constructor on it. `arguments` has no receiver.
-pub fn construct(t: &'static Thread, class: &'static Class, descriptor: &str, arguments: &[Value]) -> JResult<Handle> {
-    class::initialize(t, class)?;
-    let constructor =
-        class.declared_method("<init>", descriptor).ok_or_else(|| no_such_method(t, class, "<init>", descriptor))?;
-    let instance = t.new_instance(class)?;
-    let arguments: SmallVec<[Value; 8]> = [instance.into()].into_iter().chain(arguments.iter().copied()).collect();
-    call(t, constructor, &arguments)?;
-    Ok(instance)
-}
-
-fn named(t: &'static Thread, class: &'static Class, name: &str, descriptor: &str) -> JResult<&'static Method> {
-    class::find_method(class, name, descriptor).ok_or_else(|| no_such_method(t, class, name, descriptor))
-}
-
-fn no_such_method(t: &Thread, class: &Class, name: &str, descriptor: &str) -> crate::object::Thrown {
-    t.throw("java/lang/NoSuchMethodError", format_args!("{class}.{name}{descriptor}"))
-}
-
 /// Where the stub that stands in for an uncompiled method arrives. An exception stays pending, and
 /// the caller finds it at its watermark.
-pub extern "C" fn call_from_compiled(
+#[unsafe(export_name = "bromo_call_from_compiled")]
+extern "C" fn call_from_compiled(
     method: &'static Method,
     registers: &ArgumentRegisters,
     stub: FramePointer,

@@ -9,11 +9,13 @@ mod exceptions;
 mod handlers;
 mod link;
 mod machine;
+pub(crate) mod natives;
 mod objects;
 pub mod services;
 mod steps;
 pub mod trace;
 
-pub use entry::{call, call_from_compiled, call_static, call_virtual, construct, prepare};
+pub(crate) use entry::call;
+pub use entry::prepare;
 pub use exceptions::Fault;
 pub use objects::new_multi_array;

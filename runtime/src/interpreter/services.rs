@@ -17,7 +17,8 @@ use std::sync::atomic::Ordering::Relaxed;
 pub type Service = extern "C" fn(&'static Thread, u64, u64, FramePointer) -> u64;
 
 /// Runs the service that compiled code has left in the thread's `request`.
-pub extern "C" fn serve_request(t: &'static Thread, stub: FramePointer) {
+#[unsafe(export_name = "bromo_serve_request")]
+extern "C" fn serve_request(t: &'static Thread, stub: FramePointer) {
     let [service, a, b] = t.stack.request.each_ref().map(|word| word.get());
     // SAFETY: compiled code stored the address of a service there.
     unsafe { std::mem::transmute::<usize, Service>(service as usize)(t, a, b, stub) };

@@ -7,10 +7,10 @@
 
 use crate::classfile::{Kind, descriptor, listing, opcode};
 use crate::code::{Op, Operand, Pc, Traced};
-use crate::object::{Frame, Method, Obj, known};
+use crate::object::string_start;
+use crate::object::{Frame, Method, Obj, known, string_text};
 use crate::options;
-use crate::thread::strings::string_start;
-use crate::thread::{Thread, string_text};
+use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::io::{self, Write};
 

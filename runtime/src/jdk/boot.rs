@@ -2,9 +2,9 @@
 
 use super::cache::{self, Snapshot};
 use super::{field_named, management, shutdown, threads};
-use crate::object::{Class, Handle, JResult, known};
-use crate::thread::{Thread, string_text};
-use crate::{class, heap, hooks, jni, log, options};
+use crate::object::{Class, Handle, JResult, known, string_text};
+use crate::thread::Thread;
+use crate::{class, heap, jni, log, options};
 use std::io::{Write, stderr};
 
 /// Lets the process open as many files as its hard limit allows. Servers count on that, as HotSpot does it.
@@ -70,7 +70,7 @@ fn run_first_phase(t: &'static Thread) -> JResult<()> {
     }
     log!(STARTUP, Info, "main thread made");
 
-    hooks::call_static(t, system, "initPhase1", "()V", &[])?;
+    class::call_static(t, system, "initPhase1", "()V", &[])?;
     class::exceptions::preallocate(t)?;
     // Newer releases refuse reflection on fields until this has happened.
     initialize(t, known::METHOD_HANDLE_NATIVES.name)?;
@@ -82,12 +82,12 @@ fn run_first_phase(t: &'static Thread) -> JResult<()> {
 pub fn start_modules(t: &'static Thread) -> JResult<()> {
     let system = known::SYSTEM.get();
     // The JDK prints the reason itself.
-    if hooks::call_static(t, system, "initPhase2", "(ZZ)I", &[false.into(), false.into()])?.int() != 0 {
+    if class::call_static(t, system, "initPhase2", "(ZZ)I", &[false.into(), false.into()])?.int() != 0 {
         shutdown::halt(1);
     }
     log!(STARTUP, Info, "module system started");
 
-    hooks::call_static(t, system, "initPhase3", "()V", &[])?;
+    class::call_static(t, system, "initPhase3", "()V", &[])?;
     log!(STARTUP, Info, "system class loader made");
     Ok(())
 }
@@ -104,9 +104,9 @@ fn describe_machine(t: &'static Thread) -> JResult<()> {
 
 fn create_main_thread(t: &'static Thread) -> JResult<()> {
     let groups = initialize(t, "java/lang/ThreadGroup")?;
-    let system = hooks::construct(t, groups, "()V", &[])?;
+    let system = class::construct(t, groups, "()V", &[])?;
     let args = [system.into(), t.new_string("main")?.into()];
-    let main = hooks::construct(t, groups, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &args)?;
+    let main = class::construct(t, groups, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &args)?;
     threads::create_main(t, main)
 }
 

@@ -7,8 +7,8 @@ use super::{signals, thread_dump};
 use crate::arch::Interrupted;
 use crate::object::compiled;
 use crate::options::{self, Mode};
+use crate::sampling::{Form, interrupted};
 use crate::thread::Thread;
-use crate::thread::snapshot::{self, Form};
 use crate::{console, recent};
 use libc::c_int;
 use std::ffi::CStr;
@@ -139,7 +139,7 @@ impl Crash {
         writeln!(out, "Java stack:")?;
         let (mut depth, mut is_native) = (0, false);
         if let Some(thread) = self.thread {
-            _ = snapshot::walk(thread, &self.registers, &mut |frame| {
+            _ = interrupted::walk(thread, &self.registers, &mut |frame| {
                 is_native |= depth == 0 && frame.form == Form::Native;
                 let form = if matches!(frame.form, Form::Compiled | Form::Inlined) { " [compiled]" } else { "" };
                 _ = writeln!(out, "\tat {}{form}", thread_dump::frame_text(frame.method, frame.bci.into()));

@@ -8,8 +8,8 @@ use super::values::{NULL, array_from, non_null};
 use crate::class::{self, exceptions};
 use crate::classfile::{Access, opcode};
 use crate::jni::Natives;
-use crate::object::{Body, Class, Field, Handle, Hints, JResult, Kind, Method, Thrown, Value, known};
-use crate::thread::{self, Thread, strings};
+use crate::object::{Body, Class, Field, Handle, Hints, JResult, Kind, Method, Thrown, Value, known, string_text};
+use crate::thread::{self, Thread};
 
 pub const NATIVES: &[Natives] = &[
     Natives {
@@ -189,7 +189,7 @@ fn look_up(
     if class.is_null() || name.is_null() || member_type.is_null() {
         return Err(t.throw("java/lang/IllegalArgumentException", "nothing to resolve"));
     }
-    let (class, name) = (Class::of_mirror(class.obj()), strings::string_text(name));
+    let (class, name) = (Class::of_mirror(class.obj()), string_text(name));
     let class = if class.is_array() { known::OBJECT.get() } else { class };
     let Some(descriptor) = descriptor_of(t, member_type).filter(|_| !class.is_primitive() && name != "<clinit>") else {
         return Ok(false);
@@ -227,7 +227,7 @@ fn descriptor_of(t: &'static Thread, member_type: Handle) -> Option<String> {
     let of_mirror = |mirror: Handle| Class::of_mirror(mirror.obj()).descriptor();
     match member_type.class() {
         class if known::CLASS.is(class) => Some(of_mirror(member_type)),
-        class if known::STRING.is(class) => Some(strings::string_text(member_type)),
+        class if known::STRING.is(class) => Some(string_text(member_type)),
         class if known::METHOD_TYPE.is(class) => {
             let types = t.field(member_type, &known::METHOD_TYPE_PARAMETERS);
             let parameters: String = (0..types.length()).map(|index| of_mirror(t.element(types, index))).collect();

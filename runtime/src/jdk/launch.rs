@@ -34,7 +34,7 @@ fn helper_class(t: &'static Thread) -> JResult<&'static Class> {
 }
 
 fn call_helper(t: &'static Thread, name: &str, descriptor: &str, args: &[Value]) -> JResult<Value> {
-    hooks::call_static(t, helper_class(t)?, name, descriptor, args)
+    class::call_static(t, helper_class(t)?, name, descriptor, args)
 }
 
 fn perform(t: &'static Thread) -> JResult<()> {
@@ -70,7 +70,7 @@ pub fn run_class(t: &'static Thread, name: &str) -> JResult<()> {
 
 fn print_version(t: &'static Thread, stream: Stream) -> JResult<()> {
     let class = class::load_boot(t, "java/lang/VersionProps")?;
-    hooks::call_static(t, class, "print", "(Z)V", &[(stream == Stream::Error).into()]).map(drop)
+    class::call_static(t, class, "print", "(Z)V", &[(stream == Stream::Error).into()]).map(drop)
 }
 
 /// Decodes an argument as the JDK decodes file names.
@@ -98,7 +98,7 @@ fn run_main(t: &'static Thread, mode: LaunchMode, what: &str, source_file: Optio
     class::initialize(t, class)?;
     let mut args = Vec::new();
     if !is_static {
-        args.push(hooks::construct(t, class, "()V", &[])?.into());
+        args.push(class::construct(t, class, "()V", &[])?.into());
     }
     if takes_arguments {
         let arguments = source_file.map(OsStr::new).into_iter().chain(options.arguments.iter().map(OsStr::new));
@@ -107,7 +107,7 @@ fn run_main(t: &'static Thread, mode: LaunchMode, what: &str, source_file: Optio
     }
     let descriptor = if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" };
     let main = class::find_method(class, "main", descriptor).filter(|main| main.is_static() == is_static);
-    hooks::call(t, main.ok_or_else(|| t.throw("java/lang/NoSuchMethodError", "main"))?, &args).map(drop)
+    class::call(t, main.ok_or_else(|| t.throw("java/lang/NoSuchMethodError", "main"))?, &args).map(drop)
 }
 
 /// Whether the `main` that the launcher class found is static, and whether it takes the arguments.

@@ -2,7 +2,7 @@
 
 use crate::object::{Class, Handle, JResult, Method, Value};
 use crate::thread::Thread;
-use crate::{class, hooks, release};
+use crate::{class, release};
 
 /// The address of `symbol` in a library of the loader that defined `method`, or zero.
 pub fn find_in_loader_libraries(t: &'static Thread, method: &'static Method, symbol: &str) -> JResult<usize> {
@@ -11,9 +11,9 @@ pub fn find_in_loader_libraries(t: &'static Thread, method: &'static Method, sym
     let address = if release::current().find_native_names_method {
         let descriptor = "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J";
         let args = [loader, method.class.mirror().into(), symbol, t.new_string(method.name)?.into()];
-        hooks::call_static(t, class_loader, "findNative", descriptor, &args)
+        class::call_static(t, class_loader, "findNative", descriptor, &args)
     } else {
-        hooks::call_static(
+        class::call_static(
             t,
             class_loader,
             "findNative",
@@ -29,13 +29,13 @@ pub fn loader_for_native_code(t: &'static Thread, caller: Option<&'static Method
     let Some(caller) = caller else {
         let class_loader = class::load_boot(t, "java/lang/ClassLoader")?;
         return Ok(
-            hooks::call_static(t, class_loader, "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?.handle()
+            class::call_static(t, class_loader, "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?.handle()
         );
     };
     if caller.class.name != "jdk/internal/loader/NativeLibraries" {
         return Ok(caller.class.loader());
     }
     // `JNI_OnLoad` and `JNI_OnUnload` act for the class that asked for the library.
-    let asker = hooks::call_static(t, caller.class, "getFromClass", "()Ljava/lang/Class;", &[])?.handle();
+    let asker = class::call_static(t, caller.class, "getFromClass", "()Ljava/lang/Class;", &[])?.handle();
     Ok(if asker.is_null() { Handle::NULL } else { Class::of_mirror(asker.obj()).loader() })
 }

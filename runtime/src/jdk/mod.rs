@@ -10,7 +10,7 @@ mod invoke;
 mod lang;
 mod lang_class;
 mod launch;
-pub mod libraries;
+mod libraries;
 mod loader;
 pub mod machine;
 mod management;
@@ -18,16 +18,17 @@ mod misc;
 mod module;
 mod properties;
 mod references;
-pub mod reflect;
+mod reflect;
 mod scoped_memory;
 mod shutdown;
 mod signals;
 mod stack_trace;
 pub mod strips;
 mod thread_dump;
-pub mod threads;
+mod threads;
 mod unsafe_access;
 mod values;
+mod wiring;
 
 pub use boot::raise_file_limit;
 
@@ -62,6 +63,7 @@ const AREAS: &[&[Natives]] = &[
 /// Boots the VM on a new main thread, runs what the user asked for, and ends the process.
 pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
     static BOOTED: OnceLock<()> = OnceLock::new();
+    wiring::connect_layers();
     signals::install_own_handlers();
     crash::install_handlers();
     // The process's first thread cannot be given the stack size that the user asked for.
@@ -79,7 +81,7 @@ pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
 }
 
 /// The Rust function for a native method of the boot loader's, if there is one.
-pub fn find_native(method: &Method) -> Option<NativeFn> {
+fn find_native(method: &Method) -> Option<NativeFn> {
     if known::VAR_HANDLE.is(method.class) && crate::release::current().refuses_access_modes {
         const REFUSAL: &str = "VarHandle access mode methods cannot be invoked reflectively";
         return Some(|t, _| Err(t.throw("java/lang/UnsupportedOperationException", REFUSAL)));

@@ -3,8 +3,8 @@
 use super::values::{illegal_argument, non_null, optional_text};
 use crate::class::modules::{self, Target};
 use crate::jni::Natives;
-use crate::object::{JResult, ModuleDescription, Value, known};
-use crate::thread::{Thread, strings};
+use crate::object::{JResult, ModuleDescription, Value, known, string_text};
+use crate::thread::Thread;
 
 pub const NATIVES: &[Natives] = &[Natives {
     class: "java/lang/Module",
@@ -22,7 +22,7 @@ fn define(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let names = args[4].handle();
     let count = if names.is_null() { 0 } else { names.length() };
     let package = |index| match t.element(names, index) {
-        name if !name.is_null() && known::STRING.is(name.class()) => Ok(strings::string_text(name)),
+        name if !name.is_null() && known::STRING.is(name.class()) => Ok(string_text(name)),
         _ => Err(illegal_argument(t, "Bad package name")),
     };
     let packages = (0..count).map(package).collect::<JResult<_>>()?;
@@ -35,6 +35,6 @@ fn define(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 }
 
 fn export(t: &'static Thread, args: &[Value], to: Target) -> JResult<Value> {
-    let package = strings::string_text(non_null(t, args[1])?);
+    let package = string_text(non_null(t, args[1])?);
     modules::add_exports(t, non_null(t, args[0])?, &package, to).map(Value::from)
 }

@@ -16,7 +16,7 @@ pub fn after_main(t: &'static Thread, status: i32) -> ! {
     threads::wait_until_only_daemons(t);
     // `Shutdown` catches whatever a hook throws, and nobody is left to be told of anything else.
     _ = class::load_boot(t, "java/lang/Shutdown")
-        .and_then(|class| hooks::call_static(t, class, "shutdown", "()V", &[]));
+        .and_then(|class| class::call_static(t, class, "shutdown", "()V", &[]));
     halt(status)
 }
 

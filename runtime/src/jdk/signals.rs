@@ -3,9 +3,9 @@
 
 use super::{thread_dump, threads};
 use crate::jni::Natives;
-use crate::object::{Handle, JResult, Value};
-use crate::thread::{Thread, futex, string_text};
-use crate::{class, hooks, options};
+use crate::object::{Handle, JResult, Value, string_text};
+use crate::thread::{Thread, futex};
+use crate::{class, options};
 use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -143,5 +143,5 @@ fn deliver(t: &'static Thread, signal: c_int) -> JResult<()> {
         thread_dump::print(t);
         return Ok(());
     }
-    hooks::call_static(t, class::load_boot(t, SIGNAL)?, "dispatch", "(I)V", &[signal.into()]).map(drop)
+    class::call_static(t, class::load_boot(t, SIGNAL)?, "dispatch", "(I)V", &[signal.into()]).map(drop)
 }

@@ -3,9 +3,9 @@
 use super::{new_object_array, nothing, thread_dump};
 use crate::jni::{Natives, non_null};
 use crate::object::known::{self};
-use crate::object::{Handle, JResult, Obj, Value};
-use crate::thread::{self, Global, Status, Thread, futex, string_text};
-use crate::{class, hooks, options};
+use crate::object::{Handle, JResult, Obj, Value, string_text};
+use crate::thread::{self, Global, Status, Thread, futex};
+use crate::{class, options};
 use std::cell::Cell;
 use std::io::{Write, stderr};
 use std::sync::OnceLock;
@@ -169,7 +169,7 @@ pub fn become_new_thread(t: &'static Thread, name: Option<&str>, group: Handle, 
     let constructor = class.declared_method("<init>", descriptor);
     let constructor = constructor.ok_or_else(|| t.throw("java/lang/NoSuchMethodError", descriptor))?;
     t.bind(object);
-    hooks::call(t, constructor, &[object.into(), group.into(), name.into()])?;
+    class::call(t, constructor, &[object.into(), group.into(), name.into()])?;
     let (holder, field) = moved_field(object.obj(), &known::THREAD_DAEMON, &known::HOLDER_DAEMON);
     holder.set(field, u8::from(daemon));
     t.set_status(Status::Runnable);
@@ -184,7 +184,7 @@ pub fn attach_current_thread(name: Option<&str>, group: Handle, daemon: bool) ->
         // Only release 17's groups list their threads.
         let Some(group) = known::THREAD_GROUP.bound() else { return Ok(()) };
         let object = t.object.handle();
-        hooks::call_virtual(t, "add", "(Ljava/lang/Thread;)V", &[t.field(object, group).into(), object.into()])
+        class::call_virtual(t, "add", "(Ljava/lang/Thread;)V", &[t.field(object, group).into(), object.into()])
             .map(drop)
     });
     if joined.is_err() {
@@ -237,7 +237,7 @@ fn start(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 fn call_thread_method(t: &'static Thread, name: &str, descriptor: &str, args: &[Value]) -> JResult<Value> {
     let declared = known::THREAD.get().declared_method(name, descriptor);
     let selected = declared.and_then(|method| args[0].handle().class().select(method));
-    hooks::call(t, selected.ok_or_else(|| t.throw("java/lang/NoSuchMethodError", name))?, args)
+    class::call(t, selected.ok_or_else(|| t.throw("java/lang/NoSuchMethodError", name))?, args)
 }
 
 /// Hands the pending exception to the thread's handler.

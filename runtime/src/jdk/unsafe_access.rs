@@ -5,7 +5,7 @@
 use super::strips::{self, LONGEST_COPY};
 use super::{nothing, reflect, threads};
 use crate::jni::{self, NativeFn, Natives, class_of, non_null};
-use crate::object::{AnySlot, Class, JResult, Kind, Obj, Slot, Value, layout};
+use crate::object::{AnySlot, Class, JResult, Kind, Obj, Slot, Value, layout, string_text};
 use crate::thread::Thread;
 use crate::{arch, class};
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
@@ -199,7 +199,7 @@ fn reflected_field(t: &'static Thread, args: &[Value], is_static: bool) -> JResu
 }
 
 fn named_field_offset(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let name = crate::thread::string_text(args[2].handle());
+    let name = string_text(args[2].handle());
     let field = class_of(t, args[1].handle())?.fields().iter().find(|field| field.name == name);
     field.map(|field| Value::Long(field.offset.into())).ok_or_else(|| t.throw("java/lang/InternalError", name))
 }

@@ -1,7 +1,7 @@
 //! What all natives need: reading their arguments, and making Java values of the VM's data.
 
-use crate::object::{Class, Handle, JResult, Stored, Thrown, TypedField, Value, known};
-use crate::thread::{Thread, strings};
+use crate::object::{Class, Handle, JResult, Stored, Thrown, TypedField, Value, known, string_text};
+use crate::thread::Thread;
 use crate::{class, jni};
 
 pub const NULL: Value = Value::Ref(Handle::NULL);
@@ -27,7 +27,7 @@ pub fn mirror_or_null(class: Option<&Class>) -> Value {
 
 /// The text of a `String` argument that may be null.
 pub fn optional_text(string: Value) -> Option<String> {
-    (!string.handle().is_null()).then(|| strings::string_text(string.handle()))
+    (!string.handle().is_null()).then(|| string_text(string.handle()))
 }
 
 pub fn optional_string(t: &'static Thread, text: Option<&str>) -> JResult<Handle> {

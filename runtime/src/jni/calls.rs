@@ -5,7 +5,7 @@ use crate::arch::native::VaList;
 use crate::classfile::Access;
 use crate::object::{Handle, JResult, Kind, Method, Value};
 use crate::thread::Thread;
-use crate::{class, forward_variadic, hooks};
+use crate::{class, forward_variadic};
 use smallvec::SmallVec;
 
 /// Where C put a call's arguments.
@@ -81,7 +81,7 @@ fn invoke(
 ) -> JResult<Value> {
     let mut args: SmallVec<[Value; 8]> = receiver.map(Value::Ref).into_iter().collect();
     args.extend(method.parameters[args.len()..].iter().map(|&kind| source.next(kind)));
-    hooks::call(t, method, &args)
+    class::call(t, method, &args)
 }
 
 fn invoke_virtual(

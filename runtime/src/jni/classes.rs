@@ -2,9 +2,9 @@
 
 use super::Binding;
 use super::env::{Env, Text, class_of, enter, non_null, status};
+use super::needs;
 use crate::class::{self, Definition};
 use crate::classfile::descriptor;
-use crate::hooks;
 use crate::object::{Body, Field, Handle, Method};
 use crate::thread::Thread;
 use std::ops::ControlFlow;
@@ -42,7 +42,7 @@ pub extern "C" fn find(env: Env, name: Text) -> Handle {
         let name = name.decode().ok_or_else(|| t.throw("java/lang/NoClassDefFoundError", "No class name given"))?;
         // The specification does not allow a descriptor here, but libraries have come to rely on it.
         let name = descriptor::class_name(&name);
-        let class = class::load(t, hooks::loader_for_native_code(t, calling_method(t))?, name)?;
+        let class = class::load(t, (needs().loader_for_native_code)(t, calling_method(t))?, name)?;
         class::initialize(t, class)?;
         Ok(class.mirror())
     })
@@ -99,24 +99,24 @@ fn address_of(field: &Field) -> usize {
 
 pub extern "C" fn from_reflected_method(env: Env, reflected: Handle) -> usize {
     enter(env, |t| {
-        let method = hooks::method_of(non_null(t, reflected)?);
+        let method = (needs().method_of)(non_null(t, reflected)?);
         class::initialize(t, method.class).map(|()| method.address())
     })
 }
 
 pub extern "C" fn from_reflected_field(env: Env, reflected: Handle) -> usize {
     enter(env, |t| {
-        let field = hooks::field_of(non_null(t, reflected)?);
+        let field = (needs().field_of)(non_null(t, reflected)?);
         class::initialize(t, field.class).map(|()| address_of(field))
     })
 }
 
 pub extern "C" fn to_reflected_method(env: Env, _class: Handle, method: &'static Method) -> Handle {
-    enter(env, |t| hooks::method_object(t, method))
+    enter(env, |t| (needs().method_object)(t, method))
 }
 
 pub extern "C" fn to_reflected_field(env: Env, _class: Handle, field: &'static Field) -> Handle {
-    enter(env, |t| hooks::field_object(t, field))
+    enter(env, |t| (needs().field_object)(t, field))
 }
 
 /// A `JNINativeMethod`.

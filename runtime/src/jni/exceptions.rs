@@ -1,8 +1,9 @@
 //! Throwing and inspecting exceptions from C.
 
 use super::env::{Env, Text, class_of, enter, in_vm, non_null, status};
-use crate::hooks;
+use crate::class;
 use crate::object::Handle;
+use crate::object::string_text;
 use std::io::{Write, stderr};
 
 pub extern "C" fn throw(env: Env, exception: Handle) -> i32 {
@@ -13,8 +14,8 @@ pub extern "C" fn throw_new(env: Env, class: Handle, message: Text) -> i32 {
     status(env, |t| {
         let class = class_of(t, class)?;
         let exception = match message.bytes() {
-            Some(bytes) => hooks::construct(t, class, "(Ljava/lang/String;)V", &[t.new_string_modified(bytes)?.into()]),
-            None => hooks::construct(t, class, "()V", &[]),
+            Some(bytes) => class::construct(t, class, "(Ljava/lang/String;)V", &[t.new_string_modified(bytes)?.into()]),
+            None => class::construct(t, class, "()V", &[]),
         };
         t.set_pending(exception?.obj());
         Ok(())
@@ -42,9 +43,9 @@ pub extern "C" fn describe(env: Env) {
     clear(env);
     enter(env, |t| {
         if !exception.is_null() {
-            let name = hooks::call_virtual(t, "getName", "()Ljava/lang/String;", &[t.object.handle().into()])?;
-            _ = write!(stderr(), "Exception in thread \"{}\" ", crate::thread::string_text(name.handle()));
-            hooks::call_virtual(t, "printStackTrace", "()V", &[exception.into()])?;
+            let name = class::call_virtual(t, "getName", "()Ljava/lang/String;", &[t.object.handle().into()])?;
+            _ = write!(stderr(), "Exception in thread \"{}\" ", string_text(name.handle()));
+            class::call_virtual(t, "printStackTrace", "()V", &[exception.into()])?;
         }
         Ok(())
     });

@@ -1,8 +1,8 @@
 //! The `JavaVM` interface, through which threads that C started join the VM and leave it.
 
 use super::env::{Env, Out, Text};
+use super::needs;
 use super::table::{Table, functions};
-use crate::hooks;
 use crate::object::Handle;
 use crate::thread::{Thread, is_stopped_for_good};
 use std::ffi::c_void;
@@ -96,7 +96,7 @@ extern "C" fn attach<const DAEMON: bool>(_vm: usize, env: Out<usize>, arguments:
     let thread = Thread::try_current().or_else(|| {
         let name = arguments.and_then(|arguments| arguments.name.decode());
         let group = arguments.map_or(Handle::NULL, |arguments| arguments.group);
-        hooks::attach_current_thread(name.as_deref(), group, DAEMON).inspect(|t| t.enter_native())
+        (needs().attach_current_thread)(name.as_deref(), group, DAEMON).inspect(|t| t.enter_native())
     });
     env.set(thread.map_or(0, |t| Env::of(t).address()));
     if thread.is_some() { OK } else { ERROR }
@@ -109,6 +109,6 @@ extern "C" fn detach(_vm: usize) -> i32 {
         t.enter_native();
         return ERROR;
     }
-    hooks::detach_current_thread(t);
+    (needs().detach_current_thread)(t);
     OK
 }

@@ -1,15 +1,16 @@
 //! Finds the function behind a native method.
 
+use super::needs;
 use super::{Binding, library};
+use crate::class;
 use crate::classfile::descriptor;
 use crate::object::{JResult, Method};
 use crate::thread::Thread;
-use crate::{class, hooks};
 use std::fmt::Write;
 
 #[cold]
-pub fn bind(t: &'static Thread, method: &'static Method) -> JResult<Binding> {
-    let built_in = if method.class.is_boot() { hooks::find_native(method) } else { None };
+pub(crate) fn bind(t: &'static Thread, method: &'static Method) -> JResult<Binding> {
+    let built_in = if method.class.is_boot() { (needs().find_native)(method) } else { None };
     let binding = match built_in {
         Some(function) => Binding::Rust(function),
         None => Binding::C(find_in_libraries(t, method)?),
@@ -28,7 +29,7 @@ fn find_in_libraries(t: &'static Thread, method: &'static Method) -> JResult<usi
         return Ok(address);
     }
     for name in [&short, &long] {
-        match hooks::find_in_loader_libraries(t, method, name)? {
+        match (needs().find_in_loader_libraries)(t, method, name)? {
             0 => {}
             address => return Ok(address),
         }

@@ -15,59 +15,33 @@ mod fields;
 mod invocation;
 pub mod library;
 mod lookup;
+mod needs;
 mod objects;
 mod references;
 mod strings;
 mod table;
 
+pub use crate::interpreter::natives::NativeFn;
 pub use arrays::byte_region;
 pub use calls::allocate_instance;
 pub use env::{Env, Text, class_of, enter, non_null, run_c};
 pub use invocation::is_supported_version;
+pub(crate) use lookup::bind;
+pub(crate) use needs::{NEEDS, Needs};
 pub use objects::new_direct_buffer;
 
 use crate::arch::{CArguments, Place};
+use crate::interpreter::natives::Binding;
 use crate::object::{JResult, Kind, Method, Thrown, Value};
 use crate::thread::Thread;
-use std::sync::atomic::Ordering::{Acquire, Release};
-
-/// A native method written in Rust. The receiver, if there is one, is the first argument.
-pub type NativeFn = fn(&'static Thread, &[Value]) -> JResult<Value>;
+use needs::needs;
+use std::sync::atomic::Ordering::Release;
 
 /// The natives of one JDK class that the VM itself provides.
 pub struct Natives {
     pub class: &'static str,
     /// Name, descriptor (empty for any) and function.
     pub methods: &'static [(&'static str, &'static str, NativeFn)],
-}
-
-/// What `Method::native` holds: an address, with the top bit set if it is that of C code.
-#[derive(Clone, Copy)]
-enum Binding {
-    Rust(NativeFn),
-    C(usize),
-}
-
-impl Binding {
-    const C_TAG: usize = 1 << (usize::BITS - 1);
-
-    #[inline]
-    fn of(method: &Method) -> Option<Binding> {
-        match method.native.load(Acquire) {
-            0 => None,
-            word if word & Self::C_TAG != 0 => Some(Binding::C(word & !Self::C_TAG)),
-            // SAFETY: `attach_to` stored this word, from a `NativeFn`.
-            word => Some(Binding::Rust(unsafe { std::mem::transmute::<usize, NativeFn>(word) })),
-        }
-    }
-
-    fn attach_to(self, method: &Method) {
-        let word = match self {
-            Binding::Rust(function) => function as usize,
-            Binding::C(address) => address | Self::C_TAG,
-        };
-        method.native.store(word, Release);
-    }
 }
 
 /// For a native method that is in no class's list, and so has no name to be looked up by.
@@ -89,22 +63,8 @@ pub fn unbind_from_c(method: &Method) -> bool {
     is_bound
 }
 
-/// Runs a native method, binding it first if need be. The caller has opened a handle scope, pushed
-/// the method's frame and taken its lock.
-#[inline]
-pub fn call_native(t: &'static Thread, method: &'static Method, args: &[Value]) -> JResult<Value> {
-    let binding = match Binding::of(method) {
-        Some(binding) => binding,
-        None => lookup::bind(t, method)?,
-    };
-    match binding {
-        Binding::Rust(function) => function(t, args),
-        Binding::C(address) => call_c(t, method, address, args),
-    }
-}
-
 #[inline(never)]
-fn call_c(t: &'static Thread, method: &'static Method, address: usize, args: &[Value]) -> JResult<Value> {
+pub(crate) fn call_c(t: &'static Thread, method: &'static Method, address: usize, args: &[Value]) -> JResult<Value> {
     let mut arguments = CArguments::default();
     arguments.push_integer(Env::of(t).address() as u64);
     let class = method.is_static().then(|| Value::Ref(method.class.mirror()));

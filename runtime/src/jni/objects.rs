@@ -1,9 +1,9 @@
 //! JNI's functions on objects in general: their classes, their monitors, and direct buffers.
 
 use super::env::{Env, class_of, enter, non_null, status};
+use crate::class;
 use crate::object::{Handle, JResult, Value, known};
 use crate::thread::Thread;
-use crate::{class, hooks};
 
 pub extern "C" fn get_class(env: Env, object: Handle) -> Handle {
     enter(env, |t| Ok(non_null(t, object)?.class().mirror()))
@@ -33,8 +33,8 @@ pub fn new_direct_buffer(t: &'static Thread, address: usize, capacity: i64) -> J
     let class = class::load_boot(t, "java/nio/DirectByteBuffer")?;
     let address = Value::Long(address as i64);
     match class.declared_method("<init>", "(JJ)V") {
-        Some(_) => hooks::construct(t, class, "(JJ)V", &[address, capacity.into()]),
-        None => hooks::construct(t, class, "(JI)V", &[address, Value::Int(capacity as i32)]),
+        Some(_) => class::construct(t, class, "(JJ)V", &[address, capacity.into()]),
+        None => class::construct(t, class, "(JI)V", &[address, Value::Int(capacity as i32)]),
     }
 }
 

@@ -110,8 +110,14 @@ impl Method {
     /// The method that a resolved `java.lang.invoke.MemberName` stands for.
     #[inline]
     pub fn of_member_name(member: super::Obj) -> &'static Method {
-        // SAFETY: the JDK passes only resolved members, and each keeps its method's class loaded.
-        unsafe { &*(member.get(&known::MEMBER_NAME_VM_TARGET) as *const Method) }
+        const IS_METHOD_OR_CONSTRUCTOR: i32 = 0b11 << 16;
+        let target = member.get(&known::MEMBER_NAME_VM_TARGET);
+        assert!(
+            target != 0 && member.get(&known::MEMBER_NAME_FLAGS) & IS_METHOD_OR_CONSTRUCTOR != 0,
+            "a resolved method"
+        );
+        // SAFETY: resolving stored the method's address, and the member keeps its class loaded.
+        unsafe { &*(target as *const Method) }
     }
 
     /// Whether it only passes a call on, and so is nobody's caller.

@@ -20,6 +20,7 @@ mod pool;
 pub mod references;
 mod root;
 mod slot;
+mod string;
 mod unit;
 mod value;
 
@@ -38,5 +39,6 @@ pub use obj::*;
 pub use pool::*;
 pub use root::*;
 pub use slot::*;
+pub use string::*;
 pub use unit::*;
 pub use value::*;

@@ -1,8 +1,7 @@
 //! Making objects. Everything here is a safepoint.
 
-use super::Thread;
+use super::{Thread, needs};
 use crate::heap;
-use crate::hooks;
 use crate::object::{Class, Handle, JResult, Kind, Obj, Thrown, known, layout, references};
 
 /// HotSpot's limit, which the JDK's collections are written around.
@@ -42,14 +41,7 @@ impl Thread {
     /// Arranges for the object's finalizer to run, if it has one. `Object`'s constructor does this (JLS 12.6.1).
     #[inline]
     pub fn make_finalizable(&self, object: Handle) -> JResult<()> {
-        if object.class().has_finalizer { self.register_finalizer(object) } else { Ok(()) }
-    }
-
-    #[cold]
-    fn register_finalizer(&self, object: Handle) -> JResult<()> {
-        let t = self.as_static();
-        let finalizer = hooks::load_boot(t, "java/lang/ref/Finalizer")?;
-        t.scope(|| hooks::call_static(t, finalizer, "register", "(Ljava/lang/Object;)V", &[object.into()]).map(drop))
+        if object.class().has_finalizer { (needs().register_finalizer)(self.as_static(), object) } else { Ok(()) }
     }
 
     /// Like [`Thread::new_array`], without the handle.
@@ -72,7 +64,7 @@ impl Thread {
     }
 
     #[cold]
-    pub(super) fn array_too_large(&self) -> Thrown {
+    pub(crate) fn array_too_large(&self) -> Thrown {
         self.out_of_memory("Requested array size exceeds VM limit")
     }
 

@@ -1,10 +1,10 @@
 //! Running the collector: stopping the world, showing it the roots, and handing on the references it clears.
 
 use super::safepoint::{STOP_REQUESTED, stop_others, wait_at_most};
-use super::{Thread, discard_code, futex, global, intern, sleepers, stop_the_world, with_threads};
-use crate::heap::{self, Extent, PENDING_REFERENCES, Request, World, metaspace};
+use super::{Thread, discard_code, futex, global, needs, sleepers, stop_the_world, with_threads};
+use crate::heap::{self, Collection, Extent, PENDING_REFERENCES, Request, World, metaspace};
 use crate::object::compiled::CompiledCode;
-use crate::object::{Class, Handle, JResult, Obj, Root};
+use crate::object::{Class, Handle, JResult, Obj, Root, Unit};
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
@@ -26,7 +26,7 @@ impl World for Stopped<'_> {
 
     fn visit_weak_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root)) {
         global::WEAK.lock().visit(visit);
-        intern::visit(extent, visit);
+        (needs().visit_weak_roots)(extent, visit);
     }
 
     fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class)) {
@@ -44,6 +44,15 @@ impl World for Stopped<'_> {
 
     fn discard_code(&self, is_dead: &dyn Fn(&CompiledCode) -> bool) {
         discard_code(self.0, is_dead);
+    }
+
+    unsafe fn unload(&self, is_dead: &dyn Fn(&Unit) -> bool) {
+        // SAFETY: the caller's promise.
+        unsafe { (needs().unload)(is_dead) }
+    }
+
+    fn collected(&self, collection: Collection) {
+        (needs().collected)(collection);
     }
 
     fn pinned_arrays(&self) -> Vec<Obj> {

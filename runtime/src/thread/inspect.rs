@@ -1,9 +1,9 @@
 //! Stopping the world to describe the heap: in a dump, or in an account of what fills it.
 
 use super::collect::collecting;
-use super::{Thread, global, stop_the_world, string_text};
+use super::{Thread, global, stop_the_world};
 use crate::heap::{self, HeldBy, ThreadRecord};
-use crate::object::{Method, Obj, Root, known};
+use crate::object::{Method, Obj, Root, known, string_text};
 use parking_lot::Mutex;
 use std::fs::File;
 use std::io::{self, BufWriter};

@@ -1,11 +1,28 @@
 //! Giving up compiled code whose assumptions no longer hold.
 //!
-//! With the world stopped, the code is marked and each thread's watermark is lowered to its youngest
-//! frame of such code. The frame meets the watermark as soon as it runs again, and leaves for the
-//! interpreter. Installing code is no safepoint, so it happens wholly before or wholly after.
+//! New calls are easy to turn away: the method's entry word changes. The hard part is the frames that are running the
+//! code already, perhaps deep in another thread's stack. None of them may run on past the safepoint where it now waits.
+//! Bromo patches neither code nor return addresses for that. Each thread has a *watermark*, an address in its stack, and
+//! after every safepoint compiled code asks: is my stack pointer at or above it? If so, the frame leaves its fast path.
+//!
+//! ```text
+//! high addresses   main     valid      at or above the watermark, but cannot run yet
+//!                  parse    invalid    <- the watermark is this frame's stack pointer
+//! low addresses    read     valid      below it, and so runs on at full speed
+//! ```
+//!
+//! Normally the watermark is the largest address, and no frame meets it. With the world stopped, [`invalidate`] marks the
+//! code, and lowers each thread's watermark to its youngest frame of such code. Younger frames, present and future, lie
+//! below. So the first frame to meet the watermark is that very one, as soon as it runs again, and it leaves for the
+//! interpreter. On its way out it looks for the next invalid frame, and raises the watermark to that or away. Hence
+//! `main` above is never disturbed.
+//!
+//! Exceptions use the same comparison, so a call is followed by one test and not two. A pending exception sets the
+//! watermark to zero, which every frame meets in turn, until one takes the exception and puts the watermark back.
+//!
+//! Installing code is no safepoint, so it happens wholly before an invalidation or wholly after.
 
-use super::{Thread, stop_the_world};
-use crate::hooks::COMPILER;
+use super::{Thread, needs, stop_the_world};
 use crate::object::compiled::{self, CompiledCode, Invalidation};
 use crate::object::{Assumption, Handle, known};
 use rustc_hash::FxHashSet;
@@ -63,7 +80,7 @@ pub fn free_retired_code(t: &Thread) {
 }
 
 /// With the world stopped: gives up the code that `is_dead` picks, and frees all that no frame runs.
-pub fn discard_code(threads: &[&Thread], is_dead: impl Fn(&CompiledCode) -> bool) {
+pub(super) fn discard_code(threads: &[&Thread], is_dead: impl Fn(&CompiledCode) -> bool) {
     invalidate(threads, is_dead, Invalidation::Collected);
     let mut running = FxHashSet::default();
     for thread in threads {
@@ -79,11 +96,9 @@ fn invalidate(threads: &[&Thread], picks: impl Fn(&CompiledCode) -> bool, cause:
         if !code.invalid.load(Relaxed) && picks(code) {
             code.invalid.store(true, Relaxed);
             any = true;
-            if code.retire()
-                && let Some(compiler) = COMPILER.get()
-            {
+            if code.retire() {
                 crate::recent::remember(format!("{} {}", code.place(), cause.words()));
-                compiler.invalidated(code, cause);
+                (needs().invalidated)(code, cause);
             }
         }
     });

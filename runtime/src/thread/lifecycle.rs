@@ -2,7 +2,7 @@
 
 use super::safepoint::{THREADS, lock_threads};
 use super::stack::JavaStack;
-use super::{CURRENT, Status, Thread, os, room, sampler};
+use super::{CURRENT, Status, Thread, needs, os, room};
 use crate::arch;
 use crate::object::{Handle, Obj, Root, known};
 use parking_lot::RwLock;
@@ -75,7 +75,7 @@ fn begin(thread: &'static Thread, stack_size: usize) {
     let end = lowest_stack_address().max(here.saturating_sub(native_stack_size(stack_size)));
     let reserve = (here.saturating_sub(end) / 2).clamp(LEAST_STACK_RESERVE, STACK_RESERVE);
     CURRENT.set(Some(thread));
-    sampler::watch_current(thread);
+    (needs().started)(thread);
     // SAFETY: `gettid` has no preconditions.
     thread.activity.os_id.store(unsafe { libc::gettid() }, Relaxed);
     thread.set_stack_limit(end + reserve);
@@ -95,7 +95,7 @@ pub fn detach(t: &'static Thread) {
     t.unlock_since(0);
     t.unbind(Status::Terminated);
     unlist(t, t);
-    sampler::forget(t);
+    (needs().ending)(t);
     CURRENT.set(None);
     destroy(t);
 }

@@ -10,12 +10,11 @@ pub mod futex;
 mod global;
 mod handles;
 mod inspect;
-mod intern;
 mod invalidate;
 mod lifecycle;
 mod lock;
 mod lock_list;
-mod lost_pages;
+mod needs;
 mod nesting;
 mod os;
 mod out_of_memory;
@@ -23,11 +22,8 @@ mod park;
 mod pins;
 mod room;
 mod safepoint;
-pub mod sampler;
 mod sleepers;
-pub mod snapshot;
 pub mod stack;
-pub mod strings;
 
 pub use collect::{has_pending_references, take_pending_references, wait_for_pending_references};
 pub use global::{Global, Weak};
@@ -35,14 +31,15 @@ pub use invalidate::*;
 pub use lifecycle::{attach, detach, spawn, spawn_java, with_thread};
 pub use lock::{identity_hash, is_locked};
 pub use lock_list::LockList;
+pub(crate) use needs::{NEEDS, Needs};
 pub use nesting::Nesting;
 pub use park::Status;
+pub(crate) use safepoint::announce_arrival;
 pub use safepoint::{is_stopped_for_good, stop_for_good, stop_the_world, with_threads};
-pub use strings::{string_text, string_utf16};
 
 use crate::heap::Tlab;
-use crate::hooks;
 use crate::object::{Obj, Root, Thrown};
+use needs::needs;
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::fmt::Display;
@@ -145,13 +142,13 @@ impl Thread {
     /// Throws a new exception of the boot class `class_name`.
     #[cold]
     pub fn throw(&self, class_name: &str, message: impl Display) -> Thrown {
-        hooks::throw(self.as_static(), class_name, Some(&message.to_string()))
+        (needs().throw)(self.as_static(), class_name, Some(&message.to_string()))
     }
 
     /// Throws a new exception that has no message.
     #[cold]
     pub fn throw_bare(&self, class_name: &str) -> Thrown {
-        hooks::throw(self.as_static(), class_name, None)
+        (needs().throw)(self.as_static(), class_name, None)
     }
 
     /// Shows every reference that this stopped thread holds, each once.

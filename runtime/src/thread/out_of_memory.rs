@@ -1,9 +1,9 @@
 //! What happens around an `OutOfMemoryError`: heap dumps, the user's commands, and naming the culprit.
 
-use super::{Thread, string_text};
+use super::{Thread, needs};
 use crate::console::{run_commands, say, with_process_id};
-use crate::object::{Handle, Thrown, known};
-use crate::{heap, hooks, options};
+use crate::object::{Handle, Thrown, known, string_text};
+use crate::{heap, options};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -54,12 +54,12 @@ impl Thread {
             if options.exit_on_out_of_memory {
                 say(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
                 self.print_culprit(message);
-                hooks::observe(|observer| observer.exiting(3));
+                (needs().exiting)(3);
                 // SAFETY: ends the process at once, as the flag asks.
                 unsafe { libc::_exit(3) };
             }
         }
-        hooks::exceptions::throw_out_of_memory(self.as_static(), message)
+        (needs().throw_out_of_memory)(self.as_static(), message)
     }
 
     /// An error with another message has nothing to do with the account, which is of one that was caught.

@@ -5,7 +5,7 @@
 //! reads its `limit` second, so one of the two always sees the other.
 
 use super::stack::Run;
-use super::{Thread, futex};
+use super::{Thread, futex, needs};
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -49,7 +49,10 @@ impl Thread {
         loop {
             self.limit.store(self.stack_limit.get(), SeqCst);
             if STOPPING.load(SeqCst) == 0 {
-                self.remember_lost_page();
+                // A pause in the VM's own code cannot throw, so it leaves the next poll something to stop for.
+                if (needs().is_error_due)() {
+                    self.stop_at_next_poll();
+                }
                 break;
             }
             self.running.store(false, SeqCst);
@@ -92,13 +95,18 @@ impl Thread {
     }
 
     /// Whether this is the thread that is stopping the world: the one that runs without being asked to stop.
-    pub(super) fn is_stopping_others(&self) -> bool {
+    pub(crate) fn is_stopping_others(&self) -> bool {
         STOPPING.load(Relaxed) != 0 && self.is_running() && self.limit.load(Relaxed) != STOP
     }
 
     /// While the world is stopped: whether the thread has yet to come back from native or blocking code, and find out.
     pub(super) fn is_still_away(&self) -> bool {
         !self.is_running() && self.limit.load(SeqCst) == STOP
+    }
+
+    /// Makes the current thread's next poll take its slow path. A signal's handler may call this.
+    pub(crate) fn stop_at_next_poll(&self) {
+        self.limit.store(STOP, SeqCst);
     }
 
     /// Moves the stack limit without losing a request to stop.
@@ -109,7 +117,7 @@ impl Thread {
 }
 
 #[cold]
-pub(super) fn announce_arrival() {
+pub(crate) fn announce_arrival() {
     ARRIVALS.fetch_add(1, SeqCst);
     futex::wake_one(&ARRIVALS);
 }
@@ -154,8 +162,8 @@ fn request_stop<'a>(others: impl Iterator<Item = &'a Thread>) {
 
 fn await_stop<'a>(others: impl Iterator<Item = &'a Thread> + Clone) {
     let has_stopped = |other: &Thread| !other.running.load(SeqCst);
-    await_each(others.clone(), |other| has_stopped(other) || other.waits_to_cover_page());
-    super::lost_pages::finish_accesses(|| await_each(others, has_stopped));
+    await_each(others.clone(), |other| has_stopped(other) || (needs().is_stuck_in_fault)(other));
+    (needs().finish_faults)(&|| await_each(others.clone(), has_stopped));
 }
 
 fn await_each<'a>(others: impl Iterator<Item = &'a Thread>, has_arrived: impl Fn(&Thread) -> bool) {

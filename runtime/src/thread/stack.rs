@@ -69,7 +69,7 @@ pub struct JavaFrame {
 }
 
 /// A frame as it lies in memory.
-pub(super) enum Physical {
+pub(crate) enum Physical {
     Interpreted { frame: Frame, has_callee_frame: bool },
     Compiled { code: &'static CompiledCode, callee: FramePointer },
     Native(&'static Method),
@@ -110,7 +110,7 @@ impl JavaStack {
     }
 
     /// What the youngest anchor stands for, and its address on the native stack.
-    pub(super) fn youngest_anchor(&self) -> Option<(Run, usize)> {
+    pub(crate) fn youngest_anchor(&self) -> Option<(Run, usize)> {
         // SAFETY: an anchor is in the list only while `anchored` keeps it alive.
         unsafe { self.anchor.get().as_ref() }.map(|anchor| (anchor.run, self.anchor.get() as usize))
     }
@@ -160,7 +160,7 @@ impl Thread {
     }
 
     #[inline]
-    pub(super) fn walk_physical(&self, mut visit: impl FnMut(Physical) -> ControlFlow<()>) -> ControlFlow<()> {
+    pub(crate) fn walk_physical(&self, mut visit: impl FnMut(Physical) -> ControlFlow<()>) -> ControlFlow<()> {
         let (mut next, mut frame) = (self.stack.anchor.get(), self.stack.top.get());
         // SAFETY: an anchor is in the list only while `anchored` keeps it alive.
         while let Some(anchor) = unsafe { next.as_ref() } {

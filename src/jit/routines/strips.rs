@@ -9,7 +9,7 @@ use super::{DECLINED, TOO_LONG};
 use bromo_runtime::classfile::Access;
 use bromo_runtime::object::{Body, Hints, JResult, Kind, Method, Obj, Value};
 use bromo_runtime::thread::Thread;
-use bromo_runtime::{hooks, jni};
+use bromo_runtime::{class, jni};
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::ops::{ControlFlow, Range};
@@ -118,7 +118,7 @@ fn run_twin(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let answer = entry(a, b, c, d, e, f, g, h, i, j);
     PACE.set(Pace::Leaf);
     match method.result {
-        _ if answer == DECLINED => hooks::call(t, method, args),
+        _ if answer == DECLINED => class::call(t, method, args),
         Kind::Reference => Ok(*args.iter().rfind(|arg| matches!(arg, Value::Ref(_))).unwrap_or(&Value::Void)),
         kind => Ok(Value::primitive(kind, answer as u64)),
     }

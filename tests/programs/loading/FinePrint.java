@@ -27,6 +27,8 @@ public class FinePrint {
             Show.showKind("class name in " + version, () -> new Space(mentions).loadClass("Mentions"));
             Show.showKind("descriptor in " + version, () -> new Space(new Asm("Holds").version(version).field(0, "basket", "Lshop/Basket/;")).loadClass("Holds"));
         }
+        Asm forger = new Asm("Forger").method(Asm.PUBLIC | Asm.STATIC, "forge", "()V", "new java/lang/Class, pop, return");
+        Show.showKind("a Class without a class", () -> new Space(forger).loadClass("Forger").getMethod("forge").invoke(null));
         System.out.println("interned " + (Pair.class.getRecordComponents()[0].getGenericSignature() == "TK;"));
         for (String key : List.of("java.vm.name", "java.vm.version", "java.vm.vendor", "java.vm.info", "jdk.debug", "java.vm.specification.version")) {
             System.out.println(key + " is replaced " + System.getProperty(key).equals("other"));

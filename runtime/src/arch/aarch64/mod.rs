@@ -51,7 +51,7 @@ pub(super) unsafe extern "C" fn into_interpreter() {
         "mov sp, x29",
         "ldp x29, x30, [sp], #16",
         "ret",
-        interpret = sym crate::hooks::call_from_compiled,
+        interpret = sym super::needs::bromo_call_from_compiled,
     )
 }
 
@@ -170,7 +170,7 @@ pub unsafe extern "C" fn into_runtime_preserving() {
         "mov sp, x29",
         "ldp x29, x30, [sp], #16",
         "ret",
-        serve = sym crate::hooks::serve_request,
+        serve = sym super::needs::bromo_serve_request,
     )
 }
 

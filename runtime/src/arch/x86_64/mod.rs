@@ -43,7 +43,7 @@ pub(super) unsafe extern "C" fn into_interpreter() {
         "movq xmm0, rax",
         "leave",
         "ret",
-        interpret = sym crate::hooks::call_from_compiled,
+        interpret = sym super::needs::bromo_call_from_compiled,
     )
 }
 
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn into_runtime_preserving() {
         ".endr",
         "pop rbp",
         "ret",
-        serve = sym crate::hooks::serve_request,
+        serve = sym super::needs::bromo_serve_request,
     )
 }
 

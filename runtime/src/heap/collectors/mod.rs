@@ -6,15 +6,15 @@ pub(super) mod policy;
 pub(super) mod references;
 mod young;
 
-use crate::heap::diagnostics::report::Pause;
+use crate::heap::diagnostics::report::{Collection, Pause};
 use crate::heap::diagnostics::verify;
 use crate::heap::spaces::eden::EDEN;
 use crate::heap::spaces::islands::Islands;
 use crate::heap::spaces::metaspace;
 use crate::heap::{Heap, MIB, Request, Tlab, heap};
 use crate::object::compiled::CompiledCode;
-use crate::object::{Class, Obj, Root};
-use crate::{hooks, options};
+use crate::object::{Class, Obj, Root, Unit};
+use crate::options;
 use std::time::Instant;
 
 /// The stopped threads, as the collector sees them. They have retired their allocation buffers.
@@ -27,6 +27,13 @@ pub trait World {
     fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class));
     fn visit_running_code(&self, visit: &mut dyn FnMut(&CompiledCode));
     fn discard_code(&self, is_dead: &dyn Fn(&CompiledCode) -> bool);
+    /// Frees the dead units with their classes.
+    ///
+    /// # Safety
+    /// No object, frame, cache, compiled code or live unit refers to one of them any more.
+    unsafe fn unload(&self, is_dead: &dyn Fn(&Unit) -> bool);
+    /// Hears of each collection as it ends.
+    fn collected(&self, collection: Collection);
     /// The primitive arrays that C code is working on, which must live and stay where they are.
     fn pinned_arrays(&self) -> Vec<Obj>;
     /// Waits for the threads in C to release their pinned arrays, unless they take very long.
@@ -110,7 +117,7 @@ impl Heap {
     fn finish(&mut self, world: &dyn World, pause: Pause, cause: &str, set_aside: usize) {
         references::advance_soft_clock();
         self.reopen_eden(set_aside);
-        pause.end(self, cause);
+        world.collected(pause.end(self, cause));
         if options::get().heap.verify_after_gc {
             verify::verify(self, world);
         }
@@ -136,7 +143,7 @@ impl Heap {
         let kept_soft_references = mark::mark(&self.bitmap, world, &pinned, oldest_soft_stamp);
         let live = compact::compact(self, world, &pinned);
         // SAFETY: no object, frame, cache or compiled code names a dead unit any more.
-        unsafe { hooks::unload_units(&mark::is_dead) };
+        unsafe { world.unload(&mark::is_dead) };
         metaspace::resize();
         let has_freed_much = self.old.used() + 2 * wanted < old_before;
         let wanted = Some(self.old_cost(wanted)).filter(|&cost| cost <= self.room()).unwrap_or(0);

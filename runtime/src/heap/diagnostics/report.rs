@@ -98,14 +98,12 @@ impl Pause {
         pause
     }
 
-    pub fn end(self, heap: &mut Heap, cause: &str) {
+    pub fn end(self, heap: &mut Heap, cause: &str) -> Collection {
         let Pause { number, extent, before, .. } = self;
         let time = self.started.elapsed();
         let totals = if extent == Extent::Young { &mut heap.young_totals } else { &mut heap.full_totals };
         *totals = Totals { count: totals.count + 1, time: totals.time + time };
         let after = heap.statistics();
-        let collection = Collection { extent, time, before: before.heap.used, after: after.heap.used };
-        crate::hooks::observe(|observer| observer.collected(collection));
         let end = log::uptime();
         history::record(extent, Record { start: end.saturating_sub(time), end, before, after });
         let change = |part: fn(&Statistics) -> Usage| Change(part(&before), part(&after));
@@ -117,6 +115,7 @@ impl Pause {
         let millis = time.as_secs_f64() * 1000.0;
         log!(GC, Info, "GC({number}) Pause {extent:?} ({cause}) {from}M->{to}M({capacity}M) {millis:.3}ms");
         self.describe_spaces("after", &after);
+        Collection { extent, time, before: before.heap.used, after: after.heap.used }
     }
 
     fn describe_spaces(&self, when: &str, now: &Statistics) {

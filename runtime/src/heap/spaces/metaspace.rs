@@ -50,6 +50,10 @@ pub fn allocate_class_slot() -> Option<*mut Class> {
 /// # Safety
 /// `slot` came from [`allocate_class_slot`], and nothing uses it any more.
 pub unsafe fn free_class_slot(slot: *mut Class) {
+    if cfg!(debug_assertions) {
+        // SAFETY: the caller's promise. No type says when a `&'static Class` ends, so a late use must fail at once.
+        unsafe { slot.write_bytes(0xFF, 1) };
+    }
     METASPACE.lock().freed.push(slot as usize);
 }
 

@@ -9,7 +9,7 @@ use crate::jdk::{boot, signals};
 use crate::object::{Class, JResult, Unit, known};
 use crate::options::{self, Options};
 use crate::thread::{self, Thread};
-use crate::{class, heap, hooks, log, saved};
+use crate::{class, heap, log, saved};
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
@@ -130,6 +130,7 @@ fn make(folder: &Folder, key: &Key, user: &Options, before_boot: impl FnOnce()) 
         mode: user.mode,
         ..Options::default()
     });
+    crate::jdk::wiring::connect_layers();
     saved::arena::start_recording()?;
     let t = thread::attach(options::get().stack_size)?;
     boot::reserve_and_open().map_err(io::Error::other)?;
@@ -172,8 +173,8 @@ fn run_warmup(t: &'static Thread, classes: &str) -> JResult<()> {
     let [parent, _] = resume::built_in_loaders(t)?;
     let arguments = [parent.into(), resume::class_path(t, t.new_string(classes)?)?.into()];
     let descriptor = "(Ljdk/internal/loader/BuiltinClassLoader;Ljdk/internal/loader/URLClassPath;)V";
-    let loader = hooks::construct(t, known::APPLICATION_LOADER.get(), descriptor, &arguments)?;
-    hooks::call_static(t, class::load(t, loader, "Warmup")?, "warmUp", "()V", &[]).map(drop)
+    let loader = class::construct(t, known::APPLICATION_LOADER.get(), descriptor, &arguments)?;
+    class::call_static(t, class::load(t, loader, "Warmup")?, "warmUp", "()V", &[]).map(drop)
 }
 
 /// Collects, and does the work of the reference handler, which is not running, until none is left.
@@ -183,6 +184,6 @@ fn collect(t: &'static Thread) -> JResult<()> {
         if !thread::has_pending_references() {
             return Ok(());
         }
-        hooks::call_static(t, known::REFERENCE.get(), "processPendingReferences", "()V", &[])?;
+        class::call_static(t, known::REFERENCE.get(), "processPendingReferences", "()V", &[])?;
     }
 }

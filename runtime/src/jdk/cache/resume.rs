@@ -4,7 +4,7 @@ use super::properties::{PLACEHOLDERS, is_added};
 use crate::jdk::{field_named, machine, properties, threads};
 use crate::object::{Class, Handle, JResult, Method, Value, known};
 use crate::thread::{Global, Thread};
-use crate::{class, heap, hooks, log, options};
+use crate::{class, heap, log, options};
 use parking_lot::Mutex;
 
 crate::saved! {
@@ -23,7 +23,7 @@ pub fn suspend(t: &'static Thread) -> JResult<()> {
     // Release 17 numbers the classes of lambdas, and a program's first is number one.
     let factory = class::load_boot(t, "java/lang/invoke/InnerClassLambdaMetafactory")?;
     if let Some(counter) = factory.field_named("counter") {
-        hooks::call_virtual(t, "set", "(I)V", &[t.load(factory.mirror().obj().field(counter)), 0.into()])?;
+        class::call_virtual(t, "set", "(I)V", &[t.load(factory.mirror().obj().field(counter)), 0.into()])?;
     }
     Ok(())
 }
@@ -34,9 +34,9 @@ pub fn resume(t: &'static Thread) -> JResult<()> {
     threads::resume(t, main.as_ref().map_or(Handle::NULL, Global::handle))?;
     log!(STARTUP, Info, "threads started");
     let initializers = std::mem::take(&mut *NATIVE_INITIALIZERS.lock());
-    initializers.into_iter().try_for_each(|method| hooks::call(t, method, &[]).map(drop))?;
+    initializers.into_iter().try_for_each(|method| class::call(t, method, &[]).map(drop))?;
     set_properties(t)?;
-    hooks::call_static(t, class::load_boot(t, "java/lang/Terminator")?, "setup", "()V", &[])?;
+    class::call_static(t, class::load_boot(t, "java/lang/Terminator")?, "setup", "()V", &[])?;
     shuffle_immutable_collections(t)?;
     log!(STARTUP, Info, "properties, class path and signals set up");
     Ok(())
@@ -49,7 +49,7 @@ fn static_field(t: &'static Thread, class: &'static Class, name: &str) -> JResul
 fn set_properties(t: &'static Thread) -> JResult<()> {
     // This call also sets `libjava`'s locale and the encoding of file names.
     let raw = class::load_boot(t, "jdk/internal/util/SystemProps$Raw")?;
-    let platform = hooks::call_static(t, raw, "platformProperties", "()[Ljava/lang/String;", &[])?.handle();
+    let platform = class::call_static(t, raw, "platformProperties", "()[Ljava/lang/String;", &[])?.handle();
     let all = properties::keys_and_values(options::get());
     let all = all.as_chunks::<2>().0;
     let given = |wanted: &str| all.iter().rfind(|[name, _]| name == wanted).map(|[_, value]| value);
@@ -60,7 +60,7 @@ fn set_properties(t: &'static Thread) -> JResult<()> {
         let (name, value) = (t.new_string(name)?.into(), t.new_string(value)?.into());
         for map in maps {
             let descriptor = "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";
-            hooks::call_virtual(t, "put", descriptor, &[map.into(), name, value])?;
+            class::call_virtual(t, "put", descriptor, &[map.into(), name, value])?;
         }
     }
     for name in PLACEHOLDERS {
@@ -69,7 +69,7 @@ fn set_properties(t: &'static Thread) -> JResult<()> {
             (value, _) => t.new_string(value.map_or("", String::as_str))?,
         };
         let arguments = [maps[0].into(), t.new_string(name)?.into()];
-        let placeholder = hooks::call_virtual(t, "get", "(Ljava/lang/Object;)Ljava/lang/Object;", &arguments)?;
+        let placeholder = class::call_virtual(t, "get", "(Ljava/lang/Object;)Ljava/lang/Object;", &arguments)?;
         overwrite(t, placeholder.handle(), value);
     }
 
@@ -99,13 +99,13 @@ pub fn built_in_loaders(t: &'static Thread) -> JResult<[Handle; 2]> {
 /// A `URLClassPath`, which is empty if `path` is null.
 pub fn class_path(t: &'static Thread, path: Handle) -> JResult<Handle> {
     let class = class::load_boot(t, "jdk/internal/loader/URLClassPath")?;
-    hooks::construct(t, class, "(Ljava/lang/String;Z)V", &[path.into(), false.into()])
+    class::construct(t, class, "(Ljava/lang/String;Z)V", &[path.into(), false.into()])
 }
 
 pub fn set_class_path(t: &'static Thread, path: Handle) -> JResult<()> {
     let [_, loader] = built_in_loaders(t)?;
     let arguments: [Value; 2] = [loader.into(), class_path(t, path)?.into()];
-    hooks::call_virtual(t, "setClassPath", "(Ljdk/internal/loader/URLClassPath;)V", &arguments).map(drop)
+    class::call_virtual(t, "setClassPath", "(Ljdk/internal/loader/URLClassPath;)V", &arguments).map(drop)
 }
 
 /// `Set.of` and `Map.of` iterate in another order in each run. The order has no part in where an element is stored.

@@ -2,7 +2,7 @@
 
 use super::{Signature, Storage};
 use crate::arch::{Callback, Place, Registers};
-use crate::hooks;
+use crate::class;
 use crate::jdk::invoke::MemberName;
 use crate::jdk::{field_named, shutdown, threads};
 use crate::object::{Handle, JResult, Value, known};
@@ -90,7 +90,7 @@ fn invoke(
         };
         arguments.push(Value::primitive(kind, bits));
     }
-    let result = hooks::call(t, method, &arguments)?;
+    let result = class::call(t, method, &arguments)?;
     match signature.results[..] {
         [place] => registers.set(place, result.bits()),
         _ => signature.buffered_results().for_each(|(place, word)| registers.set(place, buffer[word])),

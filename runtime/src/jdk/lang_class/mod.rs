@@ -6,8 +6,8 @@ use super::reflect::{self, attribute_bytes, generic_signature};
 use super::values::{NULL, blank_instance, class_array, class_of, mirror_or_null, non_null};
 use crate::classfile::Attributes;
 use crate::jni::Natives;
-use crate::object::{Class, Handle, JResult, Kind, Value, known};
-use crate::thread::{Thread, strings};
+use crate::object::{Class, Handle, JResult, Kind, Value, known, string_text};
+use crate::thread::Thread;
 use crate::{class, options};
 
 pub const NATIVES: &[Natives] = &[Natives {
@@ -96,7 +96,7 @@ pub fn protection_domain(t: &'static Thread, class: &Class) -> Handle {
 
 /// `forName0(String name, boolean initialize, ClassLoader, Class caller)`
 fn for_name(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let given = strings::string_text(non_null(t, args[0])?);
+    let given = string_text(non_null(t, args[0])?);
     if given.contains('/') {
         return Err(t.throw("java/lang/ClassNotFoundException", given));
     }
@@ -129,7 +129,7 @@ pub fn is_class_name(name: &str) -> bool {
 
 fn primitive_class(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     use Kind::{Boolean, Byte, Char, Double, Float, Int, Long, Short, Void};
-    let name = strings::string_text(non_null(t, args[0])?);
+    let name = string_text(non_null(t, args[0])?);
     match [Boolean, Byte, Char, Short, Int, Long, Float, Double, Void].into_iter().find(|it| it.java_name() == name) {
         Some(kind) => Ok(Class::primitive(kind).mirror().into()),
         None => Err(t.throw("java/lang/ClassNotFoundException", name)),

@@ -5,9 +5,9 @@ use crate::heap::{self, flags::Flag};
 use crate::jdk::values::string_array;
 use crate::jdk::{field_named, nothing};
 use crate::jni::Natives;
-use crate::object::{JResult, Value};
-use crate::thread::{Thread, string_text};
-use crate::{class, console, hooks, options};
+use crate::object::{JResult, Value, string_text};
+use crate::thread::Thread;
+use crate::{class, console, options};
 use std::collections::BTreeMap;
 
 const FLAG: &str = "com/sun/management/internal/Flag";
@@ -67,7 +67,7 @@ fn get_flags(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         let (name, value) = (t.new_string(flag.name)?, t.new_string(&flag.value)?);
         let args = [name.into(), value.into(), false.into(), false.into(), t.field(origins.mirror(), origin).into()];
         let descriptor = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
-        results.set_element(index, hooks::construct(t, class::load_boot(t, FLAG)?, descriptor, &args)?);
+        results.set_element(index, class::construct(t, class::load_boot(t, FLAG)?, descriptor, &args)?);
     }
     Ok(Value::Int(flags.len() as i32))
 }

@@ -1,12 +1,12 @@
 //! The memory, memory pool and collector beans, under the names of HotSpot's serial collector.
 
+use crate::class;
 use crate::heap::{self, Extent, Pool, Statistics, Totals, Usage};
 use crate::jdk::{field_named, new_object_array, nothing};
 use crate::jni::{Natives, non_null};
 use crate::log::{self, Tags};
-use crate::object::{Handle, JResult, Value};
-use crate::thread::{Thread, string_text};
-use crate::{class, hooks};
+use crate::object::{Handle, JResult, Value, string_text};
+use crate::thread::Thread;
 use std::path::Path;
 
 const MEMORY: &str = "sun/management/MemoryImpl";
@@ -103,7 +103,7 @@ fn manager_of(t: &'static Thread, bean: Handle) -> JResult<&'static Manager> {
 }
 
 fn construct(t: &'static Thread, class: &str, descriptor: &str, args: &[Value]) -> JResult<Handle> {
-    hooks::construct(t, class::load_boot(t, class)?, descriptor, args)
+    class::construct(t, class::load_boot(t, class)?, descriptor, args)
 }
 
 fn create_pools(t: &'static Thread, _: &[Value]) -> JResult<Value> {
@@ -133,7 +133,7 @@ fn create_managers(t: &'static Thread, _: &[Value]) -> JResult<Value> {
 
 /// Some of the beans that `MemoryImpl` keeps, by their index.
 fn select(t: &'static Thread, getter: &str, bean: &str, wanted: impl Fn(usize) -> bool) -> JResult<Value> {
-    let all = hooks::call_static(t, class::load_boot(t, MEMORY)?, getter, &format!("()[L{bean};"), &[])?.handle();
+    let all = class::call_static(t, class::load_boot(t, MEMORY)?, getter, &format!("()[L{bean};"), &[])?.handle();
     let chosen: Vec<_> = (0..all.length()).filter(|&index| wanted(index)).map(|index| t.element(all, index)).collect();
     Ok(new_object_array(t, bean, &chosen)?.into())
 }

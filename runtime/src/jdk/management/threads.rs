@@ -1,11 +1,11 @@
 //! The thread bean: processor time, allocation, stack traces and deadlocks.
 
-use crate::jdk::thread_dump::{self, Snapshot};
+use crate::class;
+use crate::jdk::thread_dump::{self, DumpedThread};
 use crate::jdk::{machine, new_object_array, stack_trace, threads};
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Kind, Value, known};
 use crate::thread::{self, Thread, activity};
-use crate::{class, hooks};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -114,9 +114,8 @@ fn reset_contention_times(t: &'static Thread, _: &[Value]) -> JResult<Value> {
 }
 
 fn find_deadlocked(t: &'static Thread, with_synchronizers: bool) -> JResult<Value> {
-    let snapshots = thread_dump::take(t, |_| true);
-    let stuck: Vec<_> =
-        thread_dump::deadlocked(&snapshots, with_synchronizers).iter().map(|stuck| stuck.thread).collect();
+    let dump = thread_dump::take(t, |_| true);
+    let stuck: Vec<_> = thread_dump::deadlocked(&dump, with_synchronizers).iter().map(|stuck| stuck.thread).collect();
     Ok(if stuck.is_empty() { Handle::NULL } else { new_object_array(t, known::THREAD.name, &stuck)? }.into())
 }
 
@@ -127,48 +126,48 @@ fn held_synchronizers(t: &'static Thread) -> Vec<Handle> {
 
 /// A `ThreadInfo` or null for each of `ids`, or one for every thread if that is null.
 fn describe(t: &'static Thread, ids: Handle, depth: i32, monitors: bool, locks: &[Handle]) -> JResult<Vec<Handle>> {
-    let info = |snapshot: &Snapshot| {
-        t.scope_returning(|| thread_info(t, snapshot, usize::try_from(depth).unwrap_or(usize::MAX), monitors, locks))
+    let info = |dumped: &DumpedThread| {
+        t.scope_returning(|| thread_info(t, dumped, usize::try_from(depth).unwrap_or(usize::MAX), monitors, locks))
     };
     if ids.is_null() {
         return thread_dump::take(t, |thread| !threads::is_virtual(thread)).iter().map(info).collect();
     }
     let ids = ids.to_vec();
     let take = if depth == 0 && !monitors { thread_dump::states_by_id } else { thread_dump::take_by_id };
-    let snapshots = take(t, &ids);
-    let platform_thread = |id| snapshots.get(id).filter(|snapshot| !threads::is_virtual(snapshot.thread.obj()));
+    let dump = take(t, &ids);
+    let platform_thread = |id| dump.get(id).filter(|dumped| !threads::is_virtual(dumped.thread.obj()));
     ids.iter().map(|id| platform_thread(id).map_or(Ok(Handle::NULL), info)).collect()
 }
 
 fn thread_info(
     t: &'static Thread,
-    snapshot: &Snapshot,
+    dumped: &DumpedThread,
     depth: usize,
     with_monitors: bool,
     locks: &[Handle],
 ) -> JResult<Handle> {
-    let is_held = |lock: &Handle| thread_dump::synchronizer_owner(lock.obj()) == snapshot.thread.obj();
+    let is_held = |lock: &Handle| thread_dump::synchronizer_owner(lock.obj()) == dumped.thread.obj();
     let locks: Vec<_> = locks.iter().copied().filter(is_held).collect();
-    let monitors = if with_monitors { &snapshot.monitors[..] } else { &[] };
+    let monitors = if with_monitors { &dumped.monitors[..] } else { &[] };
     // A thread's list of locks does not say which frame took each, and -1 stands for that.
     let monitor_depths = t.new_array(Class::primitive_array(Kind::Int), monitors.len() as i32)?;
     monitor_depths.fill_from(0, &vec![-1i32; monitors.len()]);
     let millis = |tally: activity::Tally| Value::Long(tally.time.map_or(-1, |time| time.as_millis() as i64));
     let args = [
-        snapshot.thread.into(),
-        snapshot.status.into(),
-        snapshot.blocker.into(),
-        snapshot.owner.into(),
-        Value::Long(snapshot.blocked.count as i64),
-        millis(snapshot.blocked),
-        Value::Long(snapshot.waited.count as i64),
-        millis(snapshot.waited),
-        stack_trace::elements(t, &snapshot.frames[..depth.min(snapshot.frames.len())])?.into(),
+        dumped.thread.into(),
+        dumped.status.into(),
+        dumped.blocker.into(),
+        dumped.owner.into(),
+        Value::Long(dumped.blocked.count as i64),
+        millis(dumped.blocked),
+        Value::Long(dumped.waited.count as i64),
+        millis(dumped.waited),
+        stack_trace::elements(t, &dumped.frames[..depth.min(dumped.frames.len())])?.into(),
         new_object_array(t, known::OBJECT.name, monitors)?.into(),
         monitor_depths.into(),
         new_object_array(t, known::OBJECT.name, &locks)?.into(),
     ];
     let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
                       [Ljava/lang/Object;[I[Ljava/lang/Object;)V";
-    hooks::construct(t, class::load_boot(t, THREAD_INFO)?, descriptor, &args)
+    class::construct(t, class::load_boot(t, THREAD_INFO)?, descriptor, &args)
 }

@@ -2,10 +2,10 @@
 
 use super::conversions::{unbox, widen};
 use super::members::{method_of, parameter_types};
+use crate::class;
 use crate::jdk::values::{NULL, illegal_argument, non_null};
 use crate::object::{Class, Handle, JResult, Kind, Method, Thrown, Value};
 use crate::thread::Thread;
-use crate::{class, hooks};
 use smallvec::SmallVec;
 
 /// `invoke0(Method, Object receiver, Object[] arguments)`
@@ -50,7 +50,7 @@ fn call(
     for index in 0..count {
         values.push(convert(t, t.element(arguments, index), Class::of_mirror(t.element(types, index).obj()))?);
     }
-    hooks::call(t, method, &values).map_err(|Thrown| wrap_pending(t))
+    class::call(t, method, &values).map_err(|Thrown| wrap_pending(t))
 }
 
 fn convert(t: &'static Thread, argument: Handle, wanted: &Class) -> JResult<Value> {
@@ -66,6 +66,6 @@ fn convert(t: &'static Thread, argument: Handle, wanted: &Class) -> JResult<Valu
 fn wrap_pending(t: &'static Thread) -> Thrown {
     let target = t.handle(t.take_pending());
     let wrapper = class::load_boot(t, "java/lang/reflect/InvocationTargetException")
-        .and_then(|class| hooks::construct(t, class, "(Ljava/lang/Throwable;)V", &[target.into()]));
+        .and_then(|class| class::construct(t, class, "(Ljava/lang/Throwable;)V", &[target.into()]));
     wrapper.map_or(Thrown, |wrapper| t.set_pending(wrapper.obj()))
 }

@@ -3,12 +3,12 @@
 //! A member's `slot` is its place in the class file's list.
 
 use super::attributes::{attribute_bytes, generic_signature, interned_signature};
+use crate::class;
 use crate::classfile::{Access, Attributes, Constant, Reader, descriptor};
 use crate::jdk::values::{array_from, blank_instance, illegal_argument};
 use crate::object::known::{self, KnownClass, KnownField};
 use crate::object::{Class, Field, Handle, JResult, Method, Obj, Value};
 use crate::thread::Thread;
-use crate::{class, hooks};
 
 const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
 const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
@@ -200,7 +200,7 @@ pub fn parameters(t: &'static Thread, executable: Handle) -> JResult<Handle> {
             _ => return Err(illegal_argument(t, "Wrong type at constant pool index")),
         };
         let args = [name.into(), Value::Int(flags.into()), executable.into(), Value::Int(position)];
-        hooks::construct(t, parameter_class, "(Ljava/lang/String;ILjava/lang/reflect/Executable;I)V", &args)
+        class::construct(t, parameter_class, "(Ljava/lang/String;ILjava/lang/reflect/Executable;I)V", &args)
     })
 }
 

@@ -1,12 +1,12 @@
 //! `AccessController`: the protection domains on the stack, down to the youngest privileged action.
 
 use super::callers::is_replaced;
+use crate::class;
 use crate::jdk::lang_class::protection_domain;
 use crate::jdk::values::{NULL, array_from, blank_instance, class_of, non_null};
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Value, known};
 use crate::thread::Thread;
-use crate::{class, hooks};
 use std::cell::Cell;
 use std::ops::ControlFlow::{Break, Continue};
 
@@ -46,7 +46,7 @@ fn execute_privileged(t: &'static Thread, args: &[Value], interface: &str) -> JR
     let run = interface.declared_method("run", "()Ljava/lang/Object;").and_then(|run| action.class().select(run));
     let run = run.ok_or_else(|| class::exceptions::throw_not_implemented(t, action.class(), interface))?;
     let outer = YOUNGEST_PRIVILEGE.replace(Some(Privilege { context: args[1].handle(), caller: args[2].handle() }));
-    let result = hooks::call(t, run, &[action.into()]);
+    let result = class::call(t, run, &[action.into()]);
     YOUNGEST_PRIVILEGE.set(outer);
     result
 }

@@ -7,7 +7,7 @@ use crate::jdk::values::non_null;
 use crate::jni::Natives;
 use crate::object::{Class, Hints, JResult, Value};
 use crate::thread::{Nesting, Thread, stack::JavaFrame};
-use crate::{class, hooks, release};
+use crate::{class, release};
 use std::ops::ControlFlow::{Break, Continue};
 
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
@@ -78,7 +78,7 @@ fn start_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         let end = fill_batch(t, mode, anchor, batch)?;
         let size = if release::current().walks_class_frames { (end - batch[1].int()).into() } else { batch[0] };
         let args = [args[0], anchor.into(), args[2], size, batch[1], end.into()];
-        hooks::call_virtual(t, "doStackWalk", "(JIIII)Ljava/lang/Object;", &args)
+        class::call_virtual(t, "doStackWalk", "(JIIII)Ljava/lang/Object;", &args)
     };
     WALKS.with(|walks| walks.within(opened, walk))
 }

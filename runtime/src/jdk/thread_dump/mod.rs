@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::LazyCell;
 use std::ops::ControlFlow;
 
-pub struct Snapshot {
+pub struct DumpedThread {
     pub thread: Handle,
     pub id: i64,
     /// The bits of a [`Status`].
@@ -32,7 +32,7 @@ pub struct Snapshot {
     pub waited: Tally,
 }
 
-impl Snapshot {
+impl DumpedThread {
     pub fn is(&self, status: Status) -> bool {
         self.status == status as i32
     }
@@ -43,21 +43,21 @@ impl Snapshot {
 }
 
 /// Stops the world, and notes the live threads that are `wanted`.
-pub fn take(t: &'static Thread, wanted: impl Fn(Obj) -> bool) -> Vec<Snapshot> {
+pub fn take(t: &'static Thread, wanted: impl Fn(Obj) -> bool) -> Vec<DumpedThread> {
     thread::stop_the_world(t, |all| {
         let chosen = all.iter().filter(|other| threads::is_alive(other.object.get()) && wanted(other.object.get()));
         let owners = LazyCell::new(|| {
             let held = all.iter().flat_map(|holder| monitors_of(holder).map(|monitor| (monitor, holder.object.get())));
             held.collect::<FxHashMap<_, _>>()
         });
-        chosen.map(|other| snapshot(t, other, |monitor| owners.get(&monitor).copied())).collect()
+        chosen.map(|other| dump_thread(t, other, |monitor| owners.get(&monitor).copied())).collect()
     })
 }
 
 /// The same for the threads with these ids.
-pub fn take_by_id(t: &'static Thread, ids: &[i64]) -> FxHashMap<i64, Snapshot> {
+pub fn take_by_id(t: &'static Thread, ids: &[i64]) -> FxHashMap<i64, DumpedThread> {
     let ids: FxHashSet<_> = ids.iter().copied().collect();
-    take(t, |thread| ids.contains(&id_of(thread))).into_iter().map(|snapshot| (snapshot.id, snapshot)).collect()
+    take(t, |thread| ids.contains(&id_of(thread))).into_iter().map(|dumped| (dumped.id, dumped)).collect()
 }
 
 pub fn id_of(thread: Obj) -> i64 {
@@ -69,7 +69,7 @@ fn monitors_of(stopped: &Thread) -> impl Iterator<Item = Obj> {
     stopped.locks.objects().into_iter().rev().filter(|&monitor| monitor != stopped.blocked_on.get())
 }
 
-fn snapshot(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> Snapshot {
+fn dump_thread(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> DumpedThread {
     let mut frames = Vec::new();
     other.walk(|frame| {
         if !frame.method.hints.contains(Hints::HIDDEN) {
@@ -80,11 +80,11 @@ fn snapshot(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj
         ControlFlow::Continue(())
     });
     let monitors = monitors_of(other).map(|monitor| t.handle(monitor)).collect();
-    Snapshot { frames, monitors, ..state(t, other, owner_of) }
+    DumpedThread { frames, monitors, ..state(t, other, owner_of) }
 }
 
-/// A snapshot without frames or monitors, for which the thread need not be stopped.
-fn state(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> Snapshot {
+/// A description without frames or monitors, for which the thread need not be stopped.
+fn state(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> DumpedThread {
     let object = other.object.get();
     let (holder, field) = threads::moved_field(object, &known::THREAD_STATUS, &known::HOLDER_STATUS);
     let status = if holder.is_null() { Status::Runnable as i32 } else { holder.get(field) };
@@ -95,7 +95,7 @@ fn state(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) 
         let monitor = other.blocked_on.get();
         (monitor, Some(monitor).filter(|monitor| !monitor.is_null()).and_then(owner_of).unwrap_or(Obj::NULL))
     };
-    Snapshot {
+    DumpedThread {
         thread: t.handle(object),
         id: id_of(object),
         status,
@@ -117,54 +117,54 @@ pub fn synchronizer_owner(blocker: Obj) -> Obj {
 }
 
 /// The threads that wait, in a circle, for each other's monitors or, if asked, for their other locks too.
-pub fn deadlocked(snapshots: &[Snapshot], with_synchronizers: bool) -> Vec<&Snapshot> {
-    let places: FxHashMap<_, _> = snapshots.iter().map(|snapshot| snapshot.thread.obj()).zip(0usize..).collect();
+pub fn deadlocked(dump: &[DumpedThread], with_synchronizers: bool) -> Vec<&DumpedThread> {
+    let places: FxHashMap<_, _> = dump.iter().map(|dumped| dumped.thread.obj()).zip(0usize..).collect();
     let waits_for = |place: usize| {
-        let waiter = &snapshots[place];
+        let waiter = &dump[place];
         let counts = waiter.is(Status::Blocked) || (with_synchronizers && waiter.is_parked());
         places.get(&waiter.owner.obj()).copied().filter(|_| counts)
     };
     // Take away the threads that nobody waits for, and so on, until only circles are left.
-    let mut waiters = vec![0; snapshots.len()];
-    (0..snapshots.len()).filter_map(waits_for).for_each(|owner| waiters[owner] += 1);
-    let mut free: Vec<_> = (0..snapshots.len()).filter(|&place| waiters[place] == 0).collect();
+    let mut waiters = vec![0; dump.len()];
+    (0..dump.len()).filter_map(waits_for).for_each(|owner| waiters[owner] += 1);
+    let mut free: Vec<_> = (0..dump.len()).filter(|&place| waiters[place] == 0).collect();
     while let Some(place) = free.pop() {
         if let Some(owner) = waits_for(place) {
             waiters[owner] -= 1;
             free.extend((waiters[owner] == 0).then_some(owner));
         }
     }
-    snapshots.iter().zip(waiters).filter(|&(_, waiters)| waiters > 0).map(|(snapshot, _)| snapshot).collect()
+    dump.iter().zip(waiters).filter(|&(_, waiters)| waiters > 0).map(|(dumped, _)| dumped).collect()
 }
 
 /// `Thread.dumpThreads`: a trace for each of some threads, null for one that is not alive.
 pub fn stack_traces(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let array = args[0].handle();
     let ids: Vec<_> = (0..array.length()).map(|index| id_of(t.element(array, index).obj())).collect();
-    let snapshots = take_by_id(t, &ids);
-    let trace = |id| snapshots.get(&id).map_or(Ok(Handle::NULL), |it| stack_trace::elements(t, &it.frames));
+    let dump = take_by_id(t, &ids);
+    let trace = |id| dump.get(&id).map_or(Ok(Handle::NULL), |it| stack_trace::elements(t, &it.frames));
     array_from(t, class::load(t, Handle::NULL, "[Ljava/lang/StackTraceElement;")?, ids, trace).map(Value::Ref)
 }
 
 /// One thread's trace, or null if it is not alive.
 pub fn stack_trace(t: &'static Thread, thread: Handle) -> JResult<Handle> {
-    let snapshot = take(t, |object| object == thread.obj()).pop();
-    snapshot.map_or(Ok(Handle::NULL), |snapshot| stack_trace::elements(t, &snapshot.frames))
+    let dumped = take(t, |object| object == thread.obj()).pop();
+    dumped.map_or(Ok(Handle::NULL), |dumped| stack_trace::elements(t, &dumped.frames))
 }
 
 /// `ThreadSnapshot.create`, for the dumps that include virtual threads. Null if the thread is not alive.
 pub fn snapshot_object(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let Some(snapshot) = take(t, |object| object == args[0].handle().obj()).pop() else {
+    let Some(dumped) = take(t, |object| object == args[0].handle().obj()).pop() else {
         return Ok(Handle::NULL.into());
     };
     let class = class::load_boot(t, "jdk/internal/vm/ThreadSnapshot")?;
     let object = t.new_instance(class)?;
     // The JDK's numbers for being parked, blocked and waiting.
-    let blocker_type = if snapshot.is_parked() { 0 } else { 2 - i32::from(snapshot.is(Status::Blocked)) };
-    object.set_ref(field_named(t, class, "name")?, t.field(snapshot.thread, &known::THREAD_NAME));
-    object.set(field_named(t, class, "threadStatus")?, snapshot.status);
-    object.set_ref(field_named(t, class, "stackTrace")?, stack_trace::elements(t, &snapshot.frames)?);
+    let blocker_type = if dumped.is_parked() { 0 } else { 2 - i32::from(dumped.is(Status::Blocked)) };
+    object.set_ref(field_named(t, class, "name")?, t.field(dumped.thread, &known::THREAD_NAME));
+    object.set(field_named(t, class, "threadStatus")?, dumped.status);
+    object.set_ref(field_named(t, class, "stackTrace")?, stack_trace::elements(t, &dumped.frames)?);
     object.set(field_named(t, class, "blockerTypeOrdinal")?, blocker_type);
-    object.set_ref(field_named(t, class, "blockerObject")?, snapshot.blocker);
+    object.set_ref(field_named(t, class, "blockerObject")?, dumped.blocker);
     Ok(object.into())
 }

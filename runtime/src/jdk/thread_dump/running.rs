@@ -1,6 +1,6 @@
 //! What can be learnt of threads without stopping them, since monitoring tools ask all the time.
 
-use super::{Snapshot, id_of, state, take_by_id};
+use super::{DumpedThread, id_of, state, take_by_id};
 use crate::jdk::threads;
 use crate::thread::{self, Status, Thread};
 use parking_lot::Mutex;
@@ -24,8 +24,8 @@ pub fn find_by_id(all: &[&'static Thread], ids: &[i64]) -> Vec<Option<&'static T
 }
 
 /// As [`take_by_id`], where no frames or monitors are wanted. It stops the world only to find a monitor's owner.
-pub fn states_by_id(t: &'static Thread, ids: &[i64]) -> FxHashMap<i64, Snapshot> {
-    let is_whole = |found: &Snapshot| match found.blocker.is_null() {
+pub fn states_by_id(t: &'static Thread, ids: &[i64]) -> FxHashMap<i64, DumpedThread> {
+    let is_whole = |found: &DumpedThread| match found.blocker.is_null() {
         _ if found.is(Status::Blocked) => false,
         // The thread has just come to the end of its wait.
         true => !found.is(Status::Waiting) && !found.is(Status::TimedWaiting),

@@ -3,8 +3,8 @@
 use super::{deadlocked, take};
 use crate::jdk::properties::VM_NAME;
 use crate::jdk::threads;
-use crate::object::{Body, Handle, Method, known};
-use crate::thread::{Status, Thread, string_text};
+use crate::object::{Body, Handle, Method, known, string_text};
+use crate::thread::{Status, Thread};
 use std::fmt::Write as _;
 
 /// `java.lang.Thread.run(Thread.java:840)`
@@ -29,26 +29,26 @@ const STATES: [(Status, &str, &str); 6] = [
 
 /// Prints all threads to standard output, in the form that thread dump viewers read. Runs no Java code.
 pub fn print(t: &'static Thread) {
-    let snapshots = take(t, |_| true);
+    let dump = take(t, |_| true);
     let name_of = |thread| string_text(t.field(thread, &known::THREAD_NAME));
     let describe = |object: Handle| format!("<{:#018x}> (a {})", object.obj().address(), object.class());
     let mut text = format!("Full thread dump {VM_NAME} ({}):\n\n", env!("CARGO_PKG_VERSION"));
-    for snapshot in &snapshots {
-        let (name, id) = (name_of(snapshot.thread), snapshot.id);
-        let daemon = if threads::is_daemon(snapshot.thread.obj()) { " daemon" } else { "" };
-        let known_state = STATES.iter().find(|(status, ..)| snapshot.is(*status));
+    for dumped in &dump {
+        let (name, id) = (name_of(dumped.thread), dumped.id);
+        let daemon = if threads::is_daemon(dumped.thread.obj()) { " daemon" } else { "" };
+        let known_state = STATES.iter().find(|(status, ..)| dumped.is(*status));
         let (state, activity) = known_state.map_or(("RUNNABLE", ""), |&(_, state, activity)| (state, activity));
         _ = writeln!(text, "\"{name}\" #{id}{daemon}\n   java.lang.Thread.State: {state}");
-        for (depth, &(method, bci)) in snapshot.frames.iter().enumerate() {
+        for (depth, &(method, bci)) in dumped.frames.iter().enumerate() {
             _ = writeln!(text, "\tat {}", frame_text(method, bci));
-            if depth == 0 && !snapshot.blocker.is_null() {
-                _ = writeln!(text, "\t- {activity} {}", describe(snapshot.blocker));
+            if depth == 0 && !dumped.blocker.is_null() {
+                _ = writeln!(text, "\t- {activity} {}", describe(dumped.blocker));
             }
         }
-        snapshot.monitors.iter().for_each(|&monitor| _ = writeln!(text, "\t- locked {}", describe(monitor)));
+        dumped.monitors.iter().for_each(|&monitor| _ = writeln!(text, "\t- locked {}", describe(monitor)));
         text.push('\n');
     }
-    let stuck = deadlocked(&snapshots, true);
+    let stuck = deadlocked(&dump, true);
     if !stuck.is_empty() {
         text += "Found a Java-level deadlock:\n";
     }

@@ -185,7 +185,9 @@ impl Class {
     #[inline(always)]
     pub unsafe fn from_word(word: u32) -> &'static Class {
         // SAFETY: the caller's promise.
-        unsafe { &*(word as usize as *const Class) }
+        let class = unsafe { &*(word as usize as *const Class) };
+        debug_assert!(class.display[0] != u32::MAX, "the class at {word:#x} has been unloaded");
+        class
     }
 
     /// What the header of each instance holds: the class's address.

@@ -1,7 +1,6 @@
-//! Making and reading `java.lang.String`s, which hold Latin-1 where they can and UTF-16 otherwise.
+//! The contents of `java.lang.String`s, which hold Latin-1 where they can and UTF-16 otherwise.
 
-use super::{Thread, intern};
-use crate::object::{Class, Handle, JResult, Kind, Obj, known};
+use super::{Handle, Obj, known};
 use std::borrow::Cow;
 
 const LATIN1: u8 = 0;
@@ -9,14 +8,14 @@ const UTF16: u8 = 1;
 
 /// A string's `coder` and the bytes of its `value`.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Contents<'a> {
-    coder: u8,
-    bytes: Cow<'a, [u8]>,
+pub(crate) struct Contents<'a> {
+    pub coder: u8,
+    pub bytes: Cow<'a, [u8]>,
 }
 
 impl<'a> Contents<'a> {
     /// Good until the next safepoint.
-    pub(super) fn of(string: Obj) -> Contents<'a> {
+    pub(crate) fn of(string: Obj) -> Contents<'a> {
         let value = string.get(&known::STRING_VALUE);
         let bytes: &[u8] = if value.is_null() {
             &[]
@@ -27,7 +26,7 @@ impl<'a> Contents<'a> {
         Contents { coder: string.get(&known::STRING_CODER), bytes: bytes.into() }
     }
 
-    fn from_units(units: impl Iterator<Item = u16> + Clone) -> Contents<'a> {
+    pub(crate) fn from_units(units: impl Iterator<Item = u16> + Clone) -> Contents<'a> {
         if units.clone().all(|unit| unit <= 0xFF) {
             Contents { coder: LATIN1, bytes: units.map(|unit| unit as u8).collect() }
         } else {
@@ -35,7 +34,7 @@ impl<'a> Contents<'a> {
         }
     }
 
-    fn from_text(text: &'a str) -> Contents<'a> {
+    pub(crate) fn from_text(text: &'a str) -> Contents<'a> {
         if text.is_ascii() {
             Contents { coder: LATIN1, bytes: text.as_bytes().into() }
         } else {
@@ -43,7 +42,7 @@ impl<'a> Contents<'a> {
         }
     }
 
-    fn from_modified(bytes: &'a [u8]) -> Contents<'a> {
+    pub(crate) fn from_modified(bytes: &'a [u8]) -> Contents<'a> {
         if bytes.is_ascii() {
             Contents { coder: LATIN1, bytes: bytes.into() }
         } else {
@@ -72,53 +71,6 @@ fn modified_units(mut rest: &[u8]) -> impl Iterator<Item = u16> + Clone {
         rest = &rest[length..];
         Some(unit)
     })
-}
-
-impl Thread {
-    fn string_of(&self, contents: &Contents) -> JResult<Handle> {
-        let Ok(length) = i32::try_from(contents.bytes.len()) else { return Err(self.array_too_large()) };
-        self.scope_returning(|| {
-            let value = self.new_array(Class::primitive_array(Kind::Byte), length)?;
-            value.fill_from(0, &contents.bytes);
-            let string = self.new_instance(known::STRING.get())?;
-            string.set_ref(&known::STRING_VALUE, value);
-            string.set(&known::STRING_CODER, contents.coder);
-            Ok(string)
-        })
-    }
-
-    fn interned_string_of(&self, contents: &Contents) -> JResult<Handle> {
-        match intern::find(contents) {
-            Some(string) => Ok(self.handle(string)),
-            None => self.scope_returning(|| self.intern(self.string_of(contents)?)),
-        }
-    }
-
-    pub fn new_string(&self, text: &str) -> JResult<Handle> {
-        self.string_of(&Contents::from_text(text))
-    }
-
-    pub fn new_string_utf16(&self, units: &[u16]) -> JResult<Handle> {
-        self.string_of(&Contents::from_units(units.iter().copied()))
-    }
-
-    /// From the modified UTF-8 of class files and JNI.
-    pub fn new_string_modified(&self, bytes: &[u8]) -> JResult<Handle> {
-        self.string_of(&Contents::from_modified(bytes))
-    }
-
-    /// `String.intern`.
-    pub fn intern(&self, string: Handle) -> JResult<Handle> {
-        Ok(self.handle(intern::find_or_add(string.obj())))
-    }
-
-    pub fn intern_str(&self, text: &str) -> JResult<Handle> {
-        self.interned_string_of(&Contents::from_text(text))
-    }
-
-    pub fn intern_modified(&self, bytes: &[u8]) -> JResult<Handle> {
-        self.interned_string_of(&Contents::from_modified(bytes))
-    }
 }
 
 /// The text of a string that is not null, with U+FFFD for each lone surrogate.

@@ -1,8 +1,7 @@
 //! The table of interned strings, which does not keep them alive.
 
-use super::strings::Contents;
 use crate::heap::Extent;
-use crate::object::{Obj, Root};
+use crate::object::{Contents, Obj, Root};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
@@ -46,7 +45,7 @@ pub(super) fn find_or_add(string: Obj) -> Obj {
 }
 
 /// Lets the collector move or clear each entry.
-pub(super) fn visit(extent: Extent, visit: &mut dyn FnMut(&Root)) {
+pub(crate) fn visit(extent: Extent, visit: &mut dyn FnMut(&Root)) {
     let Tables { old, young } = &mut *TABLES.lock();
     let mut survives = |entry: &Entry| {
         visit(&entry.string);

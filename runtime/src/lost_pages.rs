@@ -7,15 +7,14 @@
 //! Once all the others have stopped, the threads that have faulted go on to their own safepoints, and the files' pages
 //! are back before anybody runs again.
 
-use super::safepoint::{STOP, announce_arrival};
-use super::stack::Run;
-use super::{Thread, futex};
 use crate::heap::page_size;
 use crate::object::{Hints, JResult, Thrown, references};
+use crate::thread::stack::Run;
+use crate::thread::{self, Thread, futex};
 use libc::{MAP_FAILED, MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE, c_void};
 use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Well above the four pages that one instruction can touch. A long copy uncovers the oldest as it goes.
@@ -79,7 +78,7 @@ fn waiting() -> MutexGuard<'static, Vec<usize>> {
 }
 
 /// For when each thread has either stopped or faulted. `await_all` returns once they have all stopped.
-pub(super) fn finish_accesses(await_all: impl FnOnce()) {
+pub(crate) fn finish_accesses(await_all: &dyn Fn()) {
     if !waiting().is_empty() {
         MAY_COVER.store(1, SeqCst);
         futex::wake_all(&MAY_COVER);
@@ -92,6 +91,15 @@ pub(super) fn finish_accesses(await_all: impl FnOnce()) {
 /// Puts back the files' pages. A thread that still wants one of them faults again.
 fn uncover() {
     covers().fill_with(|| None);
+}
+
+pub(crate) fn waits_to_cover_page(thread: &Thread) -> bool {
+    waiting().contains(&thread.address())
+}
+
+/// Whether the current thread has yet to throw for a lost page.
+pub(crate) fn is_error_due() -> bool {
+    IS_ERROR_DUE.get()
 }
 
 impl Thread {
@@ -120,7 +128,7 @@ impl Thread {
             covers[MOST_COVERS - 1] = Some(cover);
         }
         IS_ERROR_DUE.set(true);
-        self.limit.store(STOP, SeqCst);
+        self.stop_at_next_poll();
         true
     }
 
@@ -129,24 +137,13 @@ impl Thread {
             return;
         }
         waiting().push(self.address());
-        announce_arrival();
+        thread::announce_arrival();
         // This thread cannot stop the world itself: it is at no safepoint, and another may be doing so already.
-        let stopper = super::spawn("Lost page", STOPPER_STACK_SIZE, |t| super::stop_the_world(t, |_| ()));
+        let stopper = thread::spawn("Lost page", STOPPER_STACK_SIZE, |t| thread::stop_the_world(t, |_| ()));
         while stopper.is_ok() && MAY_COVER.load(SeqCst) == 0 {
             futex::wait(&MAY_COVER, 0, None);
         }
         waiting().retain(|&other| other != self.address());
-    }
-
-    pub(super) fn waits_to_cover_page(&self) -> bool {
-        waiting().contains(&self.address())
-    }
-
-    /// A pause in the VM's own code cannot throw, so it leaves the next poll something to stop for.
-    pub(super) fn remember_lost_page(&self) {
-        if IS_ERROR_DUE.get() {
-            self.limit.store(STOP, Relaxed);
-        }
     }
 
     /// Throws if the thread has touched a lost page since it last asked.

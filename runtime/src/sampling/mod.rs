@@ -4,11 +4,14 @@
 //! handler copies the thread's own stack from wherever it was interrupted, so no sample waits for a
 //! safepoint. A sample weighs the processor time that its thread has used since the one before.
 
-use super::Thread;
-use super::snapshot::{self, SampledFrame};
+pub(crate) mod interrupted;
+
+pub use interrupted::{Form, SampledFrame};
+
 use crate::arch::Interrupted;
 use crate::log;
 use crate::object::Unit;
+use crate::thread::Thread;
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::ops::ControlFlow;
@@ -79,7 +82,7 @@ pub fn start(consumer: &'static dyn Consumer) -> &'static Sampler {
     SAMPLER.get_or_init(|| Sampler { buffers: std::array::from_fn(buffer), threads: Mutex::default(), consumer })
 }
 
-pub(super) fn watch_current(thread: &'static Thread) {
+pub(crate) fn watch_current(thread: &'static Thread) {
     let Some(sampler) = SAMPLER.get() else { return };
     let mut clock = 0;
     // SAFETY: both calls are about the current thread.
@@ -91,7 +94,7 @@ pub(super) fn watch_current(thread: &'static Thread) {
     sampler.threads.lock().push(Watched { thread, id, clock, used: ACCOUNTED.get() });
 }
 
-pub(super) fn forget(thread: &Thread) {
+pub(crate) fn forget(thread: &Thread) {
     if let Some(sampler) = SAMPLER.get() {
         sampler.threads.lock().retain(|watched| watched.thread.address() != thread.address());
     }
@@ -138,7 +141,7 @@ impl Sampler {
         };
         let Some(mut buffer) = free.find(has_room) else { return };
         let mut frame_count = 0;
-        let _ = snapshot::walk(t, registers, &mut |frame| {
+        let _ = interrupted::walk(t, registers, &mut |frame| {
             buffer.frames.push(frame);
             frame_count += 1;
             if frame_count < MOST_FRAMES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

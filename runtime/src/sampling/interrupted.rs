@@ -4,12 +4,12 @@
 //! pointer and a [`Run::Entered`] anchor. Nothing here locks or allocates. A guess can make a
 //! sample name the wrong caller, but it never reads outside the live stack.
 
-use super::Thread;
-use super::stack::{Physical, Run};
 use crate::arch::Interrupted;
 use crate::code::Instruction;
 use crate::object::compiled::{self, CompiledCode};
 use crate::object::{Frame, Method};
+use crate::thread::Thread;
+use crate::thread::stack::{Physical, Run};
 use std::ops::{ControlFlow, Range};
 
 /// How a method was running.

@@ -1,0 +1,38 @@
+//! Gives each lower layer what it has declared that it needs. These are all the calls that go upward, but for the two
+//! that `arch`'s stubs make.
+
+use super::{find_native, libraries, reflect, threads};
+use crate::interpreter::{self, natives};
+use crate::{class, hooks, jni, lost_pages, sampling, strings, thread};
+
+/// Comes before the first thread.
+pub fn connect_layers() {
+    thread::NEEDS.get_or_init(|| thread::Needs {
+        throw: class::exceptions::throw,
+        throw_out_of_memory: class::exceptions::throw_out_of_memory,
+        register_finalizer: class::register_finalizer,
+        visit_weak_roots: strings::intern::visit,
+        unload: class::unload_units,
+        is_stuck_in_fault: lost_pages::waits_to_cover_page,
+        finish_faults: lost_pages::finish_accesses,
+        is_error_due: lost_pages::is_error_due,
+        started: sampling::watch_current,
+        ending: sampling::forget,
+        collected: |collection| hooks::observe(|observer| observer.collected(collection)),
+        invalidated: |code, cause| hooks::COMPILER.get().into_iter().for_each(|it| it.invalidated(code, cause)),
+        exiting: |status| hooks::observe(|observer| observer.exiting(status)),
+    });
+    class::NEEDS.get_or_init(|| class::Needs { run: interpreter::call });
+    natives::NEEDS.get_or_init(|| natives::Needs { bind: jni::bind, call_c: jni::call_c });
+    jni::NEEDS.get_or_init(|| jni::Needs {
+        find_native,
+        find_in_loader_libraries: libraries::find_in_loader_libraries,
+        loader_for_native_code: libraries::loader_for_native_code,
+        method_object: reflect::method_object,
+        method_of: reflect::method_of,
+        field_object: reflect::field_object,
+        field_of: reflect::field_of,
+        attach_current_thread: threads::attach_current_thread,
+        detach_current_thread: threads::detach_current_thread,
+    });
+}

@@ -1,0 +1,45 @@
+//! What threads need of the layers above. `jdk/wiring.rs` supplies it.
+
+use super::Thread;
+use crate::heap::{Collection, Extent};
+use crate::object::compiled::{CompiledCode, Invalidation};
+use crate::object::{Handle, JResult, Root, Thrown, Unit};
+use std::sync::OnceLock;
+
+type Visit<'a> = &'a mut dyn FnMut(&Root);
+type Picks<'a> = &'a dyn Fn(&Unit) -> bool;
+
+pub(crate) struct Needs {
+    /// Throws a new instance of the named boot class, with a message or without.
+    pub throw: fn(&'static Thread, &str, Option<&str>) -> Thrown,
+    /// Works however full the heap is.
+    pub throw_out_of_memory: fn(&'static Thread, &str) -> Thrown,
+    pub register_finalizer: fn(&'static Thread, Handle) -> JResult<()>,
+
+    /// The weak roots that are neither a thread's nor JNI's, as [`World`](crate::heap::World) asks for them.
+    pub visit_weak_roots: fn(Extent, Visit),
+    /// As [`World::unload`](crate::heap::World::unload).
+    pub unload: unsafe fn(Picks),
+
+    /// Whether the thread is in a fault's handler, and cannot reach a safepoint until all others have stopped.
+    pub is_stuck_in_fault: fn(&Thread) -> bool,
+    /// Lets those threads go on. It is given a function that waits until they have stopped too.
+    pub finish_faults: fn(&dyn Fn()),
+    /// Whether the current thread must throw at its next poll in Java code.
+    pub is_error_due: fn() -> bool,
+
+    /// Told on the thread itself.
+    pub started: fn(&'static Thread),
+    pub ending: fn(&Thread),
+    /// Told while the world is stopped.
+    pub collected: fn(Collection),
+    pub invalidated: fn(&CompiledCode, Invalidation),
+    /// Told the status with which the process is about to end.
+    pub exiting: fn(i32),
+}
+
+pub(crate) static NEEDS: OnceLock<Needs> = OnceLock::new();
+
+pub(super) fn needs() -> &'static Needs {
+    NEEDS.get().expect("the layers are wired before the first thread starts")
+}
