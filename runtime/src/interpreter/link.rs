@@ -4,7 +4,7 @@ use super::calls::is_float;
 use crate::class;
 use crate::classfile::opcode;
 use crate::code::{Instruction, Op, Pc};
-use crate::object::{CallSite, Class, Code, Field, JResult, Kind, Root, Value};
+use crate::object::{CallSite, Class, Code, Field, JResult, Kind, Root, Value, known};
 use crate::thread::Thread;
 
 /// Links the instruction at `pc`, so that the interpreter can run it again in its new form.
@@ -29,6 +29,8 @@ pub(super) fn link(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<(
                 let class = class::resolve_class(t, from, entry)?;
                 if class.is_abstract() || class.is_interface() {
                     return Err(t.throw("java/lang/InstantiationError", class));
+                } else if known::CLASS.is(class) {
+                    return Err(t.throw("java/lang/IllegalAccessError", class));
                 }
                 instance(instruction, class);
             }
