@@ -4,7 +4,7 @@ use crate::arch::native::MULTIARCH;
 use crate::options::{Mode, Options};
 
 pub const VM_NAME: &str = "Bromo 64-Bit VM";
-const BOOT_LIBRARY_PATH: &str = "sun.boot.library.path";
+pub const BOOT_LIBRARY_PATH: &str = "sun.boot.library.path";
 
 /// Alternating keys and values. Of two values for one key, the later counts.
 pub fn keys_and_values(options: &Options) -> Vec<String> {

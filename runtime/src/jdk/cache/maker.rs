@@ -118,10 +118,13 @@ fn make(folder: &Folder, key: &Key, user: &Options, before_boot: impl FnOnce()) 
     // These names are ASCII whatever the folder's is, so the audit can search for the second.
     let (classes, placeholder) = ("/proc/self/cwd/../classes", "/proc/self/cwd/../placeholder");
     let placeholders = PLACEHOLDERS.map(|name| (name.to_owned(), placeholder.to_owned()));
+    // A value given for this one is appended to the VM's own, which the key's value has already.
+    let is_appended = |(name, _): &&(String, String)| name == crate::jdk::properties::BOOT_LIBRARY_PATH;
+    let given = key.properties.iter().filter(|it| !is_appended(it)).chain(user.properties.iter().filter(is_appended));
     options::set(Options {
         java_home: user.java_home.clone(),
         jdk_version: user.jdk_version,
-        properties: key.properties.iter().cloned().chain(placeholders).collect(),
+        properties: given.cloned().chain(placeholders).collect(),
         assertions: user.assertions.clone(),
         system_assertions: user.system_assertions,
         preview: user.preview,
