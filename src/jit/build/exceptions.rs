@@ -127,7 +127,7 @@ impl Builder {
             self.aside(caught, |builder| match builder.planned_share(handler.target) {
                 None => builder.throw_in_interpreter(exception),
                 Some(_) => {
-                    builder.set(code.first_stack_register, exception.object);
+                    builder.set(code.first_stack_register, builder.as_tested(exception.object));
                     builder.go_to(handler.target)
                 }
             });

@@ -3,7 +3,7 @@
 use super::plan::Plan;
 use super::{Builder, Effort, Outcome};
 use crate::jit::events::Decision;
-use crate::jit::ir::{Emit, Op, Value};
+use crate::jit::ir::{Emit, Facts, Op, Value};
 use bromo_runtime::object::{Body, Class, Code, Hints, Method};
 use bromo_runtime::options::{self, CommandKind};
 use std::rc::Rc;
@@ -73,6 +73,10 @@ impl Builder {
             self.frame_mut().usual_frequency = usual_frequency;
         }
         (0..).zip(args).for_each(|(register, &arg)| self.set(register, arg));
+        // A test of the receiver's class may be all that says that it is one of the callee's.
+        if !method.is_static() && !self.graph.shows(args[0], Facts::instance_or_null(method.class)) {
+            self.set(0, self.as_tested(args[0]));
+        }
         self.run();
         let Some(callee) = self.frames.pop() else { return true };
         outcomes.extend(callee.returns);

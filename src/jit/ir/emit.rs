@@ -31,7 +31,12 @@ pub trait Emit: Sized {
         self.add(Op::Refine(claim), Type::Ref, &[value])
     }
 
-    /// A reference that has been stored in an array of this class, as a load would give it: with the check behind it.
+    /// A reference with the tests of its class so far behind it, for code that was verified to get a narrower class.
+    fn as_tested(&self, value: Value) -> Value {
+        self.graph().class_view(self.view(value))
+    }
+
+    /// A reference that has been stored in an array of exactly this class, with the store's check behind it.
     fn as_element(&mut self, value: Value, array: &Class) -> Value {
         let component = array.component.filter(|component| !component.is_interface());
         component.map_or(value, |component| self.trusting(value, Facts::instance_or_null(component)))

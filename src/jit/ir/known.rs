@@ -16,9 +16,13 @@ pub struct Expression {
 
 impl Expression {
     pub fn new(graph: &Graph, op: Op, inputs: &[Value], version: u32) -> Expression {
-        // An array's class vouches for its elements, so one that is loaded after a cast says more than one before.
-        let is_vouched = matches!(op, Op::Load(access) if access.alias == Alias::Element(Kind::Reference));
-        let identity = |&input: &Value| if is_vouched { graph.class_view(input) } else { graph.root(input) };
+        let identity = |&input: &Value| match op {
+            // Its result has all that its inputs say.
+            Op::Select => input,
+            // An array's class vouches for its elements, so one that is loaded after a cast says more than one before.
+            Op::Load(access) if access.alias == Alias::Element(Kind::Reference) => graph.class_view(input),
+            _ => graph.root(input),
+        };
         Expression { op, inputs: inputs.iter().map(identity).collect(), version }
     }
 }

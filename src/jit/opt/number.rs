@@ -168,8 +168,9 @@ impl Numberer<'_> {
     fn loaded_after_store(&mut self, access: Access, base: Value, value: Value) -> Option<Value> {
         match access.alias {
             _ if matches!(self.graph[value].ty, Type::Vector(_)) => None,
+            // The verifier may know more of the array than a mere bound says, and so of what is loaded from it.
             Alias::Element(Kind::Reference) => {
-                let array = self.facts(base).class.filter(|class| class.is_array())?;
+                let array = self.facts(base).exact_class()?;
                 Some(self.as_element(value, array))
             }
             _ => Some(as_loaded(self, access.kind, value)),

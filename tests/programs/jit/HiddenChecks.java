@@ -23,7 +23,7 @@ public class HiddenChecks {
 
     // The library tests the index of a pair's second half, and then reads the first.
     static long pair(int[] a, String text, int end) {
-        long s = 0;
+        long s = text.isEmpty() ? 1 : 0;
         for (int x : a) if (x == 0 && end > 0 && end <= text.length()) s += text.codePointBefore(end);
         return s;
     }
