@@ -1,8 +1,11 @@
 //! Faults planted in the compiler's passes, to prove that `-Xbisect` and the generated programs find such things,
 //! and that a panic does no harm.
 //!
-//! With `BROMO_FAULT=PASS,Class.method` this test executable is `bromo` itself, but for one pass that also
-//! miscompiles the matching methods. So the real executable holds none of this.
+//! With `BROMO_FAULT=NAME,Class.method` this test executable is `bromo` itself, but for one pass that also
+//! miscompiles the matching methods. So the real executable holds none of this. The faults here are named after their
+//! passes, and [`relapses`] has more.
+
+mod relapses;
 
 use std::env;
 use std::path::Path;
@@ -14,6 +17,7 @@ use bromo::jit::passes::{PASSES, Pass};
 use bromo_runtime::code::Binary;
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::options::MethodPattern;
+use libtest_mimic::Trial;
 
 use crate::jvm::{self, PROJECT, Program, Result};
 
@@ -26,18 +30,28 @@ pub const FAULTS: [(&str, Fault); 3] =
     [("fold", shift_in_the_sign), ("number", reuse_loads_across_stores), ("ranges", trust_every_index)];
 const PANIC: (&str, Fault) = ("hoist", |_, nodes| assert!(nodes.is_empty(), "planted"));
 
-static PLANTED: LazyLock<Option<(&Pass, Fault, MethodPattern)>> = LazyLock::new(|| {
+/// Runs in place of the pass that it is given.
+type Impostor = Box<dyn Fn(&mut Graph, &Pass) + Send + Sync>;
+
+static PLANTED: LazyLock<Option<(&Pass, Impostor)>> = LazyLock::new(|| {
     let wanted = env::var(VARIABLE).ok()?;
-    let (name, victim) = wanted.split_once(',').expect("BROMO_FAULT is PASS,Class.method");
-    let pass = PASSES.iter().find(|pass| pass.name == name).expect("no such pass");
-    let (_, fault) = FAULTS.into_iter().chain([PANIC]).find(|fault| fault.0 == name).expect("no fault for that pass");
-    Some((pass, fault, MethodPattern::parse(victim).expect("a bad pattern")))
+    let (name, victim) = wanted.split_once(',').expect("BROMO_FAULT is NAME,Class.method");
+    let victim = MethodPattern::parse(victim).expect("a bad pattern");
+    let (pass, impostor): (_, Impostor) = match FAULTS.into_iter().chain([PANIC]).find(|fault| fault.0 == name) {
+        Some((pass, fault)) => (pass, Box::new(move |graph, pass| run_and_damage(graph, pass, fault, &victim))),
+        None => relapses::impostor(name, victim).expect("no such fault"),
+    };
+    Some((PASSES.iter().find(|it| it.name == pass).expect("no such pass"), impostor))
 });
 
-/// A `bromo` whose `pass` goes wrong in the `victim` methods, also where they are inlined.
-pub fn faulty_bromo(pass: &str, victim: &str) -> Command {
+pub fn trials() -> impl Iterator<Item = Trial> {
+    relapses::trials().chain([Trial::test("faults::a_panic_costs_one_method", || Ok(a_panic_costs_one_method()?))])
+}
+
+/// A `bromo` with this fault in the `victim` methods.
+pub fn faulty_bromo(fault: &str, victim: &str) -> Command {
     let mut command = jvm::command(&env::current_exe().expect("the tests' own executable"));
-    command.env(VARIABLE, format!("{pass},{victim}")).arg("-Xshare:off");
+    command.env(VARIABLE, format!("{fault},{victim}")).arg("-Xshare:off");
     command
 }
 
@@ -48,7 +62,7 @@ pub fn run_as_vm() -> Option<ExitCode> {
     Some(bromo::main(Vec::from_iter(PASSES.iter().map(plant)).leak()))
 }
 
-pub fn a_panic_costs_one_method() -> Result {
+fn a_panic_costs_one_method() -> Result {
     let program = Program::new(&Path::new(PROJECT).join("tests/passes/Passes.java"))?;
     let vm = |flag: &str| {
         let mut vm = faulty_bromo(PANIC.0, "Passes.unused*");
@@ -75,7 +89,13 @@ pub fn a_panic_costs_one_method() -> Result {
 }
 
 fn run_faulty(graph: &mut Graph) {
-    let Some((pass, fault, victim)) = &*PLANTED else { return };
+    if let Some((pass, impostor)) = &*PLANTED {
+        impostor(graph, pass);
+    }
+}
+
+/// The victims suffer also where they are inlined.
+fn run_and_damage(graph: &mut Graph, pass: &Pass, fault: Fault, victim: &MethodPattern) {
     (pass.run)(graph);
     graph.apply_replacements();
     for block in graph.blocks.keys() {

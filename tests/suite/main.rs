@@ -28,7 +28,6 @@ fn main() -> ExitCode {
     }
     let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
     trials.push(Trial::test("fences::are_in_the_machine_code", fences::are_in_the_machine_code));
-    trials.push(Trial::test("faults::a_panic_costs_one_method", || Ok(faults::a_panic_costs_one_method()?)));
     trials.push(Trial::test("statics::are_saved", || Ok(statics::those_that_the_boot_fills_are_saved()?)));
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
@@ -37,6 +36,7 @@ fn main() -> ExitCode {
     trials.extend(build_tools::trials());
     trials.extend(explain::trials());
     trials.extend(passes::trials());
+    trials.extend(faults::trials());
     trials.extend(programs::trials());
     trials.extend(generator::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

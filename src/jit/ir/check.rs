@@ -2,6 +2,7 @@
 //!
 //! Each value is defined once, ahead of its uses. Each node has the operands, result, proof and state that its row of
 //! the table asks for. No address lives across a safepoint. No cycle can run for long without a poll.
+//! `tests/passes/check.ir` has a graph that breaks each rule.
 
 use super::table::{Exits, Gives, Operand};
 use super::{Alias, Block, End, Flow, Graph, Liveness, Loops, Node, Op, StateId, Type, Value, ValueSet};
@@ -91,6 +92,10 @@ impl Checker<'_> {
         match (row.exits, node.state) {
             (Exits::Always, None) => Err("has no state".into()),
             (Exits::Never, Some(_)) => Err("has a state, but never exits".into()),
+            // From an earlier instruction, the interpreter would load again what has been overwritten.
+            (_, Some(state)) if matches!(node.op, Op::Routine(_)) && row.writes.is_some() => {
+                require(graph.states[state].site == node.site, || "may write, and then resume too early".into())
+            }
             _ => Ok(()),
         }
     }
@@ -167,7 +172,9 @@ impl Checker<'_> {
     fn polls(&self) -> Verdict {
         let (graph, flow) = (self.graph, self.flow);
         for brief in Loops::of(graph, flow).all.iter().filter(|looped| graph[looped.header].is_brief) {
-            let is_bounded = brief.is_innermost && !brief.nodes(graph).any(|node| graph[node].op.is_call());
+            // The routines that `recheck` adds, once the proofs are gone, are short.
+            let may_last = |op: Op| op.is_call() || graph.has_proofs && matches!(op, Op::Routine(_));
+            let is_bounded = brief.is_innermost && !brief.nodes(graph).any(|node| may_last(graph[node].op));
             require(is_bounded, || format!("nothing bounds an iteration of the brief loop {}", brief.header))?;
         }
         let polls = |block: Block| graph[block].nodes.iter().any(|&node| matches!(graph[node].op, Op::Poll { .. }));

@@ -1,6 +1,7 @@
-//! A graph as text.
+//! A graph as text. The tests read it back with `parse.rs`.
 
-use super::{Alias, Edge, End, Facts, Flow, Graph, Op, Order, Presence, StateId, Type, Value};
+use super::table::Gives;
+use super::{Access, Alias, Block, Edge, End, Facts, Flow, Graph, Op, Order, Presence, SiteId, StateId, Type, Value};
 use std::fmt::{self, Display, Formatter, from_fn};
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
@@ -30,16 +31,46 @@ impl Graph {
         format!("{}({})", edge.target, self.operands(&edge.args))
     }
 
+    fn place_of(&self, id: SiteId) -> String {
+        match self.sites.get(id) {
+            Some(site) => format!(" @ {}", site.method.place(site.pc)),
+            None if id == Graph::ROOT => " @".into(),
+            None => format!(" @ {id}"),
+        }
+    }
+
+    fn heading(&self, block: Block) -> String {
+        let data = &self[block];
+        let params = list(data.params.iter().map(|&param| {
+            format!("{param}: {}{:?}", if self[param].facts.is_non_null { "non-null " } else { "" }, self[param].ty)
+        }));
+        let counter =
+            data.counter.map(|it| format!(" {} counts {}", it.param, if it.counts_up { "up" } else { "down" }));
+        let brief = if data.is_brief { " brief" } else { "" };
+        format!("{block}({params}):{}{brief}  ; runs {:.3} times", counter.unwrap_or_default(), data.frequency)
+    }
+
+    /// A node without its proof and state.
+    fn computation(&self, value: Value) -> String {
+        let node = &self[value];
+        let result = match node.ty {
+            Type::Void => String::new(),
+            ty if node.op.row().result == Gives::Declared => format!("{value}: {ty:?} = "),
+            _ => format!("{value} = "),
+        };
+        let lanes = if matches!(node.ty, Type::Vector(_)) { "Vector " } else { "" };
+        let fused = if node.is_fused { "Fused " } else { "" };
+        format!("{result}{fused}{lanes}{} {}", node.op, self.operands(&node.inputs)).trim_end().into()
+    }
+
     fn state(&self, id: StateId, is_brief: bool) -> impl Display {
         from_fn(move |out| {
             if is_brief {
-                let site = self.sites[self.states[id].site];
-                return write!(out, " @ {}", site.method.place(site.pc));
+                return write!(out, "{}", self.place_of(self.states[id].site));
             }
             for frame in self.frames(id).map(|frame| &self.states[frame]) {
-                let site = self.sites[frame.site];
                 let registers = frame.registers.iter().map(|&(at, value)| format!("r{at}={}", self.operand(value)));
-                write!(out, " @ {} {{{}}}", site.method.place(site.pc), list(registers))?;
+                write!(out, "{} {{{}}}", self.place_of(frame.site), list(registers))?;
             }
             self.states[id].removed.iter().try_for_each(|(id, presence)| match presence {
                 Presence::Allocated(value) => write!(out, " {id}={value}"),
@@ -51,29 +82,37 @@ impl Graph {
     }
 }
 
+impl Display for Access {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        if self.order != Order::Plain {
+            write!(out, "{:?} ", self.order)?;
+        }
+        match self.alias {
+            Alias::Field(field) | Alias::Final(field) => write!(out, ".{field:?}"),
+            Alias::Element(_) => write!(out, "{:?}+{}", self.kind, self.offset),
+            Alias::Any => write!(out, "raw {:?}+{}", self.kind, self.offset),
+        }
+    }
+}
+
 impl Display for Op {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match *self {
             Op::Unary(unary) => write!(out, "{unary:?}"),
             Op::Binary(binary) => write!(out, "{binary:?}"),
             Op::Compare(comparison) => write!(out, "{comparison:?}"),
-            Op::Load(access) | Op::Store(access) => {
-                write!(out, "{}", if matches!(self, Op::Load(_)) { "Load" } else { "Store" })?;
-                if access.order != Order::Plain {
-                    write!(out, " {:?}", access.order)?;
-                }
-                match access.alias {
-                    Alias::Field(field) | Alias::Final(field) => write!(out, " .{field:?}"),
-                    _ => write!(out, " {:?}+{}", access.kind, access.offset),
-                }
-            }
+            Op::Load(access) => write!(out, "Load {access}"),
+            Op::Store(access) => write!(out, "Store {access}"),
+            Op::CompareAndSwap(access) => write!(out, "CompareAndSwap {access}"),
+            Op::GetAndAdd(access) => write!(out, "GetAndAdd {access}"),
+            Op::GetAndSet(access) => write!(out, "GetAndSet {access}"),
             Op::Refine(Facts { class, is_exact, is_non_null }) => {
                 let class = class.map(|class| format!("{}{class}", if is_exact { "exactly " } else { "" }));
                 write!(out, "Refine({})", list(is_non_null.then(|| "non-null".into()).into_iter().chain(class)))
             }
             Op::Barrier(_) => write!(out, "Barrier"),
             Op::Call { .. } => write!(out, "Call"),
-            Op::Poll { .. } => write!(out, "Poll"),
+            Op::Poll { is_entry } => write!(out, "Poll{}", if is_entry { "(entry)" } else { "" }),
             other => write!(out, "{other:?}"),
         }
     }
@@ -85,19 +124,18 @@ impl Display for Graph {
         let is_brief = out.alternate();
         for block in Flow::of(self).order {
             let data = &self[block];
-            let params = list(data.params.iter().map(|&param| format!("{param}: {:?}", self[param].ty)));
-            writeln!(out, "{block}({params}):  ; runs {:.3} times", data.frequency)?;
+            writeln!(out, "{}", self.heading(block))?;
             for (value, node) in data.nodes.iter().map(|&value| (value, &self[value])) {
-                let result = if node.ty == Type::Void { String::new() } else { format!("{value} = ") };
-                let lanes = if matches!(node.ty, Type::Vector(_)) { "Vector " } else { "" };
-                write!(out, "    {result}{lanes}{} {}", node.op, self.operands(&node.inputs))?;
+                write!(out, "    {}", self.computation(value))?;
                 node.proof.map_or(Ok(()), |proof| write!(out, " by {proof}"))?;
                 writeln!(out, "{}", node.state.map_or(String::new(), |state| self.state(state, is_brief).to_string()))?;
             }
             let edges = list(data.end.edges().iter().map(|edge| self.edge(edge)));
             match &data.end {
                 End::Jump(_) => writeln!(out, "    Jump {edges}"),
-                End::Branch { condition, .. } => writeln!(out, "    Branch {}, {edges}", self.operand(*condition)),
+                End::Branch { condition, probability, .. } => {
+                    writeln!(out, "    Branch {}, {edges}  ; holds {probability:.3}", self.operand(*condition))
+                }
                 End::Switch { key, cases, .. } => writeln!(out, "    Switch {} {cases:?} {edges}", self.operand(*key)),
                 End::Return(value) => writeln!(out, "    Return {}", self.operands(value.as_slice())),
                 End::Exit { reason, state, .. } => {
