@@ -4,6 +4,9 @@
 //! and run in any order: only the speed of the code depends on that. Dumping and checking are up to the caller of
 //! [`run`], never to a pass.
 
+#[cfg(test)]
+mod on_text;
+
 use super::ir::Graph;
 use super::{lower, opt};
 use bromo_runtime::options;

@@ -26,6 +26,8 @@ mod loops;
 mod memory;
 mod op;
 mod order;
+#[cfg(test)]
+mod parse;
 mod print;
 mod proofs;
 mod routine;
@@ -47,7 +49,7 @@ pub use state::{Presence, State, VirtualObject};
 use super::events::{Decision, Event, Position};
 use bromo_runtime::code::{Pc, Trouble};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Class, Kind, Method};
+use bromo_runtime::object::{Class, Code, Kind, Method};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -193,13 +195,20 @@ impl Graph {
     pub const ROOT: SiteId = SiteId(0);
 
     pub fn new(method: &'static Method, pc: Pc, wants_events: bool) -> Graph {
+        let mut graph = Graph { events: wants_events.then(Vec::new), ..Graph::without_method() };
+        graph.sites.push(Site { method, pc, caller: None });
+        graph
+    }
+
+    /// It has no sites, so it can be optimised but not lowered.
+    fn without_method() -> Graph {
         let mut graph = Graph {
             nodes: PrimaryMap::with_capacity(256),
             blocks: PrimaryMap::new(),
             states: PrimaryMap::new(),
             sites: PrimaryMap::new(),
             objects: Vec::new(),
-            events: wants_events.then(Vec::new),
+            events: None,
             presumed_troubles: Trouble::empty(),
             has_proofs: true,
             proof_nodes: 0,
@@ -208,7 +217,6 @@ impl Graph {
             replacements: SecondaryMap::new(),
             has_replacements: false,
         };
-        graph.sites.push(Site { method, pc, caller: None });
         graph.new_block(1.0);
         graph
     }
@@ -389,9 +397,15 @@ impl Graph {
         Flow::of(self).order.iter().map(|&block| self[block].nodes.len()).sum()
     }
 
+    /// The instruction at a site, as its method's code and its place there.
+    pub fn code_at(&self, site: SiteId) -> Option<(&'static Code, Pc)> {
+        let &Site { method, pc, .. } = self.sites.get(site)?;
+        Some((method.code.get()?, pc))
+    }
+
     pub fn has_trouble(&self, site: SiteId, trouble: Trouble) -> bool {
-        let Site { method, pc, .. } = self.sites[site];
-        self.presumed_troubles.intersects(trouble) || method.code.get().is_some_and(|code| code.note(pc).has(trouble))
+        self.presumed_troubles.intersects(trouble)
+            || self.code_at(site).is_some_and(|(code, pc)| code.note(pc).has(trouble))
     }
 
     pub fn report(&mut self, site: SiteId, decision: impl FnOnce() -> Decision) {

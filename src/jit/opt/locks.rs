@@ -34,5 +34,5 @@ pub fn run(graph: &mut Graph) {
 
 /// Otherwise the unlocking may fail.
 fn is_nested(graph: &Graph, unlock: Value) -> bool {
-    graph.sites[graph[unlock].site].method.code.get().is_some_and(|code| !code.counts_locks)
+    graph.code_at(graph[unlock].site).is_none_or(|(code, _)| !code.counts_locks)
 }
