@@ -36,6 +36,8 @@ impl Builder {
         let is_excluded = options::get().jit.has_command(options::CommandKind::Exclude, method.full_name());
         if !method.class.is_boot() || is_excluded {
             return Ok(false);
+        } else if self.vector_intrinsic(method, args, outcomes)? {
+            return Ok(true);
         }
         if let ("java/lang/StringLatin1", "equals", &[a, b]) = (method.class.name, method.name, args) {
             self.tell_texts_apart([a, b], outcomes)?;

@@ -2,7 +2,7 @@
 
 use super::plan::PlannedLoop;
 use super::{Builder, Dead, Path, Step};
-use crate::jit::ir::{Block, Edge, End, Facts, Op, Type, Value, Values};
+use crate::jit::ir::{Block, Edge, Emit, End, Facts, Op, Type, Value, Values};
 use bromo_runtime::code::Register;
 use bromo_runtime::object::compiled::Reason;
 
@@ -31,29 +31,32 @@ impl Builder {
         self.set_pc(*planned.pcs.start());
         self.merge(arrivals)?;
         if let Some(heads) = &planned.heads {
-            self.start_loop(index, heads);
+            self.start_loop(index, heads)?;
         }
         Ok(())
     }
 
     /// The paths that come back are not built yet, so every register that the loop writes becomes a parameter.
-    fn start_loop(&mut self, index: usize, heads: &PlannedLoop) {
-        self.allow_allocation();
+    fn start_loop(&mut self, index: usize, heads: &PlannedLoop) -> Step {
         let live = self.code().live_before(self.frame().pc);
         let varies = |&register: &Register| heads.assigned.as_ref().is_none_or(|assigned| assigned.contains(register));
         let registers: Vec<Register> = live.iter().filter(varies).collect();
+        let args: Values = registers.iter().map(|&it| self.copy_of_vector(self.get(it))).collect::<Step<_>>()?;
+        self.allow_allocation();
         let dominator = if heads.assigned.is_some() { self.here.block } else { self.frame().entry };
         let frequency = self.here.frequency * heads.trips;
         let block = self.new_block(dominator, frequency);
-        let args: Values = registers.iter().map(|&register| self.get(register)).collect();
         for (&register, &arg) in registers.iter().zip(&args) {
             let param = self.graph.new_param(block, self.graph[arg].ty);
             self.set(register, param);
         }
+        let first: Vec<(Register, Facts)> =
+            registers.iter().zip(&args).map(|(&it, &arg)| (it, self.facts(arg))).collect();
         self.end_block(End::Jump(Edge { target: block, args }));
         self.continue_on(Path { block, frequency, resume: None });
         self.frame_mut().headers.insert(index, Header { block, registers });
         self.pausing(Op::Poll { is_entry: false }, Type::Void, &[]);
+        first.into_iter().try_for_each(|(register, facts)| self.keep_species(register, facts))
     }
 
     /// Ends the path by a jump to the loop that the plan's block `index` heads.

@@ -26,6 +26,7 @@ mod states;
 mod terms;
 mod texts;
 mod unsafe_access;
+mod vectors;
 
 pub use constants::Dependencies;
 pub use terms::{Effort, Guess, HotCall, Place, Terms};

@@ -3,6 +3,7 @@
 use super::{Lowerer, machine_type};
 use crate::jit::ir::{Op, Presence, SiteId, StateId, Type, Value};
 use bromo_runtime::interpreter::services;
+use bromo_runtime::object::Kind;
 use bromo_runtime::object::compiled::{Exit, Location, Reason, RemovedObject, Safepoint, Scope, Tables};
 use bromo_runtime::options;
 use bromo_runtime::thread::Thread;
@@ -97,13 +98,21 @@ impl Lowerer<'_> {
         let virtuals =
             removed.iter().filter_map(|it| if let Presence::Virtual(object) = &it.1 { Some(object) } else { None });
         for object in virtuals {
-            let set = object.fields.iter().filter(|field| self.graph.bits(field.1) != Some(0));
-            let fields = set
-                .map(|&(access, value)| (access.offset as u32, access.kind, self.location(value, removed, first)))
-                .collect();
+            let (graph, mut fields) = (self.graph, Vec::new());
+            for &(access, value) in object.fields.iter().filter(|field| graph.bits(field.1) != Some(0)) {
+                let offset = access.offset as u32;
+                if let Type::Vector(_) = graph[value].ty {
+                    let slot = self.slots.of(value);
+                    let half =
+                        |at: u16| (offset + u32::from(at) * 8, Kind::Long, Location::Slot(slot + at, Kind::Long));
+                    fields.extend([0, 1].map(half));
+                } else {
+                    fields.push((offset, access.kind, self.location(value, removed, first)));
+                }
+            }
             let shared_boxes = object.shared_boxes.map(|boxes| self.location(boxes, removed, first));
             let (class, length, locks) = (object.class, object.length, object.locks);
-            self.tables.objects.push(RemovedObject { class, length, fields, locks, shared_boxes });
+            self.tables.objects.push(RemovedObject { class, length, fields: fields.into(), locks, shared_boxes });
         }
         let scope = self.frame_scope(state, removed, first).0;
         *self.scopes.of_state[state].insert(scope)

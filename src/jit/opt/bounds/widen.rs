@@ -49,6 +49,8 @@ impl Predicator<'_> {
             (Op::Load(access), &[_, index]) | (Op::Store(access), &[_, index, _]) => (access, index),
             _ => return None,
         };
+        // The Vector API's indices are longs.
+        let index = if let (Op::Unary(Unary::I2L), &[int]) = self.e.graph.parts(index) { int } else { index };
         let own = (index == self.counting.counter).then(|| self.linear(index, 0)).flatten();
         let linear = own.or(self.proven.get(&index).copied()).filter(|it| self.e.graph.integer(it.scale) == Some(1))?;
         let (base, site) = (self.wide(linear.base), self.e.graph[node].site);
