@@ -21,6 +21,7 @@ pub struct Field {
 }
 
 impl Field {
+    #[inline]
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
     }

@@ -21,6 +21,7 @@ pub static STAND_INS: &[StandIn] = &[
     ("java/lang/reflect/Array", "getLength", "(Ljava/lang/Object;)I", routine!(array_length(array), writes None)),
 ];
 
+#[inline(always)]
 fn class(mirror: Argument) -> Option<&'static Class> {
     mirror.object().map(Class::of_mirror)
 }

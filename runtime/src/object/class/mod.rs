@@ -265,6 +265,7 @@ impl Class {
         self.element != Kind::Void
     }
 
+    #[inline]
     pub fn is_primitive(&self) -> bool {
         self.primitive.is_some()
     }
