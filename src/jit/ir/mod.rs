@@ -80,6 +80,7 @@ pub struct Graph {
     pub states: PrimaryMap<StateId, State>,
     pub sites: PrimaryMap<SiteId, Site>,
     pub objects: Vec<ObjectConstant>,
+    pub leaves: Vec<Leaf>,
     /// `None` if nobody listens.
     pub events: Option<Vec<Event>>,
     /// Those that every instruction is taken to have had, so that no pass guesses against them.
@@ -208,6 +209,7 @@ impl Graph {
             states: PrimaryMap::new(),
             sites: PrimaryMap::new(),
             objects: Vec::new(),
+            leaves: Vec::new(),
             events: None,
             presumed_troubles: Trouble::empty(),
             has_proofs: true,

@@ -104,8 +104,8 @@ pub enum Op {
     Lane(u8),
     /// `mask`: a bit for each lane.
     MaskBits,
-    /// `first, stop, arguments...`: gives its block.
-    Leaf(&'static Leaf),
+    /// `first, stop, arguments...`: runs one of [`Graph::leaves`](super::Graph::leaves), and gives its block.
+    Leaf(u32),
 
     /// The proof of whatever holds at its place.
     Anchor,

@@ -1,7 +1,7 @@
 //! Calls to a graph's [`Leaf`]s, which are then placed after the method's machine code.
 
 use super::{Lowerer, signature};
-use crate::jit::ir::{Graph, Leaf, Op, Type, Value};
+use crate::jit::ir::{Graph, Leaf, Type, Value};
 use bromo_runtime::object::compiled::{CODE_ALIGNMENT, Tables};
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{self as clif, ExternalName, InstBuilder, StackSlotData, StackSlotKind, types};
@@ -14,8 +14,8 @@ const PADDING: u8 = 0xcc;
 
 impl Lowerer<'_> {
     /// Gives the address of the leaf's block.
-    pub(super) fn call_leaf(&mut self, node: Value, leaf: &Leaf) -> clif::Value {
-        let (range, further) = self.graph[node].inputs.split_at(2);
+    pub(super) fn call_leaf(&mut self, index: u32, inputs: &[Value]) -> clif::Value {
+        let (leaf, (range, further)) = (&self.graph.leaves[index as usize], inputs.split_at(2));
         let size = leaf.result_bytes.max(Leaf::offset_of_argument(further.len()) as usize);
         let slot = self.f.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size as u32, 4));
         for (number, &input) in further.iter().enumerate() {
@@ -24,9 +24,8 @@ impl Lowerer<'_> {
             let word = if is_float { value } else { self.as_word(value) };
             self.f.ins().stack_store(types::I64, word, slot, Leaf::offset_of_argument(number));
         }
-        let name = ExternalName::User(
-            self.f.func.declare_imported_user_function(clif::UserExternalName::new(0, node.as_u32())),
-        );
+        let name =
+            ExternalName::User(self.f.func.declare_imported_user_function(clif::UserExternalName::new(0, index)));
         let signature = self.f.import_signature(signature(CallConv::SystemV, [types::I64; 3], Type::Void));
         let leaf = self.f.import_function(clif::ExtFuncData { name, signature, colocated: true, patchable: false });
         let args = [self.f.ins().stack_addr(types::I64, slot, 0), self.get(range[0]), self.get(range[1])];
@@ -49,7 +48,7 @@ pub fn link_leaves<'a>(
         else {
             return None;
         };
-        let Op::Leaf(leaf) = graph[Value::from_u32(parameters.user_named_funcs()[*name].index)].op else { return None };
+        let leaf = &graph.leaves[parameters.user_named_funcs()[*name].index as usize];
         let (code, at) = (code.to_mut(), call.offset as usize);
         let start = code.len().next_multiple_of(CODE_ALIGNMENT);
         code.resize(start, PADDING);

@@ -224,7 +224,7 @@ impl Lowerer<'_> {
             Op::Binary(operation) => self.binary(operation, ty, inputs[0], inputs[1]),
             Op::Lanes(operation, _) => self.lanewise(operation, ty, inputs),
             Op::Lane(number) => self.lane(inputs[0], number),
-            Op::Leaf(leaf) => self.call_leaf(value, leaf),
+            Op::Leaf(index) => self.call_leaf(index, inputs),
             Op::Compare(_)
             | Op::Not
             | Op::IsSubtype

@@ -3,7 +3,7 @@
 import java.util.*;
 
 public class VectorForms {
-    static final int N = 160;
+    static final int N = 300;
     static final int[] EDGE_INTS = {0, 1, -1, 127, 128, -128, 255, 32767, 32768, -32768, 65535, Integer.MAX_VALUE, Integer.MIN_VALUE};
     static final double[] EDGE_REALS = {
         0.0, -0.0, Double.NaN, 1 / 0.0, -1 / 0.0, 0.5, -2.5, 3.5, 0x1p31, -0x1p31, 0x1p31 - 1, 2147483520f, -3e9, 1e300, 1e-42};
@@ -103,10 +103,10 @@ public class VectorForms {
         Random random = new Random(11);
         for (int number = 0; number < FORMS.length; number++) {
             long hash = 0;
-            for (int round = 0; round < 120; round++) {
-                if (round < 80 && round % 20 == 0 || round >= 80) fill(random);
-                hash = hash * 31 + FORMS[number].run(round < 80 ? N : N - (round - 80) * 37 % N, random.nextInt(200) - 70);
-                if (round >= 79) hash = hash * 31 + Arrays.deepHashCode(arrays);
+            for (int round = 0; round < 80; round++) {
+                if (round % 20 == 0 || round >= 40) fill(random);
+                hash = hash * 31 + FORMS[number].run(round < 40 ? N : N - (round - 40) * (round % 2 == 0 ? 37 : 1) % N, random.nextInt(200) - 70);
+                if (round >= 39) hash = hash * 31 + Arrays.deepHashCode(arrays);
             }
             System.out.println(number + " " + hash);
         }

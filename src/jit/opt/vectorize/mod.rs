@@ -4,8 +4,10 @@
 //! may run together, and [`reductions`] what they may carry from one iteration to the next.
 //!
 //! The loop's [`body`] becomes one [`kernel`], and that up to two loops ahead of the original: a [`wide`] one where the
-//! processor has 256-bit vectors, and a [`narrow`] one of 128 bits. Each takes what the one before has left.
+//! processor has 256-bit vectors, and a [`narrow`] one of 128 bits. Each takes what the one before has left. A long
+//! loop may first [`align`] its stores.
 
+mod align;
 mod body;
 mod choices;
 mod kernel;
@@ -61,7 +63,7 @@ fn vectorize(graph: &mut Graph, flow: &Flow, looped: &Loop) -> Result<usize, &'s
         _ => 1,
     };
     let may_be_wide = options::get().jit.vector_bytes() >= wide::BYTES && wide_lanes <= overlaps.most_lanes;
-    let wide = may_be_wide.then(|| wide::Loop::of(&kernel, counted.first(graph), vectors)).flatten();
+    let wide = may_be_wide.then(|| wide::Loop::of(&kernel, counted.counter, vectors)).flatten();
     // No processor multiplies two longs at once in less time than one after the other.
     let narrow_pays = !kernel.steps.values().any(|it| (it.work, it.lane) == (Work::Lanes(Lanewise::Mul), Kind::Long));
     if wide.is_none() && !narrow_pays {
@@ -72,12 +74,15 @@ fn vectorize(graph: &mut Graph, flow: &Flow, looped: &Loop) -> Result<usize, &'s
     let are_apart =
         overlaps.test(&mut Appender { graph, block: counted.preheader, site: counted.site }, &counted, lanes);
     match wide {
-        Some(wide) => wide.prepend(graph, &mut counted, &kernel, are_apart),
-        None if vectors > 1 => narrow::prepend(graph, &mut counted, &kernel, vectors, are_apart),
+        Some(wide) => {
+            align::prepend(graph, &mut counted, &kernel, are_apart);
+            wide.prepend(graph, &mut counted, &kernel, are_apart);
+        }
+        None if vectors > 1 => narrow::prepend(graph, &mut counted, &kernel, [vectors, narrow_lanes], are_apart),
         None => {}
     }
     if narrow_pays {
-        narrow::prepend(graph, &mut counted, &kernel, 1, are_apart);
+        narrow::prepend(graph, &mut counted, &kernel, [1, narrow_lanes], are_apart);
     }
     Ok(lanes)
 }

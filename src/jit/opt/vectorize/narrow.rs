@@ -9,9 +9,15 @@ use cranelift_entity::SecondaryMap;
 
 type Made = SecondaryMap<StepId, Option<Value>>;
 
-/// Puts a loop ahead that does so many vectors in each iteration, if `is_allowed`.
-pub(super) fn prepend(graph: &mut Graph, counted: &mut Counted, kernel: &Kernel, vectors: usize, is_allowed: Value) {
-    let (lanes, scalars) = (kernel.lanes(VECTOR_BYTES as usize), counted.entry_args(graph));
+/// Puts a loop ahead that does so many vectors of so many lanes in each iteration, if `is_allowed`.
+pub(super) fn prepend(
+    graph: &mut Graph,
+    counted: &mut Counted,
+    kernel: &Kernel,
+    [vectors, lanes]: [usize; 2],
+    is_allowed: Value,
+) {
+    let scalars = counted.entry_args(graph);
     let mut e = Appender { graph, block: counted.preheader, site: counted.site };
     let fixed = fixed_steps(&mut e, kernel);
     let mut start: Values = kernel.reductions.iter().map(|it| e.splat_bits(it.lane, it.neutral)).collect();

@@ -22,14 +22,16 @@ const LIKELY: f32 = 0.9;
 
 pub(super) struct Loop {
     leaf: Leaf,
+    /// The counter stands for its first value.
     arguments: Vec<Value>,
 }
 
 impl Loop {
-    /// One that starts at `first` and does so many vectors in an iteration, if the registers suffice.
-    pub fn of(kernel: &Kernel, first: Value, vectors: usize) -> Option<Loop> {
-        let attempt =
-            |keeps_fixed| assemble::assemble(&select::select(kernel, first, keeps_fixed), kernel.lanes(BYTES), vectors);
+    /// One that does so many vectors in an iteration, if the registers suffice.
+    pub fn of(kernel: &Kernel, counter: Value, vectors: usize) -> Option<Loop> {
+        let attempt = |keeps_fixed| {
+            assemble::assemble(&select::select(kernel, counter, keeps_fixed), kernel.lanes(BYTES), vectors)
+        };
         attempt(true).or_else(|| attempt(false)).map(|(leaf, arguments)| Loop { leaf, arguments })
     }
 
@@ -54,8 +56,10 @@ impl Loop {
         let before_last = e.binary_with(LSub, count, 1);
         let taken = e.binary_with(LAnd, before_last, -(lanes as i64));
         let stop = e.binary(LAdd, first, taken);
-        let call = Op::Leaf(self.leaf.shared());
-        let results = e.append(call, Type::Address, &[&[first, stop], &self.arguments[..]].concat());
+        e.graph.leaves.push(self.leaf);
+        let call = Op::Leaf(e.graph.leaves.len() as u32 - 1);
+        let further = self.arguments.iter().map(|&argument| if argument == counted.counter { first } else { argument });
+        let results = e.append(call, Type::Address, &Vec::from_iter([first, stop].into_iter().chain(further)));
         let reduced = kernel.reductions.iter().zip(&original).enumerate().map(|(index, (reduction, &scalar))| {
             let (kind, ty) = (reduction.lane, Type::of(reduction.lane));
             (0..lanes).fold(scalar, |so_far, lane| {

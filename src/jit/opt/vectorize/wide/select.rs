@@ -24,7 +24,7 @@ struct Selector<'a> {
     lane: Kind,
 }
 
-/// `first` is the counter's first value.
+/// `first` stands for the counter's first value.
 pub(super) fn select(kernel: &Kernel, first: Value, keeps_fixed: bool) -> Program {
     let (program, lanes) = (Program::new(keeps_fixed), kernel.lanes(BYTES));
     let mut selector = Selector { kernel, program, made: SecondaryMap::new(), lanes, lane: Kind::Int };
