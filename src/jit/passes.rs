@@ -7,7 +7,7 @@
 #[cfg(test)]
 mod on_text;
 
-use super::ir::Graph;
+use super::ir::{Flow, Graph};
 use super::{lower, opt};
 use bromo_runtime::options;
 
@@ -19,6 +19,8 @@ pub struct Pass {
     pub helped_by: &'static [&'static str],
     /// Whether the code is right without it.
     pub is_optional: bool,
+    /// Whether this run of it is left out of a graph without loops, to save time.
+    pub is_for_loops: bool,
 }
 
 macro_rules! optional {
@@ -28,6 +30,7 @@ macro_rules! optional {
             run: opt::$name::run,
             helped_by: &[$($(stringify!($helper)),*)?],
             is_optional: true,
+            is_for_loops: false,
         };
     )*};
 }
@@ -55,7 +58,11 @@ optional! {
 }
 
 const fn required(name: &'static str, run: fn(&mut Graph)) -> Pass {
-    Pass { name, run, helped_by: &[], is_optional: false }
+    Pass { name, run, helped_by: &[], is_optional: false, is_for_loops: false }
+}
+
+const fn for_loops(pass: Pass) -> Pass {
+    Pass { is_for_loops: true, ..pass }
 }
 
 const ERASE: Pass = required("erase", lower::erase_proofs);
@@ -65,9 +72,10 @@ const FUSE: Pass = required("fuse", lower::fuse_conditions);
 
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
-    CLEAN, NUMBER, CLEAN, FLATTEN, DUPLICATE, ESCAPE, CLEAN, SELECT, NUMBER,
-    HOIST, CLEAN, LOCKS, UNSWITCH, BOUNDS, RANGES, DIVIDE, NUMBER, CLEAN,
-    SKIP, CARRY, POLLS, ADDRESSES, VECTORIZE, UNROLL,
+    for_loops(CLEAN), NUMBER, CLEAN, for_loops(FLATTEN), DUPLICATE, ESCAPE, CLEAN, SELECT, NUMBER,
+    for_loops(HOIST), for_loops(CLEAN), LOCKS, for_loops(UNSWITCH), for_loops(BOUNDS), RANGES, DIVIDE,
+    for_loops(NUMBER), for_loops(CLEAN), for_loops(SKIP), for_loops(CARRY), POLLS,
+    for_loops(ADDRESSES), for_loops(VECTORIZE), for_loops(UNROLL),
     // From here on no node may move.
     ERASE, FOLD, CLEAN, RECHECK, BARRIERS, FUSE,
 ];
@@ -81,9 +89,11 @@ pub fn pass_names() -> impl Iterator<Item = &'static str> {
 /// Calls `before` and `after` with the name of each pass that it runs. `salt` tells one method from another.
 pub fn run(graph: &mut Graph, passes: &[Pass], salt: u64, before: impl Fn(&'static str), after: impl Fn(&str, &Graph)) {
     let jit = &options::get().jit;
+    let flow = Flow::of(graph);
+    let has_loops = flow.order.iter().any(|&block| flow.is_header(block));
     let shuffled = jit.shuffle_seed.map(|seed| shuffled(passes, seed ^ salt));
     for pass in shuffled.as_deref().unwrap_or(passes) {
-        if !jit.disabled_passes.iter().any(|name| name == pass.name) {
+        if (has_loops || !pass.is_for_loops) && !jit.disabled_passes.iter().any(|name| name == pass.name) {
             before(pass.name);
             (pass.run)(graph);
             graph.apply_replacements();

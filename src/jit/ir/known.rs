@@ -44,6 +44,14 @@ impl Test {
     }
 }
 
+/// What a test has found out about a reference.
+pub struct Claim {
+    object: Value,
+    facts: Facts,
+    test: Test,
+    site: SiteId,
+}
+
 type Entries<T> = SmallVec<[(Block, T); 2]>;
 
 /// Each entry is tagged with a block, and counts where that block dominates.
@@ -124,18 +132,26 @@ impl Known {
 
     /// Notes that from here on `condition` holds, or does not, and refines the reference that it is about.
     pub fn assume(&mut self, graph: &mut Graph, condition: Value, holds: bool, test: Test) {
+        self.note(graph, condition, holds, test).into_iter().for_each(|claim| self.refine(graph, claim));
+    }
+
+    /// The first half of that.
+    pub fn note(&mut self, graph: &Graph, condition: Value, holds: bool, test: Test) -> Option<Claim> {
         let (condition, is_same) = graph.peel_not(condition);
-        let (holds, block, site) = (holds == is_same, self.path.current(), graph[condition].site);
         if graph[condition].op.is_constant() {
-            return;
+            return None;
         }
-        self.truths.entry(condition).or_default().push((block, (holds, test)));
-        if let Some((object, claim)) = claim_of(graph, condition, holds)
-            && !graph.shows(self.view(graph, object), claim)
-        {
-            let view = graph.new_node(Op::Refine(claim), Type::Ref, &[object], site);
+        self.truths.entry(condition).or_default().push((self.path.current(), (holds == is_same, test)));
+        let (object, facts) = claim_of(graph, condition, holds == is_same)?;
+        Some(Claim { object, facts, test, site: graph[condition].site })
+    }
+
+    /// Makes a view that shows the claim, unless there is one.
+    pub fn refine(&mut self, graph: &mut Graph, Claim { object, facts, test, site }: Claim) {
+        if !graph.shows(self.view(graph, object), facts) {
+            let view = graph.new_node(Op::Refine(facts), Type::Ref, &[object], site);
             graph[view].proof = Some(test.proof(graph, site));
-            self.place(graph, block, view);
+            self.place(graph, self.path.current(), view);
         }
     }
 }

@@ -81,7 +81,7 @@ impl Liveness {
                 }
             };
             let data = &graph[block];
-            data.nodes.iter().flat_map(|&node| &graph[node].inputs).copied().for_each(&mut note);
+            data.nodes.iter().flat_map(|&node| graph[node].dependencies()).for_each(&mut note);
             data.end.values().for_each(&mut note);
             for state in data.nodes.iter().filter_map(|&node| graph[node].state).chain(data.end.state()) {
                 let unread = graph.frames(state).take_while(|&frame| last_reader[frame].replace(block) != Some(block));

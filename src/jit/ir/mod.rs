@@ -37,7 +37,7 @@ mod table;
 pub use copy::Copier;
 pub use emit::{Appender, Emit};
 pub use facts::Facts;
-pub use known::{Expression, Known, Test};
+pub use known::{Claim, Expression, Known, Test};
 pub use liveness::{Liveness, ValueSet};
 pub use loops::{Loop, Loops};
 pub use memory::*;

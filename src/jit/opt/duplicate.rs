@@ -9,7 +9,7 @@ use crate::jit::ir::*;
 
 /// In nodes.
 const LARGEST_MERGE: usize = 8;
-const MOST_MERGES: usize = 12;
+const MOST_MERGES: usize = 6;
 /// What is left of a merge never looks colder than this share of it.
 const LEAST_SHARE: f32 = 0.01;
 

@@ -66,6 +66,8 @@ struct Numberer<'a> {
     site: SiteId,
     memory: Memory,
     last_version: u32,
+    /// What the last test says of a reference. The view that says so usually comes next, and then need not be made.
+    tested: Option<Claim>,
 }
 
 pub fn run(graph: &mut Graph) {
@@ -73,7 +75,8 @@ pub fn run(graph: &mut Graph) {
     let loops = Loops::of(graph, &flow);
     let mut after: SecondaryMap<Block, Memory> = SecondaryMap::new();
     let (known, memory) = Default::default();
-    let mut numberer = Numberer { graph, known, block: Graph::ENTRY, site: Graph::ROOT, memory, last_version: 0 };
+    let mut numberer =
+        Numberer { graph, known, block: Graph::ENTRY, site: Graph::ROOT, memory, last_version: 0, tested: None };
     for &block in &flow.order {
         let fresh = numberer.fresh_version();
         let earlier = flow.predecessors[block].iter().filter(|edge| flow.is_forward(edge.0, block));
@@ -89,6 +92,7 @@ pub fn run(graph: &mut Graph) {
                 break;
             }
         }
+        numberer.refine_tested();
         settle_end(numberer.graph, block, |condition| numberer.known.truth(condition));
         after[block] = std::mem::take(&mut numberer.memory);
     }
@@ -115,8 +119,12 @@ impl Numberer<'_> {
         self.known.path.add(block, flow.dominator(block));
         self.known.path.enter(block);
         if let Some((condition, holds)) = flow.entry_condition(self.graph, block) {
-            self.known.assume(self.graph, condition, holds, Test::Edge(block));
+            self.tested = self.known.note(self.graph, condition, holds, Test::Edge(block));
         }
+    }
+
+    fn refine_tested(&mut self) {
+        self.tested.take().into_iter().for_each(|claim| self.known.refine(self.graph, claim));
     }
 
     /// False if the block ends at this node.
@@ -124,6 +132,9 @@ impl Numberer<'_> {
         self.graph.resolve_inputs(node);
         let Node { op, ty, mut inputs, site, .. } = self.graph[node].clone();
         self.site = site;
+        if !matches!(op, Op::Anchor | Op::Refine(_)) {
+            self.refine_tested();
+        }
         if matches!(op, Op::Guard(_) | Op::Select) {
             let (tested, is_same) = self.graph.peel_not(inputs[0]);
             if let Some(holds) = self.known.truth(tested) {
@@ -143,7 +154,7 @@ impl Numberer<'_> {
         expression.into_iter().for_each(|expression| self.known.remember(expression, node));
         if let Op::Guard(_) = op {
             let goes_on = keep(self.graph, self.block, node, "an earlier check covers it");
-            self.known.assume(self.graph, inputs[0], true, Test::Guard(node));
+            self.tested = self.known.note(self.graph, inputs[0], true, Test::Guard(node));
             return goes_on;
         }
         self.known.place(self.graph, self.block, node);

@@ -14,17 +14,19 @@ pub fn close(graph: &mut Graph, flow: &Flow, region: &[Block]) {
     let defined: ValueSet = defined.copied().collect();
     let liveness = Liveness::of(graph, flow, |value| defined.contains(value));
     let (mut names, mut merges): (SecondaryMap<Block, Copier>, _) = (SecondaryMap::new(), Vec::new());
-    for block in flow.order.iter().copied().filter(|block| !region.contains(block)) {
-        let live = &liveness.live_in[block];
+    let carried = |graph: &Graph, block: Block| -> Values {
+        liveness.live_in[block].iter().copied().filter(|&value| graph[value].ty != Type::Proof).collect()
+    };
+    for block in flow.order.iter().copied().filter(|&it| !liveness.live_in[it].is_empty() && !region.contains(&it)) {
         let mut copier = match flow.predecessors[block][..] {
-            _ if live.is_empty() => Copier::default(),
             [(only, _)] if !region.contains(&only) => names[only].clone(),
             _ => {
                 merges.push(block);
+                let live = carried(graph, block);
                 let params: Vec<Value> = live.iter().map(|&value| graph.new_param_like(value)).collect();
                 // They go first, since a counted loop's counter must stay its last parameter.
                 graph[block].params.splice(..0, params.iter().copied());
-                Copier::with(live, &params)
+                Copier::with(&live, &params)
             }
         };
         for node in std::mem::take(&mut graph[block].nodes) {
@@ -38,7 +40,7 @@ pub fn close(graph: &mut Graph, flow: &Flow, region: &[Block]) {
     }
     for block in merges {
         for &(source, edge) in &flow.predecessors[block] {
-            let args = names[source].all(&liveness.live_in[block]);
+            let args = names[source].all(&carried(graph, block));
             graph[source].end.edges_mut()[edge].args.insert_many(0, args);
         }
     }
