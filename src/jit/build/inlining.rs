@@ -33,6 +33,10 @@ const LARGE_MEASURED_GRAPH: usize = 4500;
 const LARGE_CALLEE: usize = 400;
 /// The same for a very hot call, or one whose arguments tell much.
 const VERY_LARGE_CALLEE: usize = 1000;
+/// In a hurry, these stand for [`HOT_SIZE`], [`ROOMY_GRAPH`] and [`LARGE_CALLEE`], but at a very hot call.
+const HURRIED_SIZE: usize = 40;
+const HURRIED_GRAPH: usize = 400;
+const HURRIED_CALLEE: usize = 100;
 const DEEPEST: usize = 16;
 const DEEPEST_TRIVIAL: usize = 2 * DEEPEST;
 /// Method handles nest many small forms.
@@ -89,7 +93,8 @@ impl Builder {
     /// Whether a call that is made on this share of the current path's runs is hot, and would be inlined.
     pub(super) fn is_worth_a_test(&mut self, method: &'static Method, args: &[Value], share: f32) -> bool {
         let heat = self.heat() * share;
-        heat >= HOT && self.inlinable_code(method).and_then(|code| self.weigh(code, args, heat)).is_ok()
+        let least = if self.terms.is_hurried { VERY_HOT } else { HOT };
+        heat >= least && self.inlinable_code(method).and_then(|code| self.weigh(code, args, heat)).is_ok()
     }
 
     /// Has the code sample the current call, in case it is hotter than it seems.
@@ -153,9 +158,11 @@ impl Builder {
         }
         let has_lambda = args.iter().any(|&arg| self.facts(arg).exact_class().is_some_and(|class| class.is_hidden));
         let is_informed = has_lambda || args.iter().any(|&arg| self.is_new_or_constant(arg));
+        let is_hurried = self.terms.is_hurried && heat < VERY_HOT && !has_lambda;
         let allowed = match heat * if is_informed { 2.0 } else { 1.0 } {
             ..COLD => return Err("the call is rarely made"),
             ..HOT => SMALL_SIZE,
+            _ if is_hurried => HURRIED_SIZE,
             ..VERY_HOT if !is_informed => HOT_SIZE,
             _ => VERY_HOT_SIZE,
         };
@@ -166,9 +173,11 @@ impl Builder {
         let starts_recursion = recursion == 0 && is_recursive && plan.size > SMALL_SIZE;
         let largest_callee = match is_informed {
             _ if has_lambda || recursion > 0 => usize::MAX,
+            _ if is_hurried => HURRIED_CALLEE,
             false if heat < VERY_HOT => LARGE_CALLEE,
             _ => VERY_LARGE_CALLEE,
         };
+        let roomy = if is_hurried { HURRIED_GRAPH } else { ROOMY_GRAPH };
         let room = if heat >= MEASURED_HOT { LARGE_MEASURED_GRAPH } else { LARGE_GRAPH };
         if depth > DEEPEST {
             Err("the calls are nested too deeply")
@@ -180,7 +189,7 @@ impl Builder {
             Err("it is recursive")
         } else if plan.size > allowed {
             Err(if allowed == VERY_HOT_SIZE { "it is too large" } else { "it is too large for how often it is called" })
-        } else if nodes > room || nodes > ROOMY_GRAPH && heat < VERY_HOT && plan.size > SMALL_SIZE {
+        } else if nodes > room || nodes > roomy && heat < VERY_HOT && plan.size > SMALL_SIZE {
             Err("the compilation is too large already")
         } else if (self.terms.nodes_when_compiled)(code) > largest_callee {
             Err("it is already compiled into a large method")

@@ -13,6 +13,8 @@ pub struct Terms {
     pub hot_calls: Vec<HotCall>,
     /// Whether this code is to be measured too.
     pub watches_calls: bool,
+    /// Whether other methods wait in the interpreter meanwhile. Then less is inlined until it is measured to be hot.
+    pub is_hurried: bool,
 }
 
 /// An instruction. It names its method by an address, which is only compared, since the class may have been unloaded.

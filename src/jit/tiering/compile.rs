@@ -54,7 +54,7 @@ impl Compiler {
     }
 
     /// Tries again for as long as a simpler compilation, or a sweep of the cache, may help.
-    pub fn compile(&mut self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>) {
+    pub fn compile(&mut self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>, waiting: usize) {
         let mut has_found_no_room = false;
         let failure = loop {
             if let (Ok(backend), Some(size)) = (&self.backend, policy::room_needed(code))
@@ -62,7 +62,7 @@ impl Compiler {
             {
                 break Failure::CacheFull(size);
             }
-            let terms = policy::terms(code);
+            let terms = policy::terms(code, waiting);
             match t.scope(|| self.attempt(t, code, loop_entry, &terms)) {
                 Ok(()) | Err(Failure::Outdated) => return,
                 Err(Failure::OverBudget(_)) if policy::lower_effort(code, terms.effort) => {}

@@ -50,6 +50,8 @@ const CALLS_PER_NODE: usize = 4096;
 const FEWEST_HOT_CALLS: usize = 4_000_000;
 /// How often a method is compiled again for that. Each time may uncover more calls, or the program may move on again.
 const MOST_MEASUREMENTS: u32 = 4;
+/// With so many methods waiting, getting them all out of the interpreter matters more than the best code for one.
+const LONG_QUEUE: usize = 4;
 /// Under `-XX:+DeoptimizeALot`, one method in this many guesses nothing, and one keeps its registers in arrays.
 const STRESS_PERIOD: usize = 8;
 /// A cache that has turned this many methods away, with nothing dead in it, may be full of code that is no longer hot.
@@ -259,8 +261,8 @@ impl Compiler for Policy {
     }
 }
 
-/// The terms of the method's next compilation.
-pub fn terms(code: &Code) -> Terms {
+/// The terms of the method's next compilation, while so many others wait.
+pub fn terms(code: &Code, waiting: usize) -> Terms {
     let history = history(code);
     let stress = options::get().jit.deoptimize_a_lot.then_some(code.instructions.len() % STRESS_PERIOD);
     Terms {
@@ -269,6 +271,7 @@ pub fn terms(code: &Code) -> Terms {
         nodes_when_compiled: |code| code.history.get().map_or(0, |_| self::history(code).nodes_when_compiled),
         hot_calls: history.hot_calls.clone(),
         watches_calls: history.measurements < MOST_MEASUREMENTS && history.effort == Effort::Full,
+        is_hurried: waiting >= LONG_QUEUE && history.hot_calls.is_empty(),
     }
 }
 

@@ -77,7 +77,8 @@ impl Queue {
         loop {
             let (request, is_stale) = t.blocking(|| self.take());
             if !is_stale {
-                compiler.compile(t, request.code, request.loop_entry);
+                let waiting = self.waiting.lock().len();
+                compiler.compile(t, request.code, request.loop_entry, waiting);
             }
             let _no_wakeup_is_lost = self.waiting.lock();
             policy::end_request(request.code, request.loop_entry);
