@@ -15,10 +15,16 @@ public class Fences {
     static void store(int value) { flag = value; }
     static void allocate() { shared = new Plain(); }
     static void construct(int number) { shared = new Frozen(number); }
+    static void fenced(int number) {
+        Plain plain = new Plain();
+        plain.number = number;
+        java.lang.invoke.VarHandle.storeStoreFence();
+        shared = plain;
+    }
     static void copy() throws CloneNotSupportedException { shared = ORIGINAL.copy(); }
 
     public static void main(String[] args) throws Exception {
-        for (int i = 0; i < 50_000; i++) { store(load() + 1); allocate(); construct(i); copy(); }
+        for (int i = 0; i < 50_000; i++) { store(load() + 1); allocate(); construct(i); fenced(i); copy(); }
         System.out.println("on " + System.getProperty("os.arch"));
     }
 }

@@ -8,12 +8,14 @@ use libtest_mimic::Failed;
 use crate::jvm::{self, PROJECT, Program};
 
 /// Methods of `Fences.java`, and the instructions that each must have in this order on x86_64 and on aarch64.
-const EXPECTED: [(&str, &[&str], &[&str]); 5] = [
+const EXPECTED: [(&str, &[&str], &[&str]); 6] = [
     ("load", &[], &["ldar"]),
     ("store", &["xchg"], &["stlr"]),
     ("allocate", &[], &["str w", "dmb", "str w", "strb"]),
     // Two headers, then the element and the field, and only then the shared reference with its card.
     ("construct", &[], &["dmb", "dmb", "str w", "dmb", "str w", "strb"]),
+    // The allocation sinks below the fence, so it needs one of its own after the field.
+    ("fenced", &[], &["dmb", "dmb", "str w", "dmb", "str w", "strb"]),
     ("copy", &[], &["dmb", "str w", "dmb", "str w", "strb"]),
 ];
 

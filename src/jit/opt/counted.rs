@@ -42,7 +42,9 @@ impl Counted {
             && looped.entry(graph).is_some()
             && graph[header].params.last() == Some(&counter)
             && (from, back.args.last()) == (counter, Some(&tested))
-            && !looped.nodes(graph).any(|node| node == step || node == end);
+            && !looped.blocks.iter().any(|&block| {
+                graph[block].params.iter().chain(&graph[block].nodes).any(|value| [step, end].contains(value))
+            });
         let (site, next) = (looped.site(graph), back.args.clone());
         is_intact.then_some(Counted { header, latch, preheader, site, counter, counts_up, step, end, next })
     }
