@@ -28,7 +28,7 @@ type Fault = fn(&mut Graph, &[Value]);
 
 pub const FAULTS: [(&str, Fault); 3] =
     [("fold", shift_in_the_sign), ("number", reuse_loads_across_stores), ("ranges", trust_every_index)];
-const PANIC: (&str, Fault) = ("hoist", |_, nodes| assert!(nodes.is_empty(), "planted"));
+const PANIC: (&str, Fault) = ("select", |_, nodes| assert!(nodes.is_empty(), "planted"));
 
 /// Runs in place of the pass that it is given.
 type Impostor = Box<dyn Fn(&mut Graph, &Pass) + Send + Sync>;
@@ -71,7 +71,7 @@ fn a_panic_costs_one_method() -> Result {
         vm
     };
     let outcome = jvm::run_unchecked(&mut vm("-Xmixed"))?.succeeded()?;
-    let warning = "Warning: Passes.unused stays interpreted: the compiler panicked in the step 'hoist', at ";
+    let warning = "Warning: Passes.unused stays interpreted: the compiler panicked in the step 'select', at ";
     let is_one_warning = outcome.stderr.starts_with(warning) && outcome.stderr.lines().count() == 1;
     outcome.require(is_one_warning && outcome.stderr.ends_with(": planted\n"), "expected one warning")?;
     for (method, has_failed) in [("unused", true), ("unusedButMayThrow", true), ("sameProduct", false)] {
@@ -82,7 +82,7 @@ fn a_panic_costs_one_method() -> Result {
     outcome.require(jvm::run(&mut vm("-Xmixed")).is_err(), "a test would not notice the panic")?;
     for stress in ["-Xcomp", "-XX:+DeoptimizeALot"] {
         let outcome = jvm::run_unchecked(&mut vm(stress))?;
-        let is_named = outcome.stderr.contains("compile Passes.unused: the compiler panicked in the step 'hoist'");
+        let is_named = outcome.stderr.contains("compile Passes.unused: the compiler panicked in the step 'select'");
         outcome.require(is_named && outcome.status == Some(-libc::SIGABRT), "expected the process to end")?;
     }
     Ok(())

@@ -1,4 +1,5 @@
 // Values that one iteration stores and the next loads stay right beside aliases, calls, exceptions and early exits.
+// flags: -XX:-OmitStackTraceInFastThrow
 public class Recurrences {
     static final class State {
         long seed = 1;
