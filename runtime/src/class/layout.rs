@@ -62,7 +62,8 @@ impl Layout {
         let mut fields = Vec::with_capacity(self.slots.len());
         for ((name, descriptor, access, index, stable), slot) in declared.chain(added).zip(self.slots) {
             let (kind, offset) = (slot.kind, slot.offset as u32);
-            fields.push(Field { class, name, descriptor, access, kind, offset, index, stable });
+            let is_vm_word = known.is_some() && known::VM_WORDS.contains(&name);
+            fields.push(Field { class, name, descriptor, access, kind, offset, index, stable, is_vm_word });
         }
         fields.into()
     }

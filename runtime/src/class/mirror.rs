@@ -21,12 +21,14 @@ pub fn allocate(t: &'static Thread, size: usize) -> JResult<Handle> {
     assert!(size >= base_size() && size.is_multiple_of(ALIGNMENT));
     // SAFETY: the next line records the size.
     let mirror = unsafe { t.allocate(known::CLASS.get(), size, None) }?;
-    mirror.set(&known::CLASS_VM_SIZE, size as u32);
+    // SAFETY: that is its size.
+    unsafe { mirror.set_vm_word(&known::CLASS_VM_SIZE, size as u32) };
     Ok(t.handle(mirror))
 }
 
 pub fn attach(class: &'static Class, mirror: Handle) {
-    mirror.set(&known::CLASS_VM_CLASS, u64::from(class.word()));
+    // SAFETY: a mirror keeps its class loaded.
+    unsafe { mirror.obj().set_vm_word(&known::CLASS_VM_CLASS, u64::from(class.word())) };
     mirror.set_ref(&known::CLASS_LOADER, class.loader());
     mirror.set_ref(&known::CLASS_MODULE, class.module.object());
     if let Some(component) = class.component {

@@ -74,19 +74,21 @@ impl MemberName {
     }
 
     pub fn method(self) -> Option<&'static Method> {
-        // SAFETY: `bind` stored a method's address along with these flags.
-        (self.flags() & IS_FIELD == 0).then(|| unsafe { (self.target() as *const Method).as_ref() })?
+        // SAFETY: without the tag, `bind` stored a method's address.
+        (self.target() & Field::TARGET_TAG == 0).then(|| unsafe { (self.target() as *const Method).as_ref() })?
     }
 
     fn field(self) -> Option<&'static Field> {
-        // SAFETY: `bind` stored a field's address along with these flags.
-        (self.flags() & IS_FIELD != 0).then(|| unsafe { (self.target() as *const Field).as_ref() })?
+        let address = Some(self.target() ^ Field::TARGET_TAG).filter(|address| address & Field::TARGET_TAG == 0)?;
+        // SAFETY: with the tag, `bind` stored a field's address.
+        unsafe { (address as *const Field).as_ref() }
     }
 
     fn bind(self, class: &Class, access: Access, flags: i32, reference_kind: i32, target: usize) {
         let flags = i32::from(access.bits()) | flags | (reference_kind << REFERENCE_KIND_SHIFT);
         self.0.set(&known::MEMBER_NAME_FLAGS, flags);
-        self.0.set(&known::MEMBER_NAME_VM_TARGET, target as u64);
+        // SAFETY: the target is a member of the class that the next line keeps loaded.
+        unsafe { self.0.obj().set_vm_word(&known::MEMBER_NAME_VM_TARGET, target as u64) };
         self.0.set_ref(&known::MEMBER_NAME_CLASS, class.mirror());
     }
 
@@ -115,7 +117,13 @@ impl MemberName {
             (true, true) => PUT_STATIC,
         };
         let trusted = if is_trusted_final(field) { TRUSTED_FINAL } else { 0 };
-        self.bind(field.class, field.access, IS_FIELD | trusted, reference_kind, std::ptr::from_ref(field) as usize);
+        self.bind(
+            field.class,
+            field.access,
+            IS_FIELD | trusted,
+            reference_kind,
+            std::ptr::from_ref(field) as usize | Field::TARGET_TAG,
+        );
     }
 }
 

@@ -18,9 +18,14 @@ pub struct Field {
     pub index: Option<u16>,
     /// The JDK's `@Stable`: once it is not zero, it never changes, nor do the elements of its array.
     pub stable: bool,
+    /// Whether it holds an address or a size that the VM trusts. Only [`Obj::set_vm_word`] writes such a field.
+    pub is_vm_word: bool,
 }
 
 impl Field {
+    /// Added to a field's address in a `MemberName`, so that nothing takes it for a method's.
+    pub(crate) const TARGET_TAG: usize = 1;
+
     #[inline]
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
@@ -80,7 +85,9 @@ impl Obj {
     #[inline(always)]
     #[track_caller]
     pub fn get<T: Stored>(self, field: impl NamesField<Holds = T>) -> T {
-        self.slot(field).get()
+        let offset = self.offset_of(field.typed().0);
+        // SAFETY: the object has the field, and its kind fits.
+        unsafe { Slot::at(self.address() + offset) }.get()
     }
 
     #[inline(always)]
@@ -89,10 +96,26 @@ impl Obj {
         self.slot(field).set(value);
     }
 
+    /// # Safety
+    /// The value is what the VM's readers of this field take it for.
+    #[track_caller]
+    pub(crate) unsafe fn set_vm_word<T: Stored>(self, field: impl NamesField<Holds = T>, value: T) {
+        let offset = self.offset_of(field.typed().0);
+        // SAFETY: the object has the field, and its kind fits.
+        unsafe { Slot::at(self.address() + offset) }.set(value);
+    }
+
+    /// Any field's value, as a register holds it.
+    #[track_caller]
+    pub(crate) fn bits(self, field: &Field) -> u64 {
+        // SAFETY: the object has the field.
+        unsafe { AnySlot::of(self, self.offset_of(field), field.kind) }.bits()
+    }
+
     #[inline]
     #[track_caller]
     pub fn slot<T: Stored>(self, field: impl NamesField<Holds = T>) -> Slot<T> {
-        let offset = self.offset_of(field.typed().0);
+        let offset = self.writable_offset_of(field.typed().0);
         // SAFETY: the object has the field, and its kind fits.
         unsafe { Slot::at(self.address() + offset) }
     }
@@ -100,7 +123,7 @@ impl Obj {
     #[inline]
     #[track_caller]
     pub fn field(self, field: &Field) -> AnySlot {
-        let offset = self.offset_of(field);
+        let offset = self.writable_offset_of(field);
         // SAFETY: the object has the field.
         unsafe { AnySlot::of(self, offset, field.kind) }
     }
@@ -111,6 +134,13 @@ impl Obj {
             true => self == field.class.mirror_root().get(),
             false => !self.is_null() && self.class().is_subtype_of(field.class),
         }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn writable_offset_of(self, field: &Field) -> usize {
+        assert!(!field.is_vm_word, "{}.{} is the VM's own", field.class, field.name);
+        self.offset_of(field)
     }
 
     #[inline(always)]

@@ -347,6 +347,9 @@ pub(crate) const METHOD_ANNOTATIONS: [(&str, Hints); 6] = [
     ("Ljava/lang/invoke/LambdaForm$Compiled;", Hints::LAMBDA_FORM),
 ];
 
+/// The known classes' fields that hold an address or a size which the VM trusts.
+pub(crate) const VM_WORDS: [&str; 6] = ["vmClass", "vmSize", "vmUnit", "vmModule", "vmTarget", "eetop"];
+
 pub(crate) const STABLE_ANNOTATION: &str = "Ljdk/internal/vm/annotation/Stable;";
 
 /// Whether the VM runs a function of its own in place of this boot method's bytecode, to see its arguments.

@@ -110,12 +110,8 @@ impl Method {
     /// The method that a resolved `java.lang.invoke.MemberName` stands for.
     #[inline]
     pub fn of_member_name(member: super::Obj) -> &'static Method {
-        const IS_METHOD_OR_CONSTRUCTOR: i32 = 0b11 << 16;
         let target = member.get(&known::MEMBER_NAME_VM_TARGET);
-        assert!(
-            target != 0 && member.get(&known::MEMBER_NAME_FLAGS) & IS_METHOD_OR_CONSTRUCTOR != 0,
-            "a resolved method"
-        );
+        assert!(target != 0 && target as usize & super::Field::TARGET_TAG == 0, "a resolved method");
         // SAFETY: resolving stored the method's address, and the member keeps its class loaded.
         unsafe { &*(target as *const Method) }
     }

@@ -68,7 +68,8 @@ impl Module {
 
     /// Ties this to its `java.lang.Module`.
     pub(crate) fn bind(&self, unit: &Unit, object: Obj) {
-        object.set(&known::MODULE_VM_MODULE, std::ptr::from_ref(self) as u64);
+        // SAFETY: a module lives as long as its unit, which the object keeps.
+        unsafe { object.set_vm_word(&known::MODULE_VM_MODULE, std::ptr::from_ref(self) as u64) };
         self.object.get_or_init(|| unit.add_root(object));
     }
 

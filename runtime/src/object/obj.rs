@@ -51,7 +51,7 @@ impl Obj {
 
     #[inline(always)]
     #[track_caller]
-    pub fn mark(&self) -> &AtomicU32 {
+    pub(crate) fn mark(&self) -> &AtomicU32 {
         assert!(!self.is_null(), "an object, not null");
         // SAFETY: every object starts with its mark.
         unsafe { &*((self.0 + layout::MARK) as *const AtomicU32) }

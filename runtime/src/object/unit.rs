@@ -107,7 +107,8 @@ impl Unit {
     pub(crate) fn for_loader(loader: Obj, is_permanent: bool) -> &'static Unit {
         let unit = Unit::register(is_permanent, None, loader);
         std::sync::atomic::fence(std::sync::atomic::Ordering::Release);
-        loader.set(&known::LOADER_VM_UNIT, unit.address() as u64);
+        // SAFETY: a unit lives as long as its loader.
+        unsafe { loader.set_vm_word(&known::LOADER_VM_UNIT, unit.address() as u64) };
         unit
     }
 

@@ -169,7 +169,8 @@ impl Thread {
     pub fn bind(&self, object: Handle) {
         self.object.set(object.obj());
         arch::volatile_store(|| {
-            object.set(&known::THREAD_EETOP, self.address() as i64);
+            // SAFETY: `unbind` clears it before the thread is destroyed.
+            unsafe { object.obj().set_vm_word(&known::THREAD_EETOP, self.address() as i64) };
             self.set_status(Status::Runnable);
         });
     }
@@ -181,7 +182,8 @@ impl Thread {
         if !object.is_null() {
             arch::volatile_store(|| {
                 self.set_status(status);
-                object.set(&known::THREAD_EETOP, 0i64);
+                // SAFETY: zero names no thread.
+                unsafe { object.set_vm_word(&known::THREAD_EETOP, 0i64) };
             });
         }
     }

@@ -5,7 +5,7 @@
 
 use crate::heap::heap;
 use crate::heap::shape::Shapes;
-use crate::object::{AnySlot, Class, Field, Kind, Method, Obj, Unit, known};
+use crate::object::{Class, Field, Kind, Method, Obj, Unit, known};
 use rustc_hash::FxHashMap;
 use std::io::{self, Write};
 use std::time::SystemTime;
@@ -71,8 +71,8 @@ impl Bytes {
         self.id(object.address() as u64)
     }
 
-    fn value(&mut self, slot: AnySlot) -> &mut Bytes {
-        self.number(slot.bits(), value_size(slot.kind()))
+    fn value(&mut self, bits: u64, kind: Kind) -> &mut Bytes {
+        self.number(bits, value_size(kind))
     }
 }
 
@@ -252,7 +252,7 @@ impl Writer<'_> {
             for field in own_fields(class, is_static) {
                 out.id(self.names[field.name]).u1(type_code(field.kind));
                 if is_static {
-                    out.value(mirror.field(field));
+                    out.value(mirror.bits(field), field.kind);
                 }
             }
         }
@@ -263,7 +263,7 @@ impl Writer<'_> {
         let size = instance_fields(class).map(|field| value_size(field.kind) as u32).sum();
         self.segment.u1(INSTANCE).object(object).u4(NO_TRACE).object(class.mirror().obj()).u4(size);
         for field in instance_fields(class) {
-            self.segment.value(object.field(field));
+            self.segment.value(object.bits(field), field.kind);
         }
         self.end_segment_if_full()
     }
@@ -286,7 +286,8 @@ impl Writer<'_> {
             self.header(SEGMENT, self.segment.0.len() + length * value_size(kind))?;
         }
         for index in 0..length {
-            self.segment.value(array.element(index));
+            let element = array.element(index);
+            self.segment.value(element.bits(), element.kind());
             if is_large && self.segment.0.len() >= SEGMENT_SIZE {
                 self.drain_segment()?;
             }

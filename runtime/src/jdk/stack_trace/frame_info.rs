@@ -31,7 +31,8 @@ pub fn fill(t: &'static Thread, info: Handle, method: &'static Method, bci: u32)
     if names_method {
         member = blank_instance(t, &known::RESOLVED_NAME)?;
         member.set_ref(&known::RESOLVED_NAME_CLASS, method.class.mirror());
-        member.set(&known::RESOLVED_NAME_VM_TARGET, method.address() as u64);
+        // SAFETY: the object also keeps the method's class loaded.
+        unsafe { member.obj().set_vm_word(&known::RESOLVED_NAME_VM_TARGET, method.address() as u64) };
     }
     info.set_ref(&known::CLASS_FRAME_MEMBER, member);
     Ok(())
