@@ -15,6 +15,7 @@
 //! [`op`] lists the operations, [`table`] says what each may do, and [`proofs`] how a load is tied to its checks.
 #![forbid(unsafe_code)]
 
+mod blocks;
 mod check;
 mod copy;
 mod emit;
@@ -34,6 +35,7 @@ mod routine;
 mod state;
 mod table;
 
+pub use blocks::{BlockData, Counter, Edge, End};
 pub use copy::Copier;
 pub use emit::{Appender, Emit};
 pub use facts::Facts;
@@ -48,7 +50,6 @@ pub use state::{Presence, State, VirtualObject};
 
 use super::events::{Decision, Event, Position};
 use bromo_runtime::code::{Pc, Trouble};
-use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Code, Kind, Method};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -122,56 +123,6 @@ impl Node {
     fn update_dependencies(&mut self, update: &mut impl FnMut(&mut Value)) {
         self.inputs.iter_mut().chain(&mut self.proof).for_each(update);
     }
-}
-
-#[derive(Clone)]
-pub struct BlockData {
-    pub params: Vec<Value>,
-    pub nodes: Vec<Value>,
-    pub end: End,
-    /// How often it runs for each entry to the graph.
-    pub frequency: f32,
-    /// If it heads a counted loop.
-    pub counter: Option<Counter>,
-    /// Whether it heads a loop that is known to end so soon that it needs no poll.
-    pub is_brief: bool,
-}
-
-/// A `Long` parameter that steps through ints toward a fixed end, which it is short of when the loop is entered.
-#[derive(Clone, Copy)]
-pub struct Counter {
-    pub param: Value,
-    pub counts_up: bool,
-}
-
-#[derive(Clone)]
-pub enum End {
-    Jump(Edge),
-    /// The first edge is taken if the condition holds, and has that `probability`.
-    Branch {
-        condition: Value,
-        edges: [Edge; 2],
-        probability: f32,
-    },
-    /// Each case is a key and the index of its edge. The last edge is the default.
-    Switch {
-        key: Value,
-        cases: Vec<(i32, usize)>,
-        edges: Vec<Edge>,
-    },
-    /// Without a value, either the method has none or an exception is pending.
-    Return(Option<Value>),
-    Exit {
-        reason: Reason,
-        state: StateId,
-        site: SiteId,
-    },
-}
-
-#[derive(Clone)]
-pub struct Edge {
-    pub target: Block,
-    pub args: Values,
 }
 
 /// An instruction, and the calls through which it was inlined.
@@ -424,57 +375,6 @@ fn resolve(replacements: &SecondaryMap<Value, PackedOption<Value>>, mut value: V
         value = new;
     }
     value
-}
-
-impl Edge {
-    pub fn to(target: Block) -> Edge {
-        Edge { target, args: Values::new() }
-    }
-}
-
-impl End {
-    pub fn edges(&self) -> &[Edge] {
-        match self {
-            End::Jump(edge) => std::slice::from_ref(edge),
-            End::Branch { edges, .. } => edges,
-            End::Switch { edges, .. } => edges,
-            End::Return(_) | End::Exit { .. } => &[],
-        }
-    }
-
-    pub fn edges_mut(&mut self) -> &mut [Edge] {
-        match self {
-            End::Jump(edge) => std::slice::from_mut(edge),
-            End::Branch { edges, .. } => edges,
-            End::Switch { edges, .. } => edges,
-            End::Return(_) | End::Exit { .. } => &mut [],
-        }
-    }
-
-    /// The value that it tests or returns.
-    pub fn input(&self) -> Option<Value> {
-        match *self {
-            End::Branch { condition: value, .. } | End::Switch { key: value, .. } => Some(value),
-            End::Return(value) => value,
-            End::Jump(_) | End::Exit { .. } => None,
-        }
-    }
-
-    pub fn state(&self) -> Option<StateId> {
-        if let End::Exit { state, .. } = *self { Some(state) } else { None }
-    }
-
-    /// Its input and the arguments of its edges.
-    pub fn values(&self) -> impl Iterator<Item = Value> {
-        self.input().into_iter().chain(self.edges().iter().flat_map(|edge| edge.args.iter().copied()))
-    }
-
-    pub fn update_values(&mut self, update: &mut impl FnMut(&mut Value)) {
-        if let End::Branch { condition: value, .. } | End::Switch { key: value, .. } | End::Return(Some(value)) = self {
-            update(value);
-        }
-        self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args).for_each(update);
-    }
 }
 
 macro_rules! index_graph {
