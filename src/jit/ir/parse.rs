@@ -6,6 +6,7 @@ use super::table::Gives;
 use super::*;
 use bromo_runtime::code::{Binary::*, Unary::*};
 use bromo_runtime::object::Kind;
+use bromo_runtime::object::compiled::Reason;
 use cranelift_entity::EntityRef;
 use std::str::FromStr;
 
