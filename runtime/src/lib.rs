@@ -58,4 +58,6 @@ pub mod interpreter;
 
 pub mod jni;
 
+pub mod jvmti;
+
 pub mod jdk;

@@ -78,6 +78,8 @@ pub struct Options {
     pub crash: CrashOptions,
     /// `-Xtrace`: the methods whose every bytecode is shown.
     pub traced: Vec<MethodPattern>,
+    /// In the order given.
+    pub agents: Vec<Agent>,
     pub heap: HeapOptions,
     pub mode: Mode,
     pub jit: JitOptions,
@@ -117,6 +119,7 @@ impl Default for Options {
             finalization: true,
             crash: CrashOptions::default(),
             traced: Vec::new(),
+            agents: Vec::new(),
             heap: HeapOptions::default(),
             mode: Mode::Tiered,
             jit: JitOptions::default(),
@@ -167,6 +170,15 @@ pub enum Launch {
 pub enum Stream {
     Output,
     Error,
+}
+
+/// A native agent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Agent {
+    /// A file's path, or a name such as `jdwp` for `libjdwp.so`.
+    pub library: String,
+    pub is_path: bool,
+    pub options: Option<String>,
 }
 
 /// One `-ea` or `-da` flag.

@@ -1,6 +1,6 @@
 //! The table of the launcher's flags, all but the `-XX:` ones, and the loop that reads them.
 
-use bromo_runtime::options::{Assertion, AssertionScope, Launch, Mode, Stream, Verify};
+use bromo_runtime::options::{Agent, Assertion, AssertionScope, Launch, Mode, Stream, Verify};
 
 use super::settings::Settings;
 use super::words::Words;
@@ -113,7 +113,9 @@ const VM_FLAGS: &[(&[&str], Action)] = &[
     (&["-verbose:gc", "-verbosegc"], Switch(|s| logging::print(s, &["gc"]))),
     (&["-Xdebug", "-debug", "-Xnoagent", "-Xfuture"], Ignored),
     (&["-javaagent:"], Missing("Java agents")),
-    (&["-agentlib:", "-agentpath:", "-Xrun"], Missing("JVMTI agents, such as debuggers")),
+    (&["-agentlib:"], Suffix(|s, text| agent(s, text, '=', false))),
+    (&["-agentpath:"], Suffix(|s, text| agent(s, text, '=', true))),
+    (&["-Xrun"], Suffix(|s, text| agent(s, text, ':', false))),
     (&["-Xcheck:jni", "-verbose:jni", "-verbose:module"], Unmet),
     (&["-Xshare:dump"], Switch(dump_archive)),
     (&["-Xbootclasspath:", "-Xbootclasspath/p:"], Missing("replacing boot classes, except through --patch-module")),
@@ -227,6 +229,16 @@ fn assertions(settings: &mut Settings, scope: &str, enabled: bool) -> Result {
         },
     };
     settings.options.assertions.push(Assertion { scope, enabled });
+    Ok(())
+}
+
+/// `text` is a library, and perhaps its options after the `separator`.
+fn agent(settings: &mut Settings, text: &str, separator: char, is_path: bool) -> Result {
+    let (library, options) = text.split_once(separator).map_or((text, None), |(name, rest)| (name, Some(rest.into())));
+    if library.is_empty() {
+        return Err("expected the agent's library".into());
+    }
+    settings.options.agents.push(Agent { library: library.into(), is_path, options });
     Ok(())
 }
 

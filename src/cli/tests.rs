@@ -153,7 +153,7 @@ fn bad_flags_are_refused_with_the_cause() {
         ("--add-open=a/b=c", "Did you mean --add-opens?"),
         ("-cp -Xint", "-cp needs a value"),
         ("-javaagent:a.jar", "-javaagent:a.jar: Bromo does not support Java agents"),
-        ("-XX:+IgnoreUnrecognizedVMOptions -agentlib:jdwp", "-agentlib:jdwp"),
+        ("-XX:+IgnoreUnrecognizedVMOptions -agentlib:", "the agent's library"),
         ("-XX:CompileCommand=exclud,A.b", "Did you mean exclude?"),
         ("-XX:CompileCommand=exclude,A", "Class.method"),
         ("-Xlog:gcc", "Did you mean gc?"),

@@ -4,7 +4,7 @@ use super::cache::{self, Snapshot};
 use super::{field_named, management, shutdown, threads};
 use crate::object::{Class, Handle, JResult, known, string_text};
 use crate::thread::Thread;
-use crate::{class, heap, jni, log, options};
+use crate::{class, heap, jni, jvmti, log, options};
 use std::io::{Write, stderr};
 
 /// Lets the process open as many files as its hard limit allows. Servers count on that, as HotSpot does it.
@@ -22,13 +22,14 @@ pub fn raise_file_limit() {
 pub fn boot(t: &'static Thread, snapshot: Option<Snapshot>) -> Result<(), String> {
     reserve_and_open()?;
     management::flags::print_given();
-    let booted = if snapshot.is_some_and(cache::restore) {
-        cache::resume(t)
+    jvmti::load_at_start(t)?;
+    let booted = if snapshot.filter(|_| jvmti::allows_snapshot()).is_some_and(cache::restore) {
+        cache::resume(t).map(|()| jvmti::vm_starts(t, false))
     } else {
         start_library(t)?;
         start_modules(t)
     };
-    booted.map_err(|_| describe_pending(t))
+    booted.map(|()| jvmti::vm_is_initialized(t)).map_err(|_| describe_pending(t))
 }
 
 /// What every process needs, with or without a snapshot.
@@ -45,6 +46,7 @@ pub fn reserve_and_open() -> Result<(), String> {
 pub fn start_library(t: &'static Thread) -> Result<(), String> {
     class::bootstrap(t)?;
     log!(STARTUP, Info, "first classes loaded");
+    jvmti::vm_starts(t, true);
     run_first_phase(t).map_err(|_| describe_pending(t))
 }
 
@@ -86,6 +88,7 @@ pub fn start_modules(t: &'static Thread) -> JResult<()> {
         shutdown::halt(1);
     }
     log!(STARTUP, Info, "module system started");
+    jvmti::vm_starts(t, false);
 
     class::call_static(t, system, "initPhase3", "()V", &[])?;
     log!(STARTUP, Info, "system class loader made");

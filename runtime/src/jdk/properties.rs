@@ -41,7 +41,7 @@ pub fn keys_and_values(options: &Options) -> Vec<String> {
     let fixed = fixed.into_iter().chain(compiler).chain(boot_append);
     let given = given.filter(|&(key, _)| fixed.clone().all(|(own, _)| own != key));
     let all = defaults.into_iter().chain(fixed.clone()).chain(given);
-    all.flat_map(|(key, value)| [key.to_owned(), value.to_owned()]).collect()
+    all.flat_map(|(key, value)| [key.to_owned(), value.to_owned()]).chain(crate::jvmti::added_properties()).collect()
 }
 
 /// The user's folders, then those where distributions put JNI libraries.

@@ -3,7 +3,7 @@
 use super::threads;
 use crate::object::Handle;
 use crate::thread::{self, Thread};
-use crate::{class, hooks, log};
+use crate::{class, hooks, jvmti, log};
 
 /// Ends the main thread as any other ends, waits for the remaining non-daemon threads, and runs the hooks.
 pub fn after_main(t: &'static Thread, status: i32) -> ! {
@@ -22,6 +22,7 @@ pub fn after_main(t: &'static Thread, status: i32) -> ! {
 
 /// Ends the process at once. C's exit handlers run, but the VM tears nothing down: the kernel does that faster.
 pub fn halt(status: i32) -> ! {
+    jvmti::vm_ends();
     hooks::observe(|observer| observer.exiting(status));
     thread::stop_for_good();
     std::process::exit(status)

@@ -1,9 +1,9 @@
 //! Gives each lower layer what it has declared that it needs. These are all the calls that go upward, but for the two
 //! that `arch`'s stubs make.
 
-use super::{find_native, libraries, reflect, threads};
+use super::{find_native, libraries, machine, properties, reflect, threads};
 use crate::interpreter::{self, natives};
-use crate::{class, hooks, jni, lost_pages, sampling, strings, thread};
+use crate::{class, hooks, jni, jvmti, lost_pages, options, sampling, strings, thread};
 
 /// Comes before the first thread.
 pub fn connect_layers() {
@@ -34,5 +34,11 @@ pub fn connect_layers() {
         field_of: reflect::field_of,
         attach_current_thread: threads::attach_current_thread,
         detach_current_thread: threads::detach_current_thread,
+        tool_interface: jvmti::Environment::create,
+    });
+    jvmti::NEEDS.get_or_init(|| jvmti::Needs {
+        properties: || properties::keys_and_values(options::get()),
+        processor_count: machine::processor_count,
+        monotonic_nanos: machine::monotonic_nanos,
     });
 }

@@ -35,6 +35,11 @@ pub extern "C" fn get_version(_env: Env) -> i32 {
     supported_versions().max().unwrap_or(ERROR)
 }
 
+/// The `JavaVM*`.
+pub fn java_vm() -> usize {
+    JAVA_VM.address() as usize
+}
+
 pub extern "C" fn get_java_vm(_env: Env, vm: Out<*const c_void>) -> i32 {
     vm.set(JAVA_VM.address());
     OK
@@ -72,6 +77,10 @@ fn attached_thread() -> Option<&'static Thread> {
 }
 
 extern "C" fn get_env(_vm: usize, env: Out<usize>, version: i32) -> i32 {
+    if let Some(tool_interface) = attached_thread().and_then(|_| (needs().tool_interface)(version)) {
+        env.set(tool_interface);
+        return OK;
+    }
     let (address, status) = match attached_thread() {
         None => (0, DETACHED),
         Some(_) if !is_supported_version(version) => (0, BAD_VERSION),

@@ -55,13 +55,18 @@ impl Thread {
 
     /// Wakes this thread from `wait`, `sleep` or `park`. Java code has already set its interrupt status.
     pub fn interrupt(&self) {
-        self.event.fetch_add(layout::STATE_MASK + 1, SeqCst);
-        futex::wake_one(&self.event);
+        self.wake();
         self.unpark();
     }
 
+    /// Makes [`Thread::sleep_until`] ask again.
+    pub fn wake(&self) {
+        self.event.fetch_add(layout::STATE_MASK + 1, SeqCst);
+        futex::wake_one(&self.event);
+    }
+
     /// Blocks until the time is up or `done`, which is asked again after each event.
-    pub(super) fn sleep_until(&self, timeout: Option<Duration>, done: impl Fn() -> bool) {
+    pub fn sleep_until(&self, timeout: Option<Duration>, done: impl Fn() -> bool) {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         loop {
             let event = self.event.load(SeqCst);
