@@ -43,7 +43,7 @@ impl Listener for Journal {
             _ => None,
         });
         let line = |method: &Method| pattern(method) + "\n";
-        let lines: String = [compilation.entry.method].into_iter().chain(inlined).map(line).collect();
+        let lines: String = [compilation.entry.code.method].into_iter().chain(inlined).map(line).collect();
         let _ = (&self.0).write_all(lines.as_bytes());
     }
 

@@ -48,7 +48,7 @@ impl Latest {
     /// Puts the events about methods with a wanted name into words, and drops the rest.
     fn settle(&mut self, profile: &mut Profile, is_wanted: impl Fn(&str) -> bool) {
         let placed = |event: Event| {
-            let method = event.position.method;
+            let method = event.position.code.method;
             is_wanted(method.name).then(|| ((profile.index_of(method), event.position.bci()), event))
         };
         let mut events: Vec<_> = std::mem::take(&mut self.events).into_iter().filter_map(placed).collect();
@@ -65,7 +65,7 @@ impl Latest {
 impl Decisions {
     pub fn compiled(&mut self, profile: &mut Profile, compilation: Compilation) {
         let (entry, index) = (compilation.entry, profile.report.compilations.len());
-        let method = profile.index_of(entry.method);
+        let method = profile.index_of(entry.code.method);
         profile.report.compiling_ms += milliseconds(compilation.duration);
         profile.report.compilations.push(report::Compilation {
             method,
@@ -92,7 +92,7 @@ impl Decisions {
     /// Adds the methods that were only ever inlined to the report, where a pattern can find them.
     pub fn name_methods(&self, profile: &mut Profile) {
         let events = self.latest.values().flat_map(|latest| &latest.events);
-        events.for_each(|event| _ = profile.index_of(event.position.method));
+        events.for_each(|event| _ = profile.index_of(event.position.code.method));
     }
 
     pub fn deoptimized(&mut self, profile: &mut Profile, method: usize, line: u16, cause: &'static str) {

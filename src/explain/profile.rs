@@ -207,7 +207,7 @@ impl Profile {
     /// Lists a method's bytecode in the report, if its class is still loaded.
     pub fn add_bytecode(&mut self, index: usize) {
         let Some(method) = self.extras[index].loaded else { return };
-        let (Some(code), Some(file)) = (method.bytecode(), &method.class.file) else { return };
+        let (Some(code), Some(file)) = (method.bytecode(), method.class.file()) else { return };
         let known = &mut self.report.methods[index];
         let mut previous = None;
         for bci in listing::indices(code.bytecode) {
@@ -223,7 +223,7 @@ impl Profile {
 }
 
 fn source_file(class: &Class) -> Option<&str> {
-    class.file.as_ref()?.source_file()
+    class.file()?.source_file()
 }
 
 fn tier(form: Form) -> Tier {

@@ -8,7 +8,7 @@ use bromo_runtime::classfile::descriptor;
 use bromo_runtime::code::Pc;
 use bromo_runtime::log::{self, Level, Tags};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Class, Method};
+use bromo_runtime::object::{Class, Code, Method};
 use std::fmt;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -37,7 +37,7 @@ pub struct Event {
 
 #[derive(Clone, Copy)]
 pub struct Position {
-    pub method: &'static Method,
+    pub code: &'static Code,
     pub pc: Pc,
 }
 
@@ -129,18 +129,18 @@ pub fn are_wanted() -> bool {
 
 impl Position {
     pub fn bci(self) -> u16 {
-        self.method.code.get().map_or(0, |code| code.note(self.pc).bci)
+        self.code.note(self.pc).bci
     }
 
     /// Zero if the class file does not say.
     pub fn line(self) -> u16 {
-        self.method.line_of(self.pc)
+        self.code.line_of(self.pc)
     }
 }
 
 impl fmt::Display for Position {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.method.place(self.pc).fmt(out)
+        self.code.place(self.pc).fmt(out)
     }
 }
 

@@ -101,7 +101,7 @@ fn run_and_damage(graph: &mut Graph, pass: &Pass, fault: Fault, victim: &MethodP
     for block in graph.blocks.keys() {
         let mut nodes = graph[block].nodes.clone();
         nodes.retain(|&node| {
-            let method = graph.sites[graph[node].site].method;
+            let method = graph.sites[graph[node].site].code.method;
             victim.matches(method.full_name())
         });
         fault(graph, &nodes);

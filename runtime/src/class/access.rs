@@ -71,20 +71,21 @@ pub fn nest_host(t: &'static Thread, class: &'static Class) -> JResult<&'static 
     if let Some((host, _)) = class.nest_host.get() {
         return Ok(host);
     }
-    let Some((file, index)) = class.file.as_ref().and_then(|file| Some((file, file.nest_host()?))) else {
+    let Some((edition, index)) = class.first_edition.as_ref().and_then(|it| Some((it, it.file.nest_host()?))) else {
         return Ok(class);
     };
     let refusal = |host: &Class, reason: &str| {
         let (own, other) = (describe::describe_loader(class.unit), describe::describe_loader(host.unit));
         format!("Type {class} (loader: {own}) is not a nest member of {host} (loader: {other}): {reason}")
     };
-    let host = match resolve_class(t, class, index) {
+    let host = match resolve_class(t, edition, index) {
         Ok(host) if !same_package(host, class) => Err(refusal(host, "types are in different packages")),
         Ok(host) if !lists_member(host, class) => Err(refusal(host, "current type is not listed as a nest member")),
         Ok(host) => Ok(host),
         Err(thrown) if exceptions::pending_is(t, &known::VIRTUAL_MACHINE_ERROR) => return Err(thrown),
         Err(_) => {
-            let (host, error) = (file.pool.class_name(index).replace('/', "."), describe::throwable(t.take_pending()));
+            let (host, error) =
+                (edition.file.pool.class_name(index).replace('/', "."), describe::throwable(t.take_pending()));
             Err(format!("Nest host resolution of {class} with host {host} failed: {error}"))
         }
     };
@@ -102,5 +103,5 @@ pub(super) fn explain_refusal(from: &Class, declaring: &Class, access: Access) -
 }
 
 fn lists_member(host: &Class, class: &Class) -> bool {
-    host.file.as_ref().is_some_and(|file| host.lists_class(List::NestMembers, file.nest_members(), class.name))
+    host.first_file().is_some_and(|file| host.lists_class(List::NestMembers, file.nest_members(), class.name))
 }

@@ -7,7 +7,7 @@ use super::{load, mirror, modules, nest_host, supertypes, unload};
 use crate::classfile::{Access, ClassFile, ParseOptions};
 use crate::heap::metaspace;
 use crate::object::known::{self, KnownClass};
-use crate::object::{Class, Field, Handle, JResult, Method, ResolvedPool, Strength, Thrown, Unit, package_of};
+use crate::object::{Class, Edition, Field, Handle, JResult, Method, Strength, Thrown, Unit, package_of};
 use crate::thread::{self, Thread};
 use crate::{log, options};
 use std::borrow::Cow;
@@ -139,14 +139,12 @@ fn derive(
     layout.apply_to(&mut class);
     class.reference_strength = reference_strength(&class, known);
     class.has_finalizer = crate::options::get().finalization && has_finalizer(&class, &file);
-    class.pool = ResolvedPool::new(file.pool.len());
-    class.bytes = if let Cow::Owned(bytes) = bytes { Some(bytes) } else { None };
-    class.footprint += footprint(&file) + class.bytes.as_ref().map_or(0, Vec::len);
+    let bytes = if let Cow::Owned(bytes) = bytes { Some(bytes) } else { None };
+    class.footprint += footprint(&file) + bytes.as_ref().map_or(0, Vec::len);
     if !loader.has_classes() || hidden.is_some_and(|hidden| !hidden.strong) {
         class.footprint += Unit::FOOTPRINT;
     }
-    let this_class = file.this_class;
-    class.file = Some(file);
+    class.first_edition = Some(Edition::new(file, bytes));
     if let Some(superclass) = class.superclass.filter(|_| !class.is_interface()) {
         thread::break_assumption(t, &superclass.no_subclass);
         for ancestor in superclass.ancestry().filter(|_| class.has_finalizer) {
@@ -155,6 +153,8 @@ fn derive(
     }
 
     let class = install(t, class, layout.mirror_size, |class| {
+        let word = class.word();
+        class.first_edition.iter_mut().for_each(|edition| edition.owner = word);
         if let Some(hidden) = hidden {
             class.rename(format!("{}+{:#018x}", class.name, class.word()));
             if !hidden.strong {
@@ -164,7 +164,7 @@ fn derive(
     })?;
     class.fields.get_or_init(|| layout.into_fields(class, known));
     // This is the only way in which a hidden class can name itself.
-    class.pool.set_class(this_class, class);
+    class.first_edition.iter().for_each(|edition| _ = edition.pool.set_class(edition.file.this_class, class));
     Ok(class)
 }
 

@@ -71,7 +71,7 @@ fn build_vtable(class: &'static Class, overrides: &mut Vec<Override>) -> Tables 
     let (parent, inherited) = class.superclass.map_or((class, &empty), |parent| (parent, tables_of(parent)));
     let mut tables = Tables { methods: inherited.methods.clone(), keys: inherited.keys.clone(), ..Tables::default() };
     // As on HotSpot, overriding is not transitive in old class files.
-    let generations = if class.file.as_ref().is_some_and(|file| file.major < version::JAVA_7) { 1 } else { usize::MAX };
+    let generations = if class.first_file().is_some_and(|file| file.major < version::JAVA_7) { 1 } else { usize::MAX };
     for (signature, method) in class.signatures().filter(|(_, method)| is_virtual(method)) {
         let mut shared_slot = None;
         for slot in parent.places_of_key(List::Slots, &inherited.keys, signature.key) {

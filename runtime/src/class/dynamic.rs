@@ -2,12 +2,11 @@
 //! handles (JVMS 5.4.3.5 and 5.4.3.6) and signature-polymorphic calls (JVMS 2.9.3).
 
 use super::remembered::{attempt, throw_again};
-use super::resolve::file_of;
 use super::{INCOMPATIBLE_CHANGE, describe};
 use super::{access, array_of, box_value, exceptions, load_known, load_type, lookup, resolve_class, unbox};
 use crate::classfile::opcode::{INVOKEINTERFACE, INVOKESPECIAL, INVOKESTATIC, INVOKEVIRTUAL};
 use crate::classfile::{Access, Constant, descriptor};
-use crate::object::{Body, Class, Handle, Hints, JResult, Kind, Linkage, Method, Site, Value, known};
+use crate::object::{Body, Class, Edition, Handle, Hints, JResult, Kind, Linkage, Method, Site, Value, known};
 use crate::release;
 use crate::thread::Thread;
 use parking_lot::Mutex;
@@ -26,8 +25,8 @@ crate::saved! {
 }
 
 /// The value of any `ldc`.
-pub fn resolve_constant(t: &'static Thread, from: &'static Class, index: u16) -> JResult<Value> {
-    let pool = &file_of(from).pool;
+pub fn resolve_constant(t: &'static Thread, from: &Edition, index: u16) -> JResult<Value> {
+    let pool = &from.file.pool;
     let constant = pool.get(index);
     Ok(match constant {
         Constant::Integer(value) => value.into(),
@@ -40,7 +39,7 @@ pub fn resolve_constant(t: &'static Thread, from: &'static Class, index: u16) ->
                 Some(root) => root,
                 None => t.scope(|| {
                     let object = attempt(t, from, Site::Entry(index), || make_constant(t, from, index))?;
-                    Ok(from.pool.set_constant(index, from.unit.add_root(object.obj())))
+                    Ok(from.pool.set_constant(index, from.add_root(object.obj())))
                 })?,
             };
             let is_boxed =
@@ -50,11 +49,11 @@ pub fn resolve_constant(t: &'static Thread, from: &'static Class, index: u16) ->
     })
 }
 
-fn make_constant(t: &'static Thread, from: &'static Class, index: u16) -> JResult<Handle> {
-    let pool = &file_of(from).pool;
+fn make_constant(t: &'static Thread, from: &Edition, index: u16) -> JResult<Handle> {
+    let pool = &from.file.pool;
     match pool.get(index) {
         Constant::String(text) => t.intern_modified(pool.raw_utf8(text)),
-        Constant::MethodType(text) => method_type(t, from, pool.utf8(text)),
+        Constant::MethodType(text) => method_type(t, from.class(), pool.utf8(text)),
         Constant::MethodHandle { kind, member } => method_handle(t, from, index, kind, member),
         Constant::Dynamic { bootstrap, .. } => {
             let arguments = bootstrap_arguments(t, from, index, bootstrap)?;
@@ -65,7 +64,7 @@ fn make_constant(t: &'static Thread, from: &'static Class, index: u16) -> JResul
                 false => Err(t.throw(INTERNAL_ERROR, "a dynamic constant's value is not of its type")),
             }
         }
-        _ => Err(t.throw(INTERNAL_ERROR, format_args!("entry {index} of {from} is not a loadable constant"))),
+        _ => Err(t.throw(INTERNAL_ERROR, format_args!("entry {index} of {} is not a loadable constant", from.class()))),
     }
 }
 
@@ -100,8 +99,8 @@ fn type_of(t: &'static Thread, from: &'static Class, descriptor: &str) -> JResul
     if descriptor.starts_with('(') { method_type(t, from, descriptor) } else { accessible_type(t, from, descriptor) }
 }
 
-fn method_handle(t: &'static Thread, from: &'static Class, index: u16, kind: u8, member: u16) -> JResult<Handle> {
-    let member = file_of(from).pool.member(member);
+fn method_handle(t: &'static Thread, from: &Edition, index: u16, kind: u8, member: u16) -> JResult<Handle> {
+    let member = from.file.pool.member(member);
     let class = resolve_class(t, from, member.class_index)?;
     // The JDK would report every failure to link the method as one of access.
     if let Some(&opcode) = kind.checked_sub(REF_INVOKE_VIRTUAL).and_then(|nth| CALLS.get(usize::from(nth))) {
@@ -116,28 +115,28 @@ fn method_handle(t: &'static Thread, from: &'static Class, index: u16, kind: u8,
             );
             return Err(t.throw(INCOMPATIBLE_CHANGE, message));
         }
-        lookup::link_method(t, Some(from), class, member.name, member.descriptor, opcode)?;
+        lookup::link_method(t, Some(from.class()), class, member.name, member.descriptor, opcode)?;
     }
-    let (name, member_type) = (t.intern_str(member.name)?, type_of(t, from, member.descriptor)?);
-    let (caller, kind) = (from.mirror().into(), i32::from(kind).into());
+    let (name, member_type) = (t.intern_str(member.name)?, type_of(t, from.class(), member.descriptor)?);
+    let (caller, kind) = (from.class().mirror().into(), i32::from(kind).into());
     upcall(t, "linkMethodHandleConstant", &[caller, kind, class.mirror().into(), name.into(), member_type.into()])
 }
 
 /// The leading arguments of `linkCallSite` and `linkDynamicConstant`.
 fn bootstrap_arguments(
     t: &'static Thread,
-    from: &'static Class,
+    from: &Edition,
     index: u16,
     bootstrap: u16,
 ) -> JResult<SmallVec<[Value; 8]>> {
     // Dynamic constants can name each other in a circle.
     exceptions::check_stack(t)?;
-    let file = file_of(from);
-    let missing = || t.throw(INTERNAL_ERROR, format_args!("{from} has no bootstrap method {bootstrap}"));
+    let file = &from.file;
+    let missing = || t.throw(INTERNAL_ERROR, format_args!("{} has no bootstrap method {bootstrap}", from.class()));
     let specifier = file.bootstrap_method(bootstrap).ok_or_else(missing)?;
     let (name, descriptor) = file.pool.signature(index);
     let method = resolve_constant(t, from, specifier.method)?;
-    let (name, site_type) = (t.intern_str(name)?, type_of(t, from, descriptor)?);
+    let (name, site_type) = (t.intern_str(name)?, type_of(t, from.class(), descriptor)?);
 
     let indices: Vec<u16> = specifier.arguments.collect();
     let mut statics = Handle::NULL;
@@ -156,7 +155,7 @@ fn bootstrap_arguments(
         statics.set_element(position, box_value(t, kind, resolve_constant(t, from, index)?)?);
     }
     let mut arguments: SmallVec<_> =
-        smallvec![from.mirror().into(), method, name.into(), site_type.into(), statics.into()];
+        smallvec![from.class().mirror().into(), method, name.into(), site_type.into(), statics.into()];
     if release::current().linking_takes_index {
         arguments.insert(1, i32::from(index).into());
     }
@@ -164,20 +163,26 @@ fn bootstrap_arguments(
 }
 
 /// Links the `invokedynamic` instruction at `bci`. Every call gives the same linkage, or the same error.
-pub fn resolve_call_site(t: &'static Thread, from: &'static Method, index: u16, bci: u32) -> JResult<Linkage> {
-    let class = from.class;
-    let Constant::InvokeDynamic { bootstrap, .. } = file_of(class).pool.get(index) else {
+pub fn resolve_call_site(
+    t: &'static Thread,
+    from: &Edition,
+    method: &Method,
+    index: u16,
+    bci: u32,
+) -> JResult<Linkage> {
+    let class = method.class;
+    let Constant::InvokeDynamic { bootstrap, .. } = from.file.pool.get(index) else {
         return Err(t.throw(INTERNAL_ERROR, format_args!("entry {index} of {class} is not a call site")));
     };
-    let site = Site::Instruction { method: from.index, bci };
-    link_once(t, class, site, "linkCallSite", || bootstrap_arguments(t, class, index, bootstrap))
+    let site = Site::Instruction { method: method.index, bci };
+    link_once(t, from, site, "linkCallSite", || bootstrap_arguments(t, from, index, bootstrap))
 }
 
 /// Links a call of `MethodHandle.invoke`, `invokeExact` or one of `VarHandle`'s access modes.
-pub(super) fn link_adapter(t: &'static Thread, from: &'static Class, index: u16, method: &Method) -> JResult<Linkage> {
+pub(super) fn link_adapter(t: &'static Thread, from: &Edition, index: u16, method: &Method) -> JResult<Linkage> {
     link_once(t, from, Site::Entry(index), "linkMethod", || {
-        let call_type = method_type(t, from, file_of(from).pool.member(index).descriptor)?;
-        let (caller, owner, name) = (from.mirror(), method.class.mirror(), t.intern_str(method.name)?);
+        let call_type = method_type(t, from.class(), from.file.pool.member(index).descriptor)?;
+        let (caller, owner, name) = (from.class().mirror(), method.class.mirror(), t.intern_str(method.name)?);
         Ok(smallvec![caller.into(), i32::from(REF_INVOKE_VIRTUAL).into(), owner.into(), name.into(), call_type.into()])
     })
 }
@@ -185,7 +190,7 @@ pub(super) fn link_adapter(t: &'static Thread, from: &'static Class, index: u16,
 /// Asks the JDK's `linker` for an adapter, and for an appendix to pass it, unless the site has its answer.
 fn link_once(
     t: &'static Thread,
-    from: &'static Class,
+    from: &Edition,
     site: Site,
     linker: &str,
     arguments: impl FnOnce() -> JResult<SmallVec<[Value; 8]>>,
@@ -201,9 +206,9 @@ fn link_once(
         let method = unsafe { (target as *const Method).as_ref() };
         let method = method.ok_or_else(|| t.throw(INTERNAL_ERROR, format_args!("{linker} gave no adapter")))?;
         super::initialize(t, method.class)?;
-        from.unit.depend_on(method.class);
+        from.class().unit.depend_on(method.class);
         let appendix = t.element(appendix, 0);
-        let appendix = (!appendix.is_null()).then(|| from.unit.add_root(appendix.obj()));
+        let appendix = (!appendix.is_null()).then(|| from.add_root(appendix.obj()));
         Ok(Linkage { method, dispatch: false, appendix, receiver_check: None })
     };
     let outcome = match earlier {

@@ -235,12 +235,12 @@ pub fn throw_failed_call(t: &'static Thread, method: &'static Method, receiver: 
 fn call_in_progress(t: &'static Thread, selected: &Method) -> Option<(u8, &'static Method)> {
     let mut youngest = None;
     t.walk(|frame| {
-        youngest = Some((frame.method, frame.bci as usize));
+        youngest = frame.code.zip(Some(frame.bci as usize));
         ControlFlow::Break(())
     });
     let (caller, bci) = youngest?;
-    let &[opcode, high, low] = caller.bytecode()?.bytecode.get(bci..)?.first_chunk()?;
-    let resolved = caller.class.pool.method(u16::from_be_bytes([high, low]))?;
+    let &[opcode, high, low] = caller.bytecode().bytecode.get(bci..)?.first_chunk()?;
+    let resolved = caller.edition.pool.method(u16::from_be_bytes([high, low]))?;
     let is_same = resolved.name == selected.name && resolved.descriptor == selected.descriptor;
     (matches!(opcode, INVOKEVIRTUAL | INVOKEINTERFACE) && is_same).then_some((opcode, resolved))
 }

@@ -72,7 +72,7 @@ fn claim(t: &'static Thread, class: &'static Class) -> State {
 }
 
 fn assign_constants(t: &'static Thread, class: &'static Class) -> JResult<()> {
-    let Some(file) = &class.file else { return Ok(()) };
+    let Some(file) = class.first_file() else { return Ok(()) };
     for (field, member) in class.fields().iter().zip(&file.fields).filter(|(field, _)| field.is_static()) {
         let value = match member.constant_value(&file.pool).map(|index| file.pool.get(index)) {
             Some(Constant::Integer(value)) => Value::Int(value),

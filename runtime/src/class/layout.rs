@@ -53,7 +53,7 @@ impl Layout {
     }
 
     pub fn into_fields(self, class: &'static Class, known: Option<&KnownClass>) -> Box<[Field]> {
-        let Some(file) = &class.file else { return Box::default() };
+        let Some(file) = class.first_file() else { return Box::default() };
         let declared = file.fields.iter().enumerate().map(|(index, member)| {
             let stable = class.is_privileged && member.has_annotation(&file.pool, known::STABLE_ANNOTATION);
             (member.name(&file.pool), member.descriptor(&file.pool), member.access, Some(index as u16), stable)

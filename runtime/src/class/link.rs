@@ -4,7 +4,7 @@ use super::load::load_in;
 use super::{constraints, dispatch, exceptions, same_package};
 use crate::classfile::Access;
 use crate::log;
-use crate::object::{Class, JResult, State, Thrown, known};
+use crate::object::{Class, Edition, JResult, State, Thrown, known};
 use crate::options::{self, Verify};
 use crate::thread::{self, Thread};
 use crate::verify::{self, Failure, Hierarchy, LoadFailed};
@@ -22,8 +22,8 @@ fn link_now(t: &'static Thread, class: &'static Class) -> JResult<()> {
     for supertype in class.superclass.iter().chain(&class.interfaces) {
         link(t, supertype)?;
     }
-    if needs_verification(class) {
-        verify_bytecode(t, class)?;
+    if let Some(edition) = class.first_edition.as_ref().filter(|edition| needs_verification(edition)) {
+        verify_bytecode(t, edition)?;
     }
     for (method, overridden) in dispatch::build_tables(class) {
         constraints::require_for_override(t, class, method, overridden)?;
@@ -36,13 +36,14 @@ fn link_now(t: &'static Thread, class: &'static Class) -> JResult<()> {
     Ok(())
 }
 
-fn needs_verification(class: &Class) -> bool {
-    let is_trusted = class.is_boot() || class.bytes.is_none();
+fn needs_verification(edition: &Edition) -> bool {
+    let class = edition.class();
+    let is_trusted = class.is_boot() || edition.bytes.is_none();
     (!is_trusted || options::get().verify == Verify::All) && !known::MAGIC_ACCESSOR.is_supertype_of(class)
 }
 
-fn verify_bytecode(t: &'static Thread, class: &'static Class) -> JResult<()> {
-    let Some(file) = &class.file else { return Ok(()) };
+fn verify_bytecode(t: &'static Thread, edition: &Edition) -> JResult<()> {
+    let (class, file) = (edition.class(), &edition.file);
     log!(CLASS_INIT, Info, "Start class verification for: {class}");
     let mut result = verify::verify(file, &mut Loaded { t, class });
     if options::get().verify == Verify::Lenient && matches!(result, Err(Failure::Rejected { .. })) {

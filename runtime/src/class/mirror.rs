@@ -50,7 +50,7 @@ fn modifiers(class: &Class) -> u16 {
         let visibility = Access::PUBLIC | Access::PROTECTED | Access::PRIVATE;
         return modifiers(component) & visibility.bits() | (Access::ABSTRACT | Access::FINAL).bits();
     }
-    let nested = class.file.as_ref().and_then(|file| {
+    let nested = class.first_file().and_then(|file| {
         file.inner_classes().find(|entry| entry.inner != 0 && file.pool.class_name(entry.inner) == file.name())
     });
     (nested.map_or(class.access, |entry| entry.access) - Access::SUPER - Access::MODULE).bits()

@@ -4,13 +4,13 @@
 //! causes and its catchers have put in it.
 
 use super::exceptions;
-use crate::object::{Class, Handle, JResult, Root, Site, Thrown, known};
+use crate::object::{Class, Edition, Handle, JResult, Root, Site, Thrown, known};
 use crate::thread::Thread;
 
 /// Runs `resolve` unless the site has failed before with a `LinkageError`.
 pub(super) fn attempt<T>(
     t: &'static Thread,
-    from: &'static Class,
+    from: &Edition,
     site: Site,
     resolve: impl FnOnce() -> JResult<T>,
 ) -> JResult<T> {
@@ -27,13 +27,13 @@ pub(super) fn attempt<T>(
 
 /// With no memory for the summary, that error is thrown instead, and the site may be tried again.
 #[cold]
-fn remember_pending(t: &'static Thread, from: &'static Class, site: Site) -> Thrown {
+fn remember_pending(t: &'static Thread, from: &Edition, site: Site) -> Thrown {
     t.scope(|| {
         let error = t.handle(t.take_pending());
         // As on HotSpot, a call site forgets the cause.
         let summary = summarize(t, from, error, matches!(site, Site::Entry(_)));
         summary.map_or(Thrown, |summary| {
-            from.pool.outcomes.lock().entry(site).or_insert_with(|| Err(from.unit.add_root(summary.obj())));
+            from.pool.outcomes.lock().entry(site).or_insert_with(|| Err(from.add_root(summary.obj())));
             t.set_pending(error.obj())
         })
     })
@@ -41,7 +41,7 @@ fn remember_pending(t: &'static Thread, from: &'static Class, site: Site) -> Thr
 
 /// Throws a copy, with the present stack trace.
 #[cold]
-pub(super) fn throw_again(t: &'static Thread, from: &'static Class, summary: &'static Root) -> Thrown {
+pub(super) fn throw_again(t: &'static Thread, from: &Edition, summary: &'static Root) -> Thrown {
     t.scope(|| {
         let copy = summarize(t, from, summary.handle(), true).and_then(|copy| {
             for throwable in [copy].into_iter().chain(cause_of(t, copy)) {
@@ -58,9 +58,9 @@ fn cause_of(t: &'static Thread, error: Handle) -> Option<Handle> {
 }
 
 /// A new throwable with the same message. Its class is the nearest one that `from` may keep, and that needs no more.
-fn summarize(t: &'static Thread, from: &'static Class, error: Handle, with_cause: bool) -> JResult<Handle> {
+fn summarize(t: &'static Thread, from: &Edition, error: Handle, with_cause: bool) -> JResult<Handle> {
     let is_plain = |class: &'static Class| {
-        let outlives = class.unit.is_permanent || class.unit == from.unit;
+        let outlives = class.unit.is_permanent || class.unit == from.class().unit;
         class.is_boot() || outlives && class.fields().iter().all(|field| field.is_static())
     };
     let class = error.class().ancestry().find(|class| !class.is_abstract() && class.ancestry().all(is_plain));

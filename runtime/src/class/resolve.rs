@@ -4,38 +4,34 @@ use super::load::load_in;
 use super::remembered::attempt;
 use super::{ILLEGAL_ACCESS, INCOMPATIBLE_CHANGE, access, describe_method, dynamic, link_field, lookup};
 use crate::classfile::opcode::{GETSTATIC, INVOKESPECIAL, INVOKESTATIC, PUTFIELD, PUTSTATIC};
-use crate::classfile::{ClassFile, version};
-use crate::object::{Class, Field, JResult, Linkage, Method, Site};
+use crate::classfile::version;
+use crate::object::{Class, Code, Edition, Field, JResult, Linkage, Site};
 use crate::thread::Thread;
 
-pub(super) fn file_of(class: &'static Class) -> &'static ClassFile<'static> {
-    class.file.as_ref().expect("a class with a constant pool has a class file")
-}
-
 #[inline]
-pub fn resolve_class(t: &'static Thread, from: &'static Class, index: u16) -> JResult<&'static Class> {
+pub fn resolve_class(t: &'static Thread, from: &Edition, index: u16) -> JResult<&'static Class> {
     if let Some(class) = from.pool.class(index) {
         return Ok(class);
     }
     let class = attempt(t, from, Site::Entry(index), || {
-        let class = load_in(t, from.unit, file_of(from).pool.class_name(index))?;
-        super::check_package_access(t, from, from.loader(), class)?;
-        access::check_class(t, from, class)?;
+        let class = load_in(t, from.class().unit, from.file.pool.class_name(index))?;
+        super::check_package_access(t, from.class(), from.class().loader(), class)?;
+        access::check_class(t, from.class(), class)?;
         Ok(class)
     })?;
     Ok(from.pool.set_class(index, class))
 }
 
 /// Makes every linkage check of the field instruction `opcode`. Does not initialise the field's class.
-pub fn resolve_field(t: &'static Thread, from: &'static Method, index: u16, opcode: u8) -> JResult<&'static Field> {
-    let caller = from.class;
-    let reference = || file_of(caller).pool.member(index);
-    let field = match caller.pool.field(index) {
+pub fn resolve_field(t: &'static Thread, code: &Code, index: u16, opcode: u8) -> JResult<&'static Field> {
+    let (from, caller) = (code.edition, code.method.class);
+    let reference = || from.file.pool.member(index);
+    let field = match from.pool.field(index) {
         Some(field) => field,
         None => {
             let reference = reference();
-            let class = resolve_class(t, caller, reference.class_index)?;
-            caller.pool.set_field(index, link_field(t, Some(caller), class, reference.name, reference.descriptor)?)
+            let class = resolve_class(t, from, reference.class_index)?;
+            from.pool.set_field(index, link_field(t, Some(caller), class, reference.name, reference.descriptor)?)
         }
     };
     let is_static = matches!(opcode, GETSTATIC | PUTSTATIC);
@@ -47,8 +43,8 @@ pub fn resolve_field(t: &'static Thread, from: &'static Method, index: u16, opco
     if field.is_final() && matches!(opcode, PUTFIELD | PUTSTATIC) {
         let culprit = if field.class != caller {
             format!("class ({caller}) than the field's declaring class")
-        } else if from.name != initializer && file_of(caller).major >= version::JAVA_9 {
-            format!("method ({}) than the initializer method {initializer} ", from.name)
+        } else if code.method.name != initializer && from.file.major >= version::JAVA_9 {
+            format!("method ({}) than the initializer method {initializer} ", code.method.name)
         } else {
             return Ok(field);
         };
@@ -59,8 +55,8 @@ pub fn resolve_field(t: &'static Thread, from: &'static Method, index: u16, opco
 }
 
 /// Links any call instruction but `invokedynamic`. Does not initialise the method's class.
-pub fn resolve_call(t: &'static Thread, from: &'static Class, index: u16, opcode: u8) -> JResult<Linkage> {
-    let reference = file_of(from).pool.member(index);
+pub fn resolve_call(t: &'static Thread, from: &Edition, index: u16, opcode: u8) -> JResult<Linkage> {
+    let reference = from.file.pool.member(index);
     let class = resolve_class(t, from, reference.class_index)?;
     let method = match from.pool.method(index) {
         Some(method) => method,
@@ -71,10 +67,10 @@ pub fn resolve_call(t: &'static Thread, from: &'static Class, index: u16, opcode
                 return Err(t.throw(INCOMPATIBLE_CHANGE, format_args!("Method '{method}' must be {constant} constant")));
             }
             lookup::check_kind_of_class(t, class, reference.is_interface)?;
-            lookup::resolve_method(t, Some(from), class, reference.name, reference.descriptor)?
+            lookup::resolve_method(t, Some(from.class()), class, reference.name, reference.descriptor)?
         }
     };
-    let linkage = lookup::bind(t, Some(from), class, method, opcode)?;
+    let linkage = lookup::bind(t, Some(from.class()), class, method, opcode)?;
     if dynamic::needs_adapter(method) {
         return dynamic::link_adapter(t, from, index, method);
     }

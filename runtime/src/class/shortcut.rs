@@ -38,7 +38,7 @@ pub fn find(t: &'static Thread, unit: &'static Unit, name: &str, ask_loader: imp
     let Some(precedent) = precedent else {
         let loaded = ask_loader()?;
         let is_from_there =
-            |class: &&Class| class.unit == unit && class.file.as_ref().is_some_and(|it| it.bytes == &*bytes);
+            |class: &&Class| class.unit == unit && class.first_file().is_some_and(|it| it.bytes == &*bytes);
         PRECEDENTS.lock().extend(loaded.filter(is_from_there).map(|class| (key, class)));
         return Ok(loaded);
     };

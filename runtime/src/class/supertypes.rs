@@ -94,7 +94,7 @@ pub fn check(t: &'static Thread, class: &Class, file: &ClassFile) -> JResult<()>
 }
 
 fn permits(sealed: &'static Class, class: &Class) -> bool {
-    let Some(permitted) = sealed.file.as_ref().and_then(ClassFile::permitted_subclasses) else { return true };
+    let Some(permitted) = sealed.first_file().and_then(ClassFile::permitted_subclasses) else { return true };
     sealed.module == class.module
         && !class.is_hidden
         && (class.access.contains(Access::PUBLIC) || same_package(sealed, class))

@@ -3,7 +3,7 @@
 use super::constraints;
 use crate::heap::metaspace;
 use crate::log;
-use crate::object::Unit;
+use crate::object::{Unit, versions};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -33,6 +33,8 @@ pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
     }
     crate::sampling::before_unloading(is_dead);
     constraints::forget(is_dead, &dead.iter().map(|unit| unit.address()).collect());
+    // SAFETY: the caller's promise.
+    metaspace::release(unsafe { versions::free_dead(&|class| is_dead(class.unit)) });
     let classes: Vec<_> = dead.iter().flat_map(|unit| unit.classes()).collect();
     for class in classes.iter().filter(|class| !class.is_array()) {
         UNLOADED.fetch_add(1, Relaxed);

@@ -44,7 +44,7 @@ pub(super) fn select_and_cache(
         bump(&site.count);
     }
     if let Some(&state) = row.and_then(|row| CACHE_STATES.get(row)) {
-        log!(JIT, Info, "cache {} call to {} is {state}, having met {class}", code.method.place(pc), site.method);
+        log!(JIT, Info, "cache {} call to {} is {state}, having met {class}", code.place(pc), site.method);
     }
     Ok(target)
 }

@@ -40,7 +40,7 @@ pub(super) fn leave(
         if exit.reason == Reason::AfterAllocation {
             t.take_pending();
         }
-        if t.has_pending() && code.scopes(exit.scope).all(|scope| code_of(scope).handlers(scope.pc).is_empty()) {
+        if t.has_pending() && code.scopes(exit.scope).all(|scope| scope.code.handlers(scope.pc).is_empty()) {
             return Err(Thrown);
         }
         learn(t, code, exit, has_thrown, number & FORCED != 0);
@@ -60,9 +60,9 @@ pub(super) fn leave(
 /// Notes at the instruction what went wrong, and tells the compiler.
 fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_forced: bool) {
     let scope = &code.tables.scopes[exit.cause as usize];
-    let place = scope.method.place(scope.pc);
+    let place = scope.code.place(scope.pc);
     let observe =
-        |cause| crate::hooks::observe(|it| it.deoptimized(scope.method, scope.method.line_of(scope.pc), cause));
+        |cause| crate::hooks::observe(|it| it.deoptimized(scope.code.method, scope.code.line_of(scope.pc), cause));
     if is_forced {
         observe("forced by -XX:+DeoptimizeALot");
         log!(JIT, Info, "deopt {place} forced by -XX:+DeoptimizeALot, in {}", code.method);
@@ -78,19 +78,13 @@ fn learn(t: &Thread, code: &CompiledCode, exit: Exit, has_thrown: bool, is_force
     if is_pause && reason != Reason::Handler {
         return;
     }
-    if let Some(inner) = scope.method.code.get() {
-        inner.note(scope.pc).record(reason.trouble());
-    }
+    scope.code.note(scope.pc).record(reason.trouble());
     if !code.has_exited.swap(true, Relaxed) {
         crate::recent::remember(format!("{place} {}, in {}", reason.words(), code.method));
     }
     if let Some(compiler) = crate::hooks::COMPILER.get() {
         compiler.exited(code, reason);
     }
-}
-
-fn code_of(scope: &Scope) -> &'static Code {
-    scope.method.code.get().expect("a compiled method has register code")
 }
 
 /// What one interpreter frame is to hold.
@@ -109,7 +103,7 @@ struct RegisterItem {
 /// Pushes the interpreter frames above `frame`, which becomes the innermost of them. Gives how to resume that.
 fn rebuild(t: &'static Thread, mut reader: Reader, exit: Exit, result: u64, frame: &mut Frame) -> JResult<Start> {
     let scopes: Vec<_> = reader.code.scopes(exit.scope).collect();
-    let (innermost_pc, innermost_code) = (scopes[0].pc, code_of(scopes[0]));
+    let (innermost_pc, innermost_code) = (scopes[0].pc, scopes[0].code);
     let exception = t.handle(t.take_pending());
     let has_returned = exit.reason == Reason::AfterCall && exception.is_null();
     // SAFETY: the call at that instruction has just returned these bits.
@@ -118,7 +112,7 @@ fn rebuild(t: &'static Thread, mut reader: Reader, exit: Exit, result: u64, fram
     // First everything is read into handles, since making the removed objects may collect.
     let plans: Vec<_> = scopes.iter().rev().map(|scope| reader.plan_frame(scope)).collect();
     let _classes_stay_loaded: Vec<Handle> =
-        scopes.iter().map(|scope| t.handle(scope.method.class.mirror().obj())).collect();
+        scopes.iter().map(|scope| t.handle(scope.code.method.class.mirror().obj())).collect();
     let objects = heap::with_spare_room(|| reader.make_objects())?;
 
     let mut start = t.stack.free();
@@ -219,7 +213,7 @@ impl<'a> Reader<'a> {
     fn plan_frame(&mut self, scope: &Scope) -> FramePlan {
         let registers = &self.code.tables.registers[scope.registers.start as usize..scope.registers.end as usize];
         let read = |&(register, location)| RegisterItem { register, item: self.read(location) };
-        FramePlan { code: code_of(scope), pc: scope.pc, registers: registers.iter().map(read).collect() }
+        FramePlan { code: scope.code, pc: scope.pc, registers: registers.iter().map(read).collect() }
     }
 
     fn read(&mut self, location: Location) -> Item {

@@ -12,7 +12,6 @@ use crate::object::{Body, Code, Errand, Frame, JResult, Kind, Method, Value};
 use crate::thread::Thread;
 use crate::thread::stack::Run;
 use smallvec::SmallVec;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Arguments as registers hold them. The references among them are good until the next safepoint.
 pub(super) type Arguments = SmallVec<[u64; 16]>;
@@ -77,7 +76,7 @@ fn sample(t: &'static Thread, stub: FramePointer, callee: &'static Method, argum
         // SAFETY: the arguments are of the parameters' kinds.
         let values: SmallVec<[Value; 8]> =
             callee.parameters.iter().zip(&*arguments).map(|(&kind, &bits)| unsafe { t.value(kind, bits) }).collect();
-        let site = scope.method.code.get().and_then(|code| code.call_site(scope.pc)).filter(|site| site.selects);
+        let site = scope.code.call_site(scope.pc).filter(|site| site.selects);
         let receiver = site.map(|site| {
             let class = values[0].handle().class();
             if site.receivers().all(|(known, _)| known != class) {
@@ -132,12 +131,12 @@ pub fn prepare(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
 
 #[cold]
 fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
-    let class = method.class;
+    let (class, edition) = (method.class, method.edition().expect("a method with bytecode has a class file"));
     let source = Source {
         class: class.name,
         name: method.name,
         descriptor: method.descriptor,
-        pool: &class.file.as_ref().expect("a method with bytecode has a class file").pool,
+        pool: &edition.file.pool,
         code: method.bytecode().expect("the method has bytecode"),
         parameters: &method.parameters,
         result: method.result,
@@ -150,8 +149,7 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
     };
     match code::translate(&source) {
         Ok(registers) => Ok(method.code.get_or_init(|| {
-            let code = Box::new(Code::new(method, registers));
-            method.start.store(code.instructions.as_ptr().cast_mut(), Relaxed);
+            let code = Code::new(method, edition, registers);
             metaspace::add(code.footprint());
             code
         })),

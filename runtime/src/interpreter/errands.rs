@@ -45,7 +45,7 @@ fn report(t: &'static Thread) {
 }
 
 fn execute(t: &'static Thread, code: &'static Code, pc: Pc, inputs: &[Value]) -> JResult<u64> {
-    let (instruction, from) = (code.instruction(pc), code.method.class);
+    let (instruction, from) = (code.instruction(pc), code.edition);
     let field = |entry| from.pool.field(entry).expect("a linked instruction's entry is resolved");
     let made = |object: JResult<Handle>| object.map(|object| Value::Ref(object).bits());
     match code.operation(pc) {

@@ -2,7 +2,7 @@
 
 use crate::class::{self, exceptions};
 use crate::code::Trouble;
-use crate::object::{Class, Frame, Thrown, known};
+use crate::object::{Class, Edition, Frame, Thrown, known};
 use crate::thread::Thread;
 use std::fmt::Write;
 
@@ -46,7 +46,7 @@ pub(super) fn unwind(t: &'static Thread, floor: Frame) -> Option<Frame> {
         let frame = Some(t.stack.top.get()).filter(|&frame| frame != floor)?;
         let (code, pc) = (frame.code(), frame.pc());
         code.note(pc).record(Trouble::THREW);
-        let handler = code.handlers(pc).iter().find(|handler| catches(t, code.method.class, handler.class));
+        let handler = code.handlers(pc).iter().find(|handler| catches(t, code.edition, handler.class));
         if code.traced.is_some() {
             super::trace::thrown(t, frame, handler.map(|handler| handler.target));
         }
@@ -62,7 +62,7 @@ pub(super) fn unwind(t: &'static Thread, floor: Frame) -> Option<Frame> {
 }
 
 /// If the handler's class fails to resolve, that error takes the pending exception's place.
-fn catches(t: &'static Thread, from: &'static Class, entry: u16) -> bool {
+fn catches(t: &'static Thread, from: &Edition, entry: u16) -> bool {
     if entry == 0 {
         return true;
     }

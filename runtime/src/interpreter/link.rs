@@ -4,7 +4,7 @@ use super::calls::is_float;
 use crate::class;
 use crate::classfile::opcode;
 use crate::code::{Instruction, Op, Pc};
-use crate::object::{CallSite, Class, Code, Field, JResult, Kind, Root, Value, known};
+use crate::object::{CallSite, Class, Code, Edition, Field, JResult, Kind, Root, Value, known};
 use crate::thread::Thread;
 
 /// Links the instruction at `pc`, so that the interpreter can run it again in its new form.
@@ -12,16 +12,16 @@ use crate::thread::Thread;
 #[inline(never)]
 pub(super) fn link(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<()> {
     let (instruction, method) = (code.instruction(pc), code.method);
-    let (from, entry) = (method.class, instruction.c);
+    let (from, entry) = (code.edition, instruction.c);
     t.scope(|| {
         match instruction.op() {
             Op::Constant => constant(t, from, instruction)?,
-            Op::GetField => field(instruction, class::resolve_field(t, method, entry, opcode::GETFIELD)?, false),
-            Op::PutField => field(instruction, class::resolve_field(t, method, entry, opcode::PUTFIELD)?, true),
+            Op::GetField => field(instruction, class::resolve_field(t, code, entry, opcode::GETFIELD)?, false),
+            Op::PutField => field(instruction, class::resolve_field(t, code, entry, opcode::PUTFIELD)?, true),
             op @ (Op::GetStatic | Op::PutStatic) => {
                 let writes = op == Op::PutStatic;
                 let resolved =
-                    class::resolve_field(t, method, entry, if writes { opcode::PUTSTATIC } else { opcode::GETSTATIC })?;
+                    class::resolve_field(t, code, entry, if writes { opcode::PUTSTATIC } else { opcode::GETSTATIC })?;
                 field(instruction, resolved, writes);
             }
             Op::Invoke => call(t, code, pc)?,
@@ -48,7 +48,7 @@ pub(super) fn link(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<(
             _ => {}
         }
         code.fuse_around(pc);
-        if pc == 0 && !method.is_static() {
+        if pc == 0 && !method.is_static() && code.is_current() {
             method.getter.recognize(code);
         }
         Ok(())
@@ -59,13 +59,13 @@ fn halves(low: u32, high: u32) -> u64 {
     u64::from(high) << 32 | u64::from(low)
 }
 
-fn constant(t: &'static Thread, from: &'static Class, instruction: &Instruction) -> JResult<()> {
+fn constant(t: &'static Thread, from: &Edition, instruction: &Instruction) -> JResult<()> {
     let link_root = |root: &'static Root| instruction.link(Op::LoadRoot, std::ptr::from_ref(root) as u64);
     match class::resolve_constant(t, from, instruction.c)? {
         Value::Ref(object) if !object.is_null() => {
             let known =
                 from.pool.class(instruction.c).map(Class::mirror_root).or_else(|| from.pool.constant(instruction.c));
-            link_root(known.unwrap_or_else(|| from.unit.add_root(object.obj())));
+            link_root(known.unwrap_or_else(|| from.add_root(object.obj())));
         }
         value => instruction.link(Op::Const, value.bits()),
     }
@@ -111,8 +111,10 @@ fn call(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<()> {
     let instruction = code.instruction(pc);
     let Some(bytecode) = code.unlinked_call(pc) else { return Ok(()) };
     let linkage = match bytecode {
-        opcode::INVOKEDYNAMIC => class::resolve_call_site(t, code.method, instruction.c, code.note(pc).bci.into())?,
-        _ => class::resolve_call(t, code.method.class, instruction.c, bytecode)?,
+        opcode::INVOKEDYNAMIC => {
+            class::resolve_call_site(t, code.edition, code.method, instruction.c, code.note(pc).bci.into())?
+        }
+        _ => class::resolve_call(t, code.edition, instruction.c, bytecode)?,
     };
     let method = linkage.method;
     let selects = linkage.dispatch && method.is_dispatched();

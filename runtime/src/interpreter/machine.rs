@@ -257,8 +257,8 @@ impl<const PROFILE: bool> Machine<PROFILE> {
         // SAFETY: the frame fits above the youngest one.
         self.frame = unsafe { Frame::push(start, caller, code) };
         self.t.stack.publish(self.frame);
-        // SAFETY: it is set before the code is.
-        self.it = unsafe { &*method.start.load(Relaxed) };
+        // SAFETY: the method has code, and a step reaches no safepoint.
+        self.it = unsafe { method.code.start() };
         copy_arguments(site, caller, self.frame);
         require(!(PROFILE && count_call(code)), Stop::HotCall)?;
         self.poll()

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 #[inline(never)]
 pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
     let (instruction, code) = (frame.instruction(), frame.code());
-    let (a, b, from) = (instruction.a, instruction.b, code.method.class);
+    let (a, b, from) = (instruction.a, instruction.b, code.edition);
     let op = instruction.op();
     t.scope(|| {
         match op {
@@ -107,7 +107,7 @@ fn keep_locks_structured(t: &'static Thread, frame: Frame) -> JResult<()> {
 /// Runs a general field instruction if that needs no safepoint, and says whether it did.
 #[inline(never)]
 pub(super) fn try_field(frame: Frame, instruction: &Instruction, writes: bool) -> bool {
-    let Some(field) = frame.code().method.class.pool.field(instruction.c) else { return false };
+    let Some(field) = frame.code().edition.pool.field(instruction.c) else { return false };
     let holder = match field.is_static() {
         true if !field.class.is_initialized() => return false,
         true if field.is_volatile() || writes && field.kind.size() < 4 || field.kind.size() == 2 => {

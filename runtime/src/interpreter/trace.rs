@@ -39,10 +39,8 @@ pub fn has_matched(index: usize) -> bool {
 #[cold]
 #[inline(never)]
 pub(super) fn step(t: &'static Thread, frame: Frame) {
-    let method = frame.code().method;
-    let (Some(traced), Some(code), Some(file)) = (&frame.code().traced, method.bytecode(), &method.class.file) else {
-        return;
-    };
+    let Some(traced) = &frame.code().traced else { return };
+    let (code, file) = (frame.code().bytecode(), &frame.code().edition.file);
     let step = frame.instruction().low() as usize;
     if step == 0 {
         return say(t, frame, &format!("call ({})", locals(frame, traced)));
@@ -86,21 +84,20 @@ fn bci(frame: Frame, pc: Pc) -> usize {
 
 fn say(t: &'static Thread, frame: Frame, text: &str) {
     let method = frame.code().method;
-    let file = method.class.file.as_ref().and_then(|file| file.source_file()).unwrap_or("Unknown");
+    let file = frame.code().edition.file.source_file().unwrap_or("Unknown");
     let name = Some(t.object.get()).filter(|thread| !thread.is_null());
     let name = name.map(|thread| thread.get(&known::THREAD_NAME)).filter(|name| !name.is_null());
     let name = name.map_or_else(|| "unnamed".into(), |name| t.scope(|| string_text(t.handle(name))));
-    let line = format!("[{}] {file}:{} {method} {text}\n", name.escape_debug(), method.line_of(frame.pc()));
+    let line = format!("[{}] {file}:{} {method} {text}\n", name.escape_debug(), frame.code().line_of(frame.pc()));
     // A closed pipe is no reason to stop the program.
     t.blocking(|| _ = io::stderr().write_all(line.as_bytes()));
 }
 
 fn locals(frame: Frame, traced: &Traced) -> String {
     let (code, pc) = (frame.code(), frame.pc());
-    let method = code.method;
     let show = |(index, kind, register)| {
-        let name = || method.bytecode()?.local_name(&method.class.file.as_ref()?.pool, index, bci(frame, pc));
-        let name = name().map_or_else(|| format!("local{index}"), String::from);
+        let name = code.bytecode().local_name(&code.edition.file.pool, index, bci(frame, pc));
+        let name = name.map_or_else(|| format!("local{index}"), String::from);
         format!("{name}={}", value(kind, frame.get(register)))
     };
     traced.locals_at(code, pc).into_iter().map(show).collect::<Vec<_>>().join(", ")

@@ -16,6 +16,7 @@ pub fn connect_layers() {
         is_stuck_in_fault: lost_pages::waits_to_cover_page,
         finish_faults: lost_pages::finish_accesses,
         is_error_due: lost_pages::is_error_due,
+        is_compiler_idle: || hooks::COMPILER.get().is_none_or(|compiler| compiler.is_idle()),
         started: sampling::watch_current,
         ending: sampling::forget,
         collected: |collection| hooks::observe(|observer| observer.collected(collection)),

@@ -1,15 +1,17 @@
-//! A method's register code, with what running it has taught us: counts and inline caches.
+//! One [version](super::versions) of a method's register code, with what running it has taught us: counts and inline caches.
 
 use super::compiled::CompiledCode;
-use super::{Class, Errand, Kind, Method, Root};
+use super::{Class, Edition, Errand, Kind, Method, Root};
+use crate::classfile::CodeAttribute;
 use crate::code::{Instruction, Op, Pc, Register, RegisterCode};
 use parking_lot::Mutex;
 use std::any::Any;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Deref;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 /// What a call reads comes first, here and in `RegisterCode` and [`CallSite`], to share a cache line.
 #[repr(C)]
@@ -20,6 +22,10 @@ pub struct Code {
     pub iterations: AtomicU32,
     pub method: &'static Method,
     registers: RegisterCode,
+    /// The class file that it was translated from, whose pool its instructions name.
+    pub edition: &'static Edition,
+    /// A frame that no stack walk sees may name it, so it lasts as long as its class.
+    pub(super) is_kept: AtomicBool,
     /// Its lock also keeps two threads from linking one call.
     for_machine_code: Mutex<ForMachineCode>,
     /// What the compiler remembers of the method. The runtime only drops it.
@@ -42,9 +48,37 @@ impl Deref for Code {
 }
 
 impl Code {
-    pub fn new(method: &'static Method, registers: RegisterCode) -> Code {
-        let (calls, iterations, for_machine_code, history) = Default::default();
-        Code { registers, method, calls, iterations, for_machine_code, history }
+    pub fn new(method: &'static Method, edition: &'static Edition, registers: RegisterCode) -> Code {
+        let (calls, iterations, is_kept, for_machine_code, history) = Default::default();
+        Code { registers, method, edition, calls, iterations, is_kept, for_machine_code, history }
+    }
+
+    /// Whether new calls of the method run this version.
+    pub fn is_current(&self) -> bool {
+        self.method.code.get().is_some_and(|current| std::ptr::eq(current, self))
+    }
+
+    /// For a frame that is about to leave its thread's stack without ending.
+    #[inline]
+    pub fn keep_with_class(&self) {
+        if !self.is_kept.load(Relaxed) {
+            self.is_kept.store(true, Relaxed);
+        }
+    }
+
+    /// What it was translated from.
+    pub fn bytecode(&self) -> CodeAttribute<'static> {
+        self.edition.member(self.method).and_then(|member| member.code()).expect("code comes from bytecode")
+    }
+
+    /// The source line of the instruction at `pc`; zero if the class file does not say.
+    pub fn line_of(&self, pc: Pc) -> u16 {
+        self.bytecode().line_at(&self.edition.file.pool, self.note(pc).bci.into()).unwrap_or(0)
+    }
+
+    /// `Class.method:LINE`, as the log names an instruction.
+    pub fn place(&self, pc: Pc) -> impl fmt::Display {
+        fmt::from_fn(move |out| write!(out, "{}:{}", self.method, self.line_of(pc)))
     }
 
     pub fn loop_entry(&self, header: Pc) -> Option<&'static CompiledCode> {

@@ -4,7 +4,7 @@
 //! A compiled frame has one row of eight-byte *slots*. Whatever the runtime needs from the frame,
 //! the code has stored there.
 
-use super::{Assumption, Class, Kind, Method, Root};
+use super::{Assumption, Class, Code, Kind, Method, Root};
 use crate::arch::{self, FramePointer};
 use crate::code::{Pc, Register, Trouble};
 use memmap2::MmapMut;
@@ -20,6 +20,10 @@ pub const CODE_ALIGNMENT: usize = 64;
 
 pub struct CompiledCode {
     pub method: &'static Method,
+    /// The version of that method that it was compiled from.
+    pub source: &'static Code,
+    /// The addresses of all methods whose work it does itself: its own, those inlined, and intrinsics. Sorted.
+    pub contents: Box<[usize]>,
     /// The loop header at which it takes over an interpreter frame; `None` if it is called.
     pub loop_entry: Option<Pc>,
     pub range: Range<usize>,
@@ -69,7 +73,7 @@ pub struct Safepoint {
 
 /// One interpreter frame that a compiled frame stands for.
 pub struct Scope {
-    pub method: &'static Method,
+    pub code: &'static Code,
     pub pc: Pc,
     pub bci: u16,
     pub caller: Option<u32>,
@@ -198,6 +202,7 @@ pub enum Invalidation {
     Hierarchy,
     CallSite,
     Collected,
+    Replaced,
 }
 
 impl Invalidation {
@@ -206,6 +211,7 @@ impl Invalidation {
             Invalidation::Hierarchy => "a new class extends a class or overrides a method that it took for final",
             Invalidation::CallSite => "a call site has a new target",
             Invalidation::Collected => "it names a class or an object that is gone",
+            Invalidation::Replaced => "a debugger or an agent has touched a method in it",
         }
     }
 }
@@ -213,7 +219,11 @@ impl Invalidation {
 impl CompiledCode {
     /// Where it is entered, as the log names that.
     pub fn place(&self) -> impl std::fmt::Display {
-        self.method.place(self.loop_entry.unwrap_or(0))
+        self.source.place(self.loop_entry.unwrap_or(0))
+    }
+
+    pub fn contains(&self, method: &Method) -> bool {
+        self.contents.binary_search(&method.address()).is_ok()
     }
 
     pub fn safepoint(&self, return_address: usize) -> &Safepoint {
@@ -244,9 +254,7 @@ impl CompiledCode {
         let was_in_use = !self.retired.swap(true, Relaxed);
         if was_in_use {
             let _ = self.method.entry.compare_exchange(self.range.start, arch::interpreter_entry(), Release, Relaxed);
-            if let Some(code) = self.method.code.get() {
-                code.remove_loop_entry(self);
-            }
+            self.source.remove_loop_entry(self);
         }
         was_in_use
     }

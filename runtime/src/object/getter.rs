@@ -23,6 +23,10 @@ impl Getter {
         }
     }
 
+    pub(super) fn forget(&self) {
+        self.0.store(0, Relaxed);
+    }
+
     /// What the method returns, if it is a getter.
     ///
     /// # Safety

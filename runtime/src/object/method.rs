@@ -1,23 +1,19 @@
 //! A method of a loaded class.
 
-use super::{Class, Code, Kind, known};
+use super::versions::CurrentCode;
+use super::{Class, Edition, Kind, known};
 use crate::classfile::{Access, CodeAttribute, descriptor};
-use crate::code::{Instruction, Pc};
 use crate::options::MethodName;
 use smallvec::SmallVec;
 use std::fmt;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 #[repr(C)]
 pub struct Method {
     /// What compiled callers jump to: the method's machine code, or the stub into the interpreter.
     pub entry: AtomicUsize,
-    /// The register code, made at the first call.
-    pub code: OnceLock<Box<Code>>,
-    /// Its first instruction, which a call can then fetch without waiting for the code's header.
-    pub(crate) start: AtomicPtr<Instruction>,
+    pub code: CurrentCode,
     pub getter: super::getter::Getter,
     pub class: &'static Class,
     pub name: &'static str,
@@ -30,7 +26,7 @@ pub struct Method {
     /// [`Method::NOT_DISPATCHED`] if a call never selects another method.
     pub slot: AtomicU32,
     pub access: Access,
-    /// The place in the class file's list. Meaningless for a method that the VM makes up.
+    /// The place in the list of the class's first file. Meaningless for a method that the VM makes up.
     pub index: u16,
     pub result: Kind,
     pub body: Body,
@@ -89,8 +85,7 @@ impl Method {
         let receiver = (!access.contains(Access::STATIC)).then_some(Kind::Reference);
         Method {
             entry: AtomicUsize::new(crate::arch::interpreter_entry()),
-            code: OnceLock::new(),
-            start: AtomicPtr::default(),
+            code: CurrentCode::default(),
             getter: Default::default(),
             class,
             name,
@@ -142,24 +137,24 @@ impl Method {
         self.entry.load(Acquire) != crate::arch::interpreter_entry()
     }
 
+    /// The class file that has the method's present body. Good until the next safepoint.
+    pub fn edition(&self) -> Option<&'static Edition> {
+        self.class.edition()
+    }
+
+    /// Good until the next safepoint.
     pub fn bytecode(&self) -> Option<CodeAttribute<'static>> {
-        let file = self.class.file.as_ref().filter(|_| self.body == Body::Bytecode)?;
-        file.methods[usize::from(self.index)].code()
+        self.edition().filter(|_| self.body == Body::Bytecode)?.member(self)?.code()
     }
 
     /// The source line of the bytecode at `bci`, if the class file says.
     pub fn line_at(&self, bci: usize) -> Option<u16> {
-        self.bytecode()?.line_at(&self.class.file.as_ref()?.pool, bci)
+        self.bytecode()?.line_at(&self.edition()?.file.pool, bci)
     }
 
-    /// The source line of the instruction at `pc`; zero if the class file does not say.
-    pub fn line_of(&self, pc: Pc) -> u16 {
-        self.code.get().and_then(|code| self.line_at(code.note(pc).bci.into())).unwrap_or(0)
-    }
-
-    /// `Class.method:LINE`, as the log names an instruction.
-    pub fn place(&self, pc: Pc) -> impl fmt::Display {
-        fmt::from_fn(move |out| write!(out, "{self}:{}", self.line_of(pc)))
+    /// Good until the next safepoint.
+    pub fn source_file(&self) -> Option<&'static str> {
+        self.edition()?.file.source_file()
     }
 
     pub fn full_name(&self) -> MethodName<'_> {

@@ -38,7 +38,10 @@ pub struct Namespace {
 
 /// Chunks that are never filled beyond their capacity, so a root never moves.
 #[derive(Default)]
-struct Roots(Vec<Vec<Root>>);
+struct Roots {
+    chunks: Vec<Vec<Root>>,
+    vacant: Vec<&'static Root>,
+}
 
 const SMALLEST_CHUNK: usize = 4;
 const LARGEST_CHUNK: usize = 512;
@@ -62,17 +65,22 @@ impl Namespace {
 
 impl Roots {
     fn push(&mut self, object: Obj) -> &'static Root {
-        if self.0.last().is_none_or(|chunk| chunk.len() == chunk.capacity()) {
-            let size = self.0.last().map_or(SMALLEST_CHUNK, |chunk| (chunk.len() * 2).min(LARGEST_CHUNK));
-            self.0.push(Vec::with_capacity(size));
-        }
-        let last = self.0.len() - 1;
-        let chunk = &mut self.0[last];
-        chunk.push(Root::new(object));
-        // SAFETY: the chunk never grows, and is freed only with its unit.
-        let root = unsafe { &*chunk.as_ptr().add(chunk.len() - 1) };
+        let root = self.vacant.pop().unwrap_or_else(|| self.grow());
+        root.set(object);
         YOUNG_ROOTS.lock().push(root);
         root
+    }
+
+    fn grow(&mut self) -> &'static Root {
+        if self.chunks.last().is_none_or(|chunk| chunk.len() == chunk.capacity()) {
+            let size = self.chunks.last().map_or(SMALLEST_CHUNK, |chunk| (chunk.len() * 2).min(LARGEST_CHUNK));
+            self.chunks.push(Vec::with_capacity(size));
+        }
+        let last = self.chunks.len() - 1;
+        let chunk = &mut self.chunks[last];
+        chunk.push(Root::default());
+        // SAFETY: the chunk never grows, and is freed only with its unit.
+        unsafe { &*chunk.as_ptr().add(chunk.len() - 1) }
     }
 }
 
@@ -170,6 +178,16 @@ impl Unit {
         self.roots.lock().push(object)
     }
 
+    /// # Safety
+    /// The world is stopped. The roots have come from [`Unit::add_root`], and nothing uses them any more.
+    pub(super) unsafe fn remove_roots(&self, roots: &[&'static Root]) {
+        if !roots.is_empty() {
+            roots.iter().for_each(|root| root.set(Obj::NULL));
+            YOUNG_ROOTS.lock().retain(|root| !root.get().is_null());
+            self.roots.lock().vacant.extend(roots);
+        }
+    }
+
     /// Keeps `class` loaded for as long as this unit is.
     pub fn depend_on(&self, class: &Class) {
         let other = class.unit;
@@ -179,7 +197,7 @@ impl Unit {
     }
 
     pub fn visit_roots(&self, visit: &mut dyn FnMut(&'static Root)) {
-        for root in self.roots.lock().0.iter().flatten() {
+        for root in self.roots.lock().chunks.iter().flatten() {
             // SAFETY: a root never moves, and is freed only with its unit.
             visit(unsafe { &*std::ptr::from_ref(root) });
         }

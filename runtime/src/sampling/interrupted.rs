@@ -62,7 +62,7 @@ fn visit_compiled(code: &CompiledCode, address: usize, visit: Visit) -> ControlF
     };
     code.scopes(innermost).try_for_each(|scope| {
         let form = if scope.caller.is_some() { Form::Inlined } else { Form::Compiled };
-        visit(SampledFrame { method: scope.method, bci: scope.bci, form })
+        visit(SampledFrame { method: scope.code.method, bci: scope.bci, form })
     })
 }
 

@@ -23,9 +23,12 @@
 //! Installing code is no safepoint, so it happens wholly before an invalidation or wholly after.
 
 use super::{Thread, needs, stop_the_world};
+use crate::heap::metaspace;
 use crate::object::compiled::{self, CompiledCode, Invalidation};
-use crate::object::{Assumption, Handle, known};
+use crate::object::{Assumption, Handle, Method, known, versions};
 use rustc_hash::FxHashSet;
+use std::ops::ControlFlow;
+use std::ptr::from_ref;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
@@ -72,6 +75,38 @@ pub fn abandon_code(t: &Thread, picks: impl Fn(&CompiledCode) -> bool) {
         });
         threads.iter().for_each(|thread| thread.find_invalid_frames());
     });
+}
+
+/// With the world stopped: gives up all compiled code that does the work of one of `methods`.
+pub fn invalidate_containing(threads: &[&Thread], methods: &[&Method]) {
+    invalidate(threads, |code| methods.iter().any(|method| code.contains(method)), Invalidation::Replaced);
+}
+
+/// With the world stopped: has each method translated afresh at its next call. Frames finish in the code that they have.
+pub fn replace_code(threads: &[&Thread], methods: &[&Method]) {
+    invalidate_containing(threads, methods);
+    methods.iter().for_each(|method| versions::supersede(method));
+}
+
+/// With the world stopped: frees the superseded code and class files that nothing needs.
+pub fn free_old_versions(threads: &[&Thread]) {
+    if !(needs().is_compiler_idle)() {
+        return;
+    }
+    discard_code(threads, |_| false);
+    let mut named = FxHashSet::default();
+    for thread in threads {
+        thread.walk(|frame| {
+            named.extend(frame.code.map(from_ref));
+            ControlFlow::Continue(())
+        });
+    }
+    compiled::for_each(|code| {
+        named.insert(from_ref(code.source));
+        named.extend(code.tables.scopes.iter().map(|scope| from_ref(scope.code)));
+    });
+    // SAFETY: the world is stopped, every stack and all compiled code have been searched, and the compiler is idle.
+    metaspace::release(unsafe { versions::free_unnamed(|code| named.contains(&from_ref(code))) });
 }
 
 /// Frees the retired code that no frame runs. A safepoint.

@@ -7,7 +7,7 @@
 use super::Thread;
 use crate::arch::FramePointer;
 use crate::object::compiled::{self, CompiledCode};
-use crate::object::{Frame, Hints, Method, Root};
+use crate::object::{Code, Frame, Hints, Method, Root};
 use memmap2::{MmapMut, MmapOptions};
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -64,8 +64,17 @@ struct Anchor {
 #[derive(Clone, Copy)]
 pub struct JavaFrame {
     pub method: &'static Method,
+    /// The version that it runs; none if the method is native.
+    pub code: Option<&'static Code>,
     pub bci: u32,
     pub compiled: bool,
+}
+
+impl JavaFrame {
+    #[inline]
+    pub fn of(code: &'static Code, bci: u16, compiled: bool) -> JavaFrame {
+        JavaFrame { method: code.method, code: Some(code), bci: bci.into(), compiled }
+    }
 }
 
 /// A frame as it lies in memory.
@@ -193,12 +202,12 @@ impl Thread {
         let _ = self.walk_physical(|physical| match physical {
             Physical::Interpreted { frame, .. } => {
                 let code = frame.code();
-                visit(JavaFrame { method: code.method, bci: code.note(frame.pc()).bci.into(), compiled: false })
+                visit(JavaFrame::of(code, code.note(frame.pc()).bci, false))
             }
             Physical::Compiled { code, callee } => code
                 .scopes(code.safepoint(callee.return_address()).scope)
-                .try_for_each(|scope| visit(JavaFrame { method: scope.method, bci: scope.bci.into(), compiled: true })),
-            Physical::Native(method) => visit(JavaFrame { method, bci: 0, compiled: false }),
+                .try_for_each(|scope| visit(JavaFrame::of(scope.code, scope.bci, true))),
+            Physical::Native(method) => visit(JavaFrame { method, code: None, bci: 0, compiled: false }),
         });
     }
 

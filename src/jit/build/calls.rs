@@ -126,7 +126,12 @@ impl Builder {
         if matches!(method.body, Body::InvokeBasic | Body::LinkToDirect | Body::LinkToSelected) {
             return self.call_handle(method, args, outcomes);
         }
-        if self.try_intrinsic(method, args, outcomes)? || self.try_inline(method, args, guarded, outcomes) {
+        let earlier = outcomes.len();
+        let is_intrinsic = self.try_intrinsic(method, args, outcomes);
+        if outcomes.len() > earlier || !matches!(is_intrinsic, Ok(false)) {
+            self.dependencies.intrinsics.push(method);
+        }
+        if is_intrinsic? || self.try_inline(method, args, guarded, outcomes) {
             return Ok(());
         }
         let target = self.method(method);

@@ -4,7 +4,7 @@ use super::{Builder, Guess};
 use crate::jit::ir::{Emit, Facts, ObjectConstant, Op, Type, Value, is_trusted_final};
 use bromo_runtime::class;
 use bromo_runtime::classfile::{Constant, opcode};
-use bromo_runtime::object::{AnySlot, Assumption, Class, Field, Handle, Kind, Obj, known};
+use bromo_runtime::object::{AnySlot, Assumption, Class, Code, Field, Handle, Kind, Method, Obj, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::{Ordering, fence};
 
@@ -17,6 +17,10 @@ pub struct Dependencies {
     /// One for each of the graph's constant objects.
     pub objects: Vec<Handle>,
     pub assumptions: Vec<&'static Assumption>,
+    /// Each must still be its method's current code.
+    pub inlined: Vec<&'static Code>,
+    /// The methods whose work the code does without their bytecode.
+    pub intrinsics: Vec<&'static Method>,
     /// A call site and its target, as indices of objects.
     pub call_site_targets: Vec<[u32; 2]>,
     /// The constant arrays whose elements, once set, never change.
@@ -146,7 +150,7 @@ impl Builder {
 /// Old class files may write a static final field outside the initialiser. Whether any method of this
 /// one has the bytes of such a write.
 fn writes_finals_late(class: &'static Class) -> bool {
-    let Some(file) = class.file.as_ref().filter(|file| file.major < FIRST_VERSION_WITH_STRICT_FINALS) else {
+    let Some(file) = class.file().filter(|file| file.major < FIRST_VERSION_WITH_STRICT_FINALS) else {
         return false;
     };
     let is_late_write = |bytes: &[u8]| {

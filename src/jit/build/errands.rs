@@ -14,7 +14,7 @@ impl Builder {
     /// Whether the current instruction is not linked, or needs a class whose initialiser has failed.
     pub(super) fn is_errand(&self) -> bool {
         let (code, pc) = (self.code(), self.frame().pc);
-        let pool = &code.method.class.pool;
+        let pool = &code.edition.pool;
         let initialized_class = || match code.operation(pc) {
             Operation::GetStatic { entry } | Operation::PutStatic { entry, .. } => Some(pool.field(entry)?.class),
             Operation::Invoke(_) => Some(code.call_site(pc)?.method).filter(|it| it.is_static()).map(|it| it.class),

@@ -74,7 +74,7 @@ impl Builder {
         for frame in self.frames.iter().rev() {
             let code = frame.code;
             for handler in code.handlers(frame.pc) {
-                let Some(caught) = code.method.class.pool.class(handler.class) else { return false };
+                let Some(caught) = code.edition.pool.class(handler.class) else { return false };
                 if thrown.is_subtype_of(caught) {
                     return frame.plan.blocks[frame.planned].successor(handler.target).is_some()
                         && !reads_exception(code, handler.target);
@@ -114,7 +114,7 @@ impl Builder {
     pub(super) fn unwind(&mut self, exception: Exception) -> Step {
         let code = self.code();
         for handler in code.handlers(self.frame().pc) {
-            let matches = match code.method.class.pool.class(handler.class) {
+            let matches = match code.edition.pool.class(handler.class) {
                 _ if handler.class == 0 => self.int(1),
                 None => return self.throw_in_interpreter(exception),
                 Some(caught) if let Some(answer) = exception.facts.is_instance_of(caught) => self.int(answer.into()),

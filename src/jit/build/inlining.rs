@@ -69,6 +69,7 @@ impl Builder {
             return false;
         };
 
+        self.dependencies.inlined.push(code);
         let plan = self.plan(code);
         // Inside a call that the profile underrates, frequencies are low by as much.
         let usual_frequency = self.frame().usual_frequency.min(self.here.frequency / self.heat().min(1.0));
@@ -115,7 +116,7 @@ impl Builder {
 
     fn plan(&mut self, code: &'static Code) -> Rc<Plan> {
         let terms = &self.terms;
-        self.plans.entry(code.method).or_insert_with(|| Rc::new(Plan::new(code, None, terms))).clone()
+        self.plans.entry(code).or_insert_with(|| Rc::new(Plan::new(code, None, terms))).clone()
     }
 
     fn inlinable_code(&self, method: &'static Method) -> Result<&'static Code, &'static str> {

@@ -34,7 +34,7 @@ pub use terms::{Effort, Guess, HotCall, Place, Terms};
 use super::ir::{Alias, Block, Emit, End, Expression, Graph, Known, Op, Site, SiteId, StateId, Type, Value};
 use bromo_runtime::code::{Condition, Operand, Operation, Pc, Register, Trouble};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Code, Kind, Method};
+use bromo_runtime::object::{Code, Kind};
 use bromo_runtime::thread::Thread;
 use exceptions::Exception;
 use merges::{Arrival, Header};
@@ -54,7 +54,7 @@ struct Builder {
     graph: Graph,
     known: Known,
     dependencies: Dependencies,
-    plans: FxHashMap<&'static Method, Rc<Plan>>,
+    plans: FxHashMap<*const Code, Rc<Plan>>,
     /// The method being compiled, and then each one that is being inlined.
     frames: Vec<Activation>,
     here: Path,
@@ -112,7 +112,7 @@ pub fn build(
 ) -> (Graph, Dependencies) {
     let mut builder = Builder {
         t,
-        graph: Graph::new(code.method, loop_entry.unwrap_or(0), wants_events),
+        graph: Graph::new(code, loop_entry.unwrap_or(0), wants_events),
         known: Known::default(),
         dependencies: Dependencies::default(),
         plans: FxHashMap::default(),
@@ -277,7 +277,7 @@ impl Builder {
 
     fn site_of(&mut self, depth: usize) -> SiteId {
         let frame = &mut self.frames[depth];
-        let site = Site { method: frame.code.method, pc: frame.pc, caller: frame.caller };
+        let site = Site { code: frame.code, pc: frame.pc, caller: frame.caller };
         *frame.site.get_or_insert_with(|| self.graph.sites.push(site))
     }
 

@@ -15,7 +15,7 @@ const MOST_INLINE_ROWS: i64 = 8;
 impl Builder {
     pub(super) fn object_instruction(&mut self, operation: Operation) -> Step<Option<Value>> {
         let (code, pc) = (self.code(), self.frame().pc);
-        let pool = &code.method.class.pool;
+        let pool = &code.edition.pool;
         let is_type_check = matches!(operation, Operation::CheckCast(_) | Operation::InstanceOf(_));
         if !code.instruction(pc).is_linked() && !is_type_check {
             return self.exit(Reason::Unlinked);

@@ -50,7 +50,7 @@ pub use state::{Presence, State, VirtualObject};
 
 use super::events::{Decision, Event, Position};
 use bromo_runtime::code::{Pc, Trouble};
-use bromo_runtime::object::{Class, Code, Kind, Method};
+use bromo_runtime::object::{Class, Code, Kind};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -128,7 +128,7 @@ impl Node {
 /// An instruction, and the calls through which it was inlined.
 #[derive(Clone, Copy)]
 pub struct Site {
-    pub method: &'static Method,
+    pub code: &'static Code,
     pub pc: Pc,
     pub caller: Option<SiteId>,
 }
@@ -146,9 +146,9 @@ impl Graph {
     /// The first site is where the graph is entered.
     pub const ROOT: SiteId = SiteId(0);
 
-    pub fn new(method: &'static Method, pc: Pc, wants_events: bool) -> Graph {
+    pub fn new(code: &'static Code, pc: Pc, wants_events: bool) -> Graph {
         let mut graph = Graph { events: wants_events.then(Vec::new), ..Graph::without_method() };
-        graph.sites.push(Site { method, pc, caller: None });
+        graph.sites.push(Site { code, pc, caller: None });
         graph
     }
 
@@ -352,8 +352,8 @@ impl Graph {
 
     /// The instruction at a site, as its method's code and its place there.
     pub fn code_at(&self, site: SiteId) -> Option<(&'static Code, Pc)> {
-        let &Site { method, pc, .. } = self.sites.get(site)?;
-        Some((method.code.get()?, pc))
+        let &Site { code, pc, .. } = self.sites.get(site)?;
+        Some((code, pc))
     }
 
     pub fn has_trouble(&self, site: SiteId, trouble: Trouble) -> bool {
@@ -363,9 +363,9 @@ impl Graph {
 
     pub fn report(&mut self, site: SiteId, decision: impl FnOnce() -> Decision) {
         if let Some(events) = &mut self.events {
-            let Site { method, pc, caller } = self.sites[site];
+            let Site { code, pc, caller } = self.sites[site];
             let depth = std::iter::successors(caller, |&outer| self.sites[outer].caller).count();
-            events.push(Event { position: Position { method, pc }, depth, decision: decision() });
+            events.push(Event { position: Position { code, pc }, depth, decision: decision() });
         }
     }
 }

@@ -33,7 +33,7 @@ impl Graph {
 
     fn place_of(&self, id: SiteId) -> String {
         match self.sites.get(id) {
-            Some(site) => format!(" @ {}", site.method.place(site.pc)),
+            Some(site) => format!(" @ {}", site.code.place(site.pc)),
             None if id == Graph::ROOT => " @".into(),
             None => format!(" @ {id}"),
         }

@@ -57,8 +57,8 @@ pub fn finish_tables(
 impl Lowerer<'_> {
     fn new_scope(&mut self, site: SiteId, caller: Option<u32>, first_register: usize) -> u32 {
         let (site, registers) = (self.graph.sites[site], first_register as u32..self.tables.registers.len() as u32);
-        let bci = site.method.code.get().map_or(0, |code| code.note(site.pc).bci);
-        self.tables.scopes.push(Scope { method: site.method, pc: site.pc, bci, caller, registers });
+        let bci = site.code.note(site.pc).bci;
+        self.tables.scopes.push(Scope { code: site.code, pc: site.pc, bci, caller, registers });
         self.tables.scopes.len() as u32 - 1
     }
 

@@ -93,7 +93,7 @@ impl Compiler {
             self.perf_map.add(new);
         }
         if events::are_wanted() {
-            let (entry, is_osr) = (Position { method: code.method, pc: loop_entry.unwrap_or(0) }, loop_entry.is_some());
+            let (entry, is_osr) = (Position { code, pc: loop_entry.unwrap_or(0) }, loop_entry.is_some());
             let outcome = outcome.as_ref().map(|new| new.range.clone()).map_err(|failure| failure.to_string());
             let Record { events, listings } = record;
             Compilation { entry, is_osr, started, duration, outcome, events, listings }.publish();

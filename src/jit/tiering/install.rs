@@ -9,9 +9,10 @@ use crate::jit::ir::{Graph, Op};
 use bromo_runtime::arch;
 use bromo_runtime::code::Pc;
 use bromo_runtime::object::compiled::{self, CompiledCode};
-use bromo_runtime::object::{Class, Code, known};
+use bromo_runtime::object::{Class, Code, Method, known};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
@@ -35,23 +36,32 @@ impl Installed {
 
 /// Reaches no safepoint, so nothing that the code assumes can change between the checks and its first use.
 pub fn install(
-    code: &Code,
+    code: &'static Code,
     loop_entry: Option<Pc>,
     terms: &Terms,
     graph: &Graph,
     Emitted { piece, constants, tables, slots_below_frame, .. }: Emitted,
-    Dependencies { objects, assumptions, call_site_targets, .. }: Dependencies,
+    Dependencies { objects, assumptions, inlined, intrinsics, call_site_targets, .. }: Dependencies,
 ) -> Result<&'static CompiledCode, Failure> {
     let has_target = |&[site, target]: &[u32; 2]| {
         objects[site as usize].obj().get(&known::CALL_SITE_TARGET) == objects[target as usize].obj()
     };
-    if !assumptions.iter().all(|assumption| assumption.rely()) || !call_site_targets.iter().all(has_target) {
+    // A frame may go on looping in superseded code, but no call starts there.
+    let is_current = (loop_entry.is_some() || code.is_current()) && inlined.iter().all(|callee| callee.is_current());
+    if !is_current
+        || !assumptions.iter().all(|assumption| assumption.rely())
+        || !call_site_targets.iter().all(has_target)
+    {
         return Err(Failure::Outdated);
     }
     constants.iter().zip(&objects).for_each(|(root, object)| root.set(object.obj()));
+    let bodies = inlined.iter().chain([&code]).map(|code| code.method);
+    let contents: BTreeSet<_> = bodies.chain(intrinsics).map(Method::address).collect();
     let (retired, invalid, has_exited, hidden_frames, exits, errands) = Default::default();
     let new = compiled::register(CompiledCode {
         method: code.method,
+        source: code,
+        contents: Vec::from_iter(contents).into(),
         loop_entry,
         range: piece.range.clone(),
         installed: Box::new(Installed {
@@ -89,6 +99,6 @@ fn named_classes(graph: &Graph) -> Box<[&'static Class]> {
         Op::Removed => node.facts.class,
         _ => None,
     });
-    let all = in_nodes.chain(graph.sites.values().map(|site| site.method.class));
+    let all = in_nodes.chain(graph.sites.values().map(|site| site.code.method.class));
     all.filter(|class| !class.unit.is_boot()).collect::<FxHashSet<_>>().into_iter().collect()
 }

@@ -12,11 +12,15 @@ pub fn print(text: std::fmt::Arguments) {
     bromo_runtime::console::write(&text.to_string());
 }
 
-pub fn print_compilation(number: u32, started: Duration, &CompiledCode { method, loop_entry, .. }: &CompiledCode) {
+pub fn print_compilation(
+    number: u32,
+    started: Duration,
+    &CompiledCode { method, source, loop_entry, .. }: &CompiledCode,
+) {
     if options::get().jit.print_compilation {
         let (mark, at) =
-            loop_entry.map_or((' ', String::new()), |pc| ('%', format!(" @ {}", Position { method, pc }.bci())));
-        let (time, size) = (started.as_millis(), method.bytecode().map_or(0, |it| it.bytecode.len()));
+            loop_entry.map_or((' ', String::new()), |pc| ('%', format!(" @ {}", Position { code: source, pc }.bci())));
+        let (time, size) = (started.as_millis(), source.bytecode().bytecode.len());
         print(format_args!("{time:7} {number:4} {mark}     {}::{}{at} ({size} bytes)\n", method.class, method.name));
     }
 }

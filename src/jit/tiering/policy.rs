@@ -94,8 +94,7 @@ fn history(code: &Code) -> MutexGuard<'_, History> {
 }
 
 fn history_of(code: &CompiledCode) -> (&'static Code, MutexGuard<'static, History>) {
-    let own = code.method.code.get().expect("a compiled method has register code");
-    (own, history(own))
+    (code.source, history(code.source))
 }
 
 impl History {
@@ -184,7 +183,7 @@ impl Policy {
                 && code.loop_entry(header).is_none()
         };
         // A method that has been called once may never be called again.
-        let is_called_again = loop_header.is_none() || calls > 1;
+        let is_called_again = (loop_header.is_none() || calls > 1) && code.is_current();
         let entry = match loop_header.filter(is_stuck) {
             _ if is_called_again && !method.is_compiled() && !history.requested.contains(&None) => None,
             Some(header) => Some(header),
@@ -230,8 +229,14 @@ impl Compiler for Policy {
             Invalidation::Hierarchy => Some(Guess::Hierarchy),
             Invalidation::CallSite => Some(Guess::CallSites),
             Invalidation::Collected => None,
+            // The code was not at fault.
+            Invalidation::Replaced => return log!(JIT, Info, "invalidate {} {}", code.place(), cause.words()),
         };
         set_back(code, guess, cause.words());
+    }
+
+    fn is_idle(&self) -> bool {
+        self.queue.is_idle()
     }
 
     fn ran_errands(&self, t: &'static Thread, code: &CompiledCode, count: u32) {
@@ -301,9 +306,11 @@ pub fn is_replacing(code: &Code) -> bool {
 
 /// Has the frames that run an earlier compilation of the same entry move on. A safepoint.
 pub fn replace_older_code(t: &Thread, new: &CompiledCode) {
-    let (method, entry, start) = (new.method, new.loop_entry, new.range.start);
+    let (source, entry, start) = (new.source, new.loop_entry, new.range.start);
     if history_of(new).1.is_replacing {
-        thread::abandon_code(t, |old| old.method == method && old.loop_entry == entry && old.range.start != start);
+        thread::abandon_code(t, |old| {
+            std::ptr::eq(old.source, source) && old.loop_entry == entry && old.range.start != start
+        });
     }
 }
 

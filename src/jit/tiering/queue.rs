@@ -9,6 +9,7 @@ use bromo_runtime::options::{self, Mode};
 use bromo_runtime::thread::{self, Global, Thread};
 use parking_lot::{Condvar, Mutex};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,8 @@ struct Request {
 pub struct Queue {
     passes: &'static [Pass],
     waiting: Mutex<Vec<Request>>,
+    /// Those that wait, and the one that is being served.
+    unfinished: AtomicUsize,
     has_work: Condvar,
     has_finished: Condvar,
     has_thread: OnceLock<bool>,
@@ -47,8 +50,8 @@ fn waits_for_code() -> bool {
 
 impl Queue {
     pub fn new(passes: &'static [Pass]) -> Queue {
-        let (waiting, has_work, has_finished, has_thread) = Default::default();
-        Queue { passes, waiting, has_work, has_finished, has_thread }
+        let (waiting, unfinished, has_work, has_finished, has_thread) = Default::default();
+        Queue { passes, waiting, unfinished, has_work, has_finished, has_thread }
     }
 
     pub fn submit(&'static self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>) {
@@ -62,6 +65,7 @@ impl Queue {
         let _keeps_class_loaded = Global::new(code.method.class.mirror());
         let request =
             Request { code, loop_entry, submitted: Instant::now(), work_then: work_done(code), _keeps_class_loaded };
+        self.unfinished.fetch_add(1, Relaxed);
         self.waiting.lock().push(request);
         self.has_work.notify_one();
         if waits_for_code() {
@@ -70,6 +74,10 @@ impl Queue {
                 self.has_finished.wait_while(&mut self.waiting.lock(), is_pending);
             });
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.unfinished.load(Relaxed) == 0
     }
 
     fn serve(&self, t: &'static Thread) {
@@ -82,6 +90,7 @@ impl Queue {
             }
             let _no_wakeup_is_lost = self.waiting.lock();
             policy::end_request(request.code, request.loop_entry);
+            self.unfinished.fetch_sub(1, Relaxed);
             self.has_finished.notify_all();
         }
     }

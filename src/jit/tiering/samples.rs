@@ -47,8 +47,8 @@ impl Samples {
             work += block.frequency * block.nodes.len() as f32;
             let calls = block.nodes.iter().map(|&node| &graph[node]).filter(|node| matches!(node.op, Op::Call { .. }));
             for call in calls.filter(|call| graph.watched_calls.contains(&call.site)) {
-                let Site { method, pc, .. } = graph.sites[call.site];
-                *frequencies.entry(Place::new(method, pc)).or_default() += block.frequency;
+                let Site { code, pc, .. } = graph.sites[call.site];
+                *frequencies.entry(Place::new(code.method, pc)).or_default() += block.frequency;
             }
         }
         let expected_gaps = frequencies.into_iter().map(|(place, frequency)| (place, work / frequency)).collect();
@@ -58,7 +58,7 @@ impl Samples {
     /// Takes a sample that stands for `period` calls. When that ends a window, gives the number of hot calls so far.
     pub fn add(&mut self, call: &SampledCall, period: u32) -> Option<usize> {
         let start = *self.window_start.get_or_insert_with(Instant::now);
-        let (place, callee) = (Place::new(call.scope.method, call.scope.pc), call.callee.address());
+        let (place, callee) = (Place::new(call.scope.code.method, call.scope.pc), call.callee.address());
         self.window.push(Sample {
             scope: call.scope_index,
             place,
@@ -96,7 +96,7 @@ impl Samples {
                 calls.push(HotCall { place: sample.place, is_underrated, receivers: Vec::from_iter(sample.receiver) });
                 let callers = code.scopes(sample.scope).skip(1).filter(|_| is_underrated);
                 calls.extend(callers.map(|it| HotCall {
-                    place: Place::new(it.method, it.pc),
+                    place: Place::new(it.code.method, it.pc),
                     is_underrated,
                     receivers: Vec::new(),
                 }));

@@ -122,7 +122,7 @@ fn passes_unharmed(name: &str) -> Result {
 pub fn impostor(name: &str, victim: MethodPattern) -> Option<(&'static str, Impostor)> {
     let Relapse { pass, picks, mistake, .. } = relapses().into_iter().find(|it| it.name == name)?;
     let impostor = move |graph: &mut Graph, pass: &Pass| {
-        if victim.matches(graph.sites[Graph::ROOT].method.full_name()) {
+        if victim.matches(graph.sites[Graph::ROOT].code.method.full_name()) {
             let picked = Vec::from_iter(nodes(graph).into_iter().filter(|&node| picks(graph[node].op)));
             mistake(graph, pass, &picked);
         } else {

@@ -9,7 +9,7 @@ use crate::heap::spaces::bitmap::Bitmap;
 use crate::heap::spaces::islands::Islands;
 use crate::heap::{Extent, PENDING_REFERENCES, World};
 use crate::object::compiled::{self, CompiledCode};
-use crate::object::{Class, Kind, Obj, Root, Strength, Unit, known};
+use crate::object::{Class, Kind, Obj, Root, Strength, Unit, known, versions};
 use crate::options;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -75,6 +75,7 @@ pub fn mark(bitmap: &Bitmap, world: &dyn World, pinned: &Islands, oldest_soft_st
             let translated = class.existing_methods().iter().filter_map(|method| method.code.get());
             translated.for_each(|code| code.forget_classes(&is_dead_class));
         }
+        versions::for_each_superseded(|code| code.forget_classes(&is_dead_class));
     }
     marker.kept_soft_references
 }

@@ -174,9 +174,7 @@ impl Writer<'_> {
 
     /// What comes before the segments. Readers expect the records of each kind to be together.
     fn declare(&mut self, classes: &[&'static Class], threads: &[ThreadRecord]) -> io::Result<()> {
-        let source = |method: &Method| {
-            method.class.file.as_ref().and_then(|file| file.source_file()).unwrap_or("Unknown Source")
-        };
+        let source = |method: &Method| method.source_file().unwrap_or("Unknown Source");
         let frames = || threads.iter().flat_map(|thread| &thread.frames);
         for &class in classes {
             self.name(class.name)?;

@@ -7,7 +7,7 @@
 //! that gives one of those, which the snapshot has gone without, does not use it.
 
 use crate::classfile::Constant;
-use crate::object::{Class, Unit};
+use crate::object::{Class, Edition, Unit};
 use std::collections::BTreeSet;
 
 /// These differ from run to run, and the booting JDK only stores them. A snapshot has a placeholder for each.
@@ -69,11 +69,9 @@ pub fn used_names() -> String {
 }
 
 fn evaluated_literals(class: &'static Class) -> impl Iterator<Item = &'static str> {
-    class.file.iter().flat_map(move |file| {
+    class.first_edition.iter().flat_map(|Edition { file, pool, .. }| {
         (1..file.pool.len() as u16).filter_map(move |index| match file.pool.get(index) {
-            Constant::String(text) if class.pool.constant(index).is_some() => {
-                str::from_utf8(file.pool.raw_utf8(text)).ok()
-            }
+            Constant::String(text) if pool.constant(index).is_some() => str::from_utf8(file.pool.raw_utf8(text)).ok(),
             _ => None,
         })
     })

@@ -5,7 +5,7 @@
 use super::{maker, resume};
 use crate::class::ahead;
 use crate::jdk::{boot, launch};
-use crate::object::{Class, JResult, Unit};
+use crate::object::{Edition, JResult, Unit};
 use crate::thread::Thread;
 use crate::{class, interpreter, saved};
 use std::path::Path;
@@ -19,8 +19,9 @@ pub fn hold(t: &'static Thread, class_path: &str, work: &Path) -> io::Result<Str
         let run = || resume::set_class_path(t, t.new_string(class_path)?).and_then(|()| launch::run_class(t, "Warmup"));
         let rehearsed = t.scope(run).map_err(|_| io::Error::other(t.scope(|| boot::describe_pending(t))));
         let written = rehearsed.and_then(|()| {
-            let classes = Unit::boot().classes().into_iter().filter(|class| class.file.is_some() && !class.is_hidden);
-            fs::write(&partial, classes.filter(|class| class.bytes.is_none()).map(describe).collect::<String>())?;
+            let classes = Unit::boot().classes().into_iter().filter(|class| !class.is_hidden);
+            let editions = classes.filter_map(|class| class.first_edition.as_ref());
+            fs::write(&partial, editions.filter(|edition| edition.bytes.is_none()).map(describe).collect::<String>())?;
             fs::rename(&partial, &report)
         });
         _ = written.or_else(|error| fs::write(&failure, error.to_string()));
@@ -38,35 +39,40 @@ pub fn prepare(t: &'static Thread, report: &str) -> JResult<()> {
     for (step, prepare) in STEPS.iter().enumerate() {
         for line in &lines {
             let numbers: Vec<u16> = line[step + 1].split(' ').filter_map(|number| number.parse().ok()).collect();
-            t.scope(|| prepare(t, class::load_boot(t, line[0])?, &numbers))?;
+            t.scope(|| class::load_boot(t, line[0])?.edition().map_or(Ok(()), |it| prepare(t, it, &numbers)))?;
         }
     }
     Ok(())
 }
 
 /// A line with the class's name, and the numbers that each of [`STEPS`] takes.
-fn describe(class: &'static Class) -> String {
+fn describe(edition: &Edition) -> String {
+    let class = edition.class();
     let translated = class.existing_methods().iter().filter(|method| method.code.get().is_some());
     let lists: [Vec<u16>; 4] = [
         vec![class.is_linked().into()],
-        ahead::resolved_entries(class).collect(),
-        ahead::linked_call_sites(class).concat(),
+        ahead::resolved_entries(edition).collect(),
+        ahead::linked_call_sites(edition).concat(),
         translated.map(|method| method.index).collect(),
     ];
     let lists = lists.map(|numbers| numbers.iter().map(|number| format!("{number} ")).collect::<String>());
     format!("{}|{}\n", class.name, lists.join("|"))
 }
 
-type Step = fn(&'static Thread, &'static Class, &[u16]) -> JResult<()>;
+type Step = fn(&'static Thread, &Edition, &[u16]) -> JResult<()>;
 
 const STEPS: [Step; 4] = [
-    |t, class, is_linked| if is_linked == [1] { class::link(t, class) } else { Ok(()) },
-    |t, class, entries| entries.iter().try_for_each(|&index| ahead::resolve(t, class, index)),
-    |t, class, sites| {
+    |t, it, is_linked| if is_linked == [1] { class::link(t, it.class()) } else { Ok(()) },
+    |t, it, entries| entries.iter().try_for_each(|&index| ahead::resolve(t, it, index)),
+    |t, it, sites| {
         let mut sites = sites.as_chunks().0.iter();
-        sites.try_for_each(|&[method, bci]| ahead::link_call_site(t, &class.methods()[usize::from(method)], bci))
+        sites.try_for_each(|&[method, bci]| {
+            ahead::link_call_site(t, it, &it.class().methods()[usize::from(method)], bci)
+        })
     },
-    |t, class, methods| {
-        methods.iter().try_for_each(|&method| interpreter::prepare(t, &class.methods()[usize::from(method)]).map(drop))
+    |t, it, methods| {
+        methods
+            .iter()
+            .try_for_each(|&method| interpreter::prepare(t, &it.class().methods()[usize::from(method)]).map(drop))
     },
 ];

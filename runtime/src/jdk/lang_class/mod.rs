@@ -2,9 +2,8 @@
 
 mod nesting;
 
-use super::reflect::{self, attribute_bytes, generic_signature};
+use super::reflect::{self, Declaration};
 use super::values::{NULL, blank_instance, class_array, class_of, mirror_or_null, non_null};
-use crate::classfile::Attributes;
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Kind, Value, known, string_text};
 use crate::thread::Thread;
@@ -32,7 +31,7 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("getSigners", "", signers),
         ("setSigners", "", set_signers),
         ("getProtectionDomain0", "", |t, args| Ok(protection_domain(t, this(args)).into())),
-        ("getGenericSignature0", "", |t, args| generic_signature(t, this(args), attributes(args)).map(Value::Ref)),
+        ("getGenericSignature0", "", |t, args| Declaration::of_class(this(args)).generic_signature(t).map(Value::Ref)),
         ("getRawAnnotations", "", |t, args| attribute(t, args, "RuntimeVisibleAnnotations")),
         ("getRawTypeAnnotations", "", |t, args| attribute(t, args, "RuntimeVisibleTypeAnnotations")),
         ("getConstantPool", "", constant_pool),
@@ -55,18 +54,14 @@ fn this(args: &[Value]) -> &'static Class {
     Class::of_mirror(args[0].handle().obj())
 }
 
-fn attributes(args: &[Value]) -> Attributes<'static> {
-    this(args).file.as_ref().map(|file| file.attributes).unwrap_or_default()
-}
-
 /// The minor version above the major one. A primitive type has the newest.
 fn file_version(class: &Class) -> i32 {
     let newest = crate::release::current().class_file_version().into();
-    class.file.as_ref().map_or(newest, |file| i32::from(file.minor) << 16 | i32::from(file.major))
+    class.file().map_or(newest, |file| i32::from(file.minor) << 16 | i32::from(file.major))
 }
 
 fn attribute(t: &'static Thread, args: &[Value], name: &str) -> JResult<Value> {
-    attribute_bytes(t, this(args), attributes(args), name).map(Value::Ref)
+    Declaration::of_class(this(args)).annotations(t, name).map(Value::Ref)
 }
 
 type ListMembers = fn(&'static Thread, &'static Class, bool) -> JResult<Handle>;
@@ -138,7 +133,7 @@ fn primitive_class(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 
 fn desired_assertion_status(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let class = class_of(t, args[0])?;
-    Ok((class.file.is_some() && options::get().assertion_status(class.name, class.is_boot())).into())
+    Ok((class.file().is_some() && options::get().assertion_status(class.name, class.is_boot())).into())
 }
 
 fn signers(t: &'static Thread, args: &[Value]) -> JResult<Value> {
@@ -147,14 +142,14 @@ fn signers(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 }
 
 fn set_signers(_: &'static Thread, args: &[Value]) -> JResult<Value> {
-    if this(args).file.is_some() {
+    if this(args).file().is_some() {
         args[0].handle().set_ref(&known::CLASS_SIGNERS, args[1].handle());
     }
     Ok(Value::Void)
 }
 
 fn constant_pool(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    if this(args).file.is_none() {
+    if this(args).file().is_none() {
         return Ok(NULL);
     }
     let pool = blank_instance(t, &known::POOL)?;

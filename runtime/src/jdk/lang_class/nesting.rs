@@ -3,23 +3,19 @@
 use crate::class::{self, exceptions};
 use crate::classfile::InnerClass;
 use crate::jdk::values::{NULL, array_from, class_array};
-use crate::object::{Class, JResult, Thrown, Value, known};
+use crate::object::{Class, Edition, JResult, Thrown, Value, known};
 use crate::thread::Thread;
 
 /// Whether the entry at `index` of `from`'s pool is `class`. Loads nothing that has another name.
-fn refers_to(t: &'static Thread, from: &'static Class, index: u16, class: &Class) -> JResult<bool> {
-    let (Some(file), Some(other)) = (&from.file, &class.file) else { return Ok(false) };
-    Ok(index != 0 && file.pool.class_name(index) == other.name() && class::resolve_class(t, from, index)? == class)
+fn refers_to(t: &'static Thread, from: &Edition, index: u16, class: &Class) -> JResult<bool> {
+    let Some(other) = class.first_file() else { return Ok(false) };
+    Ok(index != 0 && from.file.pool.class_name(index) == other.name() && class::resolve_class(t, from, index)? == class)
 }
 
-fn inner_classes(class: &'static Class) -> impl Iterator<Item = InnerClass> {
-    class.file.iter().flat_map(|file| file.inner_classes())
-}
-
-/// The row of `class`'s `InnerClasses` that describes the class itself.
-fn own_row(t: &'static Thread, class: &'static Class) -> JResult<Option<InnerClass>> {
-    for row in inner_classes(class) {
-        if refers_to(t, class, row.inner, class)? {
+/// The row of `InnerClasses` that describes the class itself.
+fn own_row(t: &'static Thread, edition: &Edition) -> JResult<Option<InnerClass>> {
+    for row in edition.file.inner_classes() {
+        if refers_to(t, edition, row.inner, edition.class())? {
             return Ok(Some(row));
         }
     }
@@ -28,9 +24,10 @@ fn own_row(t: &'static Thread, class: &'static Class) -> JResult<Option<InnerCla
 
 /// A class cannot claim to be inside one that does not list it.
 fn check_listed(t: &'static Thread, outer: &'static Class, inner: &Class, is_member: bool) -> JResult<()> {
-    for row in inner_classes(outer) {
-        let is_placed = if is_member { refers_to(t, outer, row.outer, outer)? } else { row.outer == 0 };
-        if is_placed && refers_to(t, outer, row.inner, inner)? {
+    let edition = outer.hold_edition();
+    for (edition, row) in edition.iter().flat_map(|it| it.file.inner_classes().map(move |row| (it, row))) {
+        let is_placed = if is_member { refers_to(t, edition, row.outer, outer)? } else { row.outer == 0 };
+        if is_placed && refers_to(t, edition, row.inner, inner)? {
             return Ok(());
         }
     }
@@ -40,40 +37,42 @@ fn check_listed(t: &'static Thread, outer: &'static Class, inner: &Class, is_mem
 
 /// None unless `class` is a member of another.
 pub fn declaring_class(t: &'static Thread, class: &'static Class) -> JResult<Option<&'static Class>> {
-    let Some(row) = own_row(t, class)? else { return Ok(None) };
+    let Some(edition) = &class.hold_edition() else { return Ok(None) };
+    let Some(row) = own_row(t, edition)? else { return Ok(None) };
     let is_member = row.outer != 0;
-    let enclosing = || Some(class.file.as_ref()?.enclosing_method()?.class);
+    let enclosing = || Some(edition.file.enclosing_method()?.class);
     let Some(index) = is_member.then_some(row.outer).or_else(enclosing) else { return Ok(None) };
-    let outer = class::resolve_class(t, class, index)?;
+    let outer = class::resolve_class(t, edition, index)?;
     check_listed(t, outer, class, is_member)?;
     Ok(is_member.then_some(outer))
 }
 
 pub fn member_classes(t: &'static Thread, class: &'static Class) -> JResult<Vec<&'static Class>> {
     let mut members = Vec::new();
-    for row in inner_classes(class) {
-        if refers_to(t, class, row.outer, class)? {
-            members.push(class::resolve_class(t, class, row.inner)?);
+    let Some(edition) = &class.hold_edition() else { return Ok(members) };
+    for row in edition.file.inner_classes() {
+        if refers_to(t, edition, row.outer, class)? {
+            members.push(class::resolve_class(t, edition, row.inner)?);
         }
     }
     Ok(members)
 }
 
 pub fn simple_name(t: &'static Thread, class: &'static Class) -> JResult<Value> {
-    match (&class.file, own_row(t, class)?) {
-        (Some(file), Some(row)) if row.name != 0 => t.intern_modified(file.pool.raw_utf8(row.name)).map(Value::Ref),
+    let Some(edition) = &class.hold_edition() else { return Ok(NULL) };
+    match own_row(t, edition)? {
+        Some(row) if row.name != 0 => t.intern_modified(edition.file.pool.raw_utf8(row.name)).map(Value::Ref),
         _ => Ok(NULL),
     }
 }
 
 /// The enclosing class, then the method's name and descriptor, which are null in an initialiser.
 pub fn enclosing_method(t: &'static Thread, class: &'static Class) -> JResult<Value> {
-    let Some((file, enclosing)) = class.file.as_ref().and_then(|file| Some((file, file.enclosing_method()?))) else {
-        return Ok(NULL);
-    };
-    let mut parts = [class::resolve_class(t, class, enclosing.class)?.mirror().into(), NULL, NULL];
+    let Some(edition) = &class.hold_edition() else { return Ok(NULL) };
+    let Some(enclosing) = edition.file.enclosing_method() else { return Ok(NULL) };
+    let mut parts = [class::resolve_class(t, edition, enclosing.class)?.mirror().into(), NULL, NULL];
     if enclosing.name_and_type != 0 {
-        let (name, descriptor) = file.pool.name_and_type(enclosing.name_and_type);
+        let (name, descriptor) = edition.file.pool.name_and_type(enclosing.name_and_type);
         parts[1] = t.new_string(name)?.into();
         parts[2] = t.new_string(descriptor)?.into();
     }
@@ -84,7 +83,8 @@ pub fn enclosing_method(t: &'static Thread, class: &'static Class) -> JResult<Va
 pub fn nest_members(t: &'static Thread, class: &'static Class) -> JResult<Vec<&'static Class>> {
     let host = class::nest_host(t, class)?;
     let mut members = vec![host];
-    for member in resolvable(t, host, host.file.iter().flat_map(|file| file.nest_members()))? {
+    let Some(edition) = &host.first_edition else { return Ok(members) };
+    for member in resolvable(t, edition, edition.file.nest_members())? {
         if class::nest_host(t, member)? == host {
             members.push(member);
         }
@@ -94,16 +94,13 @@ pub fn nest_members(t: &'static Thread, class: &'static Class) -> JResult<Vec<&'
 
 /// Null unless the class is sealed.
 pub fn permitted_subclasses(t: &'static Thread, class: &'static Class) -> JResult<Value> {
-    let Some(indices) = class.file.as_ref().and_then(|file| file.permitted_subclasses()) else { return Ok(NULL) };
-    class_array(t, resolvable(t, class, indices)?)
+    let Some(edition) = &class.first_edition else { return Ok(NULL) };
+    let Some(indices) = edition.file.permitted_subclasses() else { return Ok(NULL) };
+    class_array(t, resolvable(t, edition, indices)?)
 }
 
 /// The classes at `indices`, without those that fail to resolve.
-fn resolvable(
-    t: &'static Thread,
-    from: &'static Class,
-    indices: impl Iterator<Item = u16>,
-) -> JResult<Vec<&'static Class>> {
+fn resolvable(t: &'static Thread, from: &Edition, indices: impl Iterator<Item = u16>) -> JResult<Vec<&'static Class>> {
     let mut classes = Vec::new();
     for index in indices {
         match class::resolve_class(t, from, index) {

@@ -5,13 +5,13 @@ use crate::class;
 use crate::classfile::{Constant, ConstantPool};
 use crate::jdk::values::{NULL, illegal_argument, mirror_or_null, string_array};
 use crate::jni::Natives;
-use crate::object::{Class, JResult, Value, known};
+use crate::object::{Class, Edition, JResult, Value, known};
 use crate::thread::Thread;
 
 pub const NATIVES: Natives = Natives {
     class: "jdk/internal/reflect/ConstantPool",
     methods: &[
-        ("getSize0", "", |_, args| Ok(Value::Int(owner(args).file.as_ref().map_or(0, |file| file.pool.len() as i32)))),
+        ("getSize0", "", |_, args| Ok(Value::Int(owner(args).first_file().map_or(0, |file| file.pool.len() as i32)))),
         ("getTagAt0", "", |t, args| Ok(Value::Int(tag(Entry::of(t, args)?.constant)))),
         ("getIntAt0", "", |t, args| read(t, args, |it| if let Constant::Integer(n) = it { Some(n) } else { None })),
         ("getLongAt0", "", |t, args| read(t, args, |it| if let Constant::Long(n) = it { Some(n) } else { None })),
@@ -38,6 +38,7 @@ fn owner(args: &[Value]) -> &'static Class {
 
 struct Entry {
     owner: &'static Class,
+    edition: &'static Edition,
     pool: &'static ConstantPool<'static>,
     index: u16,
     constant: Constant<'static>,
@@ -47,9 +48,9 @@ impl Entry {
     /// The pool is the receiver, and the index is the last argument.
     fn of(t: &'static Thread, args: &[Value]) -> JResult<Entry> {
         let owner = owner(args);
-        match (&owner.file, u16::try_from(args[args.len() - 1].int())) {
-            (Some(file), Ok(index)) if (1..file.pool.len()).contains(&index.into()) => {
-                Ok(Entry { owner, pool: &file.pool, index, constant: file.pool.get(index) })
+        match (&owner.first_edition, u16::try_from(args[args.len() - 1].int())) {
+            (Some(edition @ Edition { file, .. }), Ok(index)) if (1..file.pool.len()).contains(&index.into()) => {
+                Ok(Entry { owner, edition, pool: &file.pool, index, constant: file.pool.get(index) })
             }
             _ => Err(illegal_argument(t, "Constant pool index out of bounds")),
         }
@@ -58,9 +59,9 @@ impl Entry {
     /// The class that the entry at `index` names; none if it is not loaded and may not be.
     fn class(&self, t: &'static Thread, index: u16, load: bool) -> JResult<Option<&'static Class>> {
         if load {
-            return class::resolve_class(t, self.owner, index).map(Some);
+            return class::resolve_class(t, self.edition, index).map(Some);
         }
-        let resolved = self.owner.pool.class(index);
+        let resolved = self.edition.pool.class(index);
         Ok(resolved.or_else(|| class::find_loaded(self.owner.loader(), self.pool.class_name(index))))
     }
 }

@@ -2,9 +2,9 @@
 //!
 //! A member's `slot` is its place in the class file's list.
 
-use super::attributes::{attribute_bytes, generic_signature, interned_signature};
+use super::attributes::Declaration;
 use crate::class;
-use crate::classfile::{Access, Attributes, Constant, Reader, descriptor};
+use crate::classfile::{Access, Constant, Reader, descriptor};
 use crate::jdk::values::{array_from, blank_instance, illegal_argument};
 use crate::object::known::{self, KnownClass, KnownField};
 use crate::object::{Class, Field, Handle, JResult, Method, Obj, Value};
@@ -76,7 +76,7 @@ fn declared_executables(
 }
 
 fn link(t: &'static Thread, class: &'static Class) -> JResult<()> {
-    if class.file.is_some() { class::link(t, class) } else { Ok(()) }
+    if class.file().is_some() { class::link(t, class) } else { Ok(()) }
 }
 
 fn is_wanted(access: Access, public_only: bool) -> bool {
@@ -89,7 +89,7 @@ pub fn is_trusted_final(field: &Field) -> bool {
 }
 
 pub fn field_object(t: &'static Thread, field: &'static Field) -> JResult<Handle> {
-    let (class, attributes) = (field.class, field_attributes(field));
+    let (class, declared) = (field.class, Declaration::of_field(field));
     let slot = class.fields().element_offset(field).unwrap_or_default();
     let object = blank_instance(t, &known::FIELD)?;
     object.set_ref(&known::FIELD_CLASS, class.mirror());
@@ -98,24 +98,22 @@ pub fn field_object(t: &'static Thread, field: &'static Field) -> JResult<Handle
     object.set(&known::FIELD_TRUSTED_FINAL, u8::from(is_trusted_final(field)));
     object.set_ref(&known::FIELD_NAME, t.intern_str(field.name)?);
     object.set_ref(&known::FIELD_TYPE, type_mirror(t, class, field.descriptor)?);
-    object.set_ref(&known::FIELD_SIGNATURE, generic_signature(t, class, attributes)?);
-    object.set_ref(&known::FIELD_ANNOTATIONS, attribute_bytes(t, class, attributes, ANNOTATIONS)?);
+    object.set_ref(&known::FIELD_SIGNATURE, declared.generic_signature(t)?);
+    object.set_ref(&known::FIELD_ANNOTATIONS, declared.annotations(t, ANNOTATIONS)?);
     Ok(object)
 }
 
 /// A `Constructor` for `<init>`, and a `Method` for anything else.
 pub fn method_object(t: &'static Thread, method: &'static Method) -> JResult<Handle> {
-    let (class, attributes) = (method.class, method_attributes(method));
+    let (class, declared) = (method.class, Declaration::of_method(method));
     let is_constructor = method.name == "<init>";
     let shape = if is_constructor { &CONSTRUCTOR } else { &METHOD };
-    let bytes = |name| attribute_bytes(t, class, attributes, name);
+    let bytes = |name| declared.annotations(t, name);
     let parameters = descriptor::parameters(method.descriptor);
     let parameters = array_from(t, known::CLASS.get(), parameters, |it| type_mirror(t, class, it))?;
-    let thrown = class.file.iter().flat_map(|file| file.methods[usize::from(method.index)].exceptions(&file.pool));
-    let thrown = array_from(t, known::CLASS.get(), thrown, |index| {
-        let name = class.file.as_ref().map_or("", |file| file.pool.class_name(index));
-        Ok(class::load(t, class.loader(), name)?.mirror())
-    })?;
+    let member = declared.edition.as_ref().and_then(|edition| Some((&edition.file.pool, edition.member(method)?)));
+    let thrown = member.iter().flat_map(|(pool, member)| member.exceptions(pool).map(|index| pool.class_name(index)));
+    let thrown = array_from(t, known::CLASS.get(), thrown, |name| Ok(class::load(t, class.loader(), name)?.mirror()))?;
 
     let object = blank_instance(t, shape.known)?;
     object.set_ref(shape.class, class.mirror());
@@ -123,7 +121,7 @@ pub fn method_object(t: &'static Thread, method: &'static Method) -> JResult<Han
     object.set(shape.modifiers, i32::from(method.access.bits()));
     object.set_ref(shape.parameter_types, parameters);
     object.set_ref(shape.exception_types, thrown);
-    object.set_ref(shape.signature, generic_signature(t, class, attributes)?);
+    object.set_ref(shape.signature, declared.generic_signature(t)?);
     object.set_ref(shape.annotations, bytes(ANNOTATIONS)?);
     object.set_ref(shape.parameter_annotations, bytes("RuntimeVisibleParameterAnnotations")?);
     if !is_constructor {
@@ -160,33 +158,23 @@ pub fn field_of(field: Handle) -> &'static Field {
     &class.fields()[field.get(&known::FIELD_SLOT) as usize]
 }
 
-fn method_attributes(method: &'static Method) -> Attributes<'static> {
-    let member = method.class.file.as_ref().and_then(|file| file.methods.get(usize::from(method.index)));
-    member.map(|member| member.attributes).unwrap_or_default()
-}
-
-fn field_attributes(field: &'static Field) -> Attributes<'static> {
-    let declaration = field.class.file.as_ref().zip(field.index);
-    declaration.map(|(file, index)| file.fields[usize::from(index)].attributes).unwrap_or_default()
-}
-
 pub fn method_type_annotations(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let method = method_of(args[0].handle());
-    attribute_bytes(t, method.class, method_attributes(method), TYPE_ANNOTATIONS).map(Value::Ref)
+    Declaration::of_method(method).annotations(t, TYPE_ANNOTATIONS).map(Value::Ref)
 }
 
 pub fn field_type_annotations(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let field = field_of(args[0].handle());
-    attribute_bytes(t, field.class, field_attributes(field), TYPE_ANNOTATIONS).map(Value::Ref)
+    Declaration::of_field(field).annotations(t, TYPE_ANNOTATIONS).map(Value::Ref)
 }
 
 /// What `MethodParameters` says, or null. Its indices are checked only now.
 pub fn parameters(t: &'static Thread, executable: Handle) -> JResult<Handle> {
-    let method = method_of(executable);
-    let Some(file) = &method.class.file else { return Ok(Handle::NULL) };
-    let Some(contents) = method_attributes(method).find(&file.pool, "MethodParameters") else {
+    let declared = Declaration::of_method(method_of(executable));
+    let Some((edition, contents)) = declared.edition.as_ref().zip(declared.find("MethodParameters")) else {
         return Ok(Handle::NULL);
     };
+    let file = &edition.file;
     let mut reader = Reader::new(contents);
     let rows = (0..reader.u8().unwrap_or(0)).map_while(|_| reader.u16().ok().zip(reader.u16().ok()));
     let parameter_class = class::load_known(t, &known::PARAMETER)?;
@@ -206,12 +194,14 @@ pub fn parameters(t: &'static Thread, executable: Handle) -> JResult<Handle> {
 
 /// Null for a class without a `Record` attribute.
 pub fn record_components(t: &'static Thread, class: &'static Class) -> JResult<Handle> {
-    let Some((file, components)) = class.file.as_ref().and_then(|file| Some((file, file.record_components()?))) else {
+    let (edition, _held) = (class.edition(), class.hold_edition());
+    let Some((file, components)) = class.file().and_then(|file| Some((file, file.record_components()?))) else {
         return Ok(Handle::NULL);
     };
     array_from(t, class::load_known(t, &known::COMPONENT)?, components, |component| {
         let (name, descriptor) = (file.pool.utf8(component.name_index), file.pool.utf8(component.descriptor_index));
-        let bytes = |name| attribute_bytes(t, class, component.attributes, name);
+        let declared = Declaration::new(edition, |_| Some(component.attributes));
+        let bytes = |name| declared.annotations(t, name);
         let object = blank_instance(t, &known::COMPONENT)?;
         object.set_ref(&known::COMPONENT_CLASS, class.mirror());
         object.set_ref(&known::COMPONENT_NAME, t.intern_str(name)?);
@@ -219,7 +209,7 @@ pub fn record_components(t: &'static Thread, class: &'static Class) -> JResult<H
         if let Some(accessor) = class.declared_method(name, &format!("(){descriptor}")) {
             object.set_ref(&known::COMPONENT_ACCESSOR, method_object(t, accessor)?);
         }
-        object.set_ref(&known::COMPONENT_SIGNATURE, interned_signature(t, class, component.attributes)?);
+        object.set_ref(&known::COMPONENT_SIGNATURE, declared.interned_signature(t)?);
         object.set_ref(&known::COMPONENT_ANNOTATIONS, bytes(ANNOTATIONS)?);
         object.set_ref(&known::COMPONENT_TYPE_ANNOTATIONS, bytes(TYPE_ANNOTATIONS)?);
         Ok(object)

@@ -7,7 +7,7 @@ mod constant_pool;
 mod conversions;
 mod members;
 
-pub use attributes::{attribute_bytes, generic_signature};
+pub use attributes::Declaration;
 pub use members::{
     declared_constructors, declared_fields, declared_methods, field_object, field_of, is_trusted_final, method_object,
     method_of, record_components,

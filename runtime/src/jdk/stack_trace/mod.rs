@@ -9,7 +9,7 @@ use super::lang_class::name_string;
 use super::values::{NULL, array_from, blank_instance, non_null, optional_string};
 use crate::class::{self, exceptions};
 use crate::jni::Natives;
-use crate::object::{Body, Handle, JResult, Method, Value, known};
+use crate::object::{Body, Edition, Handle, JResult, Method, Value, known};
 use crate::thread::Thread;
 use crate::{options, release, verify};
 
@@ -82,8 +82,8 @@ fn describe(t: &'static Thread, element: Handle, method: &'static Method, bci: u
     }
     element.set_ref(&known::ELEMENT_MODULE_NAME, optional_string(t, class.module.name.as_deref())?);
     element.set_ref(&known::ELEMENT_MODULE_VERSION, optional_string(t, class.module.version())?);
-    let file_name = class.file.as_ref().and_then(|file| file.source_file());
-    element.set_ref(&known::ELEMENT_FILE_NAME, optional_string(t, file_name)?);
+    let _names_the_file = method.edition().map(Edition::hold);
+    element.set_ref(&known::ELEMENT_FILE_NAME, optional_string(t, method.source_file())?);
     let line = match method.body {
         Body::Native => NATIVE_LINE,
         _ => method.line_at(bci as usize).map_or(UNKNOWN_LINE, i32::from),
@@ -96,8 +96,8 @@ fn describe(t: &'static Thread, element: Handle, method: &'static Method, bci: u
 fn null_message(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let top = exceptions::top_frame(args[0].handle()).filter(|_| options::get().helpful_null_messages);
     let message = top.and_then(|(method, bci)| {
-        let file = method.class.file.as_ref().filter(|_| method.body == Body::Bytecode)?;
-        verify::null_message(file, &file.methods[usize::from(method.index)], bci as usize)
+        let edition = method.edition().filter(|_| method.body == Body::Bytecode)?;
+        verify::null_message(&edition.file, edition.member(method)?, bci as usize)
     });
     message.map_or(Ok(NULL), |message| t.new_string(&message).map(Value::Ref))
 }

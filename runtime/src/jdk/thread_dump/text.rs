@@ -9,7 +9,7 @@ use std::fmt::Write as _;
 
 /// `java.lang.Thread.run(Thread.java:840)`
 pub fn frame_text(method: &Method, bci: u32) -> String {
-    let file = method.class.file.as_ref().and_then(|file| file.source_file());
+    let file = method.source_file();
     match (file, method.line_at(bci as usize)) {
         _ if method.body == Body::Native => format!("{method}(Native Method)"),
         (Some(file), Some(line)) => format!("{method}({file}:{line})"),

@@ -51,7 +51,7 @@ impl Class {
 
     /// Whether `list`, which is these `Class` entries of the pool, has `name`.
     pub(crate) fn lists_class(&self, list: List, entries: crate::classfile::Indices, name: &str) -> bool {
-        let Some(file) = &self.file else { return false };
+        let Some(file) = self.first_file() else { return false };
         let keys = || entries.clone().map(|entry| (key_of(file.pool.class_name(entry)), entry.into()));
         let is_named = |entry: u16| file.pool.class_name(entry) == name;
         match entries.len() <= LONGEST_SCANNED {

@@ -78,8 +78,11 @@ impl Class {
     /// Many classes are loaded only to be named, so their methods are made when first asked for.
     fn method_table(&'static self) -> &'static Methods {
         self.methods.get_or_init(|| {
-            let members = self.file.iter().flat_map(|file| (0..).zip(&file.methods).map(move |member| (file, member)));
-            let mut list = Vec::with_capacity(self.file.as_ref().map_or(0, |file| file.methods.len()));
+            let members = self
+                .first_file()
+                .into_iter()
+                .flat_map(|file| (0..).zip(&file.methods).map(move |member| (file, member)));
+            let mut list = Vec::with_capacity(self.first_file().map_or(0, |file| file.methods.len()));
             list.extend(members.map(|(file, (index, member)): (_, (u32, _))| self.make_method(file, index, member)));
             let keys = list.iter().map(|method| Signature::new(method.name, method.descriptor).key).collect();
             Methods { list: list.into(), keys }

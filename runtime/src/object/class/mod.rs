@@ -9,7 +9,7 @@ pub(crate) use members::Signature;
 pub use subtyping::InterfaceEntry;
 pub(crate) use subtyping::Tables;
 
-use super::{Assumption, Field, Handle, Kind, Method, Module, Obj, ResolvedPool, Root, Unit, known};
+use super::{Assumption, Edition, Field, Handle, HeldEdition, Kind, Method, Module, Obj, Root, Unit, known};
 use crate::classfile::{Access, ClassFile};
 use parking_lot::Mutex;
 use std::fmt;
@@ -69,8 +69,9 @@ pub struct Class {
     pub interfaces: Box<[&'static Class]>,
     /// Every superinterface, inherited ones first.
     pub all_interfaces: Box<[&'static Class]>,
-    pub pool: ResolvedPool,
-    pub file: Option<ClassFile<'static>>,
+    /// The file that the class was defined from. A redefinition keeps the members, the supertypes and the nest that it
+    /// declares. Array classes and primitive types have none.
+    pub first_edition: Option<Edition>,
 
     /// Where the last instance field ends, and a subclass's may start.
     pub(crate) fields_end: u32,
@@ -83,8 +84,8 @@ pub struct Class {
     pub(crate) nest_host: OnceLock<(&'static Class, Option<Box<str>>)>,
     /// The cause to give each `NoClassDefFoundError` once initialisation has failed.
     pub(crate) initialization_error: OnceLock<&'static Root>,
-    /// What `file` borrows from, unless that is the JDK's image.
-    pub(crate) bytes: Option<Vec<u8>>,
+    /// Null until the class is redefined.
+    pub(super) later_edition: AtomicPtr<Edition>,
     /// What the class counts for in the metaspace.
     pub(crate) footprint: usize,
     methods: OnceLock<members::Methods>,
@@ -155,8 +156,7 @@ impl Class {
             no_finalizable_subclass: Assumption::default(),
             interfaces: Box::default(),
             all_interfaces: Box::default(),
-            pool: ResolvedPool::new(0),
-            file: None,
+            first_edition: None,
             fields_end: 0,
             is_privileged: false,
             fields: OnceLock::new(),
@@ -164,7 +164,7 @@ impl Class {
             array_class: OnceLock::new(),
             nest_host: OnceLock::new(),
             initialization_error: OnceLock::new(),
-            bytes: None,
+            later_edition: AtomicPtr::default(),
             footprint: size_of::<Class>(),
             methods: OnceLock::new(),
             indexes: OnceLock::new(),
@@ -231,6 +231,27 @@ impl Class {
         Handle::of(self.mirror_root())
     }
 
+    /// The current edition. Good until the next safepoint, where a redefinition may free it.
+    #[inline]
+    pub fn edition(&self) -> Option<&Edition> {
+        // SAFETY: it is null, or an edition that is kept while it is current.
+        unsafe { self.later_edition.load(Acquire).as_ref() }.or(self.first_edition.as_ref())
+    }
+
+    /// The current edition, for use across safepoints.
+    pub fn hold_edition(&'static self) -> Option<HeldEdition> {
+        self.edition().map(Edition::hold)
+    }
+
+    /// The current edition's class file. Good until the next safepoint.
+    pub fn file(&self) -> Option<&ClassFile<'static>> {
+        self.edition().map(|edition| &edition.file)
+    }
+
+    pub fn first_file(&self) -> Option<&ClassFile<'static>> {
+        self.first_edition.as_ref().map(|edition| &edition.file)
+    }
+
     /// The defining loader; null for the boot loader.
     pub fn loader(&self) -> Handle {
         self.unit.loader()
@@ -278,7 +299,7 @@ impl Class {
     pub fn is_record(&self) -> bool {
         self.access.contains(Access::FINAL)
             && self.superclass.is_some_and(|superclass| superclass.name == "java/lang/Record")
-            && self.file.as_ref().is_some_and(|file| file.attributes.find(&file.pool, "Record").is_some())
+            && self.file().is_some_and(|file| file.attributes.find(&file.pool, "Record").is_some())
     }
 
     pub fn is_boot(&self) -> bool {

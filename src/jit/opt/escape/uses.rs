@@ -40,7 +40,7 @@ pub(super) fn use_virtual(e: &mut Appender, point: &mut Point, node: Value, at: 
             return true;
         }
         // Such a method looks at the thread's list of locks.
-        (Op::Lock, _) if e.graph.sites[e.site].method.code.get().is_some_and(|code| code.counts_locks) => return false,
+        (Op::Lock, _) if e.graph.sites[e.site].code.counts_locks => return false,
         (Op::Lock | Op::Unlock, _) if object.shared_boxes.is_none() && (op == Op::Lock || object.locks > 0) => {
             object.locks = if op == Op::Lock { object.locks + 1 } else { object.locks - 1 };
             point.set(inputs[at], Presence::Virtual(object));
