@@ -29,8 +29,16 @@ pub(super) fn java_base() -> &'static Module {
     &JAVA_BASE
 }
 
-pub(super) fn named_module(loader: &'static Unit, package: &str) -> Option<&'static Module> {
+pub fn named_module(loader: &'static Unit, package: &str) -> Option<&'static Module> {
     loader.namespace().packages.lock().get(package).copied()
+}
+
+/// A loader's named modules, and its unnamed one.
+pub fn of_loader(loader: &'static Unit) -> Vec<&'static Module> {
+    let mut all = loader.namespace().named_modules();
+    all.extend(loader.is_boot().then(java_base));
+    all.push(unnamed_module(loader));
+    all
 }
 
 /// The module of the classes that `loader` defines in `package`.

@@ -39,12 +39,17 @@ impl<'a> CodeAttribute<'a> {
         rows(self.handlers).map(|[start, end, handler, catch_type]| Handler { start, end, handler, catch_type })
     }
 
+    /// The rows of all of its tables with this name.
+    pub fn rows<const COLUMNS: usize>(&self, pool: &ConstantPool, name: &str) -> impl Iterator<Item = [u16; COLUMNS]> {
+        self.attributes.find_all(pool, name).flat_map(rows_of)
+    }
+
     /// The source line of the bytecode at `bci`.
     pub fn line_at(&self, pool: &ConstantPool<'_>, bci: usize) -> Option<u16> {
         // The rows come in any order. Of several with one start, HotSpot takes the first if it is
         // exactly `bci`, and otherwise the last.
         let mut best: Option<[u16; 2]> = None;
-        for [start, line] in self.attributes.find_all(pool, "LineNumberTable").flat_map(rows_of) {
+        for [start, line] in self.rows(pool, "LineNumberTable") {
             if usize::from(start) == bci {
                 return Some(line);
             }
@@ -57,7 +62,7 @@ impl<'a> CodeAttribute<'a> {
 
     /// The name of the variable in `slot` at `bci`, or just before it, if the class was compiled with `-g`.
     pub fn local_name<'p>(&self, pool: &'p ConstantPool<'_>, slot: usize, bci: usize) -> Option<&'p str> {
-        let mut variables = self.attributes.find_all(pool, "LocalVariableTable").flat_map(rows_of);
+        let mut variables = self.rows(pool, "LocalVariableTable");
         let [_, _, name, _, _] = variables.find(|&[start, length, _, _, index]| {
             usize::from(index) == slot && (usize::from(start)..=usize::from(start) + usize::from(length)).contains(&bci)
         })?;

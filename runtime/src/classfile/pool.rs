@@ -102,6 +102,18 @@ impl<'a> ConstantPool<'a> {
         Ok(ConstantPool { file, offsets, recoded: OnceLock::new() })
     }
 
+    /// All the entries, as the file has them.
+    pub fn bytes(&self) -> &'a [u8] {
+        let Some((last, &start)) = self.offsets.iter().enumerate().rfind(|(_, offset)| **offset != 0) else {
+            return &[];
+        };
+        let size = match self.get(last as u16) {
+            Constant::Utf8(text) => 3 + text.len(),
+            _ => ENTRY_SIZES[usize::from(self.file[start as usize])].into(),
+        };
+        &self.file[self.offsets[1] as usize..start as usize + size]
+    }
+
     /// One more than the last index.
     #[inline]
     pub fn len(&self) -> usize {

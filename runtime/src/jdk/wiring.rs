@@ -19,7 +19,10 @@ pub fn connect_layers() {
         is_compiler_idle: || hooks::COMPILER.get().is_none_or(|compiler| compiler.is_idle()),
         started: sampling::watch_current,
         ending: sampling::forget,
-        collected: |collection| hooks::observe(|observer| observer.collected(collection)),
+        collected: |collection| {
+            jvmti::note_collection();
+            hooks::observe(|observer| observer.collected(collection));
+        },
         invalidated: |code, cause| hooks::COMPILER.get().into_iter().for_each(|it| it.invalidated(code, cause)),
         exiting: |status| hooks::observe(|observer| observer.exiting(status)),
     });

@@ -60,7 +60,17 @@ bitflags::bitflags! {
 }
 
 /// Those that an agent can have at any time.
-const ALWAYS: &[Capabilities] = &[];
+const ALWAYS: &[Capabilities] = &[
+    Capabilities::TAG_OBJECTS,
+    Capabilities::GENERATE_OBJECT_FREE_EVENTS,
+    Capabilities::GET_BYTECODES,
+    Capabilities::GET_SYNTHETIC_ATTRIBUTE,
+    Capabilities::GET_SOURCE_FILE_NAME,
+    Capabilities::GET_LINE_NUMBERS,
+    Capabilities::GET_SOURCE_DEBUG_EXTENSION,
+    Capabilities::MAINTAIN_ORIGINAL_METHOD_ORDER,
+    Capabilities::GET_CONSTANT_POOL,
+];
 
 /// Those that change how the VM starts or runs code. Later they are on offer only if some agent took one then.
 const AT_LOAD: &[Capabilities] = &[Capabilities::GENERATE_EARLY_VMSTART];

@@ -5,21 +5,27 @@
 //! | Load agents, and tell them of the VM's phases | `loading`, `phase` |
 //! | Give each a `jvmtiEnv` | `environment`, `table`, `capabilities`, `error`, `exchange` |
 //! | Send events | `events` |
+//! | Describe the program | `classes`, `members`, `modules`, `tags`, `heap` |
 //! | Serve an agent's own needs | `general`, `raw_monitors` |
 //!
 //! An agent's code is C, so it runs as a native method's does, and uses JNI's references and ids.
 
 mod capabilities;
+mod classes;
 mod environment;
 mod error;
 pub mod events;
 mod exchange;
 mod general;
+mod heap;
 mod loading;
+mod members;
+mod modules;
 mod needs;
 mod phase;
 mod raw_monitors;
 mod table;
+mod tags;
 
 pub use capabilities::Capabilities;
 pub use environment::Environment;
@@ -29,9 +35,20 @@ pub use general::added_properties;
 pub use loading::{allows_snapshot, load_at_start, load_later};
 pub(crate) use needs::{NEEDS, Needs};
 pub use phase::{Phase, vm_ends, vm_is_initialized, vm_starts};
+pub use tags::note_collection;
 
 use needs::needs;
 
 /// Each file's functions, by their numbers in the specification.
-const AREAS: &[&[table::Function]] =
-    &[capabilities::FUNCTIONS, environment::FUNCTIONS, events::FUNCTIONS, general::FUNCTIONS, raw_monitors::FUNCTIONS];
+const AREAS: &[&[table::Function]] = &[
+    capabilities::FUNCTIONS,
+    classes::FUNCTIONS,
+    heap::FUNCTIONS,
+    members::FUNCTIONS,
+    modules::FUNCTIONS,
+    tags::FUNCTIONS,
+    environment::FUNCTIONS,
+    events::FUNCTIONS,
+    general::FUNCTIONS,
+    raw_monitors::FUNCTIONS,
+];

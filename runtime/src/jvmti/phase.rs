@@ -74,6 +74,7 @@ pub fn vm_ends() {
     if HAS_ENDED.state() == parking_lot::OnceState::New {
         HAS_ENDED.call_once(|| {
             if Phase::now() == Phase::Live {
+                super::tags::report_freed(t);
                 events::VM_DEATH.post(t, |env, callback| callback(env, jni::Env::of(t)));
             }
             Phase::Dead.begin();

@@ -7,7 +7,7 @@ use crate::options::MethodName;
 use smallvec::SmallVec;
 use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
 #[repr(C)]
 pub struct Method {
@@ -33,6 +33,8 @@ pub struct Method {
     pub hints: Hints,
     /// That every loaded subclass of this method's class selects this method. Not kept for interfaces.
     pub not_overridden: super::Assumption,
+    /// Of an obsolete method, the edition that has its body; null once that is freed.
+    pub(super) obsolete: Option<Box<AtomicPtr<Edition>>>,
 }
 
 /// What calling a method does.
@@ -99,6 +101,7 @@ impl Method {
             body,
             hints,
             not_overridden: Default::default(),
+            obsolete: None,
         }
     }
 
@@ -116,6 +119,11 @@ impl Method {
         self.hints.contains(Hints::LAMBDA_FORM)
             || (known::METHOD.is(self.class) && self.name == "invoke")
             || known::METHOD_ACCESSOR.is_supertype_of(self.class)
+    }
+
+    /// Whether it only stands for a body that a redefinition has replaced, and that some frame may still run.
+    pub fn is_obsolete(&self) -> bool {
+        self.obsolete.is_some()
     }
 
     pub fn is_static(&self) -> bool {
@@ -139,7 +147,8 @@ impl Method {
 
     /// The class file that has the method's present body. Good until the next safepoint.
     pub fn edition(&self) -> Option<&'static Edition> {
-        self.class.edition()
+        // SAFETY: freeing an edition clears the pointers to it.
+        self.obsolete.as_ref().map_or_else(|| self.class.edition(), |edition| unsafe { edition.load(Acquire).as_ref() })
     }
 
     /// Good until the next safepoint.

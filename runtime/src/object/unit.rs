@@ -53,6 +53,11 @@ crate::saved! {
 }
 
 impl Namespace {
+    pub(crate) fn named_modules(&'static self) -> Vec<&'static Module> {
+        // SAFETY: each box is dropped only with the unit.
+        self.modules.lock().iter().map(|module| unsafe { &*std::ptr::from_ref::<Module>(module) }).collect()
+    }
+
     /// Keeps a named module for as long as the loader.
     pub(crate) fn adopt(&self, module: Module) -> &'static Module {
         let module = Box::pin(module);

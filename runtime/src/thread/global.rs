@@ -89,3 +89,10 @@ root_type! {
     /// Follows an object without keeping it alive, and becomes null when a phantom reference would.
     Weak in WEAK
 }
+
+impl Global {
+    /// The world is stopped.
+    pub(crate) fn visit_all(visit: &mut dyn FnMut(&Root)) {
+        STRONG.lock().visit(visit);
+    }
+}

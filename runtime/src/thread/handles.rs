@@ -169,6 +169,11 @@ impl Thread {
         self.handle(object.obj().get(field))
     }
 
+    /// The thread is the current one or is stopped.
+    pub(crate) fn visit_handles(&self, visit: &mut dyn FnMut(&Root)) {
+        self.handles.visit(visit);
+    }
+
     #[track_caller]
     pub fn element(&self, array: Handle, index: usize) -> Handle {
         self.handle(array.obj().elements().get(index))

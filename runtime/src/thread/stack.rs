@@ -84,6 +84,23 @@ pub(crate) enum Physical {
     Native(&'static Method),
 }
 
+impl Physical {
+    #[inline]
+    pub(crate) fn visit_roots(&self, visit: &mut dyn FnMut(&Root)) {
+        match *self {
+            Physical::Interpreted { frame, has_callee_frame } => frame.visit_roots(has_callee_frame, visit),
+            Physical::Compiled { code, callee } => {
+                let slots = &code.safepoint(callee.return_address()).references;
+                for &slot in &code.tables.reference_slots[slots.start as usize..slots.end as usize] {
+                    // SAFETY: the safepoint's table says that this slot of a live frame holds a reference.
+                    visit(unsafe { &*(code.slot_address(callee.caller(), slot) as *const Root) });
+                }
+            }
+            Physical::Native(_) => {}
+        }
+    }
+}
+
 impl JavaStack {
     pub fn new(size: usize) -> Option<JavaStack> {
         // Registers are wider than HotSpot's slots, and a program should recurse as deeply here.
@@ -213,17 +230,7 @@ impl Thread {
 
     pub fn visit_frame_roots(&self, visit: &mut dyn FnMut(&Root)) {
         let _ = self.walk_physical(|physical| {
-            match physical {
-                Physical::Interpreted { frame, has_callee_frame } => frame.visit_roots(has_callee_frame, visit),
-                Physical::Compiled { code, callee } => {
-                    let slots = &code.safepoint(callee.return_address()).references;
-                    for &slot in &code.tables.reference_slots[slots.start as usize..slots.end as usize] {
-                        // SAFETY: the safepoint's table says that this slot of a live frame holds a reference.
-                        visit(unsafe { &*(code.slot_address(callee.caller(), slot) as *const Root) });
-                    }
-                }
-                Physical::Native(_) => {}
-            }
+            physical.visit_roots(visit);
             Continue(())
         });
     }
