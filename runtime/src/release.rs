@@ -24,6 +24,8 @@ pub struct Release {
     pub explains_sealing: bool,
     /// Whether reflection on a `VarHandle`'s access modes is refused, in place of finding no native code.
     pub refuses_access_modes: bool,
+    /// Whether a virtual thread leaves its carrier while it holds a monitor or waits for one.
+    pub unmounts_in_monitors: bool,
 }
 
 /// Where the launcher class says whether `main` is static and whether it takes the arguments.
@@ -48,6 +50,7 @@ const JDK_17: Release = Release {
     names_interface_conflicts: false,
     explains_sealing: false,
     refuses_access_modes: false,
+    unmounts_in_monitors: false,
 };
 
 const JDK_21: Release = Release {
@@ -68,6 +71,7 @@ const JDK_25: Release = Release {
     names_interface_conflicts: true,
     explains_sealing: true,
     refuses_access_modes: true,
+    unmounts_in_monitors: true,
     ..JDK_21
 };
 

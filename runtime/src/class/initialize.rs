@@ -121,7 +121,7 @@ fn throw_failure(t: &'static Thread, error: Handle) -> Thrown {
 /// Keeps the error's text and stack trace for later users of the class. Keeping the error itself would keep alive
 /// all that it refers to.
 fn remember_error(t: &'static Thread, class: &'static Class, error: Handle) -> JResult<()> {
-    let thread = Some(t.object.get()).filter(|thread| !thread.is_null());
+    let thread = Some(t.current.get()).filter(|thread| !thread.is_null());
     let thread = thread.and_then(|thread| describe::text_field(thread, &known::THREAD_NAME)).unwrap_or_default();
     let message = format!("Exception {} [in thread \"{thread}\"]", describe::throwable(error.obj()));
     let summary = exceptions::create(t, INITIALIZER_ERROR, Some(&message))?;

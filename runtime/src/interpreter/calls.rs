@@ -21,6 +21,22 @@ pub(super) fn is_float(kind: Kind) -> bool {
     matches!(kind, Kind::Float | Kind::Double)
 }
 
+/// Gives `body` `count` words for a call's arguments. They are on the native stack however many they are, because a
+/// continuation that yields drops the frames of these crossings, and must not lose memory with them.
+#[inline(always)]
+pub(super) fn with_words<R>(count: usize, body: impl FnOnce(&mut [u64]) -> R) -> R {
+    const FEW: usize = 12;
+    /// A method has at most 255 parameters, and a call may add an appendix.
+    const MOST: usize = 256;
+
+    #[cold]
+    #[inline(never)]
+    fn with_many<R>(count: usize, body: impl FnOnce(&mut [u64]) -> R) -> R {
+        body(&mut [0; MOST][..count])
+    }
+    if count <= FEW { body(&mut [0; FEW][..count]) } else { with_many(count, body) }
+}
+
 fn reference(bits: u64) -> Obj {
     // SAFETY: used only on arguments whose descriptor says that they are references.
     unsafe { Obj::at(bits as usize) }
@@ -189,17 +205,19 @@ pub(super) fn enter(
     entry: usize,
     arguments: impl Iterator<Item = (Kind, u64)>,
 ) -> JResult<u64> {
-    let (mut registers, mut stack) = (ArgumentRegisters::default(), SmallVec::<[u64; 8]>::new());
-    let (mut integers, mut floats) = (registers.integers.iter_mut(), registers.floats.iter_mut());
-    for (kind, bits) in arguments {
-        match if is_float(kind) { floats.next() } else { integers.next() } {
-            Some(register) => *register = bits,
-            None => stack.push(bits),
+    let result = with_words(method.parameters.len().saturating_sub(arch::INTEGER_ARGUMENTS), |stack| {
+        let (mut registers, mut stacked) = (ArgumentRegisters::default(), 0);
+        let (mut integers, mut floats) = (registers.integers.iter_mut(), registers.floats.iter_mut());
+        for (kind, bits) in arguments {
+            match if is_float(kind) { floats.next() } else { integers.next() } {
+                Some(register) => *register = bits,
+                None => (stack[stacked], stacked) = (bits, stacked + 1),
+            }
         }
-    }
-    // SAFETY: the arguments are placed as the method's own parameters say.
-    let result = t.anchored(Run::Entered, || unsafe {
-        arch::into_compiled(method.address(), entry, t.address(), &registers, stack.as_ptr(), stack.len())
+        // SAFETY: the arguments are placed as the method's own parameters say.
+        t.anchored(Run::Entered, || unsafe {
+            arch::into_compiled(method.address(), entry, t.address(), &registers, stack.as_ptr(), stacked)
+        })
     });
     match t.has_pending() {
         true => Err(Thrown),

@@ -25,14 +25,13 @@ pub const FORCED: u32 = 1 << 31;
 /// returned, if there was one. Gives the result of the frame's own method.
 pub(super) fn leave(
     t: &'static Thread,
-    code: &CompiledCode,
+    code: &'static CompiledCode,
     frame: FramePointer,
     number: u32,
     result: u64,
 ) -> JResult<u64> {
     let exit = code.tables.exits[(number & !FORCED) as usize];
-    code.hidden_frames.fetch_add(1, Relaxed);
-    let result = t.anchored(Run::Compiled(frame), || {
+    let finish = || {
         if t.invalid_frame_within(frame) {
             t.find_invalid_frames();
         }
@@ -52,7 +51,9 @@ pub(super) fn leave(
             return Ok(0);
         }
         dispatch::run(t, innermost, floor, start)
-    });
+    };
+    code.hidden_frames.fetch_add(1, Relaxed);
+    let result = t.anchored(Run::Abandoned(code), || t.anchored(Run::Compiled(frame), finish));
     code.hidden_frames.fetch_sub(1, Relaxed);
     result
 }
@@ -134,10 +135,7 @@ fn rebuild(t: &'static Thread, mut reader: Reader, exit: Exit, result: u64, fram
         return Ok(Start::Throw);
     }
     if let Some(result) = result {
-        if let Some(register) = innermost_code.result_register(innermost_pc) {
-            frame.set(register, result.bits());
-        }
-        frame.set_pc(innermost_pc + 1);
+        frame.complete_instruction(result.bits());
     }
     Ok(Start::Resume)
 }

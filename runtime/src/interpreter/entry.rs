@@ -13,16 +13,13 @@ use crate::thread::Thread;
 use crate::thread::stack::Run;
 use smallvec::SmallVec;
 
-/// Arguments as registers hold them. The references among them are good until the next safepoint.
-pub(super) type Arguments = SmallVec<[u64; 16]>;
-
 /// What is behind `class::call`.
 pub fn call(t: &'static Thread, method: &'static Method, arguments: &[Value]) -> JResult<Value> {
     assert_eq!(arguments.len(), method.parameters.len(), "arguments for {method:?}");
     let is_of_kind = |(argument, &kind)| matches!(argument, &Value::Ref(_)) == (kind == Kind::Reference);
     debug_assert!(arguments.iter().zip(&method.parameters).all(is_of_kind), "arguments for {method:?}");
-    let arguments: Arguments = arguments.iter().map(|argument| argument.bits()).collect();
-    let result = invoke(t, method, &arguments)?;
+    let arguments: SmallVec<[u64; 16]> = arguments.iter().map(|argument| argument.bits()).collect();
+    let result = t.anchored(Run::Called, || invoke(t, method, &arguments))?;
     // SAFETY: verified code returns what its descriptor says.
     Ok(unsafe { t.value(method.result, result) })
 }
@@ -52,21 +49,21 @@ extern "C" fn call_from_compiled(
             unsafe { *stack.sub(1) }
         })
     };
-    // Filled in place: collecting would copy the whole buffer.
-    let mut arguments = Arguments::new();
-    method.parameters.iter().map(next).for_each(|bits| arguments.push(bits));
-    let call = || {
-        if t.stack.calls_until_sample.get() < 0 {
-            sample(t, stub, method, &mut arguments);
-        }
-        invoke(t, method, &arguments)
-    };
-    t.anchored(Run::Compiled(stub), call).unwrap_or(0)
+    calls::with_words(method.parameters.len(), |arguments| {
+        arguments.iter_mut().zip(method.parameters.iter().map(next)).for_each(|(word, bits)| *word = bits);
+        let call = || {
+            if t.stack.calls_until_sample.get() < 0 {
+                sample(t, stub, method, arguments);
+            }
+            invoke(t, method, arguments)
+        };
+        t.anchored(Run::Compiled(stub), call).unwrap_or(0)
+    })
 }
 
 /// Tells the compiler of a call that its code is about to make. A safepoint.
 #[cold]
-fn sample(t: &'static Thread, stub: FramePointer, callee: &'static Method, arguments: &mut Arguments) {
+fn sample(t: &'static Thread, stub: FramePointer, callee: &'static Method, arguments: &mut [u64]) {
     t.stack.calls_until_sample.set(0);
     let Some((compiler, caller)) = COMPILER.get().zip(compiled::containing(stub.return_address())) else { return };
     let scope_index = caller.safepoint(stub.return_address()).scope;

@@ -1,9 +1,8 @@
 //! Linking and running one instruction for compiled code, which has no interpreter frame. [`Errand`] says why.
 
-use super::entry::{self, Arguments};
 use super::exceptions::Fault;
 use super::machine::class_in;
-use super::{calls, link, objects};
+use super::{calls, entry, link, objects};
 use crate::class;
 use crate::code::{Op, Operation, Pc};
 use crate::hooks::COMPILER;
@@ -14,6 +13,8 @@ use smallvec::SmallVec;
 /// The compiler hears of an errand after each batch of this many runs.
 const BATCH: u32 = 256;
 
+type Inputs = SmallVec<[Value; 8]>;
+
 /// Gives the bits of the instruction's result. A type check's input is not null.
 #[inline(never)]
 pub(super) fn run(t: &'static Thread, errand: &Errand, kinds: &[Kind], inputs: &[u64]) -> JResult<u64> {
@@ -21,12 +22,12 @@ pub(super) fn run(t: &'static Thread, errand: &Errand, kinds: &[Kind], inputs: &
     // SAFETY: the compiler gives each input's kind, and an instruction's note that of its result.
     let value = |kind, bits| unsafe { t.value(kind, bits) };
     t.scope(|| {
-        let inputs: SmallVec<[Value; 8]> = kinds.iter().zip(inputs).map(|(&kind, &bits)| value(kind, bits)).collect();
+        let inputs: Inputs = kinds.iter().zip(inputs).map(|(&kind, &bits)| value(kind, bits)).collect();
         if !code.instruction(pc).is_linked() {
             t.check_lost_pages()?;
             link::link(t, code, pc)?;
         }
-        let result = value(code.note(pc).result, execute(t, code, pc, &inputs)?);
+        let result = value(code.note(pc).result, execute(t, code, pc, inputs)?);
         // Only what succeeds counts, since compiling it again would not speed up the rest.
         if bump(&errand.runs).is_multiple_of(BATCH) {
             report(t);
@@ -44,7 +45,7 @@ fn report(t: &'static Thread) {
     }
 }
 
-fn execute(t: &'static Thread, code: &'static Code, pc: Pc, inputs: &[Value]) -> JResult<u64> {
+fn execute(t: &'static Thread, code: &'static Code, pc: Pc, inputs: Inputs) -> JResult<u64> {
     let (instruction, from) = (code.instruction(pc), code.edition);
     let field = |entry| from.pool.field(entry).expect("a linked instruction's entry is resolved");
     let made = |object: JResult<Handle>| object.map(|object| Value::Ref(object).bits());
@@ -86,7 +87,7 @@ fn non_null(t: &'static Thread, object: Value) -> JResult<Obj> {
     Some(object.handle().obj()).filter(|object| !object.is_null()).ok_or_else(|| Fault::Null.throw(t))
 }
 
-fn call(t: &'static Thread, code: &'static Code, pc: Pc, site: &CallSite, inputs: &[Value]) -> JResult<u64> {
+fn call(t: &'static Thread, code: &'static Code, pc: Pc, site: &CallSite, inputs: Inputs) -> JResult<u64> {
     let op = code.instruction(pc).op();
     match op {
         Op::CallDirect | Op::CallSelected | Op::CallWithReceiverAndAppendix => _ = non_null(t, inputs[0])?,
@@ -104,6 +105,10 @@ fn call(t: &'static Thread, code: &'static Code, pc: Pc, site: &CallSite, inputs
         }
     };
     let appendix = site.appendix.map(|appendix| appendix.get().address() as u64);
-    let arguments: Arguments = inputs.iter().map(|input| input.bits()).chain(appendix).collect();
-    entry::invoke(t, method, &arguments)
+    calls::with_words(inputs.len() + usize::from(appendix.is_some()), |arguments| {
+        // This also frees the inputs, as the callee may yield.
+        let all = inputs.into_iter().map(|input| input.bits()).chain(appendix);
+        arguments.iter_mut().zip(all).for_each(|(word, bits)| *word = bits);
+        entry::invoke(t, method, arguments)
+    })
 }

@@ -28,7 +28,8 @@ pub(super) fn execute(t: &'static Thread, frame: Frame) -> JResult<bool> {
                 frame.set_obj(a, new_multi_array(t, class, &lengths)?.obj());
             }
             Op::Constructed => t.make_finalizable(t.handle(frame.obj(b)))?,
-            Op::MonitorEnter => t.lock(t.handle(frame.obj(b))),
+            // SAFETY: the driver would only go on to the next instruction.
+            Op::MonitorEnter => unsafe { t.lock_or_unmount(t.handle(frame.obj(b))) },
             Op::MonitorExit => return Err(Fault::NotOwner.throw(t)),
             Op::CountLocks | Op::ExitOwnMonitor | Op::CheckLocks => keep_locks_structured(t, frame)?,
             Op::Trace => trace::step(t, frame),

@@ -82,7 +82,8 @@ pub extern "C" fn new_multi_array(t: &'static Thread, word: u64, lengths: u64, s
 
 pub extern "C" fn lock(t: &'static Thread, monitor: u64, _: u64, stub: FramePointer) -> u64 {
     if !t.try_lock_fast(object(monitor)) {
-        at_safepoint(t, stub, || t.lock(t.handle(object(monitor))));
+        // SAFETY: compiled code is at that instruction, and the stub does nothing more than restore its registers.
+        at_safepoint(t, stub, || unsafe { t.lock_or_unmount(t.handle(object(monitor))) });
     }
     0
 }

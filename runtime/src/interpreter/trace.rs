@@ -85,7 +85,7 @@ fn bci(frame: Frame, pc: Pc) -> usize {
 fn say(t: &'static Thread, frame: Frame, text: &str) {
     let method = frame.code().method;
     let file = frame.code().edition.file.source_file().unwrap_or("Unknown");
-    let name = Some(t.object.get()).filter(|thread| !thread.is_null());
+    let name = Some(t.current.get()).filter(|thread| !thread.is_null());
     let name = name.map(|thread| thread.get(&known::THREAD_NAME)).filter(|name| !name.is_null());
     let name = name.map_or_else(|| "unnamed".into(), |name| t.scope(|| string_text(t.handle(name))));
     let line = format!("[{}] {file}:{} {method} {text}\n", name.escape_debug(), frame.code().line_of(frame.pc()));

@@ -90,7 +90,8 @@ fn wait(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     if args[1].long() < 0 {
         return Err(t.throw("java/lang/IllegalArgumentException", "timeout value is negative"));
     }
-    t.wait(non_null(t, args[0].handle())?, args[1].long()).map(Value::from)
+    // SAFETY: this is that native method.
+    unsafe { t.wait_or_unmount(non_null(t, args[0].handle())?, args[1].long()) }.map(Value::from)
 }
 
 fn collect(t: &'static Thread, _: &[Value]) -> JResult<Value> {

@@ -52,10 +52,6 @@ pub const NATIVES: &[Natives] = &[
         class: "jdk/internal/misc/PreviewFeatures",
         methods: &[("isPreviewEnabled", "", |_, _| Ok(options::get().preview.into()))],
     },
-    // Without continuations, the JDK gives each virtual thread an OS thread. It still initialises these two classes.
-    Natives { class: "java/lang/VirtualThread", methods: &[("registerNatives", "", nothing)] },
-    Natives { class: "jdk/internal/vm/Continuation", methods: &[("pin", "", nothing), ("unpin", "", nothing)] },
-    Natives { class: "jdk/internal/vm/ContinuationSupport", methods: &[("isSupported0", "", NO)] },
     Natives {
         class: "jdk/internal/vm/vector/VectorSupport",
         methods: &[

@@ -3,6 +3,7 @@
 pub mod array_copy;
 mod boot;
 pub mod cache;
+mod continuations;
 mod crash;
 mod exports;
 mod foreign;
@@ -43,6 +44,7 @@ const AREAS: &[&[Natives]] = &[
     lang::NATIVES,
     unsafe_access::NATIVES,
     threads::NATIVES,
+    continuations::NATIVES,
     references::NATIVES,
     lang_class::NATIVES,
     loader::NATIVES,

@@ -16,8 +16,12 @@ use std::time::Duration;
 pub const NATIVES: &[Natives] = &[Natives {
     class: "java/lang/Thread",
     methods: &[
-        ("currentThread", "", current),
-        ("currentCarrierThread", "", current),
+        ("currentThread", "", |t, _| Ok(t.current.handle().into())),
+        ("currentCarrierThread", "", |t, _| Ok(t.object.handle().into())),
+        ("setCurrentThread", "", |t, args| {
+            t.current.set(args[1].handle().obj());
+            Ok(Value::Void)
+        }),
         ("start0", "", start),
         ("yield", "", give_way),
         ("yield0", "", give_way),
@@ -83,7 +87,6 @@ pub fn is_daemon(thread: Obj) -> bool {
     holder.is_null() || holder.get(field) != 0
 }
 
-/// Each virtual thread has an OS thread to itself, but lists and counts of threads leave it out.
 pub fn is_virtual(thread: Obj) -> bool {
     known::VIRTUAL_THREAD.is_supertype_of(thread.class())
 }
@@ -94,7 +97,7 @@ pub fn all(t: &'static Thread) -> Vec<Handle> {
         threads
             .iter()
             .map(|other| other.object.get())
-            .filter(|&object| is_alive(object) && !is_virtual(object))
+            .filter(|&object| is_alive(object))
             .map(|object| t.handle(object))
             .collect()
     })
@@ -118,9 +121,6 @@ thread_local! {
 }
 
 fn count_in(thread: Obj) -> Counted {
-    if is_virtual(thread) {
-        return Counted::Not;
-    }
     STARTED.fetch_add(1, SeqCst);
     PEAK.fetch_max(LIVE.fetch_add(1, SeqCst) + 1, SeqCst);
     if is_daemon(thread) {
@@ -273,10 +273,6 @@ pub fn finish(t: &'static Thread) {
     _ = t.notify(object, true);
     count_out(COUNTED.replace(Counted::Not));
     t.unlock(object.obj());
-}
-
-fn current(t: &'static Thread, _: &[Value]) -> JResult<Value> {
-    Ok(t.object.handle().into())
 }
 
 fn give_way(t: &'static Thread, _: &[Value]) -> JResult<Value> {

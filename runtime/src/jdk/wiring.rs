@@ -10,6 +10,7 @@ pub fn connect_layers() {
     thread::NEEDS.get_or_init(|| thread::Needs {
         throw: class::exceptions::throw,
         throw_out_of_memory: class::exceptions::throw_out_of_memory,
+        throw_stack_overflow: class::exceptions::throw_stack_overflow,
         register_finalizer: class::register_finalizer,
         visit_weak_roots: strings::intern::visit,
         unload: class::unload_units,

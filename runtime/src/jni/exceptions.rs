@@ -43,7 +43,7 @@ pub extern "C" fn describe(env: Env) {
     clear(env);
     enter(env, |t| {
         if !exception.is_null() {
-            let name = class::call_virtual(t, "getName", "()Ljava/lang/String;", &[t.object.handle().into()])?;
+            let name = class::call_virtual(t, "getName", "()Ljava/lang/String;", &[t.current.handle().into()])?;
             _ = write!(stderr(), "Exception in thread \"{}\" ", string_text(name.handle()));
             class::call_virtual(t, "printStackTrace", "()V", &[exception.into()])?;
         }

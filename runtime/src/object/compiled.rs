@@ -47,6 +47,8 @@ pub struct CompiledCode {
     pub has_exited: AtomicBool,
     /// Frames that the interpreter has taken over. No walk sees them, but they will run again to return.
     pub hidden_frames: AtomicU32,
+    /// A weak reference to the array that stands for this code in parked frames; null if there are none.
+    pub keeper: Root,
 }
 
 #[derive(Default)]
@@ -232,6 +234,12 @@ impl CompiledCode {
         &self.tables.safepoints[found.expect("every call that can see the stack is a safepoint")]
     }
 
+    /// The slots that hold references during the call that returns there.
+    pub fn reference_slots(&self, return_address: usize) -> &[u16] {
+        let slots = &self.safepoint(return_address).references;
+        &self.tables.reference_slots[slots.start as usize..slots.end as usize]
+    }
+
     /// A scope and its callers, innermost first.
     pub fn scopes(&self, innermost: u32) -> impl Iterator<Item = &Scope> {
         let scope = |index: u32| &self.tables.scopes[index as usize];
@@ -329,7 +337,8 @@ pub fn visit_young_constants(visit: &mut dyn FnMut(&Root) -> bool) {
 /// The world is stopped, and `is_running` holds of all code that has a frame on any stack.
 pub unsafe fn free_retired(is_running: impl Fn(&CompiledCode) -> bool) {
     SETTLED.store(0, Relaxed);
-    let is_unused = |code: &CompiledCode| code.hidden_frames.load(Relaxed) == 0 && !is_running(code);
+    let is_unused =
+        |code: &CompiledCode| code.hidden_frames.load(Relaxed) == 0 && code.keeper.get().is_null() && !is_running(code);
     for code in ALL.lock().extract_if(.., |code| code.retired.load(Relaxed) && is_unused(code)) {
         // The sampler looks up words that only may be return addresses.
         set_owner(&code.range, std::ptr::null());

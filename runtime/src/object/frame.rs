@@ -89,6 +89,14 @@ impl Frame {
         self.set_instruction(&raw const self.code().instructions[pc as usize]);
     }
 
+    /// Ends the instruction that the frame is at, whose result this is if it has one.
+    pub(crate) fn complete_instruction(self, result: u64) {
+        if let Some(register) = self.code().result_register(self.pc()) {
+            self.set(register, result);
+        }
+        self.set_pc(self.pc() + 1);
+    }
+
     pub(crate) fn registers(self) -> *const u64 {
         self.0
     }

@@ -199,9 +199,31 @@ known! {
         THREAD_GROUP: Obj = "group",
         THREAD_STACK_SIZE: i64 = "stackSize",
         THREAD_HOLDER: Obj = "holder",
-        THREAD_SCOPED_VALUES: Obj = "vmScopedValueCache" or "Ljava/lang/Object;",
+        THREAD_SCOPED_VALUES: Obj = "vmScopedValueCache" or "[Ljava/lang/Object;",
     }
-    VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
+    VIRTUAL_THREAD = "java/lang/VirtualThread" {
+        VIRTUAL_STATE: i32 = "state",
+        VIRTUAL_CONTINUATION: Obj = "cont",
+        VIRTUAL_CARRIER: Obj = "carrierThread",
+        // The rest serve release 25, whose threads leave their carriers to wait for monitors.
+        VIRTUAL_NOTIFIED: u8 = "notified",
+        VIRTUAL_TIMEOUT: i64 = "timeout",
+        VIRTUAL_IS_LISTED: u8 = "onWaitingList",
+        VIRTUAL_NEXT: Obj = "next",
+        VIRTUAL_QUEUE: u8 = "vmQueue" or "B",
+    }
+    CONTINUATION = "jdk/internal/vm/Continuation" {
+        CONTINUATION_SCOPE: Obj = "scope",
+        CONTINUATION_PARENT: Obj = "parent",
+        CONTINUATION_TAIL: Obj = "tail",
+    }
+    CHUNK = "jdk/internal/vm/StackChunk" {
+        // The JDK takes a chunk for empty when the first is zero, and has no use for the second.
+        CHUNK_USED_WORDS: u32 = "sp",
+        CHUNK_USED_REFERENCES: u32 = "size",
+        CHUNK_WORDS: Obj = "frameWords" or "[J",
+        CHUNK_REFERENCES: Obj = "frameReferences" or "[Ljava/lang/Object;",
+    }
     HOLDER = "java/lang/Thread$FieldHolder" {
         HOLDER_STATUS: i32 = "threadStatus",
         HOLDER_DAEMON: u8 = "daemon",
@@ -338,12 +360,13 @@ known! {
 }
 
 /// The annotations that the VM heeds on the JDK's own methods.
-pub(crate) const METHOD_ANNOTATIONS: [(&str, Hints); 6] = [
+pub(crate) const METHOD_ANNOTATIONS: [(&str, Hints); 7] = [
     ("Ljdk/internal/vm/annotation/Hidden;", Hints::HIDDEN),
     ("Ljdk/internal/reflect/CallerSensitive;", Hints::CALLER_SENSITIVE),
     ("Ljdk/internal/vm/annotation/ForceInline;", Hints::FORCE_INLINE),
     ("Ljdk/internal/vm/annotation/DontInline;", Hints::DONT_INLINE),
     ("Ljdk/internal/vm/annotation/ReservedStackAccess;", Hints::RESERVED_STACK),
+    ("Ljdk/internal/vm/annotation/ChangesCurrentThread;", Hints::CHANGES_THREAD),
     ("Ljava/lang/invoke/LambdaForm$Compiled;", Hints::LAMBDA_FORM),
 ];
 

@@ -67,6 +67,8 @@ bitflags::bitflags! {
         const DONT_INLINE = 8;
         /// `@LambdaForm.Compiled`.
         const LAMBDA_FORM = 16;
+        /// `@ChangesCurrentThread`: it mounts or unmounts a virtual thread.
+        const CHANGES_THREAD = 64;
         /// `@ReservedStackAccess`: an overflow in its calls would leave a lock half taken.
         const RESERVED_STACK = 128;
     }

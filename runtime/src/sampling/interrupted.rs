@@ -9,7 +9,7 @@ use crate::code::Instruction;
 use crate::object::compiled::{self, CompiledCode};
 use crate::object::{Frame, Method};
 use crate::thread::Thread;
-use crate::thread::stack::{Physical, Run};
+use crate::thread::stack::{JavaFrame, Physical, Run};
 use std::ops::{ControlFlow, Range};
 
 /// How a method was running.
@@ -45,6 +45,16 @@ pub fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> ControlFlow<()
         }
         Physical::Compiled { code, callee } => visit_compiled(code, callee.return_address() - 1, visit),
         Physical::Native(method) => visit(SampledFrame { method, bci: 0, form: Form::Native }),
+        Physical::Entry(entry) => {
+            // The parked frames are in the heap, where a collection may be moving them.
+            if t.is_running() && !t.is_stopping_others() {
+                entry.walk_parked(&mut |JavaFrame { method, bci, compiled, .. }| {
+                    let form = if compiled { Form::Compiled } else { Form::Interpreted };
+                    visit(SampledFrame { method, bci: bci as u16, form })
+                })?;
+            }
+            if entry.is_virtual { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        }
     })
 }
 

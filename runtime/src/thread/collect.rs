@@ -1,7 +1,7 @@
 //! Running the collector: stopping the world, showing it the roots, and handing on the references it clears.
 
 use super::safepoint::{STOP_REQUESTED, stop_others, wait_at_most};
-use super::{Thread, discard_code, futex, global, needs, sleepers, stop_the_world, with_threads};
+use super::{Thread, continuation, discard_code, futex, global, needs, sleepers, stop_the_world, with_threads};
 use crate::heap::{self, Collection, Extent, PENDING_REFERENCES, Request, World, metaspace};
 use crate::object::compiled::CompiledCode;
 use crate::object::{Class, Handle, JResult, Obj, Root, Unit};
@@ -19,19 +19,20 @@ const UNPINNING_PATIENCE: Duration = Duration::from_secs(5);
 struct Stopped<'a>(&'a [&'static Thread]);
 
 impl World for Stopped<'_> {
-    fn visit_roots(&self, visit: &mut dyn FnMut(&Root)) {
+    fn visit_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root)) {
         self.0.iter().for_each(|thread| thread.visit_roots(visit));
-        global::STRONG.lock().visit(visit);
+        visit_shared_roots(extent, visit);
     }
 
     fn visit_weak_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root)) {
         global::WEAK.lock().visit(visit);
+        continuation::keepers::visit(visit);
         (needs().visit_weak_roots)(extent, visit);
     }
 
     fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class)) {
         for thread in self.0 {
-            thread.walk(|frame| {
+            thread.walk_all(|frame| {
                 visit(frame.method.class);
                 ControlFlow::Continue(())
             });
@@ -67,6 +68,13 @@ impl World for Stopped<'_> {
     fn pause_start(&self) -> Instant {
         STOP_REQUESTED.lock().take().unwrap_or_else(Instant::now)
     }
+}
+
+/// The strong roots that are no running thread's.
+pub(super) fn visit_shared_roots(extent: Extent, visit: &mut dyn FnMut(&Root)) {
+    global::STRONG.lock().visit(visit);
+    sleepers::visit(extent, visit);
+    continuation::visit_unblocked(visit);
 }
 
 /// Lets `body` collect. The world is stopped.

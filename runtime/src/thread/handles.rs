@@ -51,7 +51,12 @@ impl Handles {
     }
 
     #[inline]
-    fn release_from(&self, start: usize) {
+    pub(super) fn count(&self) -> usize {
+        self.used.get()
+    }
+
+    #[inline]
+    pub(super) fn release_from(&self, start: usize) {
         if cfg!(debug_assertions) {
             (start..self.used.get()).for_each(|index| self.root(index).expire());
         }

@@ -1,8 +1,8 @@
 //! Stopping the world to describe the heap: in a dump, or in an account of what fills it.
 
-use super::collect::collecting;
-use super::{Thread, global, stop_the_world};
-use crate::heap::{self, HeldBy, ThreadRecord};
+use super::collect::{collecting, visit_shared_roots};
+use super::{Thread, stop_the_world};
+use crate::heap::{self, Extent, HeldBy, ThreadRecord};
 use crate::object::{Method, Obj, Root, known, string_text};
 use parking_lot::Mutex;
 use std::fs::File;
@@ -29,7 +29,7 @@ impl Thread {
                 frames: thread.frames(),
                 roots: objects_of(|visit| thread.visit_roots(visit)),
             };
-            let globals = objects_of(|visit| global::STRONG.lock().visit(visit));
+            let globals = objects_of(|visit| visit_shared_roots(Extent::Full, visit));
             heap::dump(&mut BufWriter::new(&file), &java_threads.map(record).collect::<Vec<_>>(), &globals)
         })
         // Half a dump is of no use, and may have filled the disk.
@@ -48,7 +48,7 @@ impl Thread {
             let mut roots: Vec<_> = java_threads
                 .map(|thread| (thread.as_holder(), objects_of(|visit| thread.visit_roots(visit))))
                 .collect();
-            roots.push((HeldBy::Native, objects_of(|visit| global::STRONG.lock().visit(visit))));
+            roots.push((HeldBy::Native, objects_of(|visit| visit_shared_roots(Extent::Full, visit))));
             let account = heap::name_culprit(&roots);
             *last = Some((account.clone(), Instant::now() + started.elapsed() * ACCOUNT_LIFE_IN_COSTS));
             account

@@ -96,7 +96,7 @@ pub fn free_old_versions(threads: &[&Thread]) {
     discard_code(threads, |_| false);
     let mut named = FxHashSet::default();
     for thread in threads {
-        thread.walk(|frame| {
+        thread.walk_all(|frame| {
             named.extend(frame.code.map(from_ref));
             ControlFlow::Continue(())
         });

@@ -28,6 +28,7 @@ fn create(stack_size: usize) -> io::Result<&'static Thread> {
         watermark: AtomicUsize::new(usize::MAX),
         tlab: Default::default(),
         object: Root::default(),
+        current: Root::default(),
         locks: Default::default(),
         stack_limit: Cell::new(0),
         stack: JavaStack::new(stack_size).ok_or(io::ErrorKind::OutOfMemory)?,
@@ -168,6 +169,7 @@ impl Thread {
     /// Makes `object` this thread's `java.lang.Thread`, alive and runnable.
     pub fn bind(&self, object: Handle) {
         self.object.set(object.obj());
+        self.current.set(object.obj());
         arch::volatile_store(|| {
             // SAFETY: `unbind` clears it before the thread is destroyed.
             unsafe { object.obj().set_vm_word(&known::THREAD_EETOP, self.address() as i64) };

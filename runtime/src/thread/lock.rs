@@ -5,7 +5,8 @@
 //! wakes one of them as it leaves. That one competes like any other, and takes the lock as `CONTENDED` if more are
 //! queued. While it is on its way, the others lock and unlock at full speed.
 
-use super::{Status, Thread, futex, sleepers};
+use super::sleepers::{self, Sleeper};
+use super::{Status, Thread, continuation, futex};
 use crate::object::layout::{CONTENDED, HASH_SHIFT, LOCKED, STATE_MASK, UNLOCKED};
 use crate::object::{Handle, JResult, Obj};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -17,12 +18,12 @@ const SPINS: [u32; 4] = [4, 16, 64, 256];
 
 /// Takes the lock, in the given state, if it is free.
 #[inline]
-fn try_acquire(object: Obj, state: u32) -> bool {
+pub(super) fn try_acquire(object: Obj, state: u32) -> bool {
     let take = |mark| (mark & STATE_MASK == UNLOCKED).then_some(mark | state);
     object.mark().fetch_update(Acquire, Relaxed, take).is_ok()
 }
 
-fn spin_to_acquire(object: Obj, state: u32) -> bool {
+pub(super) fn spin_to_acquire(object: Obj, state: u32) -> bool {
     SPINS.into_iter().any(|pauses| {
         (0..pauses).for_each(|_| std::hint::spin_loop());
         try_acquire(object, state)
@@ -30,13 +31,13 @@ fn spin_to_acquire(object: Obj, state: u32) -> bool {
 }
 
 /// Obliges the owner to wake a sleeper. False if there is no owner.
-fn mark_contended(object: Obj) -> bool {
+pub(super) fn mark_contended(object: Obj) -> bool {
     let change = |mark| (mark & STATE_MASK != UNLOCKED).then_some(mark & !STATE_MASK | CONTENDED);
     object.mark().fetch_update(Relaxed, Relaxed, change).is_ok()
 }
 
 #[inline]
-fn release(object: Obj) {
+pub(super) fn release(object: Obj) {
     if object.mark().fetch_and(!STATE_MASK, Release) & STATE_MASK == CONTENDED {
         wake_next(object);
     }
@@ -45,7 +46,13 @@ fn release(object: Obj) {
 #[cold]
 #[inline(never)]
 fn wake_next(object: Obj) {
-    let next = sleepers::with(object, |all| Some((all.entering.pop_front()?, all.entering.is_empty())));
+    let (next, unmounted) = sleepers::with(object, |all| {
+        let unmounted = all.unmounted.pop_front().map(|root| root.get()).inspect(|&it| continuation::note_turn(it));
+        (all.entering.pop_front().map(|thread| (thread, all.entering.is_empty())), unmounted)
+    });
+    if let Some(thread) = unmounted {
+        continuation::unblock(thread);
+    }
     if let Some((thread, is_last)) = next {
         // The thread may end as soon as it has its turn. Waking an address that it has left does no harm.
         let event = &raw const thread.event;
@@ -156,15 +163,13 @@ impl Thread {
     /// Says whether the thread was notified.
     fn wait_on(&self, object: Obj, timeout: Option<Duration>) -> bool {
         self.blocked_on.set(object);
-        sleepers::with(object, |all| all.waiting.push_back(self.as_static()));
+        sleepers::with(object, |all| all.waiting.push_back(Sleeper::Carrier(self.as_static())));
         self.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
         release(object);
         let has_turn = || self.event.load(SeqCst) & STATE_MASK != UNLOCKED;
         self.sleep_until(timeout, || has_turn() || self.is_interrupted());
-        let give_up = |all: &mut sleepers::Sleepers| {
-            all.waiting.remove(all.waiting.iter().position(|waiter| waiter.address() == self.address())?)
-        };
-        let was_notified = has_turn() || sleepers::with(self.blocked_on.get(), give_up).is_none();
+        let is_me = |it: &Sleeper| matches!(it, Sleeper::Carrier(waiter) if waiter.address() == self.address());
+        let was_notified = has_turn() || !sleepers::with(self.blocked_on.get(), |all| all.stop_waiting(is_me));
         self.enter_monitor(was_notified);
         was_notified
     }
@@ -177,10 +182,18 @@ impl Thread {
     /// False if this thread does not hold the lock. The others sleep on until that is released, since they need it.
     /// Not a safepoint.
     pub fn try_notify(&self, object: Obj, all: bool) -> bool {
-        let notify = |sleepers::Sleepers { entering, waiting }: &mut _| {
+        let notify = |sleepers::Sleepers { entering, unmounted, waiting, .. }: &mut _| {
             for waiter in waiting.drain(..if all { waiting.len() } else { waiting.len().min(1) }) {
-                waiter.set_status(Status::Blocked);
-                entering.push_back(waiter);
+                match waiter {
+                    Sleeper::Carrier(thread) => {
+                        thread.set_status(Status::Blocked);
+                        entering.push_back(thread);
+                    }
+                    Sleeper::Unmounted(thread) => {
+                        continuation::note_notified(thread.get());
+                        unmounted.push_back(thread);
+                    }
+                }
                 mark_contended(object);
             }
         };

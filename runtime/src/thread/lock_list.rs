@@ -108,6 +108,7 @@ impl LockList {
     }
 
     /// How many entries there are.
+    #[inline]
     pub fn count(&self) -> usize {
         self.entries().len()
     }
@@ -120,6 +121,18 @@ impl LockList {
     /// The youngest entry's object, if there are more than `count` entries.
     pub fn youngest_since(&self, count: usize) -> Option<Obj> {
         Some(entry(self.entries().get(count..)?.last()?.get(), 0))
+    }
+
+    /// The objects of the entries after the first `count`, oldest first, each with whether it is recursive.
+    #[inline]
+    pub(super) fn entries_since(&self, count: usize) -> impl Iterator<Item = (Obj, bool)> {
+        self.entries().iter().skip(count).map(|root| (entry(root.get(), 0), is_recursive(root)))
+    }
+
+    /// Forgets those entries. Their monitors stay locked.
+    #[inline]
+    pub(super) fn truncate(&self, count: usize) {
+        self.top.set(self.first.get().wrapping_add(count.min(self.count())));
     }
 
     /// One object for each entry, oldest first. A monitor that the thread is in `wait` on is among them.

@@ -1,11 +1,12 @@
 //! Threads and what they do to the heap and to each other: allocate, lock, wait and stop.
 //!
-//! Each Java thread is one OS thread with one [`Thread`]. There is no global lock: threads run
-//! freely until one of them calls [`stop_the_world`].
+//! Each platform thread is one OS thread with one [`Thread`], which may carry a virtual thread for a while
+//! ([`continuation`]). There is no global lock: threads run freely until one of them calls [`stop_the_world`].
 
 pub mod activity;
 mod allocate;
 mod collect;
+pub mod continuation;
 pub mod futex;
 mod global;
 mod handles;
@@ -56,8 +57,10 @@ pub struct Thread {
     /// Compiled frames at or above this address must leave their fast path after a safepoint.
     pub watermark: AtomicUsize,
     pub tlab: Tlab,
-    /// The `java.lang.Thread`; null for the VM's own threads.
+    /// The `java.lang.Thread` of this platform thread; null for the VM's own threads.
     pub object: Root,
+    /// What `Thread.currentThread` gives: that, or the virtual thread that it is carrying.
+    pub current: Root,
     pub locks: LockList,
     /// Java code may use the native stack down to here. Change it with [`Thread::set_stack_limit`].
     pub stack_limit: Cell<usize>,
@@ -156,7 +159,7 @@ impl Thread {
         self.visit_frame_roots(visit);
         self.handles.visit(visit);
         self.locks.visit(visit);
-        for root in [&self.object, &self.blocked_on, &self.pending] {
+        for root in [&self.object, &self.current, &self.blocked_on, &self.pending] {
             visit(root);
         }
     }

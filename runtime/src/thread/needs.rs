@@ -14,6 +14,7 @@ pub(crate) struct Needs {
     pub throw: fn(&'static Thread, &str, Option<&str>) -> Thrown,
     /// Works however full the heap is.
     pub throw_out_of_memory: fn(&'static Thread, &str) -> Thrown,
+    pub throw_stack_overflow: fn(&'static Thread) -> Thrown,
     pub register_finalizer: fn(&'static Thread, Handle) -> JResult<()>,
 
     /// The weak roots that are neither a thread's nor JNI's, as [`World`](crate::heap::World) asks for them.

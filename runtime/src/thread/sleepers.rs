@@ -4,56 +4,94 @@
 //! once contended is as quick as any other.
 
 use super::Thread;
-use crate::object::Obj;
+use crate::heap::Extent;
+use crate::object::{Obj, Root};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
-/// Each of these threads has the object in `blocked_on`.
-#[derive(Default)]
-pub(super) struct Sleepers {
-    /// Those that want the lock.
-    pub entering: VecDeque<&'static Thread>,
-    /// Those in `wait`, which have not been notified.
-    pub waiting: VecDeque<&'static Thread>,
+pub(super) enum Sleeper {
+    /// An OS thread, which has the object in `blocked_on`.
+    Carrier(&'static Thread),
+    /// A `VirtualThread` that has left its carrier.
+    Unmounted(Root),
 }
 
-type Shard = Mutex<FxHashMap<Obj, Sleepers>>;
+#[derive(Default)]
+pub(super) struct Sleepers {
+    monitor: Root,
+    /// The OS threads that want the lock.
+    pub entering: VecDeque<&'static Thread>,
+    /// The virtual threads that want it. They have a queue of their own, and an owner wakes one from each, because a
+    /// virtual thread whose turn has come may need a carrier that is itself asleep in the other.
+    pub unmounted: VecDeque<Root>,
+    /// Those in `wait`, which have not been notified.
+    pub waiting: VecDeque<Sleeper>,
+}
+
+struct Shard {
+    recent: FxHashMap<Obj, Sleepers>,
+    /// These refer to old objects only, so a young collection passes them by. There may be millions.
+    settled: FxHashMap<Obj, Sleepers>,
+}
 
 /// Never locked across a safepoint.
-static SHARDS: [Shard; 64] = [const { Mutex::new(FxHashMap::with_hasher(FxBuildHasher)) }; 64];
+static SHARDS: [Mutex<Shard>; 64] = [const {
+    Mutex::new(Shard { recent: FxHashMap::with_hasher(FxBuildHasher), settled: FxHashMap::with_hasher(FxBuildHasher) })
+}; 64];
 
-fn shard(object: Obj) -> &'static Shard {
+fn shard(object: Obj) -> &'static Mutex<Shard> {
     // The map itself goes by the lowest and the highest bits.
     &SHARDS[(FxBuildHasher.hash_one(object) >> 32) as usize % SHARDS.len()]
 }
 
 impl Sleepers {
-    fn any(&self) -> Option<&'static Thread> {
-        self.entering.front().or(self.waiting.front()).copied()
+    fn is_empty(&self) -> bool {
+        self.entering.is_empty() && self.unmounted.is_empty() && self.waiting.is_empty()
+    }
+
+    /// False if the thread has been notified, and is no longer among those that wait.
+    pub fn stop_waiting(&mut self, is_it: impl FnMut(&Sleeper) -> bool) -> bool {
+        self.waiting.iter().position(is_it).and_then(|place| self.waiting.remove(place)).is_some()
+    }
+
+    fn roots(&self) -> impl Iterator<Item = &Root> {
+        let waiting =
+            self.waiting.iter().filter_map(|it| if let Sleeper::Unmounted(root) = it { Some(root) } else { None });
+        [&self.monitor].into_iter().chain(&self.unmounted).chain(waiting)
     }
 }
 
 /// Runs `body` while no other thread can look at the object's sleepers.
 pub(super) fn with<R>(object: Obj, body: impl FnOnce(&mut Sleepers) -> R) -> R {
     let mut shard = shard(object).lock();
-    let mut sleepers = shard.remove(&object).unwrap_or_default();
+    let found = shard.recent.remove(&object).or_else(|| shard.settled.remove(&object));
+    let mut sleepers = found.unwrap_or_else(|| Sleepers { monitor: Root::new(object), ..Default::default() });
     let result = body(&mut sleepers);
-    if sleepers.any().is_some() {
-        shard.insert(object, sleepers);
+    if !sleepers.is_empty() {
+        shard.recent.insert(object, sleepers);
     }
     result
 }
 
+/// Shows the monitors and the virtual threads that such a collection may move.
+pub(super) fn visit(extent: Extent, visit: &mut dyn FnMut(&Root)) {
+    for shard in &SHARDS {
+        let Shard { recent, settled } = &mut *shard.lock();
+        if extent == Extent::Full {
+            recent.extend(std::mem::take(settled));
+        }
+        recent.values().flat_map(Sleepers::roots).for_each(&mut *visit);
+    }
+}
+
 /// After a collection, files each entry under its object's new address.
 pub(super) fn follow_objects() {
-    let now = |sleepers: &Sleepers| sleepers.any().map_or(Obj::NULL, |thread| thread.blocked_on.get());
-    let mut moved = Vec::new();
-    for shard in &SHARDS {
-        moved.extend(shard.lock().extract_if(|&object, sleepers| object != now(sleepers)).map(|entry| entry.1));
-    }
-    for sleepers in moved {
-        shard(now(&sleepers)).lock().insert(now(&sleepers), sleepers);
+    let recent = SHARDS.each_ref().map(|shard| std::mem::take(&mut shard.lock().recent));
+    for sleepers in recent.into_iter().flat_map(FxHashMap::into_values) {
+        let (monitor, is_recent) = (sleepers.monitor.get(), sleepers.roots().any(|root| root.get().is_young()));
+        let shard = &mut *shard(monitor).lock();
+        if is_recent { &mut shard.recent } else { &mut shard.settled }.insert(monitor, sleepers);
     }
 }

@@ -5,7 +5,9 @@
 //! runs of Java frames from the youngest to the oldest, and a walk never reads a Rust frame.
 
 use super::Thread;
+use super::continuation::Entry;
 use crate::arch::FramePointer;
+use crate::code::Pc;
 use crate::object::compiled::{self, CompiledCode};
 use crate::object::{Code, Frame, Hints, Method, Root};
 use memmap2::{MmapMut, MmapOptions};
@@ -37,7 +39,9 @@ pub struct JavaStack {
     pub top: Cell<Frame>,
     /// Interpreter frames end at or below this address.
     pub limit: usize,
-    anchor: Cell<*const Anchor>,
+    pub(super) anchor: Cell<*const Anchor>,
+    /// That of the innermost continuation, or null.
+    pub(super) entry: Cell<*const Entry>,
     /// The stack pointer of the youngest frame whose code is invalid, or an address below it.
     youngest_invalid: Cell<usize>,
     memory: MmapMut,
@@ -53,9 +57,23 @@ pub enum Run {
     Native(&'static Method),
     /// No frames: Rust is calling compiled code, whose youngest frames the sampler must look for itself.
     Entered,
+    /// No frames: Rust or C has called Java, and has more to do afterwards.
+    Called,
+    /// A frame of this code that the interpreter has taken over. It runs again only to return.
+    Abandoned(&'static CompiledCode),
+    /// The entry of a continuation, which lives as long as the anchor, and stands for the frames that are still parked.
+    Continuation(*const Entry),
 }
 
-struct Anchor {
+impl Run {
+    #[inline]
+    pub(super) fn entry<'a>(self) -> Option<&'a Entry> {
+        // SAFETY: the callers have the run from an anchor, and are done with it before that goes.
+        if let Run::Continuation(entry) = self { Some(unsafe { &*entry }) } else { None }
+    }
+}
+
+pub(super) struct Anchor {
     older: *const Anchor,
     run: Run,
 }
@@ -75,28 +93,44 @@ impl JavaFrame {
     pub fn of(code: &'static Code, bci: u16, compiled: bool) -> JavaFrame {
         JavaFrame { method: code.method, code: Some(code), bci: bci.into(), compiled }
     }
+
+    #[inline]
+    pub(super) fn interpreted(code: &'static Code, pc: Pc) -> JavaFrame {
+        JavaFrame::of(code, code.note(pc).bci, false)
+    }
+
+    /// Those that a compiled frame stands for during the call that returns there, innermost first.
+    #[inline]
+    pub(super) fn in_machine_code(code: &CompiledCode, return_address: usize) -> impl Iterator<Item = JavaFrame> {
+        let scopes = code.scopes(code.safepoint(return_address).scope);
+        scopes.map(|scope| JavaFrame::of(scope.code, scope.bci, true))
+    }
+
+    pub(super) fn native(method: &'static Method) -> JavaFrame {
+        JavaFrame { method, code: None, bci: 0, compiled: false }
+    }
 }
 
 /// A frame as it lies in memory.
-pub(crate) enum Physical {
+pub(crate) enum Physical<'a> {
     Interpreted { frame: Frame, has_callee_frame: bool },
     Compiled { code: &'static CompiledCode, callee: FramePointer },
     Native(&'static Method),
+    Entry(&'a Entry),
 }
 
-impl Physical {
+impl Physical<'_> {
     #[inline]
     pub(crate) fn visit_roots(&self, visit: &mut dyn FnMut(&Root)) {
         match *self {
             Physical::Interpreted { frame, has_callee_frame } => frame.visit_roots(has_callee_frame, visit),
             Physical::Compiled { code, callee } => {
-                let slots = &code.safepoint(callee.return_address()).references;
-                for &slot in &code.tables.reference_slots[slots.start as usize..slots.end as usize] {
+                for &slot in code.reference_slots(callee.return_address()) {
                     // SAFETY: the safepoint's table says that this slot of a live frame holds a reference.
                     visit(unsafe { &*(code.slot_address(callee.caller(), slot) as *const Root) });
                 }
             }
-            Physical::Native(_) => {}
+            Physical::Native(_) | Physical::Entry(_) => {}
         }
     }
 }
@@ -115,6 +149,7 @@ impl JavaStack {
             top: Cell::new(Frame::FLOOR),
             limit: memory.as_ptr() as usize + size,
             anchor: Cell::new(std::ptr::null()),
+            entry: Cell::new(std::ptr::null()),
             youngest_invalid: Cell::new(usize::MAX),
             memory,
         })
@@ -141,6 +176,19 @@ impl JavaStack {
         unsafe { self.anchor.get().as_ref() }.map(|anchor| (anchor.run, self.anchor.get() as usize))
     }
 
+    /// What the anchors stand for, youngest first.
+    #[inline]
+    pub(super) fn runs(&self) -> impl Iterator<Item = Run> {
+        // SAFETY: as above.
+        let anchor = |address: *const Anchor| unsafe { address.as_ref() };
+        std::iter::successors(anchor(self.anchor.get()), move |younger| anchor(younger.older)).map(|anchor| anchor.run)
+    }
+
+    /// The most bytes that the frames on both stacks can take.
+    pub(super) fn capacity(&self) -> usize {
+        2 * self.memory.len()
+    }
+
     pub fn reserve_limit(&self) -> usize {
         self.limit + DEOPTIMIZATION_RESERVE
     }
@@ -158,6 +206,12 @@ impl Thread {
     #[inline(always)]
     pub fn overflows_interpreter_stack(&self, end: usize) -> bool {
         end > self.stack.limit && !self.may_use_reserve(end - self.stack.limit, CRITICAL_INTERPRETER_RESERVE)
+    }
+
+    /// Whether a frame that was parked may go down to here. It has passed its check before, so it may use the reserve.
+    #[inline]
+    pub(super) fn has_native_room(&self, pointer: usize) -> bool {
+        pointer + CRITICAL_NATIVE_RESERVE >= self.stack_limit.get()
     }
 
     /// The limits stay where they are, so each call in the reserve asks again, and the first one after the critical
@@ -205,27 +259,60 @@ impl Thread {
                     }
                 }
                 Run::Native(method) => visit(Physical::Native(method))?,
-                Run::Entered => {}
+                Run::Continuation(_) => {
+                    anchor.run.entry().map_or(Continue(()), |entry| visit(Physical::Entry(entry)))?;
+                    // SAFETY: the next anchor is that of `enterSpecial`, which is left out.
+                    next = unsafe { (*anchor.older).older };
+                    continue;
+                }
+                Run::Entered | Run::Called | Run::Abandoned(_) => {}
             }
             next = anchor.older;
         }
         Continue(())
     }
 
-    /// Visits the methods in progress, youngest first, inlined ones too. The thread is the current
-    /// one or is stopped, and `visit` reaches no safepoint.
+    /// Visits the methods in progress, youngest first, inlined ones too: those of the virtual thread, if it carries
+    /// one. The thread is the current one or is stopped, and `visit` reaches no safepoint.
     #[inline]
-    pub fn walk(&self, mut visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
+    pub fn walk(&self, visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
+        self.walk_until(|entry| entry.is_virtual, visit);
+    }
+
+    /// The same, down to the entry of the first continuation that `is_last`.
+    #[inline]
+    pub fn walk_until(&self, is_last: impl Fn(&Entry) -> bool, mut visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
         let _ = self.walk_physical(|physical| match physical {
-            Physical::Interpreted { frame, .. } => {
-                let code = frame.code();
-                visit(JavaFrame::of(code, code.note(frame.pc()).bci, false))
+            Physical::Interpreted { frame, .. } => visit(JavaFrame::interpreted(frame.code(), frame.pc())),
+            Physical::Compiled { code, callee } => {
+                JavaFrame::in_machine_code(code, callee.return_address()).try_for_each(&mut visit)
             }
-            Physical::Compiled { code, callee } => code
-                .scopes(code.safepoint(callee.return_address()).scope)
-                .try_for_each(|scope| visit(JavaFrame::of(scope.code, scope.bci, true))),
-            Physical::Native(method) => visit(JavaFrame { method, code: None, bci: 0, compiled: false }),
+            Physical::Native(method) => visit(JavaFrame::native(method)),
+            Physical::Entry(entry) => {
+                entry.walk_parked(&mut visit)?;
+                if is_last(entry) { Break(()) } else { Continue(()) }
+            }
         });
+    }
+
+    /// The methods of the virtual thread, and then the carrier's own.
+    pub fn walk_all(&self, visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
+        self.walk_until(|_| false, visit);
+    }
+
+    /// The platform thread's own methods, without those of a virtual thread that it carries.
+    pub fn walk_carrier(&self, mut visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
+        let is_own = Cell::new(!self.is_in_virtual_thread());
+        let pass = |entry: &Entry| {
+            is_own.set(is_own.get() || entry.is_virtual);
+            false
+        };
+        self.walk_until(pass, |frame| if is_own.get() { visit(frame) } else { Continue(()) });
+    }
+
+    /// Whether a virtual thread's frames are on its stacks. That begins a little after mounting, and ends before unmounting.
+    pub fn is_in_virtual_thread(&self) -> bool {
+        !self.stack.entry.get().is_null() && self.stack.runs().filter_map(Run::entry).any(|entry| entry.is_virtual)
     }
 
     pub fn visit_frame_roots(&self, visit: &mut dyn FnMut(&Root)) {
@@ -256,6 +343,20 @@ impl Thread {
         });
         if !self.has_pending() {
             self.reset_watermark();
+        }
+    }
+
+    /// The next compiled frame to run is one whose code is invalid.
+    pub(super) fn expect_invalid_frame(&self) {
+        self.stack.youngest_invalid.set(0);
+        self.watermark.store(0, Relaxed);
+    }
+
+    /// The frames below this address are gone without having returned.
+    #[inline]
+    pub(super) fn forget_invalid_frames_below(&self, address: usize) {
+        if self.watermark.load(Relaxed) < address {
+            self.find_invalid_frames();
         }
     }
 

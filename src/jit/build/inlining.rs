@@ -127,6 +127,8 @@ impl Builder {
             return Err("a compile command forbids it");
         } else if method.hints.contains(Hints::DONT_INLINE) {
             return Err("the JDK marks it not to be");
+        } else if method.hints.contains(Hints::CHANGES_THREAD) && !self.changes_thread() {
+            return Err("it changes the current thread");
         }
         let code = method.code.get().ok_or("it has never run")?;
         if code.counts_locks { Err("its monitors are not nested") } else { Ok(code) }

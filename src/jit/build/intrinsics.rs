@@ -70,7 +70,19 @@ impl Builder {
                 self.mirror_of(class)
             }
             ("java/lang/Object", "hashCode", &[object]) => self.identity_hash(object),
+            ("java/lang/Thread", "currentThread", []) if self.changes_thread() => self.thread_now(false),
             ("java/lang/Thread", "currentThread", []) => self.add(Op::CurrentThread, Type::Ref, &[]),
+            ("java/lang/Thread", "currentCarrierThread", []) => self.thread_now(true),
+            ("java/lang/Thread", "scopedValueCache", []) => {
+                let carrier = self.thread_now(true);
+                self.load_known(carrier, &known::THREAD, &known::THREAD_SCOPED_VALUES)
+            }
+            ("java/lang/Thread", "ensureMaterializedForStackWalk", _) => return Ok(Built::Void),
+            ("java/lang/VirtualThread", name, _)
+                if name.starts_with("notifyJvmti") && options::get().agents.is_empty() =>
+            {
+                return Ok(Built::Void);
+            }
             ("java/lang/Integer" | "java/lang/Long", "valueOf", &[number]) if self.graph[number].ty != Type::Ref => {
                 return Ok(self.boxed(method.class, number).into());
             }
@@ -109,6 +121,15 @@ impl Builder {
             }
             _ => return Ok(Built::Not),
         }))
+    }
+
+    /// Whether the current thread may become another in the method that is being compiled.
+    pub(super) fn changes_thread(&self) -> bool {
+        self.frames[0].code.method.hints.contains(Hints::CHANGES_THREAD)
+    }
+
+    fn thread_now(&mut self, is_carrier: bool) -> Value {
+        self.append(Op::ThreadNow { is_carrier }, Type::Ref, &[])
     }
 
     fn math_intrinsic(&mut self, method: &'static Method, args: &[Value]) -> Option<Value> {

@@ -30,7 +30,7 @@ impl Facts {
             Op::Box(field) => Facts::exactly(field.0.class),
             Op::NewArray(_) => graph.class(inputs[0]).map_or(Facts::NON_NULL, Facts::exactly),
             Op::Mirror => Facts::exactly(known::CLASS.get()),
-            Op::CurrentThread | Op::Catch | Op::Service { .. } => Facts::NON_NULL,
+            Op::CurrentThread | Op::ThreadNow { .. } | Op::Catch | Op::Service { .. } => Facts::NON_NULL,
             Op::Refine(claim) => graph[inputs[0]].facts.and(claim),
             Op::Select if graph[inputs[1]].ty == Type::Ref => Facts::of_param(graph, &inputs[1..]),
             _ => Facts::default(),

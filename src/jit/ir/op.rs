@@ -134,7 +134,12 @@ pub enum Op {
     IsInitialized(&'static Class),
     /// `receiver`: the method that its class selects, or zero if that lacks the interface.
     Dispatch(&'static Method),
+    /// Where no virtual thread is mounted or unmounted. One that yields finds itself the current thread again.
     CurrentThread,
+    /// The current thread at this moment, or the platform thread that is running the code.
+    ThreadNow {
+        is_carrier: bool,
+    },
     /// `object`
     IdentityHash,
 

@@ -119,6 +119,7 @@ impl Op {
             Op::InstanceOf { .. } => row(&[REF, CLASS], condition, Pure),
             Op::IsInitialized(_) => fencing(row(&[], condition, Observes)),
             Op::CurrentThread => row(&[], reference, Pure),
+            Op::ThreadNow { .. } => row(&[], reference, Observes),
             Op::IdentityHash => row(&[Object], Only(Type::Int), Acts),
 
             Op::Load(Access { order: Order::Plain, .. }) => row(&[Place], Loaded, Observes),

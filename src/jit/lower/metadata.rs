@@ -12,7 +12,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 impl Lowerer<'_> {
     pub(super) fn read_metadata(&mut self, op: Op, ty: clif::Type, inputs: &[Value]) -> clif::Value {
-        let Some(&input) = inputs.first() else { return self.thread_field(ty, offset_of!(Thread, object)) };
+        let Some(&input) = inputs.first() else {
+            let is_carrier = op == Op::ThreadNow { is_carrier: true };
+            return self
+                .thread_field(ty, if is_carrier { offset_of!(Thread, object) } else { offset_of!(Thread, current) });
+        };
         let register = self.get(input);
         let address = self.as_word(register);
         match op {

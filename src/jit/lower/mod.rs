@@ -249,6 +249,7 @@ impl Lowerer<'_> {
             | Op::Component
             | Op::Dispatch(_)
             | Op::CurrentThread
+            | Op::ThreadNow { .. }
             | Op::IdentityHash
             | Op::Register(_) => self.read_metadata(node.op, ty, inputs),
             _ => self.simple(node.op, ty, inputs),

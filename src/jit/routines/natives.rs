@@ -6,9 +6,11 @@ use crate::jit::ir::Alias;
 use bromo_runtime::arch;
 use bromo_runtime::jdk::machine;
 use bromo_runtime::jdk::strips::LONGEST_COPY;
+use bromo_runtime::object::known;
 use bromo_runtime::thread::Thread;
 
 const UNSAFE: &str = "jdk/internal/misc/Unsafe";
+const CONTINUATION: &str = "jdk/internal/vm/Continuation";
 const ANY: Option<Alias> = Some(Alias::Any);
 
 pub static STAND_INS: &[StandIn] = &[
@@ -26,6 +28,10 @@ pub static STAND_INS: &[StandIn] = &[
     ),
     (UNSAFE, "setMemory0", "(Ljava/lang/Object;JJB)V", routine!(set_memory(a, b, c, d, e), writes ANY)),
     ("java/lang/Thread", "holdsLock", "(Ljava/lang/Object;)Z", routine!(holds_lock(monitor), writes ANY)),
+    ("java/lang/Thread", "setCurrentThread", "(Ljava/lang/Thread;)V", routine!(set_current(a, b), writes ANY)),
+    ("java/lang/Thread", "setScopedValueCache", "([Ljava/lang/Object;)V", routine!(set_scoped_values(a), writes ANY)),
+    (CONTINUATION, "pin", "()V", routine!(pin(), writes ANY)),
+    (CONTINUATION, "unpin", "()V", routine!(unpin(), writes ANY)),
     // As far as the optimiser knows, these write memory too, so that no work moves across a reading of the clock.
     ("java/lang/System", "nanoTime", "()J", routine!(nano_time(), writes ANY)),
     ("java/lang/System", "currentTimeMillis", "()J", routine!(current_time_millis(), writes ANY)),
@@ -77,6 +83,24 @@ fn set_memory(_this: Argument, target: Argument, to: usize, size: usize, byte: u
 
 fn holds_lock(monitor: Argument) -> Option<i64> {
     Some(Thread::current().holds_lock(monitor.object()?).into())
+}
+
+fn set_current(_carrier: Argument, thread: Argument) -> Option<i64> {
+    Thread::current().current.set(thread.object()?);
+    Some(0)
+}
+
+fn set_scoped_values(cache: Argument) -> Option<i64> {
+    Thread::current().object.get().set(&known::THREAD_SCOPED_VALUES, cache.object().unwrap_or_default());
+    Some(0)
+}
+
+fn pin() -> Option<i64> {
+    Thread::current().count_pin(1).then_some(0)
+}
+
+fn unpin() -> Option<i64> {
+    Thread::current().count_pin(-1).then_some(0)
 }
 
 fn nano_time() -> Option<i64> {

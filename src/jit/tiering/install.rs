@@ -57,7 +57,7 @@ pub fn install(
     constants.iter().zip(&objects).for_each(|(root, object)| root.set(object.obj()));
     let bodies = inlined.iter().chain([&code]).map(|code| code.method);
     let contents: BTreeSet<_> = bodies.chain(intrinsics).map(Method::address).collect();
-    let (retired, invalid, has_exited, hidden_frames, exits, errands) = Default::default();
+    let (retired, invalid, has_exited, hidden_frames, keeper, exits, errands) = Default::default();
     let new = compiled::register(CompiledCode {
         method: code.method,
         source: code,
@@ -82,6 +82,7 @@ pub fn install(
         invalid,
         has_exited,
         hidden_frames,
+        keeper,
     });
     arch::code_written(new.range.clone());
     match loop_entry {

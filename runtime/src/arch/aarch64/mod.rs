@@ -2,7 +2,24 @@
 //!
 //! Each way from Rust into compiled code passes a `dmb ishst`; `arch/ordering.rs` says why.
 
+/// Stores or loads the registers that a C function must keep, in the 144 bytes at the stack pointer.
+macro_rules! move_kept_registers {
+    ($instruction:literal) => {
+        concat!(
+            ".irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28\n",
+            $instruction,
+            " x\\n, [sp, #8 * \\n - 152]\n.endr\n",
+            ".irp n, 8, 9, 10, 11, 12, 13, 14, 15\n",
+            $instruction,
+            " d\\n, [sp, #8 * \\n + 16]\n.endr",
+        )
+    };
+}
+
 pub mod native;
+pub(super) mod switch;
+
+pub use switch::{PRESERVED_WORDS, into_saved_frame};
 
 use super::{ArgumentRegisters, ResultRegisters};
 use std::arch::{asm, naked_asm};
@@ -69,18 +86,6 @@ pub unsafe extern "C" fn into_compiled(
     stack: *const u64,
     stack_count: usize,
 ) -> ResultRegisters {
-    macro_rules! move_kept_registers {
-        ($instruction:literal) => {
-            concat!(
-                ".irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28\n",
-                $instruction,
-                " x\\n, [sp, #8 * \\n - 152]\n.endr\n",
-                ".irp n, 8, 9, 10, 11, 12, 13, 14, 15\n",
-                $instruction,
-                " d\\n, [sp, #8 * \\n + 16]\n.endr",
-            )
-        };
-    }
     naked_asm!(
         "stp x29, x30, [sp, #-16]!",
         "mov x29, sp",
@@ -160,8 +165,12 @@ pub unsafe extern "C" fn into_runtime_preserving() {
     naked_asm!(
         "stp x29, x30, [sp, #-16]!",
         "mov x29, sp",
-        "sub sp, sp, #672",
+        "sub sp, sp, #752",
         move_registers!("str"),
+        // For a continuation that parks meanwhile.
+        ".irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28",
+        "str x\\n, [sp, #512 + 8 * \\n]",
+        ".endr",
         "mov x0, x21",
         "mov x1, x29",
         "bl {serve}",

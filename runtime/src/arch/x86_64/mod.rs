@@ -1,6 +1,9 @@
 //! The stubs for x86_64 and the System V convention. The pinned register is r15.
 
 pub mod native;
+pub(super) mod switch;
+
+pub use switch::{PRESERVED_WORDS, into_saved_frame};
 
 use super::{ArgumentRegisters, ResultRegisters};
 use std::arch::{asm, naked_asm};
@@ -127,7 +130,8 @@ pub unsafe extern "C" fn into_runtime_preserving() {
     naked_asm!(
         "push rbp",
         "mov rbp, rsp",
-        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11",
+        // The service keeps the last four itself. They are here for a continuation that parks meanwhile.
+        ".irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbx, r12, r13, r14",
         "push \\register",
         ".endr",
         "sub rsp, 264",
@@ -140,7 +144,7 @@ pub unsafe extern "C" fn into_runtime_preserving() {
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
         "movaps xmm\\n, [rsp + 16 * \\n]",
         ".endr",
-        "add rsp, 264",
+        "add rsp, 264 + 32",
         ".irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax",
         "pop \\register",
         ".endr",

@@ -54,7 +54,7 @@ pub fn compact(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> usize {
 
     let mut update = |root: &Root| root.set(plan.destination(root.get()));
     update(&PENDING_REFERENCES);
-    world.visit_roots(&mut update);
+    world.visit_roots(Extent::Full, &mut update);
     world.visit_weak_roots(Extent::Full, &mut update);
     compiled::for_each(|code| code.constants.iter().for_each(&mut update));
     let mut young_roots = Vec::new();

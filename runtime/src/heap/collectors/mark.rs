@@ -51,7 +51,7 @@ pub fn mark(bitmap: &Bitmap, world: &dyn World, pinned: &Islands, oldest_soft_st
     }
     marker.push(PENDING_REFERENCES.get());
     pinned.arrays().for_each(|array| marker.push(array));
-    world.visit_roots(&mut |root| marker.push(root.get()));
+    world.visit_roots(Extent::Full, &mut |root| marker.push(root.get()));
     world.visit_running_classes(&mut |class| marker.mark_unit(class.unit));
     world.visit_running_code(&mut |code| {
         code.constants.iter().for_each(|root| marker.push(root.get()));

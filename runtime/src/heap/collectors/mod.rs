@@ -19,8 +19,9 @@ use std::time::Instant;
 
 /// The stopped threads, as the collector sees them. They have retired their allocation buffers.
 pub trait World {
-    /// Shows each strong root once, apart from those of units and compiled code.
-    fn visit_roots(&self, visit: &mut dyn FnMut(&Root));
+    /// Shows each strong root once, apart from those of units and compiled code; for a young collection, at least those
+    /// of young objects.
+    fn visit_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root));
     /// Shows once each root that keeps nothing alive; for a young collection, at least those of young objects.
     fn visit_weak_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root));
     /// Shows the class of each method on a stack.

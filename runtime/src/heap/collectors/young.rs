@@ -134,7 +134,7 @@ impl Scavenger<'_> {
             }
         };
         update(&PENDING_REFERENCES);
-        world.visit_roots(&mut update);
+        world.visit_roots(Extent::Young, &mut update);
         let mut stays_young = |root: &Root| {
             update(root);
             root.get().is_young()

@@ -63,7 +63,7 @@ pub fn verify(heap: &Heap, world: &dyn World) {
     let check =
         |kind: &str, root: &Root| assert!(is_valid(root.get()), "a {kind} holds {:x?}, which is no object", root.get());
     check("pending list", &PENDING_REFERENCES);
-    world.visit_roots(&mut |root| check("thread or global root", root));
+    world.visit_roots(Extent::Full, &mut |root| check("thread or global root", root));
     world.visit_weak_roots(Extent::Full, &mut |root| check("weak root", root));
     compiled::for_each(|code| code.constants.iter().for_each(|root| check("compiled constant", root)));
     Unit::all().iter().for_each(|unit| unit.visit_roots(&mut |root| check("class's root", root)));

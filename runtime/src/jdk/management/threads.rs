@@ -130,13 +130,12 @@ fn describe(t: &'static Thread, ids: Handle, depth: i32, monitors: bool, locks: 
         t.scope_returning(|| thread_info(t, dumped, usize::try_from(depth).unwrap_or(usize::MAX), monitors, locks))
     };
     if ids.is_null() {
-        return thread_dump::take(t, |thread| !threads::is_virtual(thread)).iter().map(info).collect();
+        return thread_dump::take(t, |_| true).iter().map(info).collect();
     }
     let ids = ids.to_vec();
     let take = if depth == 0 && !monitors { thread_dump::states_by_id } else { thread_dump::take_by_id };
     let dump = take(t, &ids);
-    let platform_thread = |id| dump.get(id).filter(|dumped| !threads::is_virtual(dumped.thread.obj()));
-    ids.iter().map(|id| platform_thread(id).map_or(Ok(Handle::NULL), info)).collect()
+    ids.iter().map(|id| dump.get(id).map_or(Ok(Handle::NULL), info)).collect()
 }
 
 fn thread_info(

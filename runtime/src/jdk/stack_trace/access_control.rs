@@ -22,7 +22,7 @@ pub const NATIVES: Natives = Natives {
         ("getStackAccessControlContext", "", stack_context),
         ("getProtectionDomain", "", |t, args| Ok(protection_domain(t, class_of(t, args[0])?).into())),
         ("getInheritedAccessControlContext", "", |t, _| {
-            Ok(t.field(t.object.handle(), &known::THREAD_ACCESS_CONTEXT).into())
+            Ok(t.field(t.current.handle(), &known::THREAD_ACCESS_CONTEXT).into())
         }),
         ("ensureMaterializedForStackWalk", "", |_, _| Ok(Value::Void)),
     ],

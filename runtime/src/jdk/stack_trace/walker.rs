@@ -3,18 +3,26 @@
 //! They stay on the stack for the whole walk, beneath its call to `callStackWalk`, which keeps their classes loaded.
 
 use super::frame_info;
+use crate::jdk::nothing;
 use crate::jdk::values::non_null;
 use crate::jni::Natives;
-use crate::object::{Class, Hints, JResult, Value};
-use crate::thread::{Nesting, Thread, stack::JavaFrame};
+use crate::object::{Class, Handle, Hints, JResult, Obj, Value, known};
+use crate::thread::{Nesting, Thread, continuation, stack::JavaFrame};
 use crate::{class, release};
 use std::ops::ControlFlow::{Break, Continue};
 
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 const START: &str = "callStackWalk";
 
-pub const NATIVES: Natives =
-    Natives { class: WALKER, methods: &[(START, "", start_walk), ("fetchStackFrames", "", continue_walk)] };
+pub const NATIVES: Natives = Natives {
+    class: WALKER,
+    methods: &[
+        (START, "", start_walk),
+        ("fetchStackFrames", "", continue_walk),
+        // The batches have gone through all the continuations by then.
+        ("setContinuation", "", nothing),
+    ],
+};
 
 // The bits of a walk's mode.
 const CLASSES_ONLY: u64 = 0x2;
@@ -31,6 +39,10 @@ thread_local! {
 
 struct Walk {
     shows_hidden: bool,
+    /// The walk ends with a continuation of this scope.
+    scope: Handle,
+    /// The parked continuation to walk in place of the thread's stack, or null. It keeps its frames' classes loaded.
+    parked: Handle,
     /// How many frames it has noted or skipped.
     passed: usize,
     noted: std::vec::IntoIter<JavaFrame>,
@@ -50,7 +62,10 @@ impl Walk {
     fn note_more(&mut self, t: &Thread, inner_walks: usize) {
         let wanted = FIRST_FRAMES.max(3 * self.passed);
         let (mut starts_ahead, mut shown, mut frames) = (inner_walks + 1, 0, Vec::with_capacity(FIRST_FRAMES));
-        t.walk(|frame| {
+        if !self.parked.is_null() {
+            starts_ahead = 0;
+        }
+        let mut note = |frame| {
             let JavaFrame { method, .. } = frame;
             if starts_ahead > 0 {
                 starts_ahead -= usize::from(method.name == START && method.class.name == WALKER);
@@ -61,17 +76,39 @@ impl Walk {
                 frames.extend((shown > self.passed).then_some(frame));
             }
             if frames.len() == wanted { Break(()) } else { Continue(()) }
-        });
+        };
+        let scope = self.scope.obj();
+        if self.parked.is_null() {
+            t.walk_until(|entry| entry.is_virtual || entry.scope() == scope, note);
+        } else {
+            let outer = |inner: &Obj| {
+                let parent = inner.get(&known::CONTINUATION_PARENT);
+                (!parent.is_null() && inner.get(&known::CONTINUATION_SCOPE) != scope).then_some(parent)
+            };
+            let mut nested = std::iter::successors(Some(self.parked.obj()), outer);
+            _ = nested.try_for_each(|parked| continuation::walk_parked(parked, &mut note));
+        }
         (self.passed, self.is_complete) = (self.passed + frames.len(), frames.len() < wanted);
         self.noted = frames.into_iter();
     }
 }
 
-/// `callStackWalk(mode, int skip, .., int batchSize, int startIndex, T[] frames)`
+/// `callStackWalk(mode, int skip, [ContinuationScope, Continuation,] int batchSize, int startIndex, T[] frames)`
 fn start_walk(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let (mode, skip) = (args[1].bits(), args[2].int());
     let shows_hidden = mode & SHOW_HIDDEN_FRAMES != 0 && mode & GET_CALLER_CLASS == 0;
-    let opened = Walk { shows_hidden, passed: skip.max(0) as usize, noted: Default::default(), is_complete: false };
+    let (scope, parked) = match args[3..] {
+        [Value::Ref(scope), Value::Ref(parked), ..] => (scope, parked),
+        _ => (Handle::NULL, Handle::NULL),
+    };
+    let opened = Walk {
+        shows_hidden,
+        scope,
+        parked,
+        passed: skip.max(0) as usize,
+        noted: Default::default(),
+        is_complete: false,
+    };
     let batch = &args[args.len() - 3..];
     let walk = |index: usize| {
         let anchor = index as i64 + 1;

@@ -2,6 +2,7 @@
 
 mod running;
 mod text;
+mod virtual_threads;
 
 pub use running::{find_by_id, states_by_id};
 pub use text::{frame_text, print};
@@ -11,6 +12,7 @@ use super::{field_named, stack_trace, threads};
 use crate::class;
 use crate::object::{Handle, Hints, JResult, Method, Obj, Value, known};
 use crate::thread::activity::Tally;
+use crate::thread::stack::JavaFrame;
 use crate::thread::{self, Status, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::LazyCell;
@@ -47,7 +49,7 @@ pub fn take(t: &'static Thread, wanted: impl Fn(Obj) -> bool) -> Vec<DumpedThrea
     thread::stop_the_world(t, |all| {
         let chosen = all.iter().filter(|other| threads::is_alive(other.object.get()) && wanted(other.object.get()));
         let owners = LazyCell::new(|| {
-            let held = all.iter().flat_map(|holder| monitors_of(holder).map(|monitor| (monitor, holder.object.get())));
+            let held = all.iter().flat_map(|holder| monitors_of(holder).map(|monitor| (monitor, holder.current.get())));
             held.collect::<FxHashMap<_, _>>()
         });
         chosen.map(|other| dump_thread(t, other, |monitor| owners.get(&monitor).copied())).collect()
@@ -71,16 +73,27 @@ fn monitors_of(stopped: &Thread) -> impl Iterator<Item = Obj> {
 
 fn dump_thread(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> DumpedThread {
     let mut frames = Vec::new();
-    other.walk(|frame| {
-        if !frame.method.hints.contains(Hints::HIDDEN) {
-            // The handle keeps the class loaded after the frame is gone.
-            t.handle(frame.method.class.mirror().obj());
-            frames.push((frame.method, frame.bci));
-        }
-        ControlFlow::Continue(())
-    });
-    let monitors = monitors_of(other).map(|monitor| t.handle(monitor)).collect();
+    other.walk_carrier(|frame| note_frame(t, frame, &mut frames));
+    let monitors =
+        monitors_of(other).filter(|_| !other.is_in_virtual_thread()).map(|monitor| t.handle(monitor)).collect();
     DumpedThread { frames, monitors, ..state(t, other, owner_of) }
+}
+
+fn note_frame(t: &Thread, frame: JavaFrame, frames: &mut Vec<(&'static Method, u32)>) -> ControlFlow<()> {
+    if !frame.method.hints.contains(Hints::HIDDEN) {
+        // The handle keeps the class loaded after the frame is gone.
+        t.handle(frame.method.class.mirror().obj());
+        frames.push((frame.method, frame.bci));
+    }
+    ControlFlow::Continue(())
+}
+
+/// The same as [`take`] for one thread of either kind.
+fn take_one(t: &'static Thread, thread: Handle) -> Option<DumpedThread> {
+    match threads::is_virtual(thread.obj()) {
+        true => virtual_threads::take_virtual(t, thread),
+        false => take(t, |object| object == thread.obj()).pop(),
+    }
 }
 
 /// A description without frames or monitors, for which the thread need not be stopped.
@@ -148,13 +161,12 @@ pub fn stack_traces(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 
 /// One thread's trace, or null if it is not alive.
 pub fn stack_trace(t: &'static Thread, thread: Handle) -> JResult<Handle> {
-    let dumped = take(t, |object| object == thread.obj()).pop();
-    dumped.map_or(Ok(Handle::NULL), |dumped| stack_trace::elements(t, &dumped.frames))
+    take_one(t, thread).map_or(Ok(Handle::NULL), |dumped| stack_trace::elements(t, &dumped.frames))
 }
 
 /// `ThreadSnapshot.create`, for the dumps that include virtual threads. Null if the thread is not alive.
 pub fn snapshot_object(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let Some(dumped) = take(t, |object| object == args[0].handle().obj()).pop() else {
+    let Some(dumped) = take_one(t, args[0].handle()) else {
         return Ok(Handle::NULL.into());
     };
     let class = class::load_boot(t, "jdk/internal/vm/ThreadSnapshot")?;
@@ -166,5 +178,8 @@ pub fn snapshot_object(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     object.set_ref(field_named(t, class, "stackTrace")?, stack_trace::elements(t, &dumped.frames)?);
     object.set(field_named(t, class, "blockerTypeOrdinal")?, blocker_type);
     object.set_ref(field_named(t, class, "blockerObject")?, dumped.blocker);
+    if threads::is_virtual(dumped.thread.obj()) {
+        object.set_ref(field_named(t, class, "carrierThread")?, t.field(dumped.thread, &known::VIRTUAL_CARRIER));
+    }
     Ok(object.into())
 }
