@@ -17,6 +17,11 @@ pub fn say(line: impl Display) {
     write(&format!("{line}\n"));
 }
 
+/// On standard error, where it cannot spoil a program's output.
+pub fn warn(problem: impl Display) {
+    _ = writeln!(io::stderr(), "Warning: {problem}");
+}
+
 pub fn with_process_id(text: &str) -> String {
     text.replace("%p", &process::id().to_string())
 }

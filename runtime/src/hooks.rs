@@ -2,8 +2,9 @@
 
 use crate::object::Code;
 use crate::object::compiled::{CompiledCode, Invalidation, Reason, SampledCall};
+use parking_lot::Mutex;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 /// What the runtime tells a just-in-time compiler, which alone decides what to do about it. Under `-Xint` there is none.
 pub trait Compiler: Sync {
@@ -22,8 +23,53 @@ pub trait Compiler: Sync {
     fn sampled(&'static self, t: &'static crate::thread::Thread, code: &CompiledCode, call: SampledCall) -> i32;
 }
 
-/// The time that the compiler has spent, which it adds to after each method.
-pub static COMPILE_NANOS: AtomicU64 = AtomicU64::new(0);
+/// What the compiler has done, for the management beans and `jstat`. It adds to this after each method.
+pub static COMPILATIONS: Mutex<Compilations> = Mutex::new(Compilations {
+    finished: 0,
+    failed: 0,
+    outdated: 0,
+    time: Duration::ZERO,
+    last: None,
+    last_failed: None,
+});
+
+#[derive(Clone)]
+pub struct Compilations {
+    pub finished: u64,
+    pub failed: u64,
+    /// Those whose assumptions broke before they were installed.
+    pub outdated: u64,
+    pub time: Duration,
+    pub last: Option<Attempt>,
+    pub last_failed: Option<Attempt>,
+}
+
+#[derive(Clone)]
+pub struct Attempt {
+    /// `java/lang/String hashCode`
+    pub method: String,
+    pub bytecode_size: usize,
+    pub enters_loop: bool,
+}
+
+pub enum Ending {
+    Finished,
+    Failed,
+    Outdated,
+}
+
+impl Compilations {
+    pub fn add(&mut self, code: &Code, enters_loop: bool, time: Duration, ending: Ending) {
+        let method = format!("{} {}", code.method.class.name, code.method.name);
+        let attempt = Some(Attempt { method, bytecode_size: code.bytecode().bytecode.len(), enters_loop });
+        self.time += time;
+        match ending {
+            Ending::Finished => (self.finished, self.last) = (self.finished + 1, attempt),
+            Ending::Failed => (self.failed, self.last_failed) = (self.failed + 1, attempt),
+            Ending::Outdated => self.outdated += 1,
+        }
+    }
+}
 
 pub static COMPILER: OnceLock<&'static dyn Compiler> = OnceLock::new();
 

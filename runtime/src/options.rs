@@ -1,6 +1,8 @@
 //! What the user asked for, as plain data. The launcher fills it in once, before the VM starts.
 
+use parking_lot::Mutex;
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -15,6 +17,18 @@ pub fn get() -> &'static Options {
 /// Fixes the options for the rest of the run. It must come before the first [`get`].
 pub fn set(options: Options) {
     assert!(OPTIONS.set(options).is_ok(), "the options were read before they were set");
+}
+
+/// What [`adjust`] has made of [`Options::adjustable`].
+static ADJUSTED: Mutex<Option<Adjustable>> = Mutex::new(None);
+
+/// The options that can change during a run, as they are now.
+pub fn adjustable() -> Adjustable {
+    ADJUSTED.lock().as_ref().unwrap_or(&get().adjustable).clone()
+}
+
+pub fn adjust<R>(change: impl FnOnce(&mut Adjustable) -> R) -> R {
+    change(ADJUSTED.lock().get_or_insert_with(|| get().adjustable.clone()))
 }
 
 #[derive(Clone, Debug)]
@@ -49,8 +63,6 @@ pub struct Options {
     pub stack_size: usize,
     /// False under `-Xrs`, which leaves SIGINT, SIGTERM, SIGHUP and SIGQUIT alone.
     pub handle_signals: bool,
-    /// False under `-XX:-ShowCodeDetailsInExceptionMessages`.
-    pub helpful_null_messages: bool,
     /// `-XX:MaxJavaStackTraceDepth`; `usize::MAX` for no limit.
     pub max_stack_trace_depth: usize,
     /// `-XX:ActiveProcessorCount`.
@@ -76,6 +88,9 @@ pub struct Options {
     /// False under `--finalization=disabled`.
     pub finalization: bool,
     pub crash: CrashOptions,
+    pub tools: ToolOptions,
+    /// As they were at the start; [`adjustable`] gives them as they are.
+    pub adjustable: Adjustable,
     /// `-Xtrace`: the methods whose every bytecode is shown.
     pub traced: Vec<MethodPattern>,
     /// In the order given.
@@ -104,7 +119,6 @@ impl Default for Options {
             share: true,
             stack_size: 1 << 20,
             handle_signals: true,
-            helpful_null_messages: true,
             max_stack_trace_depth: 1024,
             processor_count: None,
             show_version: None,
@@ -118,6 +132,8 @@ impl Default for Options {
             heeds_container: true,
             finalization: true,
             crash: CrashOptions::default(),
+            tools: ToolOptions { allows_attach: true, keeps_counters: true, ..ToolOptions::default() },
+            adjustable: Adjustable { helpful_null_messages: true, ..Adjustable::default() },
             traced: Vec::new(),
             agents: Vec::new(),
             heap: HeapOptions::default(),
@@ -128,6 +144,10 @@ impl Default for Options {
 }
 
 impl Options {
+    pub fn property(&self, key: &str) -> Option<&str> {
+        self.properties.iter().rfind(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
     /// Whether the flags enable assertions in a class. A class's own rule beats its nearest package's, and
     /// that beats the default; among equals the last one given counts.
     pub fn assertion_status(&self, class_internal_name: &str, is_boot: bool) -> bool {
@@ -219,6 +239,37 @@ pub struct CrashOptions {
     pub avoids_core_dump: bool,
 }
 
+/// What the JDK's tools and monitors may do with this process.
+#[derive(Clone, Debug, Default)]
+pub struct ToolOptions {
+    /// False under `-XX:+DisableAttachMechanism`.
+    pub allows_attach: bool,
+    /// `-XX:+StartAttachListener`.
+    pub listens_from_start: bool,
+    /// `-XX:+EnableDynamicAgentLoading`. Without the flag they are allowed, but later releases warn of them.
+    pub allows_late_agents: Option<bool>,
+    /// False under `-XX:-UsePerfData`.
+    pub keeps_counters: bool,
+    /// `-XX:+PerfDisableSharedMem`.
+    pub hides_counters: bool,
+    /// `-XX:+ManagementServer`, or any `-Dcom.sun.management` property.
+    pub serves_jmx: bool,
+}
+
+/// What `jinfo`, `jcmd` and `setVMOption` can change while the program runs.
+#[derive(Clone, Debug, Default)]
+pub struct Adjustable {
+    pub dumps_on_out_of_memory: bool,
+    pub dump_path: Option<PathBuf>,
+    /// `-XX:HeapDumpGzipLevel`: at most 9, and zero for none.
+    pub dump_compression: u8,
+    /// These two add to what SIGQUIT prints.
+    pub prints_concurrent_locks: bool,
+    pub prints_class_histogram: bool,
+    /// False under `-XX:-ShowCodeDetailsInExceptionMessages`.
+    pub helpful_null_messages: bool,
+}
+
 /// The memory flags, sizes in bytes. `None` leaves the choice to the heap.
 #[derive(Clone, Debug, Default)]
 pub struct HeapOptions {
@@ -255,8 +306,6 @@ pub struct HeapOptions {
     pub disable_explicit_gc: bool,
     /// `-Xnoclassgc` or `-XX:-ClassUnloading`.
     pub keep_classes: bool,
-    pub dump_on_out_of_memory: bool,
-    pub dump_path: Option<PathBuf>,
     /// Shell commands, separated by `;`, in which `%p` is the process id.
     pub on_out_of_memory: Option<String>,
     pub exit_on_out_of_memory: bool,
@@ -299,7 +348,14 @@ pub struct JitOptions {
     pub avx_level: Option<u32>,
 }
 
+pub const CODE_CACHE_SIZES: RangeInclusive<usize> = 64 << 10..=2 << 30;
+
 impl JitOptions {
+    /// The default is HotSpot's.
+    pub fn code_cache_bytes(&self) -> usize {
+        self.code_cache_size.unwrap_or(240 << 20).clamp(*CODE_CACHE_SIZES.start(), *CODE_CACHE_SIZES.end())
+    }
+
     /// The size of the widest vectors that compiled code may use.
     pub fn vector_bytes(&self) -> usize {
         #[cfg(target_arch = "x86_64")]

@@ -26,6 +26,8 @@ pub struct Release {
     pub refuses_access_modes: bool,
     /// Whether a virtual thread leaves its carrier while it holds a monitor or waits for one.
     pub unmounts_in_monitors: bool,
+    /// Whether a thread dump gives the kernel's ids of threads in decimal, in place of hexadecimal.
+    pub dumps_decimal_ids: bool,
 }
 
 /// Where the launcher class says whether `main` is static and whether it takes the arguments.
@@ -51,6 +53,7 @@ const JDK_17: Release = Release {
     explains_sealing: false,
     refuses_access_modes: false,
     unmounts_in_monitors: false,
+    dumps_decimal_ids: false,
 };
 
 const JDK_21: Release = Release {
@@ -59,6 +62,7 @@ const JDK_21: Release = Release {
     linking_takes_index: false,
     describes_missing_field: true,
     passes_backtrace: true,
+    dumps_decimal_ids: true,
     ..JDK_17
 };
 

@@ -205,7 +205,10 @@ fn repeatable(settings: &mut Settings, prefix: &str, value: &str) -> Result {
 fn define_property(settings: &mut Settings, definition: &str) -> Result {
     match definition.split_once('=').unwrap_or((definition, "")) {
         ("java.class.path", path) => set(&mut settings.options.class_path, path.into()),
-        (key, value) => property(settings, key, value),
+        (key, value) => {
+            settings.options.tools.serves_jmx |= key.starts_with("com.sun.management");
+            property(settings, key, value)
+        }
     }
 }
 

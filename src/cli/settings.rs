@@ -125,6 +125,9 @@ impl Settings {
         if self.print_gc || self.print_gc_details {
             logging::print(self, if self.print_gc_details { logging::GC_DETAILS } else { &["gc"] });
         }
+        if self.options.tools.serves_jmx {
+            self.add_numbered_property("jdk.module.addmods.", "jdk.management.agent");
+        }
         self.describe_launch(&launch);
         self.options.launch = launch;
         Ok(())

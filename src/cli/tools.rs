@@ -6,22 +6,30 @@ use std::path::Path;
 
 use super::class_path;
 
-/// Each tool's module and main class. Those that inspect or debug a running HotSpot are not here.
+/// Each tool's module and main class. `jhsdb`, which reads HotSpot's own memory, is not here.
 const TOOLS: &[(&str, &str)] = &[
     ("jar", "jdk.jartool/sun.tools.jar.Main"),
     ("jarsigner", "jdk.jartool/sun.security.tools.jarsigner.Main"),
     ("javac", "jdk.compiler/com.sun.tools.javac.Main"),
     ("javadoc", "jdk.javadoc/jdk.javadoc.internal.tool.Main"),
     ("javap", "jdk.jdeps/com.sun.tools.javap.Main"),
+    ("jcmd", "jdk.jcmd/sun.tools.jcmd.JCmd"),
+    ("jconsole", "jdk.jconsole/sun.tools.jconsole.JConsole"),
+    ("jdb", "jdk.jdi/com.sun.tools.example.debug.tty.TTY"),
     ("jdeprscan", "jdk.jdeps/com.sun.tools.jdeprscan.Main"),
     ("jdeps", "jdk.jdeps/com.sun.tools.jdeps.Main"),
     ("jimage", "jdk.jlink/jdk.tools.jimage.Main"),
+    ("jinfo", "jdk.jcmd/sun.tools.jinfo.JInfo"),
     ("jlink", "jdk.jlink/jdk.tools.jlink.internal.Main"),
+    ("jmap", "jdk.jcmd/sun.tools.jmap.JMap"),
     ("jmod", "jdk.jlink/jdk.tools.jmod.Main"),
     ("jnativescan", "jdk.jdeps/com.sun.tools.jnativescan.Main"),
     ("jpackage", "jdk.jpackage/jdk.jpackage.main.Main"),
+    ("jps", "jdk.jcmd/sun.tools.jps.Jps"),
     ("jrunscript", "java.scripting/com.sun.tools.script.shell.Main"),
     ("jshell", "jdk.jshell/jdk.internal.jshell.tool.JShellToolProvider"),
+    ("jstack", "jdk.jcmd/sun.tools.jstack.JStack"),
+    ("jstat", "jdk.jcmd/sun.tools.jstat.Jstat"),
     ("jwebserver", "jdk.httpserver/sun.net.httpserver.simpleserver.JWebServer"),
     ("keytool", "java.base/sun.security.tools.keytool.Main"),
     ("rmiregistry", "java.rmi/sun.rmi.registry.RegistryImpl"),
@@ -29,10 +37,14 @@ const TOOLS: &[(&str, &str)] = &[
 ];
 
 /// These run plug-ins or scripts, which may use any module.
-const WITH_ALL_MODULES: [&str; 4] = ["javac", "javadoc", "jlink", "jrunscript"];
+const WITH_ALL_MODULES: [&str; 5] = ["javac", "javadoc", "jconsole", "jlink", "jrunscript"];
 
 /// These leave wildcards in a class path to their launcher.
 const WITH_WILDCARDS: [&str; 3] = ["javac", "javadoc", "jdeps"];
+
+/// It shows its own output in a window, and can monitor itself.
+const JCONSOLE_FLAGS: [&str; 3] =
+    ["--add-opens=java.base/java.io=jdk.jconsole", "-Djconsole.showOutputViewer", "-Djdk.attach.allowAttachSelf=true"];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     TOOLS.iter().map(|&(name, _)| name)
@@ -44,6 +56,7 @@ pub fn command_line(name: &str, home: &Path, path: Option<OsString>, words: &[Os
     let mut line = vec![format!("-Dapplication.home={}", home.display()).into()];
     line.extend(path.map(|path| format!("-Denv.class.path={}", class_path::expand(&path.to_string_lossy())).into()));
     line.extend(WITH_ALL_MODULES.contains(&name).then(|| "--add-modules=ALL-DEFAULT".into()));
+    line.extend((name == "jconsole").then_some(JCONSOLE_FLAGS).into_iter().flatten().map(OsString::from));
     let mut arguments: Vec<OsString> = Vec::new();
     for word in words {
         match word.as_bytes().strip_prefix(b"-J") {

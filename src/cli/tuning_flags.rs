@@ -66,8 +66,9 @@ const FLAGS: &[(&str, Action)] = &[
     ("ScavengeALot", Boolean(|s, on| s.options.heap.scavenge_a_lot = on)),
     ("VerifyAfterGC", Boolean(|s, on| s.options.heap.verify_after_gc = on)),
     // Running out of memory
-    ("HeapDumpOnOutOfMemoryError", Boolean(|s, on| s.options.heap.dump_on_out_of_memory = on)),
-    ("HeapDumpPath", Value(|s, v| set(&mut s.options.heap.dump_path, v.into()))),
+    ("HeapDumpOnOutOfMemoryError", Boolean(|s, on| s.options.adjustable.dumps_on_out_of_memory = on)),
+    ("HeapDumpPath", Value(|s, v| set(&mut s.options.adjustable.dump_path, v.into()))),
+    ("HeapDumpGzipLevel", Value(dump_compression)),
     ("OnOutOfMemoryError", Value(|s, v| add_commands(&mut s.options.heap.on_out_of_memory, v))),
     ("CrashOnOutOfMemoryError", Boolean(|s, on| s.options.heap.crash_on_out_of_memory = on)),
     ("ExitOnOutOfMemoryError", Boolean(|s, on| s.options.heap.exit_on_out_of_memory = on)),
@@ -99,6 +100,15 @@ const FLAGS: &[(&str, Action)] = &[
     ("SourcePath", Value(explain_flags::source_path)),
     ("ReportListings", Boolean(|s, on| s.tools.omits_listings = !on)),
     ("CompiledMethodsFile", Value(|s, v| set(&mut s.tools.compiled_methods_file, v.into()))),
+    // The tools that look into a live process
+    ("DisableAttachMechanism", Boolean(|s, on| s.options.tools.allows_attach = !on)),
+    ("StartAttachListener", Boolean(|s, on| s.options.tools.listens_from_start = on)),
+    ("EnableDynamicAgentLoading", Boolean(|s, on| s.options.tools.allows_late_agents = Some(on))),
+    ("UsePerfData", Boolean(|s, on| s.options.tools.keeps_counters = on)),
+    ("PerfDisableSharedMem", Boolean(|s, on| s.options.tools.hides_counters = on)),
+    ("ManagementServer", Boolean(|s, on| s.options.tools.serves_jmx = on)),
+    ("PrintConcurrentLocks", Boolean(|s, on| s.options.adjustable.prints_concurrent_locks = on)),
+    ("PrintClassHistogram", Boolean(|s, on| s.options.adjustable.prints_class_histogram = on)),
     // The rest
     ("ActiveProcessorCount", Value(processor_count)),
     ("UseContainerSupport", Boolean(|s, on| s.options.heeds_container = on)),
@@ -108,7 +118,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("BytecodeVerificationLocal", Boolean(|s, on| verify(s, Verify::All, on))),
     ("BytecodeVerificationRemote", Boolean(|s, on| verify(s, Verify::Lenient, !on))),
     ("MaxFDLimit", Boolean(|s, on| s.options.raises_file_limit = on)),
-    ("ShowCodeDetailsInExceptionMessages", Boolean(|s, on| s.options.helpful_null_messages = on)),
+    ("ShowCodeDetailsInExceptionMessages", Boolean(|s, on| s.options.adjustable.helpful_null_messages = on)),
     ("ReduceSignalUsage", Boolean(|s, on| s.options.handle_signals = !on)),
     ("PrintFlagsFinal", Boolean(|s, on| s.options.print_flags = on)),
     ("PrintFlagsInitial", Boolean(print_initial_flags)),
@@ -120,7 +130,6 @@ const FLAGS: &[(&str, Action)] = &[
     ("AOTMode", Value(ahead_of_time_mode)),
     ("hashCode", Value(hash_algorithm)),
     ("StartFlightRecording", Refused("Flight Recorder")),
-    ("ManagementServer", Refused("starting the management agent")),
     ("IgnoreUnrecognizedVMOptions", Boolean(|s, on| s.ignore_unrecognized = on)),
 ];
 
@@ -191,6 +200,11 @@ fn direct_memory_size(settings: &mut Settings, value: &str) -> Result {
     let bytes = size(value)?.min(i64::MAX as usize);
     settings.set_property("sun.nio.MaxDirectMemorySize", &bytes.to_string());
     set(&mut settings.options.heap.max_direct_memory_size, bytes)
+}
+
+fn dump_compression(settings: &mut Settings, level: &str) -> Result {
+    settings.options.adjustable.dump_compression = integer(level, 0..=9)?;
+    Ok(())
 }
 
 /// Each use of such a flag adds to the commands.

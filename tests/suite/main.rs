@@ -17,6 +17,7 @@ mod packages;
 mod passes;
 mod programs;
 mod statics;
+mod tools;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
     trials.extend(heap::trials());
+    trials.extend(tools::trials());
     trials.extend(limits::trials());
     trials.extend(build_tools::trials());
     trials.extend(explain::trials());

@@ -32,6 +32,7 @@ const AFRESH: &[&str] = &[
     "::LIVE",
     "::PEAK",
     "::STARTED",
+    "::LOADING_NANOS",
     "phase::NOW",
     // They are filled on demand, from this run's paths.
     "::CLASS_PATHS",

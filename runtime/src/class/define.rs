@@ -3,7 +3,7 @@
 use super::boot_path::{self, Found};
 use super::layout::Layout;
 use super::{LINKAGE, NO_CLASS_DEFINITION, constraints, describe, exceptions};
-use super::{load, mirror, modules, nest_host, supertypes, unload};
+use super::{load, mirror, modules, nest_host, supertypes, totals};
 use crate::classfile::{Access, ClassFile, ParseOptions};
 use crate::heap::metaspace;
 use crate::object::known::{self, KnownClass};
@@ -97,7 +97,7 @@ pub(super) fn define_beside(
 }
 
 fn announce(class: &Class, source: impl Display) {
-    unload::count_loaded();
+    totals::LOADED.add(class);
     log!(CLASS_LOAD, Info, "{class} source: {source}");
 }
 
@@ -117,6 +117,7 @@ fn derive(
     bytes: Cow<'static, [u8]>,
     hidden: Option<Hidden>,
 ) -> JResult<&'static Class> {
+    let _timed = totals::Stopwatch::start();
     // SAFETY: owned bytes move into the class along with the file that borrows them, and are never changed.
     let borrowed: &'static [u8] = unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) };
     let is_trusted = matches!(bytes, Cow::Borrowed(_)) || (loader.is_boot() && hidden.is_some());

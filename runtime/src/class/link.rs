@@ -44,6 +44,7 @@ fn needs_verification(edition: &Edition) -> bool {
 
 fn verify_bytecode(t: &'static Thread, edition: &Edition) -> JResult<()> {
     let (class, file) = (edition.class(), &edition.file);
+    let _timed = super::totals::Stopwatch::start();
     log!(CLASS_INIT, Info, "Start class verification for: {class}");
     let mut result = verify::verify(file, &mut Loaded { t, class });
     if options::get().verify == Verify::Lenient && matches!(result, Err(Failure::Rejected { .. })) {

@@ -39,6 +39,7 @@ mod resolve;
 mod security;
 mod shortcut;
 mod supertypes;
+mod totals;
 mod trace;
 mod unload;
 
@@ -59,7 +60,8 @@ pub use load::{find_boot, find_loaded, for_name, load, load_boot, load_known, lo
 pub use lookup::{find_field, find_method, link_field, link_method};
 pub use resolve::{resolve_call, resolve_class, resolve_field};
 pub use security::check_package_access;
-pub use unload::{loaded_counts, unload_units};
+pub use totals::{Totals, totals};
+pub use unload::unload_units;
 
 const ABSTRACT_METHOD: &str = "java/lang/AbstractMethodError";
 const ILLEGAL_ACCESS: &str = "java/lang/IllegalAccessError";

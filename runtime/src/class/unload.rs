@@ -1,26 +1,9 @@
 //! Frees the metadata of units that the collector has found dead.
 
-use super::constraints;
+use super::{constraints, totals};
 use crate::heap::metaspace;
 use crate::log;
 use crate::object::{Unit, versions};
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-
-crate::saved! {
-    static LOADED: AtomicUsize = AtomicUsize::new(0);
-    static UNLOADED: AtomicUsize = AtomicUsize::new(0);
-}
-
-/// How many classes have been loaded from class files, and how many of those unloaded.
-pub fn loaded_counts() -> (usize, usize) {
-    let loaded = LOADED.load(Relaxed);
-    (loaded, UNLOADED.load(Relaxed).min(loaded))
-}
-
-pub(super) fn count_loaded() {
-    LOADED.fetch_add(1, Relaxed);
-}
 
 /// Frees the dead units with their classes, methods, register code and roots.
 ///
@@ -37,7 +20,7 @@ pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
     metaspace::release(unsafe { versions::free_dead(&|class| is_dead(class.unit)) });
     let classes: Vec<_> = dead.iter().flat_map(|unit| unit.classes()).collect();
     for class in classes.iter().filter(|class| !class.is_array()) {
-        UNLOADED.fetch_add(1, Relaxed);
+        totals::UNLOADED.add(class);
         log!(CLASS_UNLOAD, Info, "unloading class {class} {:#018x}", class.word());
     }
     for class in classes {

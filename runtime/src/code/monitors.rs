@@ -2,7 +2,8 @@
 //!
 //! Nearly every method plainly does, and pays nothing. The others check as they run, and are never inlined.
 
-use super::{Operation, Pc, RegisterCode};
+use super::{Operation, Pc, Register, RegisterCode};
+use std::collections::BTreeMap;
 
 impl RegisterCode {
     /// Whether every path to an instruction holds equally many monitors, and none as it leaves the method.
@@ -32,6 +33,41 @@ impl RegisterCode {
             self.for_each_successor(pc, |next| pending.push((next, after)));
         }
         true
+    }
+
+    /// The registers of the monitors that a frame holds at `pc`, youngest first: those that it will yet leave without
+    /// entering them.
+    pub fn monitor_registers(&self, pc: Pc) -> Vec<Register> {
+        let mut is_seen = vec![false; self.instructions.len()];
+        let mut by_age = BTreeMap::new();
+        // With each instruction, how many more monitors the frame has left than entered on its way there.
+        let mut pending: Vec<(Pc, i32)> = vec![(pc, 0)];
+        while let Some((pc, left)) = pending.pop() {
+            if std::mem::replace(&mut is_seen[pc as usize], true) {
+                continue;
+            }
+            let operation = self.operation(pc);
+            // A loop that does nothing has no other way out.
+            if may_throw(operation) || matches!(operation, Operation::Goto(_)) && self.loops_at(pc) {
+                pending.extend(self.handlers(pc).iter().map(|handler| (handler.target, left)));
+            }
+            let after = match operation {
+                Operation::MonitorExit(object) | Operation::ExitOwnMonitor { object, .. } => {
+                    by_age.entry(left).or_insert(object);
+                    left + 1
+                }
+                Operation::MonitorEnter(_) => left - 1,
+                _ => left,
+            };
+            self.for_each_successor(pc, |next| pending.push((next, after)));
+        }
+        by_age.split_off(&0).into_values().collect()
+    }
+
+    fn loops_at(&self, pc: Pc) -> bool {
+        let mut goes_back = false;
+        self.for_each_successor(pc, |next| goes_back |= next <= pc);
+        goes_back
     }
 }
 

@@ -22,10 +22,12 @@ mod spaces;
 pub use collectors::references::PENDING_REFERENCES;
 pub use collectors::{Extent, World, allocate_with_collection, collect_fully};
 pub use diagnostics::culprit::{HeldBy, name_culprit};
-pub use diagnostics::flags;
-pub use diagnostics::history::{Pool, last_collection};
+pub use diagnostics::history::{
+    Pool, Record, follow_collections, has_unfollowed_collections, last_collection, rouse_follower,
+};
 pub use diagnostics::hprof::{ThreadRecord, dump};
 pub use diagnostics::report::{Collection, Statistics, Totals, Usage, statistics};
+pub use diagnostics::{flags, gzip};
 pub use shape::size_of;
 pub use sizes::{Sizes, address_space_limit};
 pub use spaces::eden::Tlab;
@@ -99,9 +101,7 @@ pub fn initialize() -> Result<(), String> {
     unsafe { heap.cards.install(heap.from.start) };
     metaspace::initialize(&sizes);
     report::describe(&sizes);
-    if options::get().print_flags {
-        flags::print(&sizes);
-    }
+    flags::print_if_asked(&sizes);
     HEAP.set(Mutex::new(heap)).map_err(|_| "The heap is already initialised".to_owned())
 }
 

@@ -1,7 +1,7 @@
 //! Brings up the JDK's class library, in the order that its own code expects.
 
 use super::cache::{self, Snapshot};
-use super::{field_named, management, shutdown, threads};
+use super::{field_named, shutdown, threads};
 use crate::object::{Class, Handle, JResult, known, string_text};
 use crate::thread::Thread;
 use crate::{class, heap, jni, jvmti, log, options};
@@ -21,7 +21,6 @@ pub fn raise_file_limit() {
 /// The error is for the user to read.
 pub fn boot(t: &'static Thread, snapshot: Option<Snapshot>) -> Result<(), String> {
     reserve_and_open()?;
-    management::flags::print_given();
     jvmti::load_at_start(t)?;
     let booted = if snapshot.filter(|_| jvmti::allows_snapshot()).is_some_and(cache::restore) {
         cache::resume(t).map(|()| jvmti::vm_starts(t, false))
@@ -29,7 +28,7 @@ pub fn boot(t: &'static Thread, snapshot: Option<Snapshot>) -> Result<(), String
         start_library(t)?;
         start_modules(t)
     };
-    booted.map(|()| jvmti::vm_is_initialized(t)).map_err(|_| describe_pending(t))
+    booted.map_err(|_| describe_pending(t))
 }
 
 /// What every process needs, with or without a snapshot.

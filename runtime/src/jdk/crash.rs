@@ -71,6 +71,7 @@ extern "C" fn handle(signal: c_int, details: &libc::siginfo_t, context: &libc::u
             std::thread::sleep(PATIENCE);
         }
     }
+    super::tool_files::remove();
     let mut thread_name = [0; 16];
     signals::unblock(&[libc::SIGALRM]);
     // SAFETY: a name has at most 16 bytes, and a positive code means that the kernel has filled in an address.

@@ -39,6 +39,7 @@ fn call_helper(t: &'static Thread, name: &str, descriptor: &str, args: &[Value])
 
 fn perform(t: &'static Thread) -> JResult<()> {
     let options = options::get();
+    super::management::agent::start_if_asked(t)?;
     if let Some(flag) = &options.show_settings {
         let sizes = [options.heap.initial_size.unwrap_or(0), options.heap.max_size.unwrap_or(0), options.stack_size];
         let [initial, most, stack] = sizes.map(|size| Value::Long(size as i64));

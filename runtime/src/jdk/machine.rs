@@ -1,6 +1,7 @@
 //! What the JDK asks about the machine: its clocks and its processors.
 
 use crate::container::Container;
+use std::ffi::{CStr, CString};
 use std::time::{Duration, SystemTime};
 
 pub fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
@@ -37,6 +38,33 @@ fn allowed_processors() -> usize {
     // SAFETY: the call writes no more than the size that it is given.
     unsafe { libc::sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr().cast()) };
     mask.iter().map(|word| word.count_ones() as usize).sum::<usize>().max(1)
+}
+
+#[derive(Debug)]
+pub struct User {
+    pub name: CString,
+    pub home: CString,
+}
+
+/// Whoever runs the process, if the system has an entry for them. Finding that takes several files, so it is done once.
+pub fn user() -> Option<&'static User> {
+    static USER: std::sync::LazyLock<Option<User>> = std::sync::LazyLock::new(|| {
+        let (mut entry, mut texts) = (std::mem::MaybeUninit::uninit(), Vec::with_capacity(16 << 10));
+        let mut found = std::ptr::null_mut();
+        // SAFETY: the call stays within the two buffers. An entry that it finds has terminated texts in the second.
+        unsafe {
+            libc::getpwuid_r(libc::getuid(), entry.as_mut_ptr(), texts.as_mut_ptr(), texts.capacity(), &mut found);
+            let found = found.as_ref().filter(|found| !found.pw_name.is_null() && !found.pw_dir.is_null())?;
+            Some(User { name: CStr::from_ptr(found.pw_name).into(), home: CStr::from_ptr(found.pw_dir).into() })
+        }
+    });
+    USER.as_ref()
+}
+
+/// Linux numbers a thread's clocks after the thread. This is what `pthread_getcpuclockid` computes.
+pub fn processor_time(os_id: i32, with_kernel: bool) -> Option<Duration> {
+    const PER_THREAD: i32 = 4;
+    if os_id == 0 { Some(Duration::ZERO) } else { read_clock(!os_id << 3 | PER_THREAD | (1 + i32::from(with_kernel))) }
 }
 
 /// Container engines show a process its own control group as the root, and a real root has no `memory.max`.

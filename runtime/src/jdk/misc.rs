@@ -2,10 +2,10 @@
 
 use super::values::string_array;
 use super::{machine, nothing, properties, thread_dump};
-use crate::jni::{self, NativeFn, Natives};
+use crate::jni::{NativeFn, Natives};
 use crate::object::{Class, JResult, Kind, Value};
+use crate::options;
 use crate::thread::Thread;
-use crate::{log, options};
 
 const NO: NativeFn = |_, _| Ok(false.into());
 const YES: NativeFn = |_, _| Ok(true.into());
@@ -38,14 +38,6 @@ pub const NATIVES: &[Natives] = &[
             Ok(string_array(t, properties::keys_and_values(options::get()))?.into())
         })],
     },
-    Natives {
-        class: "jdk/internal/perf/Perf",
-        methods: &[
-            ("createLong", "", create_counter),
-            ("highResCounter", "", |_, _| Ok(Value::Long(log::uptime().as_nanos() as i64))),
-            ("highResFrequency", "", |_, _| Ok(Value::Long(1_000_000_000))),
-        ],
-    },
     Natives { class: "jdk/internal/vm/ThreadSnapshot", methods: &[("create", "", thread_dump::snapshot_object)] },
     Natives { class: "java/util/concurrent/atomic/AtomicLong", methods: &[("VMSupportsCS8", "", YES)] },
     Natives {
@@ -73,10 +65,4 @@ fn nano_time_adjustment(_: &'static Thread, args: &[Value]) -> JResult<Value> {
     let now = machine::since_epoch();
     let seconds = (now.as_secs() as i64).checked_sub(args[0].long()).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
     Ok(seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + i64::from(now.subsec_nanos())).into())
-}
-
-/// A counter lasts as long as the process. No other process can read it.
-fn create_counter(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let counter = Box::into_raw(Box::new(args[4].long()));
-    Ok(jni::new_direct_buffer(t, counter as usize, size_of::<i64>() as i64)?.into())
 }

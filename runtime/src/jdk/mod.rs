@@ -1,9 +1,12 @@
 //! The VM as the JDK's class library sees it: booting, launching, and one file of natives for each area.
 
 pub mod array_copy;
+mod attach;
 mod boot;
 pub mod cache;
+pub mod commands;
 mod continuations;
+mod counters;
 mod crash;
 mod exports;
 mod foreign;
@@ -27,6 +30,7 @@ mod stack_trace;
 pub mod strips;
 mod thread_dump;
 mod threads;
+mod tool_files;
 mod unsafe_access;
 mod values;
 mod wiring;
@@ -57,6 +61,10 @@ const AREAS: &[&[Natives]] = &[
     scoped_memory::NATIVES,
     signals::NATIVES,
     management::NATIVES,
+    counters::NATIVES,
+    management::agent::NATIVES,
+    management::commands::NATIVES,
+    management::notifications::NATIVES,
     management::flags::NATIVES,
     management::memory::NATIVES,
     management::threads::NATIVES,
@@ -73,13 +81,37 @@ pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
         if let Err(reason) = t.scope(|| boot::boot(t, snapshot)) {
             boot::fail(&reason);
         }
+        // Signals and tools are served from here on, also while a debugger holds the program back.
         BOOTED.get_or_init(|| ());
+        t.scope(|| crate::jvmti::vm_is_initialized(t));
         shutdown::after_main(t, launch::launch(t))
     });
     if let Err(error) = started {
         boot::fail(&format!("Could not start the main thread: {error}"));
     }
-    signals::dispatch(|| _ = BOOTED.wait())
+    attend(|| _ = BOOTED.wait())
+}
+
+/// The rest of the first thread's life: it serves signals, and the tools outside the process.
+fn attend(wait_for_boot: impl Fn()) -> ! {
+    let has_counters = counters::claim_file();
+    attach::remove_stale_socket();
+    if attach::is_wanted_from_start() {
+        wait_for_boot();
+        attach::listen();
+    }
+    let mut signals = signals::Dispatcher::default();
+    if has_counters {
+        signals.dispatch(&wait_for_boot, Some(counters::FIRST_DELAY));
+        wait_for_boot();
+        counters::remove_stale_files();
+    }
+    loop {
+        if has_counters {
+            counters::refresh();
+        }
+        signals.dispatch(&wait_for_boot, has_counters.then_some(counters::PERIOD));
+    }
 }
 
 /// The Rust function for a native method of the boot loader's, if there is one.

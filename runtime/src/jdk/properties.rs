@@ -6,14 +6,17 @@ use crate::options::{Mode, Options};
 pub const VM_NAME: &str = "Bromo 64-Bit VM";
 pub const BOOT_LIBRARY_PATH: &str = "sun.boot.library.path";
 
-/// Alternating keys and values. Of two values for one key, the later counts.
-pub fn keys_and_values(options: &Options) -> Vec<String> {
-    let home = options.java_home.to_string_lossy();
-    let mode = match options.mode {
+pub fn mode_name(mode: Mode) -> &'static str {
+    match mode {
         Mode::Interpreted => "interpreted mode",
         Mode::Tiered => "mixed mode",
         Mode::Eager => "compiled mode",
-    };
+    }
+}
+
+/// Alternating keys and values. Of two values for one key, the later counts.
+pub fn keys_and_values(options: &Options) -> Vec<String> {
+    let home = options.java_home.to_string_lossy();
     let given = options.properties.iter().map(|(key, value)| (&**key, &**value));
     let more_libraries = given.clone().filter(|&(key, _)| key == BOOT_LIBRARY_PATH);
     let libraries = more_libraries.fold(format!("{home}/lib"), |path, (_, more)| path + ":" + more);
@@ -31,7 +34,7 @@ pub fn keys_and_values(options: &Options) -> Vec<String> {
         ("java.vm.name", VM_NAME),
         ("java.vm.vendor", "The Bromo project"),
         ("java.vm.version", env!("CARGO_PKG_VERSION")),
-        ("java.vm.info", mode),
+        ("java.vm.info", mode_name(options.mode)),
         ("jdk.debug", "release"),
     ];
     let compiler = (options.mode != Mode::Interpreted).then_some(("sun.management.compiler", "Bromo Cranelift JIT"));

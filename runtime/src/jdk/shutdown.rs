@@ -1,6 +1,6 @@
 //! The end of a run.
 
-use super::threads;
+use super::{counters, threads, tool_files};
 use crate::object::Handle;
 use crate::thread::{self, Thread};
 use crate::{class, hooks, jvmti, log};
@@ -23,7 +23,14 @@ pub fn after_main(t: &'static Thread, status: i32) -> ! {
 /// Ends the process at once. C's exit handlers run, but the VM tears nothing down: the kernel does that faster.
 pub fn halt(status: i32) -> ! {
     jvmti::vm_ends();
-    hooks::observe(|observer| observer.exiting(status));
+    tell_tools(status);
     thread::stop_for_good();
     std::process::exit(status)
+}
+
+/// For those that watch the process, from within or from outside: it is about to end.
+pub fn tell_tools(status: i32) {
+    hooks::observe(|observer| observer.exiting(status));
+    counters::release_readers();
+    tool_files::remove_for_good();
 }

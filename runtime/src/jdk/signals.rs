@@ -1,7 +1,7 @@
 //! Operating system signals. A handler only notes the signal; the process's first thread, which has
 //! nothing else to do, passes it on to Java.
 
-use super::{thread_dump, threads};
+use super::{attach, commands, threads};
 use crate::jni::Natives;
 use crate::object::{Handle, JResult, Value, string_text};
 use crate::thread::{Thread, futex};
@@ -9,6 +9,7 @@ use crate::{class, options};
 use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 const SIGNAL: &str = "jdk/internal/misc/Signal";
 
@@ -114,33 +115,45 @@ fn raise(_: &'static Thread, args: &[Value]) -> JResult<Value> {
     Ok(Value::Void)
 }
 
-/// Waits for signals for ever. The thread joins the VM only when the first one comes.
-pub fn dispatch(wait_for_boot: impl Fn()) -> ! {
-    let mut attached = None;
-    loop {
-        let seen = WAKE_UPS.load(SeqCst);
-        for (signal, count) in RECEIVED.iter().enumerate() {
+/// Its thread joins the VM only when the first signal for Java comes.
+#[derive(Default)]
+pub struct Dispatcher {
+    attached: Option<&'static Thread>,
+    seen: u32,
+}
+
+impl Dispatcher {
+    /// Waits for signals, or for so long, and passes them on.
+    pub fn dispatch(&mut self, wait_for_boot: impl Fn(), patience: Option<Duration>) {
+        futex::wait(&WAKE_UPS, self.seen, patience);
+        self.seen = WAKE_UPS.load(SeqCst);
+        for (signal, count) in (0..).zip(&RECEIVED) {
             for _ in 0..count.swap(0, SeqCst) {
                 wait_for_boot();
-                match attached {
-                    Some(t) => Thread::leave_native(t),
-                    None => attached = threads::attach_current_thread(Some("Signal Dispatcher"), Handle::NULL, true),
+                if signal != libc::SIGQUIT || !attach::answer_signal() {
+                    self.pass_on(signal);
                 }
-                // With no memory left for a `Thread`, the signal does what it would without a handler.
-                let Some(t) = attached else { super::shutdown::halt(128 + signal as i32) };
-                if t.scope(|| deliver(t, signal as c_int)).is_err() {
-                    threads::report_uncaught(t);
-                }
-                t.enter_native();
             }
         }
-        futex::wait(&WAKE_UPS, seen, None);
+    }
+
+    fn pass_on(&mut self, signal: c_int) {
+        match self.attached {
+            Some(t) => t.leave_native(),
+            None => self.attached = threads::attach_current_thread(Some("Signal Dispatcher"), Handle::NULL, true),
+        }
+        // With no memory left for a `Thread`, the signal does what it would without a handler.
+        let Some(t) = self.attached else { super::shutdown::halt(128 + signal) };
+        if t.scope(|| deliver(t, signal)).is_err() {
+            threads::report_uncaught(t);
+        }
+        t.enter_native();
     }
 }
 
 fn deliver(t: &'static Thread, signal: c_int) -> JResult<()> {
     if signal == libc::SIGQUIT {
-        thread_dump::print(t);
+        commands::report_on_console(t);
         return Ok(());
     }
     class::call_static(t, class::load_boot(t, SIGNAL)?, "dispatch", "(I)V", &[signal.into()]).map(drop)

@@ -55,7 +55,7 @@ pub const NATIVES: &[Natives] = &[Natives {
 }];
 
 const UNSUPPORTED: &str = "java/lang/UnsupportedOperationException";
-const NORMAL_PRIORITY: i32 = 5;
+pub const NORMAL_PRIORITY: i32 = 5;
 /// A thread that asks for less could not even load a class.
 const SMALLEST_STACK: usize = 128 << 10;
 
@@ -66,8 +66,8 @@ crate::saved! {
 /// The live threads that keep the VM from ending. A futex word.
 static NON_DAEMONS: AtomicU32 = AtomicU32::new(0);
 static LIVE: AtomicU64 = AtomicU64::new(0);
-pub static STARTED: AtomicU64 = AtomicU64::new(0);
-pub static PEAK: AtomicU64 = AtomicU64::new(0);
+static STARTED: AtomicU64 = AtomicU64::new(0);
+static PEAK: AtomicU64 = AtomicU64::new(0);
 crate::saved! {
     static MAIN_GROUP: OnceLock<Global> = OnceLock::new();
     /// A snapshot cannot hold a running thread, so those that the JDK starts meanwhile wait here.
@@ -139,6 +139,24 @@ fn count_out(counted: Counted) {
     }
 }
 
+/// Of the platform threads.
+pub struct Counts {
+    pub started: u64,
+    pub live: u64,
+    pub daemons: u64,
+    pub peak: u64,
+}
+
+pub fn counts() -> Counts {
+    let live = LIVE.load(SeqCst);
+    let daemons = live.saturating_sub(NON_DAEMONS.load(SeqCst).into());
+    Counts { started: STARTED.load(SeqCst), live, daemons, peak: PEAK.load(SeqCst) }
+}
+
+pub fn reset_peak() {
+    PEAK.store(LIVE.load(SeqCst), SeqCst);
+}
+
 pub fn wait_until_only_daemons(t: &'static Thread) {
     while let count @ 1.. = NON_DAEMONS.load(SeqCst) {
         t.blocking(|| futex::wait(&NON_DAEMONS, count, None));
@@ -179,20 +197,39 @@ pub fn become_new_thread(t: &'static Thread, name: Option<&str>, group: Handle, 
 /// Makes a Java thread of one that the VM did not start.
 pub fn attach_current_thread(name: Option<&str>, group: Handle, daemon: bool) -> Option<&'static Thread> {
     let t = thread::attach(options::get().stack_size).ok()?;
-    let joined = t.scope(|| {
+    if join_java(t, name, group, daemon).is_err() {
+        thread::detach(t);
+        return None;
+    }
+    Some(t)
+}
+
+/// Starts a daemon in the system's group, for a service of the VM's that runs Java code. Not a safepoint.
+pub fn start_service(name: &'static str, body: impl FnOnce(&'static Thread) + Send + 'static) -> std::io::Result<()> {
+    thread::spawn(name, options::Options::default().stack_size, move |t| {
+        let join = || {
+            let main = MAIN_GROUP.get().map_or(Handle::NULL, Global::handle);
+            join_java(t, Some(name), t.field(main, super::field_named(t, main.class(), "parent")?), true)
+        };
+        // A tool is most wanted when the heap is full.
+        if crate::heap::with_spare_room(|| t.scope(join)).is_ok() {
+            body(t);
+            finish(t);
+        }
+    })
+}
+
+fn join_java(t: &'static Thread, name: Option<&str>, group: Handle, daemon: bool) -> JResult<()> {
+    t.scope(|| {
         become_new_thread(t, name, group, daemon)?;
         // Only release 17's groups list their threads.
         let Some(group) = known::THREAD_GROUP.bound() else { return Ok(()) };
         let object = t.object.handle();
         class::call_virtual(t, "add", "(Ljava/lang/Thread;)V", &[t.field(object, group).into(), object.into()])
             .map(drop)
-    });
-    if joined.is_err() {
-        thread::detach(t);
-        return None;
-    }
+    })?;
     COUNTED.set(count_in(t.object.get()));
-    Some(t)
+    Ok(())
 }
 
 pub fn detach_current_thread(t: &'static Thread) {

@@ -25,7 +25,7 @@ pub fn connect_layers() {
             hooks::observe(|observer| observer.collected(collection));
         },
         invalidated: |code, cause| hooks::COMPILER.get().into_iter().for_each(|it| it.invalidated(code, cause)),
-        exiting: |status| hooks::observe(|observer| observer.exiting(status)),
+        exiting: super::shutdown::tell_tools,
     });
     class::NEEDS.get_or_init(|| class::Needs { run: interpreter::call });
     natives::NEEDS.get_or_init(|| natives::Needs { bind: jni::bind, call_c: jni::call_c });

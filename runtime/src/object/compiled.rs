@@ -69,6 +69,8 @@ pub struct Tables {
 pub struct Safepoint {
     pub return_offset: u32,
     pub scope: u32,
+    /// The scope, with registers, at which the interpreter would resume.
+    pub state: u32,
     /// In [`Tables::reference_slots`].
     pub references: Range<u32>,
 }
@@ -279,6 +281,15 @@ static ALL: Mutex<Vec<&'static CompiledCode>> = Mutex::new(Vec::new());
 /// So many at the start of [`ALL`] have only old objects for constants.
 static SETTLED: AtomicUsize = AtomicUsize::new(0);
 
+/// The bytes of all the machine code, and the most that there have been.
+static BYTES: AtomicUsize = AtomicUsize::new(0);
+static MOST_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+pub fn bytes_and_peak() -> (usize, usize) {
+    let bytes = BYTES.load(Relaxed);
+    (bytes, MOST_BYTES.load(Relaxed).max(bytes))
+}
+
 impl Owners {
     #[inline]
     fn entry(&self, address: usize) -> Option<&AtomicPtr<CompiledCode>> {
@@ -308,6 +319,7 @@ pub fn register(code: CompiledCode) -> &'static CompiledCode {
     let code = &*Box::leak(Box::new(code));
     set_owner(&code.range, code);
     ALL.lock().push(code);
+    MOST_BYTES.fetch_max(BYTES.fetch_add(code.range.len(), Relaxed) + code.range.len(), Relaxed);
     code
 }
 
@@ -342,6 +354,7 @@ pub unsafe fn free_retired(is_running: impl Fn(&CompiledCode) -> bool) {
     for code in ALL.lock().extract_if(.., |code| code.retired.load(Relaxed) && is_unused(code)) {
         // The sampler looks up words that only may be return addresses.
         set_owner(&code.range, std::ptr::null());
+        BYTES.fetch_sub(code.range.len(), Relaxed);
         // SAFETY: `register` leaked this box, and neither a method nor a frame leads to it any more.
         drop(unsafe { Box::from_raw(std::ptr::from_ref(code).cast_mut()) });
     }

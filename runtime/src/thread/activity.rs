@@ -14,8 +14,18 @@ pub(super) static ALLOCATED_BY_ENDED: AtomicUsize = AtomicUsize::new(0);
 pub struct Activity {
     /// The kernel's number for the thread; zero until it runs.
     pub os_id: AtomicI32,
+    born: Birth,
     pub blocked: Waits,
     pub waited: Waits,
+}
+
+/// The uptime at which a thread was made.
+struct Birth(Duration);
+
+impl Default for Birth {
+    fn default() -> Birth {
+        Birth(log::uptime())
+    }
 }
 
 /// The waits of one kind.
@@ -71,6 +81,10 @@ impl Activity {
             Status::Blocked => self.blocked.begin(),
             _ => self.waited.begin(),
         }
+    }
+
+    pub fn age(&self) -> Duration {
+        log::uptime().saturating_sub(self.born.0)
     }
 
     pub fn reset_times(&self) {

@@ -103,12 +103,12 @@ impl Thread {
     }
 
     /// `cause` is for the log.
-    pub fn collect_fully(&self, cause: &str) {
+    pub fn collect_fully(&self, cause: &'static str) {
         stop_the_world(self, |threads| collecting(threads, |world| heap::collect_fully(world, cause, false)));
     }
 
     /// The live objects that are `wanted`. It takes a full collection, and `cause` is for the log.
-    pub fn find_objects(&self, cause: &str, wanted: impl Fn(Obj) -> bool) -> Vec<Handle> {
+    pub fn find_objects(&self, cause: &'static str, wanted: impl Fn(Obj) -> bool) -> Vec<Handle> {
         stop_the_world(self, |threads| {
             collecting(threads, |world| heap::collect_fully(world, cause, false));
             heap::objects().filter(|&object| wanted(object)).map(|object| self.handle(object)).collect()

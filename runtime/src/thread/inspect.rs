@@ -2,9 +2,11 @@
 
 use super::collect::{collecting, visit_shared_roots};
 use super::{Thread, stop_the_world};
+use crate::heap::gzip::{self, Gzip};
 use crate::heap::{self, Extent, HeldBy, ThreadRecord};
-use crate::object::{Method, Obj, Root, known, string_text};
+use crate::object::{Class, Method, Obj, Root, known, string_text};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::ops::ControlFlow;
@@ -17,9 +19,42 @@ use std::time::Instant;
 static LAST_ACCOUNT: Mutex<Option<(String, Instant)>> = Mutex::new(None);
 const ACCOUNT_LIFE_IN_COSTS: u32 = 2;
 
+/// The live objects of one class.
+pub struct Population {
+    pub class: &'static Class,
+    pub count: usize,
+    pub bytes: usize,
+}
+
 impl Thread {
+    /// It takes a full collection, and `cause` is for the log. Handles in the caller's scope keep the classes loaded.
+    pub fn count_objects(&self, cause: &'static str) -> Vec<Population> {
+        stop_the_world(self, |threads| {
+            collecting(threads, |world| heap::collect_fully(world, cause, false));
+            let mut all = FxHashMap::default();
+            for object in heap::objects() {
+                let class = object.class();
+                let population = all.entry(class.word()).or_insert(Population { class, count: 0, bytes: 0 });
+                population.count += 1;
+                population.bytes += heap::size_of(object);
+            }
+            all.into_values().inspect(|population| _ = self.handle(population.class.mirror().obj())).collect()
+        })
+    }
+
+    /// As [`Self::dump_heap`], and `say` is given the lines that tell how it goes.
+    pub fn dump_heap_aloud(&self, path: &Path, compression: u8, mut say: impl FnMut(String)) {
+        say(format!("Dumping heap to {} ...", path.display()));
+        let started = Instant::now();
+        say(match self.dump_heap(path, compression) {
+            Ok(size) => format!("Heap dump file created [{size} bytes in {:.3} secs]", started.elapsed().as_secs_f64()),
+            Err(error) => format!("Unable to create {}: {error}", path.display()),
+        });
+    }
+
     /// Collects, then writes the heap in HPROF format to a file that must not exist. Returns its size.
-    pub fn dump_heap(&self, path: &Path) -> io::Result<u64> {
+    /// `compression` is a level of gzip's, or zero.
+    pub fn dump_heap(&self, path: &Path, compression: u8) -> io::Result<u64> {
         let file = self.blocking(|| File::options().write(true).create_new(true).mode(0o600).open(path))?;
         stop_the_world(self, |threads| {
             collecting(threads, |world| heap::collect_fully(world, "Heap Dump Initiated GC", false));
@@ -30,7 +65,8 @@ impl Thread {
                 roots: objects_of(|visit| thread.visit_roots(visit)),
             };
             let globals = objects_of(|visit| visit_shared_roots(Extent::Full, visit));
-            heap::dump(&mut BufWriter::new(&file), &java_threads.map(record).collect::<Vec<_>>(), &globals)
+            let mut out = BufWriter::with_capacity(gzip::MEMBER_SIZE, Gzip { out: &file, level: compression });
+            heap::dump(&mut out, &java_threads.map(record).collect::<Vec<_>>(), &globals)
         })
         // Half a dump is of no use, and may have filled the disk.
         .inspect_err(|_| _ = std::fs::remove_file(path))?;

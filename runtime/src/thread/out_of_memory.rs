@@ -2,13 +2,13 @@
 
 use super::{Thread, needs};
 use crate::console::{run_commands, say, with_process_id};
+use crate::heap;
 use crate::object::{Handle, Thrown, known, string_text};
-use crate::{heap, options};
+use crate::options::{self, Adjustable};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 const HEAP_SPACE: &str = "Java heap space";
 
@@ -38,9 +38,10 @@ impl Thread {
         static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
         let options = &options::get().heap;
         if !HAS_HAPPENED.swap(true, Relaxed) {
-            if options.dump_on_out_of_memory {
+            let adjustable = options::adjustable();
+            if adjustable.dumps_on_out_of_memory {
                 say(format_args!("java.lang.OutOfMemoryError: {message}"));
-                self.dump_heap_aloud(&dump_path(options.dump_path.as_deref()));
+                self.dump_heap_aloud(&dump_path(&adjustable), adjustable.dump_compression, say);
             }
             if let Some(commands) = &options.on_out_of_memory {
                 say(format_args!("#\n# java.lang.OutOfMemoryError: {message}"));
@@ -82,24 +83,13 @@ impl Thread {
         }
         result
     }
-
-    fn dump_heap_aloud(&self, path: &Path) {
-        say(format_args!("Dumping heap to {} ...", path.display()));
-        let started = Instant::now();
-        match self.dump_heap(path) {
-            Ok(size) => say(format_args!(
-                "Heap dump file created [{size} bytes in {:.3} secs]",
-                started.elapsed().as_secs_f64()
-            )),
-            Err(error) => say(format_args!("Unable to write {}: {error}", path.display())),
-        }
-    }
 }
 
 /// `-XX:HeapDumpPath` names the file, or the folder for it.
-fn dump_path(chosen: Option<&Path>) -> PathBuf {
-    let default_name = with_process_id("java_pid%p.hprof");
-    match chosen.filter(|path| !path.as_os_str().is_empty()) {
+fn dump_path(options: &Adjustable) -> PathBuf {
+    let default_name =
+        with_process_id(if options.dump_compression == 0 { "java_pid%p.hprof" } else { "java_pid%p.hprof.gz" });
+    match options.dump_path.as_deref().filter(|path| !path.as_os_str().is_empty()) {
         Some(folder) if folder.is_dir() => folder.join(default_name),
         Some(file) => file.to_str().map_or_else(|| file.to_owned(), |file| with_process_id(file).into()),
         None => default_name.into(),

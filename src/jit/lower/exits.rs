@@ -42,7 +42,7 @@ pub fn finish_tables(
         let stretch = stretches.get(stretches.partition_point(|stretch| stretch.end < call.ret_addr));
         if let Some(found) = stretch.filter(|it| it.start < call.ret_addr).and_then(|it| safepoint(it.loc)) {
             let references = found.references.clone();
-            tables.safepoints.push(Safepoint { return_offset: call.ret_addr, scope: found.scope, references });
+            tables.safepoints.push(Safepoint { return_offset: call.ret_addr, references, ..*found });
         }
     }
     if maps_positions {
@@ -84,7 +84,8 @@ impl Lowerer<'_> {
         let (scope, before) = (self.site_scope(graph[node].site), self.f.srcloc());
         self.f.set_srcloc(SourceLoc::new(self.tables.safepoints.len() as u32 | SAFEPOINT));
         let references = first..self.tables.reference_slots.len() as u32;
-        self.tables.safepoints.push(Safepoint { return_offset: 0, scope, references });
+        let state = graph[node].state.map_or(scope, |state| self.state_scope(state));
+        self.tables.safepoints.push(Safepoint { return_offset: 0, scope, state, references });
         let result = emit(self);
         self.f.set_srcloc(before);
         result

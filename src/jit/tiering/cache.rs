@@ -16,10 +16,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// As on HotSpot.
-const DEFAULT_SIZE: usize = 240 << 20;
-const SMALLEST_SIZE: usize = 64 << 10;
-const LARGEST_SIZE: usize = 2 << 30;
+const SMALLEST_SIZE: usize = *options::CODE_CACHE_SIZES.start();
 
 pub struct CodeCache {
     memory: MmapMut,
@@ -72,7 +69,7 @@ impl FreeSpace {
 impl CodeCache {
     /// Where address space is short, a smaller cache is better than none.
     pub fn new() -> io::Result<&'static CodeCache> {
-        let mut size = options::get().jit.code_cache_size.unwrap_or(DEFAULT_SIZE).clamp(SMALLEST_SIZE, LARGEST_SIZE);
+        let mut size = options::get().jit.code_cache_bytes();
         loop {
             match CodeCache::reserve(size.next_multiple_of(SMALLEST_SIZE)) {
                 Err(error) if error.kind() == io::ErrorKind::OutOfMemory && size > SMALLEST_SIZE => size /= 8,

@@ -12,6 +12,7 @@ use crate::jit::ir::Graph;
 use crate::jit::listings::{Listings, listing};
 use crate::jit::passes::{self, Pass};
 use bromo_runtime::code::Pc;
+use bromo_runtime::hooks::Ending;
 use bromo_runtime::object::compiled::CompiledCode;
 use bromo_runtime::object::{Code, Method};
 use bromo_runtime::options::{self, CommandKind};
@@ -20,7 +21,6 @@ use bromo_runtime::{hooks, log};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 use std::mem::{Discriminant, discriminant};
-use std::sync::atomic::Ordering::Relaxed;
 
 pub struct Compiler {
     passes: &'static [Pass],
@@ -85,7 +85,16 @@ impl Compiler {
         let (started, mut record) = (log::uptime(), Record::default());
         let outcome = self.run_steps(t, code, loop_entry, terms, &mut record);
         let duration = log::uptime() - started;
-        hooks::COMPILE_NANOS.fetch_add(duration.as_nanos() as u64, Relaxed);
+        hooks::COMPILATIONS.lock().add(
+            code,
+            loop_entry.is_some(),
+            duration,
+            match &outcome {
+                Ok(_) => Ending::Finished,
+                Err(Failure::Outdated) => Ending::Outdated,
+                Err(_) => Ending::Failed,
+            },
+        );
         self.count += 1;
         if let Ok(new) = outcome {
             policy::note_compiled(new);

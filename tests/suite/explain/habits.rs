@@ -57,8 +57,9 @@ fn thread_dump(place: &Workplace) -> Result {
         "\t- waiting to lock <0x",
         "\t- locked <0x",
         "Java-level deadlock",
-        "\"left\" waits for",
-        "which \"right\" holds",
+        "\"left\":\n  waiting to lock monitor",
+        "which is held by \"right\"",
+        "Found 1 deadlock.",
     ];
     shows(&place.run("Deadlock")?, 143, &texts)
 }

@@ -94,7 +94,7 @@ pub fn allocate_with_collection(world: &dyn World, tlab: &Tlab, request: Request
 }
 
 /// A full collection that somebody asked for, after which free memory goes back to the system.
-pub fn collect_fully(world: &dyn World, cause: &str, clear_soft_references: bool) {
+pub fn collect_fully(world: &dyn World, cause: &'static str, clear_soft_references: bool) {
     let heap = &mut *heap();
     heap.collect_fully(world, cause, clear_soft_references, 0);
     heap.old.give_back_beyond(0);
@@ -109,13 +109,13 @@ struct Outcome {
 }
 
 impl Heap {
-    fn begin(&mut self, world: &dyn World, extent: Extent, cause: &str) -> Pause {
+    fn begin(&mut self, world: &dyn World, extent: Extent, cause: &'static str) -> Pause {
         self.eden.top = EDEN.top();
         self.eden.untouched = self.eden.untouched.max(self.eden.top);
         Pause::begin(self, extent, cause, world.pause_start())
     }
 
-    fn finish(&mut self, world: &dyn World, pause: Pause, cause: &str, set_aside: usize) {
+    fn finish(&mut self, world: &dyn World, pause: Pause, cause: &'static str, set_aside: usize) {
         references::advance_soft_clock();
         self.reopen_eden(set_aside);
         world.collected(pause.end(self, cause));
@@ -133,7 +133,13 @@ impl Heap {
     }
 
     /// `wanted` bytes are about to be allocated.
-    fn collect_fully(&mut self, world: &dyn World, cause: &str, clear_soft_references: bool, wanted: usize) -> Outcome {
+    fn collect_fully(
+        &mut self,
+        world: &dyn World,
+        cause: &'static str,
+        clear_soft_references: bool,
+        wanted: usize,
+    ) -> Outcome {
         let (pause, old_before) = (self.begin(world, Extent::Full, cause), self.old.used());
         let oldest_soft_stamp = if clear_soft_references {
             i64::MAX

@@ -1,46 +1,102 @@
-//! The flags in force, for the management beans and, in HotSpot's columns, for `-XX:+PrintFlagsFinal`.
+//! The flags in force, for the management beans, `jcmd` and `jinfo`, and for the flags that print them.
 
-use crate::console;
 use crate::heap::{KIB, Sizes};
-use crate::options::{self, Options};
-use std::fmt::Display;
+use crate::options::{self, Adjustable, Mode, Options};
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Write as _};
 
 pub struct Flag {
-    kind: &'static str,
     pub name: &'static str,
-    pub value: String,
-    pub is_given: bool,
+    pub value: Setting,
+    pub origin: Origin,
 }
 
-fn number<T>(name: &'static str, value: impl Display, given: Option<T>) -> Flag {
-    Flag { kind: "size_t", name, value: value.to_string(), is_given: given.is_some() }
+pub enum Setting {
+    Switch(bool),
+    Number(u64),
+    Percentage(f64),
+    Text(String),
+}
+
+/// Who chose a flag's value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Default,
+    CommandLine,
+    Management,
+    Attach,
+}
+
+impl Display for Setting {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&match self {
+            Setting::Switch(on) => on.to_string(),
+            Setting::Number(number) => number.to_string(),
+            Setting::Percentage(share) => format!("{share:.6}"),
+            Setting::Text(text) => text.clone(),
+        })
+    }
+}
+
+/// As it would be written on a command line.
+impl Display for Flag {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Setting::Switch(on) => write!(out, "-XX:{}{}", if *on { '+' } else { '-' }, self.name),
+            value => write!(out, "-XX:{}={value}", self.name),
+        }
+    }
+}
+
+impl Flag {
+    fn new(name: &'static str, value: Setting, is_given: bool) -> Flag {
+        Flag { name, value, origin: if is_given { Origin::CommandLine } else { Origin::Default } }
+    }
+
+    /// Whether it can be changed while the program runs.
+    pub fn is_manageable(&self) -> bool {
+        SETTERS.iter().any(|&(name, _)| name == self.name)
+    }
+}
+
+fn number<T>(name: &'static str, value: usize, given: Option<T>) -> Flag {
+    Flag::new(name, Setting::Number(value as u64), given.is_some())
 }
 
 fn percentage(name: &'static str, given: Option<f64>, default: f64) -> Flag {
-    Flag { kind: "double", name, value: format!("{:.6}", given.unwrap_or(default)), is_given: given.is_some() }
+    Flag::new(name, Setting::Percentage(given.unwrap_or(default)), given.is_some())
 }
 
 fn switch(name: &'static str, value: bool, default: bool) -> Flag {
-    Flag { kind: "bool", name, value: value.to_string(), is_given: value != default }
+    Flag::new(name, Setting::Switch(value), value != default)
+}
+
+/// One that says how Bromo works, whatever the command line asks for.
+fn fact(name: &'static str, value: bool) -> Flag {
+    switch(name, value, value)
 }
 
 fn text(name: &'static str, given: Option<impl Display>) -> Flag {
-    Flag { kind: "ccstr", name, is_given: given.is_some(), value: given.map(|it| it.to_string()).unwrap_or_default() }
+    let is_given = given.is_some();
+    Flag::new(name, Setting::Text(given.map(|it| it.to_string()).unwrap_or_default()), is_given)
 }
 
+/// In order of name.
 pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
-    let options = options::get();
-    let (heap, jit) = (&options.heap, &options.jit);
-    let stack_size = Some(options.stack_size).filter(|&size| size != Options::default().stack_size);
+    let (options, usual, adjustable) = (options::get(), Options::default(), options::adjustable());
+    let (heap, jit, tools) = (&options.heap, &options.jit, &options.tools);
+    let unless_usual = |value: usize, usual: usize| Some(value).filter(|&value| value != usual);
     let (direct_memory, soft_millis) = (heap.max_direct_memory_size, heap.soft_reference_millis_per_megabyte);
-    vec![
+    let (trace_depth, compression) = (options.max_stack_trace_depth, usize::from(adjustable.dump_compression));
+    let mut flags = vec![
         number("InitialHeapSize", sizes.initial, heap.initial_size),
         number("MaxHeapSize", sizes.max, heap.max_size),
         number("NewSize", sizes.min_young, heap.new_size),
         number("MaxNewSize", sizes.max_young, heap.max_new_size),
         number("NewRatio", sizes.new_ratio, heap.new_ratio),
         number("SurvivorRatio", sizes.survivor_ratio, heap.survivor_ratio),
-        number("MaxTenuringThreshold", sizes.max_tenuring_threshold, heap.max_tenuring_threshold),
+        number("MaxTenuringThreshold", sizes.max_tenuring_threshold as usize, heap.max_tenuring_threshold),
         number("PretenureSizeThreshold", heap.pretenure_size_threshold.unwrap_or(0), heap.pretenure_size_threshold),
         percentage("InitialRAMPercentage", heap.initial_ram_percentage, 100.0 / 64.0),
         percentage("MaxRAMPercentage", heap.max_ram_percentage, 25.0),
@@ -50,41 +106,160 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
         number("MaxMetaspaceSize", sizes.max_metaspace_size, heap.max_metaspace_size),
         number("MinMetaspaceFreeRatio", sizes.min_metaspace_free_ratio, heap.min_metaspace_free_ratio),
         number("MaxMetaspaceFreeRatio", sizes.max_metaspace_free_ratio, heap.max_metaspace_free_ratio),
-        number("SoftRefLRUPolicyMSPerMB", sizes.soft_reference_millis_per_megabyte, soft_millis),
-        number("ThreadStackSize", options.stack_size / KIB, stack_size),
-        switch("UseSerialGC", true, true),
-        switch("UseParallelGC", false, false),
-        switch("UseG1GC", false, false),
-        switch("UseCompressedOops", true, true),
-        switch("UseCompressedClassPointers", true, true),
-        switch("CompactStrings", true, true),
+        number("SoftRefLRUPolicyMSPerMB", sizes.soft_reference_millis_per_megabyte as usize, soft_millis),
+        number("ThreadStackSize", options.stack_size / KIB, unless_usual(options.stack_size, usual.stack_size)),
+        number("ReservedCodeCacheSize", jit.code_cache_bytes(), jit.code_cache_size),
         number("ObjectAlignmentInBytes", crate::object::layout::ALIGNMENT, None::<usize>),
+        number("MaxVectorSize", jit.vector_bytes(), None::<usize>),
+        number("HeapDumpGzipLevel", compression, unless_usual(compression, 0)),
+        number(
+            "MaxJavaStackTraceDepth",
+            unless_usual(trace_depth, usize::MAX).unwrap_or(0),
+            unless_usual(trace_depth, usual.max_stack_trace_depth),
+        ),
+        fact("UseSerialGC", true),
+        fact("UseParallelGC", false),
+        fact("UseG1GC", false),
+        fact("UseZGC", false),
+        fact("UseShenandoahGC", false),
+        fact("UseCompressedOops", true),
+        fact("UseCompressedClassPointers", true),
+        fact("UseCompactObjectHeaders", true),
+        fact("CompactStrings", true),
+        fact("UseTLAB", true),
+        fact("UseLargePages", false),
+        fact("UseNUMA", false),
+        fact("UseStringDeduplication", false),
+        fact("ExplicitGCInvokesConcurrent", false),
+        fact("OmitStackTraceInFastThrow", false),
+        fact("TieredCompilation", false),
+        fact("EnableJVMCI", false),
+        fact("UseJVMCICompiler", false),
         switch("DisableExplicitGC", heap.disable_explicit_gc, false),
         switch("ClassUnloading", !heap.keep_classes, true),
         switch("ScavengeALot", heap.scavenge_a_lot, false),
         switch("VerifyAfterGC", heap.verify_after_gc, false),
-        switch("HeapDumpOnOutOfMemoryError", heap.dump_on_out_of_memory, false),
-        text("HeapDumpPath", heap.dump_path.as_ref().map(|path| path.display())),
+        switch("HeapDumpOnOutOfMemoryError", adjustable.dumps_on_out_of_memory, false),
+        text("HeapDumpPath", adjustable.dump_path.as_ref().map(|path| path.display())),
         text("OnOutOfMemoryError", heap.on_out_of_memory.as_ref()),
         switch("ExitOnOutOfMemoryError", heap.exit_on_out_of_memory, false),
         switch("CrashOnOutOfMemoryError", heap.crash_on_out_of_memory, false),
         text("OnError", options.crash.commands.as_ref()),
         text("ErrorFile", options.crash.report_file.as_ref()),
         switch("ExplainOutOfMemoryError", !heap.quiet_out_of_memory, true),
+        switch("UseCompiler", options.mode != Mode::Interpreted, true),
         switch("BackgroundCompilation", !jit.batch, true),
         switch("DeoptimizeALot", jit.deoptimize_a_lot, false),
         switch("PrintCompilation", jit.print_compilation, false),
         switch("ReduceSignalUsage", !options.handle_signals, false),
-        switch("ShowCodeDetailsInExceptionMessages", options.helpful_null_messages, true),
-    ]
+        switch("UseContainerSupport", options.heeds_container, true),
+        switch("ShowCodeDetailsInExceptionMessages", adjustable.helpful_null_messages, true),
+        switch("PrintConcurrentLocks", adjustable.prints_concurrent_locks, false),
+        switch("PrintClassHistogram", adjustable.prints_class_histogram, false),
+        switch("DisableAttachMechanism", !tools.allows_attach, false),
+        switch("StartAttachListener", tools.listens_from_start, false),
+        switch("EnableDynamicAgentLoading", tools.allows_late_agents != Some(false), true),
+        switch("UsePerfData", tools.keeps_counters, true),
+        switch("PerfDisableSharedMem", tools.hides_counters, false),
+        switch("ManagementServer", tools.serves_jmx, false),
+    ];
+    let changed = CHANGED.lock();
+    for flag in &mut flags {
+        let is_spelt_out = given().any(|word| word == flag.to_string());
+        let at_start = if is_spelt_out { Origin::CommandLine } else { flag.origin };
+        flag.origin = changed.get(flag.name).copied().unwrap_or(at_start);
+    }
+    flags.sort_by_key(|flag| flag.name);
+    flags
 }
 
-pub fn print(sizes: &Sizes) {
-    let mut flags = in_force(sizes);
-    flags.sort_by_key(|flag| flag.name);
-    console::say("[Global flags]");
-    for Flag { kind, name, value, is_given } in flags {
-        let origin = if is_given { "command line" } else { "default" };
-        console::say(format_args!("{kind:>9} {name:<40} = {value:<30} {{product}} {{{origin}}}"));
+/// The `-XX:` flags of the command line.
+pub fn given() -> impl Iterator<Item = &'static str> {
+    options::get().vm_arguments.iter().map(String::as_str).filter(|word| word.starts_with("-XX:"))
+}
+
+/// The error says what the value must be.
+type Setter = fn(&mut Adjustable, &str) -> Result<(), &'static str>;
+
+const SETTERS: &[(&str, Setter)] = &[
+    ("HeapDumpOnOutOfMemoryError", |all, text| set_switch(&mut all.dumps_on_out_of_memory, text)),
+    ("PrintConcurrentLocks", |all, text| set_switch(&mut all.prints_concurrent_locks, text)),
+    ("PrintClassHistogram", |all, text| set_switch(&mut all.prints_class_histogram, text)),
+    ("ShowCodeDetailsInExceptionMessages", |all, text| set_switch(&mut all.helpful_null_messages, text)),
+    ("HeapDumpGzipLevel", |all, text| {
+        all.dump_compression = text.parse().ok().filter(|&level| level <= 9).ok_or("a number from 0 to 9")?;
+        Ok(())
+    }),
+    ("HeapDumpPath", |all, text| {
+        all.dump_path = Some(text.into());
+        Ok(())
+    }),
+];
+
+fn set_switch(switch: &mut bool, text: &str) -> Result<(), &'static str> {
+    *switch = match text.to_lowercase().as_str() {
+        "true" | "1" => true,
+        "false" | "0" => false,
+        _ => return Err("true or false"),
+    };
+    Ok(())
+}
+
+/// Who last changed each flag that has been changed.
+static CHANGED: Mutex<BTreeMap<&str, Origin>> = Mutex::new(BTreeMap::new());
+
+/// Changes a manageable flag. The error is for the user to read.
+pub fn set(name: &str, value: &str, origin: Origin) -> Result<(), String> {
+    let Some(&(name, setter)) = SETTERS.iter().find(|(known, _)| *known == name) else {
+        let all: Vec<_> = SETTERS.iter().map(|&(name, _)| name).collect();
+        return Err(format!("flag '{name}' cannot be changed; only these can: {}", all.join(", ")));
+    };
+    options::adjust(|all| setter(all, value))
+        .map_err(|wanted| format!("{name} must be {wanted}, and not '{value}'"))?;
+    CHANGED.lock().insert(name, origin);
+    Ok(())
+}
+
+/// Every flag, in HotSpot's columns.
+pub fn table(sizes: &Sizes) -> String {
+    let mut text = "[Global flags]\n".to_owned();
+    for flag @ Flag { name, value, origin } in &in_force(sizes) {
+        let kind = match value {
+            Setting::Switch(_) => "bool",
+            Setting::Number(_) => "size_t",
+            Setting::Percentage(_) => "double",
+            Setting::Text(_) => "ccstr",
+        };
+        let group = if flag.is_manageable() { "manageable" } else { "product" };
+        let origin = ["default", "command line", "management", "attach"][*origin as usize];
+        _ = writeln!(text, "{kind:>9} {name:<40} = {value:<30} {{{group}}} {{{origin}}}");
+    }
+    text
+}
+
+/// One line of the flags that were given or changed.
+pub fn summary(sizes: &Sizes) -> String {
+    /// HotSpot lists what it has chosen for itself too, and these are what scripts look for.
+    const CHOSEN: [&str; 4] = ["InitialHeapSize", "MaxHeapSize", "UseCompressedClassPointers", "UseCompressedOops"];
+    let name =
+        |word: &'static str| word["-XX:".len()..].trim_start_matches(['+', '-']).split('=').next().unwrap_or(word);
+    let mut by_name: BTreeMap<&str, String> = given().map(|word| (name(word), word.to_owned())).collect();
+    let chosen =
+        in_force(sizes).into_iter().filter(|flag| flag.origin != Origin::Default || CHOSEN.contains(&flag.name));
+    by_name.extend(chosen.map(|flag| (flag.name, flag.to_string())));
+    by_name.values().map(|flag| format!("{flag} ")).collect::<String>() + "\n"
+}
+
+/// Does what the flags that print flags ask for.
+pub(in crate::heap) fn print_if_asked(sizes: &Sizes) {
+    let options = options::get();
+    let mut text = String::new();
+    if options.echo_flags {
+        given().for_each(|word| _ = writeln!(text, "VM option '{}'", &word["-XX:".len()..]));
+    }
+    text.extend(options.print_given_flags.then(|| summary(sizes)));
+    text.extend(options.print_flags.then(|| table(sizes)));
+    if !text.is_empty() {
+        crate::console::write(&text);
     }
 }

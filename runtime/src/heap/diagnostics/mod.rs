@@ -2,6 +2,7 @@
 
 pub(super) mod culprit;
 pub mod flags;
+pub mod gzip;
 pub(super) mod history;
 pub(super) mod hprof;
 pub(super) mod report;

@@ -4,6 +4,7 @@ use super::history::{self, Record};
 use crate::heap::spaces::eden::EDEN;
 use crate::heap::spaces::metaspace;
 use crate::heap::{Extent, Heap, KIB, MIB, Sizes, heap};
+use crate::object::compiled;
 use crate::{log, options};
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -29,6 +30,12 @@ pub struct Statistics {
     pub survivor: Usage,
     pub old: Usage,
     pub metaspace: Usage,
+    pub classes: Usage,
+    pub code: Usage,
+    /// Zero for the one at the lower address, or one.
+    pub survivor_space_in_use: usize,
+    /// An object that has survived this many collections is promoted by the next.
+    pub tenuring_age: u32,
     pub young_collections: Totals,
     pub full_collections: Totals,
 }
@@ -57,12 +64,17 @@ impl Heap {
         let eden = Usage { used: EDEN.top() - self.eden.start, capacity: EDEN.limit() - self.eden.start };
         let survivor = Usage { used: self.from.used(), capacity: self.survivor_capacity.max(self.from.used()) };
         let rest = heap.capacity.saturating_sub(eden.capacity + survivor.capacity);
+        let (code_bytes, code_peak) = compiled::bytes_and_peak();
         Statistics {
             heap,
             eden,
             survivor,
             old: Usage { used: self.old.used(), capacity: rest.max(self.old.used()) },
             metaspace: metaspace::usage(),
+            classes: metaspace::usage_of_class_slots(),
+            code: Usage { used: code_bytes, capacity: code_peak },
+            survivor_space_in_use: usize::from(self.from.start > self.to.start),
+            tenuring_age: self.policy.tenuring_age(),
             young_collections: self.young_totals,
             full_collections: self.full_totals,
         }
@@ -90,7 +102,7 @@ pub struct Pause {
 }
 
 impl Pause {
-    pub fn begin(heap: &Heap, extent: Extent, cause: &str, started: Instant) -> Pause {
+    pub fn begin(heap: &Heap, extent: Extent, cause: &'static str, started: Instant) -> Pause {
         let number = heap.young_totals.count + heap.full_totals.count;
         let pause = Pause { started, extent, number, before: heap.statistics() };
         log!(GC_START, Info, "GC({number}) Pause {extent:?} ({cause})");
@@ -98,14 +110,14 @@ impl Pause {
         pause
     }
 
-    pub fn end(self, heap: &mut Heap, cause: &str) -> Collection {
+    pub fn end(self, heap: &mut Heap, cause: &'static str) -> Collection {
         let Pause { number, extent, before, .. } = self;
         let time = self.started.elapsed();
         let totals = if extent == Extent::Young { &mut heap.young_totals } else { &mut heap.full_totals };
         *totals = Totals { count: totals.count + 1, time: totals.time + time };
         let after = heap.statistics();
         let end = log::uptime();
-        history::record(extent, Record { start: end.saturating_sub(time), end, before, after });
+        history::record(Record { extent, cause, start: end.saturating_sub(time), end, before, after });
         let change = |part: fn(&Statistics) -> Usage| Change(part(&before), part(&after));
         let (young, eden, survivor) = (change(young_generation), change(|all| all.eden), change(|all| all.survivor));
         log!(GC_HEAP, Info, "GC({number}) DefNew: {young} Eden: {eden} From: {survivor}");
@@ -124,16 +136,25 @@ impl Pause {
         }
         let number = self.number;
         let (young, full) = (now.young_collections.count, now.full_collections.count);
+        log!(GC_HEAP, Debug, "GC({number}) Heap {when} GC invocations={} (full {full}):", young + full);
+        now.lines().iter().for_each(|line| log!(GC_HEAP, Debug, "GC({number}) {line}"));
+    }
+}
+
+impl Statistics {
+    /// A description of each space.
+    pub fn lines(&self) -> [String; 6] {
         let total = |usage: Usage| format!("total {}K, used {}K", usage.capacity / KIB, usage.used / KIB);
         let part =
             |usage: Usage| format!("{}K, {:3}% used", usage.capacity / KIB, usage.used * 100 / usage.capacity.max(1));
-        log!(GC_HEAP, Debug, "GC({number}) Heap {when} GC invocations={} (full {full}):", young + full);
-        log!(GC_HEAP, Debug, "GC({number})  def new generation   {}", total(young_generation(now)));
-        log!(GC_HEAP, Debug, "GC({number})   eden space {}", part(now.eden));
-        log!(GC_HEAP, Debug, "GC({number})   from space {}", part(now.survivor));
-        log!(GC_HEAP, Debug, "GC({number})   to   space {}", part(Usage { used: 0, ..now.survivor }));
-        log!(GC_HEAP, Debug, "GC({number})  tenured generation   {}", total(now.old));
-        log!(GC_HEAP, Debug, "GC({number})  Metaspace       {}", total(now.metaspace));
+        [
+            format!(" def new generation   {}", total(young_generation(self))),
+            format!("  eden space {}", part(self.eden)),
+            format!("  from space {}", part(self.survivor)),
+            format!("  to   space {}", part(Usage { used: 0, ..self.survivor })),
+            format!(" tenured generation   {}", total(self.old)),
+            format!(" Metaspace       {}", total(self.metaspace)),
+        ]
     }
 }
 

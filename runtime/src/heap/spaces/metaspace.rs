@@ -13,6 +13,8 @@ struct Metaspace {
     /// Class words have 31 bits, so classes lie in slabs at low addresses. This is what is left of the last.
     unused: Range<usize>,
     freed: Vec<usize>,
+    /// How many slots have been taken from slabs.
+    slots: usize,
     used: usize,
     /// Going beyond this takes a full collection, which may unload classes.
     capacity: usize,
@@ -20,7 +22,7 @@ struct Metaspace {
 }
 
 static METASPACE: Mutex<Metaspace> =
-    Mutex::new(Metaspace { unused: 0..0, freed: Vec::new(), used: 0, capacity: usize::MAX, sizes: None });
+    Mutex::new(Metaspace { unused: 0..0, freed: Vec::new(), slots: 0, used: 0, capacity: usize::MAX, sizes: None });
 
 pub(in crate::heap) fn initialize(sizes: &Sizes) {
     let mut metaspace = METASPACE.lock();
@@ -44,6 +46,7 @@ pub fn allocate_class_slot() -> Option<*mut Class> {
         metaspace.unused = slab;
     }
     metaspace.unused.start += SLOT_SIZE;
+    metaspace.slots += 1;
     Some((metaspace.unused.start - SLOT_SIZE) as *mut Class)
 }
 
@@ -91,6 +94,14 @@ pub fn release(bytes: usize) {
 pub fn usage() -> Usage {
     let metaspace = METASPACE.lock();
     Usage { used: metaspace.used, capacity: metaspace.capacity }
+}
+
+pub fn usage_of_class_slots() -> Usage {
+    let metaspace = METASPACE.lock();
+    Usage {
+        used: metaspace.slots.saturating_sub(metaspace.freed.len()) * SLOT_SIZE,
+        capacity: metaspace.slots * SLOT_SIZE,
+    }
 }
 
 /// After a full collection, brings the free part of the capacity between the two ratios.

@@ -112,7 +112,7 @@ fn platform() -> impl std::fmt::Debug {
         let encoding = text(libc::nl_langinfo(libc::CODESET));
         let mut system: libc::utsname = std::mem::zeroed();
         libc::uname(&mut system);
-        let user = libc::getpwuid(libc::getuid()).as_ref().map(|user| [text(user.pw_name), text(user.pw_dir)]);
+        let user = crate::jdk::machine::user().map(|user| [&user.name, &user.home]);
         let kernel = (text(system.release.as_ptr()), libc::sysconf(libc::_SC_PAGESIZE));
         (locales, encoding, kernel, user, std::env::var_os("HOME"))
     }

@@ -89,9 +89,11 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
     log::uptime().saturating_sub(last.unwrap_or_default()).as_millis() as i64
 }
 
+/// `jps` asks this just before it lists the JVMs, and should find no dead ones.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetTemporaryDirectory(env: Env) -> crate::object::Handle {
-    jni::enter(env, |t| t.new_string("/tmp"))
+    super::counters::remove_stale_files();
+    jni::enter(env, |t| t.new_string(super::tool_files::FOLDER))
 }
 
 /// A path needs no conversion on Linux.

@@ -1,14 +1,13 @@
-//! `HotSpotDiagnosticMXBean.getVMOption`, from which libraries learn the heap's size and the shape of objects, and
-//! the flags that repeat the command line.
+//! `HotSpotDiagnosticMXBean`'s VM options, from which libraries learn the heap's size and the shape of objects.
 
-use crate::heap::{self, flags::Flag};
-use crate::jdk::values::string_array;
+use super::construct;
+use crate::class;
+use crate::heap::flags::{self, Flag, Origin, Setting};
+use crate::jdk::values::{illegal_argument, non_null, optional_text, string_array};
 use crate::jdk::{field_named, nothing};
 use crate::jni::Natives;
-use crate::object::{JResult, Value, string_text};
+use crate::object::{Handle, JResult, Kind, Value, string_text};
 use crate::thread::Thread;
-use crate::{class, console, options};
-use std::collections::BTreeMap;
 
 const FLAG: &str = "com/sun/management/internal/Flag";
 
@@ -19,36 +18,20 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("getInternalFlagCount", "", |_, _| Ok(Value::Int(in_force().len() as i32))),
         ("getAllFlagNames", "", |t, _| Ok(string_array(t, in_force().iter().map(|flag| flag.name))?.into())),
         ("getFlags", "", get_flags),
+        ("setBooleanValue", "", |t, args| set(t, args[0], args[1].boolean())),
+        ("setLongValue", "", |t, args| set(t, args[0], args[1].long())),
+        ("setDoubleValue", "", |t, args| set(t, args[0], args[1].double())),
+        ("setStringValue", "", |t, args| set(t, args[0], optional_text(args[1]).unwrap_or_default())),
     ],
 }];
 
 fn in_force() -> Vec<Flag> {
-    heap::flags::in_force(&heap::sizes())
+    flags::in_force(&crate::heap::sizes())
 }
 
-/// Does what `-XX:+PrintVMOptions` and `-XX:+PrintCommandLineFlags` ask for, once the heap is sized.
-pub fn print_given() {
-    /// HotSpot lists what it has chosen for itself too, and these are what scripts look for.
-    const CHOSEN: [&str; 4] = ["InitialHeapSize", "MaxHeapSize", "UseCompressedClassPointers", "UseCompressedOops"];
-    let options = options::get();
-    let given = options.vm_arguments.iter().filter_map(|word| word.strip_prefix("-XX:"));
-    if options.echo_flags {
-        given.clone().for_each(|flag| console::say(format_args!("VM option '{flag}'")));
-    }
-    if options.print_given_flags {
-        let name = |flag: &'static str| flag.trim_start_matches(['+', '-']).split('=').next().unwrap_or(flag);
-        let mut by_name: BTreeMap<&str, String> = given.map(|flag| (name(flag), flag.to_owned())).collect();
-        for Flag { name, value, is_given, .. } in in_force() {
-            if is_given || CHOSEN.contains(&name) {
-                let flag = match value.parse() {
-                    Ok(on) => format!("{}{name}", if on { '+' } else { '-' }),
-                    Err(_) => format!("{name}={value}"),
-                };
-                by_name.insert(name, flag);
-            }
-        }
-        console::say(by_name.values().map(|flag| format!("-XX:{flag} ")).collect::<String>());
-    }
+fn set(t: &'static Thread, name: Value, value: impl ToString) -> JResult<Value> {
+    let outcome = flags::set(&string_text(non_null(t, name)?), &value.to_string(), Origin::Management);
+    outcome.map(Value::from).map_err(|refusal| illegal_argument(t, &refusal))
 }
 
 /// Fills an array with the flags of the given names, or with all of them.
@@ -60,14 +43,29 @@ fn get_flags(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         flags.retain(|flag| names.iter().any(|wanted| wanted == flag.name));
     }
     flags.truncate(results.length());
-    let origins = class::load_boot(t, "com/sun/management/VMOption$Origin")?;
-    class::initialize(t, origins)?;
     for (index, flag) in flags.iter().enumerate() {
-        let origin = field_named(t, origins, if flag.is_given { "VM_CREATION" } else { "DEFAULT" })?;
-        let (name, value) = (t.new_string(flag.name)?, t.new_string(&flag.value)?);
-        let args = [name.into(), value.into(), false.into(), false.into(), t.field(origins.mirror(), origin).into()];
-        let descriptor = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
-        results.set_element(index, class::construct(t, class::load_boot(t, FLAG)?, descriptor, &args)?);
+        results.set_element(index, flag_object(t, flag)?);
     }
     Ok(Value::Int(flags.len() as i32))
+}
+
+fn flag_object(t: &'static Thread, flag: &Flag) -> JResult<Handle> {
+    let origins = class::load_boot(t, "com/sun/management/VMOption$Origin")?;
+    class::initialize(t, origins)?;
+    let origin = match flag.origin {
+        Origin::Default => "DEFAULT",
+        Origin::CommandLine => "VM_CREATION",
+        Origin::Management => "MANAGEMENT",
+        Origin::Attach => "ATTACH_ON_DEMAND",
+    };
+    let origin = t.field(origins.mirror(), field_named(t, origins, origin)?);
+    let value = match &flag.value {
+        Setting::Switch(on) => class::box_value(t, Kind::Boolean, (*on).into()),
+        Setting::Number(number) => class::box_value(t, Kind::Long, Value::Long(*number as i64)),
+        Setting::Percentage(share) => class::box_value(t, Kind::Double, Value::Double(*share)),
+        Setting::Text(text) => t.new_string(text),
+    }?;
+    let is_manageable = flag.is_manageable().into();
+    let args = [t.new_string(flag.name)?.into(), value.into(), is_manageable, is_manageable, origin.into()];
+    construct(t, FLAG, "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V", &args)
 }

@@ -1,15 +1,18 @@
 //! The memory, memory pool and collector beans, under the names of HotSpot's serial collector.
 
+use super::construct;
 use crate::class;
-use crate::heap::{self, Extent, Pool, Statistics, Totals, Usage};
-use crate::jdk::{field_named, new_object_array, nothing};
+use crate::heap::{self, Extent, Pool, Record, Statistics, Totals, Usage};
+use crate::jdk::values::{NULL, array_from};
+use crate::jdk::{field_named, new_object_array};
 use crate::jni::{Natives, non_null};
 use crate::log::{self, Tags};
-use crate::object::{Handle, JResult, Value, string_text};
+use crate::object::{Handle, JResult, Kind, Value, known, string_text};
 use crate::thread::Thread;
 use std::path::Path;
 
 const MEMORY: &str = "sun/management/MemoryImpl";
+const USAGE: &str = "java/lang/management/MemoryUsage";
 const POOL_BEAN: &str = "java/lang/management/MemoryPoolMXBean";
 const MANAGER_BEAN: &str = "java/lang/management/MemoryManagerMXBean";
 
@@ -21,7 +24,7 @@ pub const NATIVES: &[Natives] = &[
             ("getMemoryManagers0", "", create_managers),
             ("getMemoryUsage0", "", |t, args| match args[1].boolean() {
                 true => usage_object(t, heap::sizes().initial, heap::statistics().heap, heap::max_memory()),
-                false => pool_usage(t, Pool::Metaspace, heap::statistics().metaspace),
+                false => usage_outside_heap(t),
             }),
             ("setVerboseGC", "", |_, args| {
                 log::set_verbose(Tags::GC, args[1].boolean());
@@ -58,16 +61,11 @@ pub const NATIVES: &[Natives] = &[
             ("getCollectionTime", "", |t, args| Ok(Value::Long(current_totals(t, args)?.time.as_millis() as i64))),
         ],
     },
-    // Listeners may register, but the collectors are declared to send no notifications.
-    Natives {
-        class: "com/sun/management/internal/GarbageCollectorExtImpl",
-        methods: &[("setNotificationEnabled", "", nothing)],
-    },
     Natives {
         class: "com/sun/management/internal/GcInfoBuilder",
         methods: &[
-            ("getNumGcExtAttributes", "", |_, _| Ok(Value::Int(0))),
-            ("fillGcAttributeInfo", "", nothing),
+            ("getNumGcExtAttributes", "", |_, _| Ok(Value::Int(1))),
+            ("fillGcAttributeInfo", "", describe_attributes),
             ("getLastGcInfo0", "", last_collection_info),
         ],
     },
@@ -75,45 +73,50 @@ pub const NATIVES: &[Natives] = &[
 ];
 
 /// In the order of [`Pool::ALL`].
-const POOL_NAMES: [&str; 4] = ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace"];
+const POOL_NAMES: [&str; 6] =
+    ["Eden Space", "Survivor Space", "Tenured Gen", "Metaspace", "Compressed Class Space", "CodeCache"];
 
-struct Manager {
-    name: &'static str,
+pub(super) struct Manager {
+    pub name: &'static str,
     collects: Option<Extent>,
-    pools: &'static [Pool],
+    pub pools: &'static [Pool],
 }
 
-static MANAGERS: [Manager; 3] = [
+static MANAGERS: [Manager; 4] = [
     Manager { name: "Copy", collects: Some(Extent::Young), pools: &[Pool::Eden, Pool::Survivor] },
     Manager { name: "MarkSweepCompact", collects: Some(Extent::Full), pools: &[Pool::Eden, Pool::Survivor, Pool::Old] },
-    Manager { name: "Metaspace Manager", collects: None, pools: &[Pool::Metaspace] },
+    Manager { name: "Metaspace Manager", collects: None, pools: &[Pool::Metaspace, Pool::Classes] },
+    Manager { name: "CodeCacheManager", collects: None, pools: &[Pool::Code] },
 ];
+
+impl Manager {
+    pub fn of_collector(extent: Extent) -> &'static Manager {
+        &MANAGERS[usize::from(extent == Extent::Full)]
+    }
+}
 
 fn index_by_name(t: &'static Thread, bean: Handle, names: &[&str]) -> JResult<usize> {
     let name = string_text(t.field(bean, field_named(t, bean.class(), "name")?));
     names.iter().position(|known| *known == name).ok_or_else(|| t.throw("java/lang/IllegalArgumentException", name))
 }
 
-fn pool_of(t: &'static Thread, args: &[Value]) -> JResult<Pool> {
+pub(super) fn pool_of(t: &'static Thread, args: &[Value]) -> JResult<Pool> {
     Ok(Pool::ALL[index_by_name(t, args[0].handle(), &POOL_NAMES)?])
 }
 
-fn manager_of(t: &'static Thread, bean: Handle) -> JResult<&'static Manager> {
+pub(super) fn manager_of(t: &'static Thread, bean: Handle) -> JResult<&'static Manager> {
     Ok(&MANAGERS[index_by_name(t, bean, &MANAGERS.each_ref().map(|manager| manager.name))?])
 }
 
-fn construct(t: &'static Thread, class: &str, descriptor: &str, args: &[Value]) -> JResult<Handle> {
-    class::construct(t, class::load_boot(t, class)?, descriptor, args)
-}
-
 fn create_pools(t: &'static Thread, _: &[Value]) -> JResult<Value> {
-    let no_threshold = Value::Long(-1);
+    let threshold = |is_supported: bool| Value::Long(if is_supported { 0 } else { -1 });
     let create = |pool: Pool| {
         let args = [
             t.new_string(POOL_NAMES[pool as usize])?.into(),
-            (pool != Pool::Metaspace).into(),
-            no_threshold,
-            no_threshold,
+            pool.is_in_heap().into(),
+            // The young pools fill all the time, and that means nothing.
+            threshold(!matches!(pool, Pool::Eden | Pool::Survivor)),
+            threshold(pool.is_in_heap()),
         ];
         construct(t, "sun/management/MemoryPoolImpl", "(Ljava/lang/String;ZJJ)V", &args)
     };
@@ -142,24 +145,26 @@ fn usage_object(t: &'static Thread, initial: usize, usage: Usage, most: usize) -
     // `MemoryUsage` insists on this order, and takes -1, which `usize::MAX` becomes, for no limit.
     let committed = usage.capacity.max(usage.used);
     let args = [initial, usage.used, committed, most.max(committed)].map(|size| Value::Long(size as i64));
-    Ok(construct(t, "java/lang/management/MemoryUsage", "(JJJJ)V", &args)?.into())
+    Ok(construct(t, USAGE, "(JJJJ)V", &args)?.into())
 }
 
-fn pool_usage(t: &'static Thread, pool: Pool, usage: Usage) -> JResult<Value> {
-    let sizes = heap::sizes();
-    let (initial, most) = match pool {
-        Pool::Eden => (sizes.min_eden, sizes.max_eden),
-        Pool::Survivor => (0, sizes.max_survivor),
-        Pool::Old => (sizes.min_old, sizes.max),
-        Pool::Metaspace => (0, sizes.max_metaspace_size),
-    };
-    usage_object(t, initial, usage, most)
+pub(super) fn pool_usage(t: &'static Thread, pool: Pool, usage: Usage) -> JResult<Value> {
+    usage_object(t, pool.initial_size(), usage, pool.max_size().unwrap_or(usize::MAX))
+}
+
+/// The sum of the pools outside the heap, as on HotSpot.
+fn usage_outside_heap(t: &'static Thread) -> JResult<Value> {
+    let (now, pools) = (heap::statistics(), Pool::ALL.into_iter().filter(|pool| !pool.is_in_heap()));
+    let sum = |part: fn(Usage) -> usize| pools.clone().map(|pool| part(pool.usage(&now))).sum();
+    let usage = Usage { used: sum(|usage| usage.used), capacity: sum(|usage| usage.capacity) };
+    let most = pools.clone().try_fold(0, |sum: usize, pool| sum.checked_add(pool.max_size()?));
+    usage_object(t, 0, usage, most.filter(|&most| most <= i64::MAX as usize).unwrap_or(usize::MAX))
 }
 
 fn collection_usage(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let pool = pool_of(t, args)?;
-    if pool == Pool::Metaspace {
-        return Ok(Handle::NULL.into());
+    if !pool.is_in_heap() {
+        return Ok(NULL);
     }
     let collectors = MANAGERS.iter().filter(|manager| manager.pools.contains(&pool));
     let last = collectors.filter_map(|manager| heap::last_collection(manager.collects?)).max_by_key(|last| last.end);
@@ -174,24 +179,37 @@ fn current_totals(t: &'static Thread, args: &[Value]) -> JResult<Totals> {
     Ok(totals(manager_of(t, args[0].handle())?, &heap::statistics()))
 }
 
+/// What a `GcInfo` has beyond its standard attributes is the number of threads that collected.
+fn describe_attributes(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let [names, types, descriptions] = [args[3], args[4], args[5]].map(Value::handle);
+    names.set_element(0, t.new_string("GcThreadCount")?);
+    types.fill_from(0, &[u16::from(b'I')]);
+    descriptions.set_element(0, t.new_string("Number of GC threads")?);
+    Ok(Value::Void)
+}
+
 fn last_collection_info(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let (builder, attributes, before, after) = (args[0], args[3], args[5], args[6]);
-    let manager = manager_of(t, args[1].handle())?;
-    let Some(last) = manager.collects.and_then(heap::last_collection) else { return Ok(Handle::NULL.into()) };
-    for (array, statistics) in [(before, last.before), (after, last.after)] {
-        for pool in Pool::ALL {
-            array.handle().set_element(pool as usize, pool_usage(t, pool, pool.usage(&statistics))?.handle());
-        }
-    }
-    let number = Value::Long(totals(manager, &last.after).count as i64);
-    let [start, end] = [last.start, last.end].map(|time| Value::Long(time.as_millis() as i64));
+    let last = manager_of(t, args[1].handle())?.collects.and_then(heap::last_collection);
+    last.map_or(Ok(NULL), |last| collection_info(t, args[0], &last))
+}
+
+/// A `GcInfo`.
+pub(super) fn collection_info(t: &'static Thread, builder: Value, collection: &Record) -> JResult<Value> {
+    let usages = |statistics: &Statistics| {
+        let describe = |pool: Pool| pool_usage(t, pool, pool.usage(statistics)).map(Value::handle);
+        array_from(t, class::load_boot(t, USAGE)?, Pool::ALL, describe).map(Value::Ref)
+    };
+    let number = Value::Long(totals(Manager::of_collector(collection.extent), &collection.after).count as i64);
+    let [start, end] = [collection.start, collection.end].map(|time| Value::Long(time.as_millis() as i64));
+    let attributes = new_object_array(t, known::OBJECT.name, &[class::box_value(t, Kind::Int, Value::Int(1))?])?;
     let descriptor = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
                       [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
-    let args = [builder, number, start, end, before, after, attributes];
+    let args =
+        [builder, number, start, end, usages(&collection.before)?, usages(&collection.after)?, attributes.into()];
     construct(t, "com/sun/management/GcInfo", descriptor, &args).map(Value::Ref)
 }
 
 fn dump_heap(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let path = string_text(non_null(t, args[1].handle())?);
-    t.dump_heap(Path::new(&path)).map(|_| Value::Void).map_err(|error| t.throw("java/io/IOException", error))
+    t.dump_heap(Path::new(&path), 0).map(|_| Value::Void).map_err(|error| t.throw("java/io/IOException", error))
 }

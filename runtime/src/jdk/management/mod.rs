@@ -1,7 +1,10 @@
 //! The natives behind `java.lang.management`. Those of the operating system bean are the JDK's own C code.
 
+pub mod agent;
+pub mod commands;
 pub mod flags;
 pub mod memory;
+pub mod notifications;
 pub mod threads;
 
 use super::exports::throw_unsupported;
@@ -9,7 +12,7 @@ use super::values::string_array;
 use super::{machine, threads as lifecycle};
 use crate::jni::Natives;
 use crate::log::{self, Tags};
-use crate::object::{Class, JResult, Value};
+use crate::object::{Class, Handle, JResult, Value};
 use crate::thread::Thread;
 use crate::{class, hooks, options};
 use std::sync::atomic::AtomicI32;
@@ -22,8 +25,8 @@ pub const NATIVES: &[Natives] = &[
         class: VM_MANAGEMENT,
         methods: &[
             ("initOptionalSupportFields", "", declare_support),
-            ("getTotalClassCount", "", |_, _| Ok(Value::Long(class::loaded_counts().0 as i64))),
-            ("getUnloadedClassCount", "", |_, _| Ok(Value::Long(class::loaded_counts().1 as i64))),
+            ("getTotalClassCount", "", |_, _| Ok(Value::Long(class::totals().loaded as i64))),
+            ("getUnloadedClassCount", "", |_, _| Ok(Value::Long(class::totals().unloaded as i64))),
             ("getVerboseClass", "", |_, _| Ok(log::is_verbose(Tags::CLASS_LOAD).into())),
             ("getVerboseGC", "", |_, _| Ok(log::is_verbose(Tags::GC).into())),
             ("getAvailableProcessors", "", |_, _| Ok(machine::processor_count().into())),
@@ -31,9 +34,9 @@ pub const NATIVES: &[Natives] = &[
             ("getVmArguments0", "", |t, _| Ok(string_array(t, &options::get().vm_arguments)?.into())),
             ("getStartupTime", "", |_, _| Ok(Value::Long(start_time()))),
             ("getUptime0", "", |_, _| Ok(Value::Long(log::uptime().as_millis() as i64))),
-            ("getTotalCompileTime", "", |_, _| Ok(Value::Long(hooks::COMPILE_NANOS.load(Relaxed) as i64 / 1_000_000))),
-            ("getTotalThreadCount", "", |_, _| Ok(Value::Long(lifecycle::STARTED.load(Relaxed) as i64))),
-            ("getPeakThreadCount", "", |_, _| Ok(Value::Int(lifecycle::PEAK.load(Relaxed) as i32))),
+            ("getTotalCompileTime", "", |_, _| Ok(Value::Long(hooks::COMPILATIONS.lock().time.as_millis() as i64))),
+            ("getTotalThreadCount", "", |_, _| Ok(Value::Long(lifecycle::counts().started as i64))),
+            ("getPeakThreadCount", "", |_, _| Ok(Value::Int(lifecycle::counts().peak as i32))),
             ("getLiveThreadCount", "", |t, _| Ok(Value::Int(lifecycle::all(t).len() as i32))),
             ("getDaemonThreadCount", "", |t, _| {
                 let daemons = lifecycle::all(t).into_iter().filter(|thread| lifecycle::is_daemon(thread.obj()));
@@ -52,7 +55,12 @@ pub const NATIVES: &[Natives] = &[
     },
 ];
 
-fn start_time() -> i64 {
+fn construct(t: &'static Thread, class: &str, descriptor: &str, args: &[Value]) -> JResult<Handle> {
+    class::construct(t, class::load_boot(t, class)?, descriptor, args)
+}
+
+/// In milliseconds since the epoch.
+pub fn start_time() -> i64 {
     static START: std::sync::OnceLock<i64> = std::sync::OnceLock::new();
     *START.get_or_init(|| machine::since_epoch().saturating_sub(log::uptime()).as_millis() as i64)
 }
@@ -68,6 +76,8 @@ fn declare_support(t: &'static Thread, _: &[Value]) -> JResult<Value> {
         "objectMonitorUsageSupport",
         "synchronizerUsageSupport",
         "threadAllocatedMemorySupport",
+        "remoteDiagnosticCommandsSupport",
+        "gcNotificationSupport",
     ];
     for field in supported.into_iter().filter_map(|name| class.field_named(name)) {
         class.mirror().obj().field(field).set(true.into());

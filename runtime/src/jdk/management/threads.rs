@@ -39,8 +39,8 @@ pub const NATIVES: &[Natives] = &[
             ("getThreadAllocatedMemory0", "", |t, args| Ok(measure(t, args[0].long(), Figure::Allocated).into())),
             ("getThreadAllocatedMemory1", "", |t, args| measure_each(t, args, Figure::Allocated)),
             ("getTotalThreadAllocatedMemory", "", |t, _| Ok(Value::Long(activity::allocated_by_all(t) as i64))),
-            ("resetPeakThreadCount0", "", |t, _| {
-                threads::PEAK.store(threads::all(t).len() as u64, Relaxed);
+            ("resetPeakThreadCount0", "", |_, _| {
+                threads::reset_peak();
                 Ok(Value::Void)
             }),
             ("findMonitorDeadlockedThreads0", "", |t, _| find_deadlocked(t, false)),
@@ -51,7 +51,7 @@ pub const NATIVES: &[Natives] = &[
                 Ok(Value::Void)
             }),
             ("dumpThreads0", "", |t, args| {
-                let locks = if args[2].boolean() { held_synchronizers(t) } else { Vec::new() };
+                let locks = if args[2].boolean() { thread_dump::held_synchronizers(t) } else { Vec::new() };
                 let infos = describe(t, args[0].handle(), args[3].int(), args[1].boolean(), &locks)?;
                 Ok(new_object_array(t, THREAD_INFO, &infos)?.into())
             }),
@@ -64,13 +64,8 @@ fn switch(setting: &AtomicBool, args: &[Value]) -> JResult<Value> {
     Ok(Value::Void)
 }
 
-/// Linux numbers a thread's clocks after the thread. This is what `pthread_getcpuclockid` computes.
-fn processor_time(thread: &Thread, clock_kind: i32) -> i64 {
-    const PER_THREAD: i32 = 4;
-    match thread.activity.os_id.load(Relaxed) {
-        0 => 0,
-        id => machine::read_clock(!id << 3 | PER_THREAD | clock_kind).map_or(-1, |time| time.as_nanos() as i64),
-    }
+fn processor_time(thread: &Thread, with_kernel: bool) -> i64 {
+    machine::processor_time(thread.activity.os_id.load(Relaxed), with_kernel).map_or(-1, |time| time.as_nanos() as i64)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,8 +79,8 @@ enum Figure {
 impl Figure {
     fn of(self, thread: &Thread) -> i64 {
         match self {
-            Figure::TotalTime => processor_time(thread, 2),
-            Figure::UserTime => processor_time(thread, 1).min(Figure::TotalTime.of(thread)),
+            Figure::TotalTime => processor_time(thread, true),
+            Figure::UserTime => processor_time(thread, false).min(Figure::TotalTime.of(thread)),
             Figure::Allocated => thread.tlab.allocated() as i64,
         }
     }
@@ -115,13 +110,9 @@ fn reset_contention_times(t: &'static Thread, _: &[Value]) -> JResult<Value> {
 
 fn find_deadlocked(t: &'static Thread, with_synchronizers: bool) -> JResult<Value> {
     let dump = thread_dump::take(t, |_| true);
-    let stuck: Vec<_> = thread_dump::deadlocked(&dump, with_synchronizers).iter().map(|stuck| stuck.thread).collect();
+    let stuck: Vec<_> =
+        thread_dump::deadlocks(&dump, with_synchronizers).iter().flatten().map(|stuck| stuck.thread).collect();
     Ok(if stuck.is_empty() { Handle::NULL } else { new_object_array(t, known::THREAD.name, &stuck)? }.into())
-}
-
-/// The locks of `java.util.concurrent` that have an owner. Only they know it, so the whole heap is searched.
-fn held_synchronizers(t: &'static Thread) -> Vec<Handle> {
-    t.find_objects("Heap Inspection Initiated GC", |object| !thread_dump::synchronizer_owner(object).is_null())
 }
 
 /// A `ThreadInfo` or null for each of `ids`, or one for every thread if that is null.
@@ -147,10 +138,12 @@ fn thread_info(
 ) -> JResult<Handle> {
     let is_held = |lock: &Handle| thread_dump::synchronizer_owner(lock.obj()) == dumped.thread.obj();
     let locks: Vec<_> = locks.iter().copied().filter(is_held).collect();
-    let monitors = if with_monitors { &dumped.monitors[..] } else { &[] };
-    // A thread's list of locks does not say which frame took each, and -1 stands for that.
+    let monitors: Vec<_> = dumped.owned_monitors().filter(|_| with_monitors).collect();
+    // -1 stands for a frame that is not in the trace.
+    let depths = monitors.iter().map(|monitor| monitor.depth.filter(|&it| it < depth).map_or(-1, |it| it as i32));
     let monitor_depths = t.new_array(Class::primitive_array(Kind::Int), monitors.len() as i32)?;
-    monitor_depths.fill_from(0, &vec![-1i32; monitors.len()]);
+    monitor_depths.fill_from(0, &depths.collect::<Vec<_>>());
+    let monitors: Vec<_> = monitors.iter().map(|monitor| monitor.object).collect();
     let millis = |tally: activity::Tally| Value::Long(tally.time.map_or(-1, |time| time.as_millis() as i64));
     let args = [
         dumped.thread.into(),
@@ -162,7 +155,7 @@ fn thread_info(
         Value::Long(dumped.waited.count as i64),
         millis(dumped.waited),
         stack_trace::elements(t, &dumped.frames[..depth.min(dumped.frames.len())])?.into(),
-        new_object_array(t, known::OBJECT.name, monitors)?.into(),
+        new_object_array(t, known::OBJECT.name, &monitors)?.into(),
         monitor_depths.into(),
         new_object_array(t, known::OBJECT.name, &locks)?.into(),
     ];

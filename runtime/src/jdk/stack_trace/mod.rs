@@ -94,7 +94,7 @@ fn describe(t: &'static Thread, element: Handle, method: &'static Method, bci: u
 
 /// Says what was null, from the bytecode at the top of the exception's stack trace.
 fn null_message(t: &'static Thread, args: &[Value]) -> JResult<Value> {
-    let top = exceptions::top_frame(args[0].handle()).filter(|_| options::get().helpful_null_messages);
+    let top = exceptions::top_frame(args[0].handle()).filter(|_| options::adjustable().helpful_null_messages);
     let message = top.and_then(|(method, bci)| {
         let edition = method.edition().filter(|_| method.body == Body::Bytecode)?;
         verify::null_message(&edition.file, edition.member(method)?, bci as usize)

@@ -5,7 +5,7 @@ mod text;
 mod virtual_threads;
 
 pub use running::{find_by_id, states_by_id};
-pub use text::{frame_text, print};
+pub use text::{frame_text, module_text, text};
 
 use super::values::array_from;
 use super::{field_named, stack_trace, threads};
@@ -13,10 +13,12 @@ use crate::class;
 use crate::object::{Handle, Hints, JResult, Method, Obj, Value, known};
 use crate::thread::activity::Tally;
 use crate::thread::stack::JavaFrame;
-use crate::thread::{self, Status, Thread};
+use crate::thread::{self, HeldMonitor, Status, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::LazyCell;
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 pub struct DumpedThread {
     pub thread: Handle,
@@ -26,17 +28,32 @@ pub struct DumpedThread {
     pub frames: Vec<(&'static Method, u32)>,
     /// The monitor that it is blocked or waiting on, or what it is parked for.
     pub blocker: Handle,
-    /// The monitors that it holds, youngest first.
-    pub monitors: Vec<Handle>,
+    /// Youngest first. One that it has given up to wait on is among them.
+    pub monitors: Vec<Monitor>,
     /// The `Thread` that holds `blocker`.
     pub owner: Handle,
     pub blocked: Tally,
     pub waited: Tally,
+    pub os_id: i32,
+    pub age: Duration,
+}
+
+/// One entry to a monitor.
+#[derive(Clone, Copy)]
+pub struct Monitor {
+    pub object: Handle,
+    /// The index of the frame that made it; none if C code did.
+    pub depth: Option<usize>,
 }
 
 impl DumpedThread {
     pub fn is(&self, status: Status) -> bool {
         self.status == status as i32
+    }
+
+    /// The monitors that no other thread can enter.
+    pub fn owned_monitors(&self) -> impl Iterator<Item = Monitor> {
+        self.monitors.iter().copied().filter(|monitor| self.is_parked() || !monitor.object.same(self.blocker))
     }
 
     fn is_parked(&self) -> bool {
@@ -72,20 +89,35 @@ fn monitors_of(stopped: &Thread) -> impl Iterator<Item = Obj> {
 }
 
 fn dump_thread(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> DumpedThread {
-    let mut frames = Vec::new();
-    other.walk_carrier(|frame| note_frame(t, frame, &mut frames));
-    let monitors =
-        monitors_of(other).filter(|_| !other.is_in_virtual_thread()).map(|monitor| t.handle(monitor)).collect();
-    DumpedThread { frames, monitors, ..state(t, other, owner_of) }
+    let mut trace = Trace::default();
+    other.walk_carrier(|frame| trace.note(t, frame));
+    let held = if other.is_in_virtual_thread() { Vec::new() } else { other.monitors_by_frame() };
+    DumpedThread { monitors: trace.place(t, held), frames: trace.frames, ..state(t, other, owner_of) }
 }
 
-fn note_frame(t: &Thread, frame: JavaFrame, frames: &mut Vec<(&'static Method, u32)>) -> ControlFlow<()> {
-    if !frame.method.hints.contains(Hints::HIDDEN) {
-        // The handle keeps the class loaded after the frame is gone.
-        t.handle(frame.method.class.mirror().obj());
-        frames.push((frame.method, frame.bci));
+/// The frames of a walk that a dump shows.
+#[derive(Default)]
+struct Trace {
+    frames: Vec<(&'static Method, u32)>,
+    /// For each frame of the walk, its index in `frames`, or that of its caller if it is hidden.
+    places: Vec<usize>,
+}
+
+impl Trace {
+    fn note(&mut self, t: &Thread, frame: JavaFrame) -> ControlFlow<()> {
+        self.places.push(self.frames.len());
+        if !frame.method.hints.contains(Hints::HIDDEN) {
+            // The handle keeps the class loaded after the frame is gone.
+            t.handle(frame.method.class.mirror().obj());
+            self.frames.push((frame.method, frame.bci));
+        }
+        ControlFlow::Continue(())
     }
-    ControlFlow::Continue(())
+
+    fn place(&self, t: &Thread, held: Vec<HeldMonitor>) -> Vec<Monitor> {
+        let place = |depth: usize| self.places.get(depth).copied().filter(|&place| place < self.frames.len());
+        held.iter().map(|held| Monitor { object: t.handle(held.object), depth: held.depth.and_then(place) }).collect()
+    }
 }
 
 /// The same as [`take`] for one thread of either kind.
@@ -118,6 +150,8 @@ fn state(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) 
         owner: t.handle(owner),
         blocked: other.activity.blocked.tally(),
         waited: other.activity.waited.tally(),
+        os_id: other.activity.os_id.load(Relaxed),
+        age: other.activity.age(),
     }
 }
 
@@ -129,8 +163,13 @@ pub fn synchronizer_owner(blocker: Obj) -> Obj {
     }
 }
 
-/// The threads that wait, in a circle, for each other's monitors or, if asked, for their other locks too.
-pub fn deadlocked(dump: &[DumpedThread], with_synchronizers: bool) -> Vec<&DumpedThread> {
+/// The locks of `java.util.concurrent` that have an owner. Only they know it, so the whole heap is searched.
+pub fn held_synchronizers(t: &'static Thread) -> Vec<Handle> {
+    t.find_objects("Heap Inspection Initiated GC", |object| !synchronizer_owner(object).is_null())
+}
+
+/// Each circle of threads that wait for each other's monitors or, if asked, for their other locks too.
+pub fn deadlocks(dump: &[DumpedThread], with_synchronizers: bool) -> Vec<Vec<&DumpedThread>> {
     let places: FxHashMap<_, _> = dump.iter().map(|dumped| dumped.thread.obj()).zip(0usize..).collect();
     let waits_for = |place: usize| {
         let waiter = &dump[place];
@@ -147,7 +186,14 @@ pub fn deadlocked(dump: &[DumpedThread], with_synchronizers: bool) -> Vec<&Dumpe
             free.extend((waiters[owner] == 0).then_some(owner));
         }
     }
-    dump.iter().zip(waiters).filter(|&(_, waiters)| waiters > 0).map(|(dumped, _)| dumped).collect()
+    let mut circle_from = |first: usize| {
+        let places = std::iter::successors(Some(first), |&place| waits_for(place));
+        places
+            .take_while(|&place| std::mem::take(&mut waiters[place]) > 0)
+            .map(|place| &dump[place])
+            .collect::<Vec<_>>()
+    };
+    (0..dump.len()).map(&mut circle_from).filter(|circle| !circle.is_empty()).collect()
 }
 
 /// `Thread.dumpThreads`: a trace for each of some threads, null for one that is not alive.
@@ -181,5 +227,13 @@ pub fn snapshot_object(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     if threads::is_virtual(dumped.thread.obj()) {
         object.set_ref(field_named(t, class, "carrierThread")?, t.field(dumped.thread, &known::VIRTUAL_CARRIER));
     }
+    let lock_class = class::load_boot(t, "jdk/internal/vm/ThreadSnapshot$ThreadLock")?;
+    let describe = |monitor: Monitor| {
+        let lock = class::construct(t, lock_class, "()V", &[])?;
+        lock.set(field_named(t, lock_class, "depth")?, monitor.depth.map_or(-1, |depth| depth as i32));
+        lock.set_ref(field_named(t, lock_class, "obj")?, monitor.object);
+        Ok(lock)
+    };
+    object.set_ref(field_named(t, class, "locks")?, array_from(t, lock_class, dumped.monitors, describe)?);
     Ok(object.into())
 }

@@ -1,6 +1,6 @@
 //! What one virtual thread is doing, whether it is on a carrier or parked.
 
-use super::{DumpedThread, id_of, monitors_of, note_frame, state, synchronizer_owner};
+use super::{DumpedThread, Trace, id_of, state, synchronizer_owner};
 use crate::object::{Handle, Obj, known};
 use crate::thread::activity::Waits;
 use crate::thread::{self, Status, Thread, continuation};
@@ -11,21 +11,20 @@ pub fn take_virtual(t: &'static Thread, thread: Handle) -> Option<DumpedThread> 
         let object = thread.obj();
         let status = continuation::status_of(object)?;
         let carrier = all.iter().find(|other| other.current.get() == object && other.is_in_virtual_thread());
-        let (continuation, mut frames) = (object.get(&known::VIRTUAL_CONTINUATION), Vec::new());
-        let mut note = |frame| note_frame(t, frame, &mut frames);
-        let (status, awaited, held): (i32, Obj, Vec<Obj>) = match carrier {
+        let (continuation, mut trace) = (object.get(&known::VIRTUAL_CONTINUATION), Trace::default());
+        let mut note = |frame| trace.note(t, frame);
+        let (status, awaited, held) = match carrier {
             Some(carrier) => {
                 carrier.walk(note);
                 // One that is pinned waits as its carrier.
                 let status =
                     if status == Status::Runnable { state(t, carrier, |_| None).status } else { status as i32 };
-                (status, carrier.blocked_on.get(), monitors_of(carrier).collect())
+                (status, carrier.blocked_on.get(), carrier.monitors_by_frame())
             }
             None => {
                 _ = continuation::walk_parked(continuation, &mut note);
                 let awaited = continuation::awaited_monitor(continuation);
-                let held = continuation::held_monitors(continuation).into_iter().rev();
-                (status as i32, awaited, held.filter(|&monitor| monitor != awaited).collect())
+                (status as i32, awaited, thread::parked_monitors_by_frame(continuation))
             }
         };
         let is_parked = status == Status::Parked as i32 || status == Status::TimedParked as i32;
@@ -34,12 +33,14 @@ pub fn take_virtual(t: &'static Thread, thread: Handle) -> Option<DumpedThread> 
             thread,
             id: id_of(object),
             status,
-            frames,
+            monitors: trace.place(t, held),
+            frames: trace.frames,
             blocker: t.handle(blocker),
-            monitors: held.into_iter().map(|monitor| t.handle(monitor)).collect(),
             owner: t.handle(if is_parked { synchronizer_owner(blocker) } else { Obj::NULL }),
             blocked: Waits::default().tally(),
             waited: Waits::default().tally(),
+            os_id: 0,
+            age: Default::default(),
         })
     })
 }
