@@ -1,4 +1,5 @@
 // Each monitor is reported with the frame that took it, also in hot code that inlines and removes objects.
+// flags: -XX:-EliminateNestedLocks
 // expect-jit: inline LockFrames.outer inlined LockFrames.inner
 import java.lang.management.*;
 import java.util.TreeSet;
