@@ -15,8 +15,6 @@ pub trait Compiler: Sync {
     fn exited(&self, code: &CompiledCode, reason: Reason);
     /// What `code` assumes has stopped being true, so it has been retired. The world is stopped.
     fn invalidated(&self, code: &CompiledCode, cause: Invalidation);
-    /// Whether it has no use for any register code but what its machine code names. The world is stopped.
-    fn is_idle(&self) -> bool;
     /// `code` has had the runtime run another `count` of its errands. May be a safepoint.
     fn ran_errands(&self, t: &'static crate::thread::Thread, code: &CompiledCode, count: u32);
     /// Gives the number of watched calls that the thread is to make before the next sample. May be a safepoint.

@@ -95,6 +95,8 @@ pub struct Options {
     pub traced: Vec<MethodPattern>,
     /// In the order given.
     pub agents: Vec<Agent>,
+    /// `-XX:+AllowRedefinitionToAddDeleteMethods`.
+    pub redefinition_adds_methods: bool,
     pub heap: HeapOptions,
     pub mode: Mode,
     pub jit: JitOptions,
@@ -136,6 +138,7 @@ impl Default for Options {
             adjustable: Adjustable { helpful_null_messages: true, ..Adjustable::default() },
             traced: Vec::new(),
             agents: Vec::new(),
+            redefinition_adds_methods: false,
             heap: HeapOptions::default(),
             mode: Mode::Tiered,
             jit: JitOptions::default(),
@@ -199,6 +202,17 @@ pub struct Agent {
     pub library: String,
     pub is_path: bool,
     pub options: Option<String>,
+}
+
+impl Agent {
+    /// The JDK's library behind `-javaagent`.
+    pub const FOR_JAVA: &str = "instrument";
+}
+
+impl Options {
+    pub fn has_java_agent(&self) -> bool {
+        self.agents.iter().any(|agent| agent.library == Agent::FOR_JAVA)
+    }
 }
 
 /// One `-ea` or `-da` flag.

@@ -112,7 +112,7 @@ const VM_FLAGS: &[(&[&str], Action)] = &[
     (&["-verbose", "-verbose:class"], Switch(|s| logging::print(s, &["class,load", "class,unload"]))),
     (&["-verbose:gc", "-verbosegc"], Switch(|s| logging::print(s, &["gc"]))),
     (&["-Xdebug", "-debug", "-Xnoagent", "-Xfuture"], Ignored),
-    (&["-javaagent:"], Missing("Java agents")),
+    (&["-javaagent:"], Suffix(java_agent)),
     (&["-agentlib:"], Suffix(|s, text| agent(s, text, '=', false))),
     (&["-agentpath:"], Suffix(|s, text| agent(s, text, '=', true))),
     (&["-Xrun"], Suffix(|s, text| agent(s, text, ':', false))),
@@ -235,11 +235,22 @@ fn assertions(settings: &mut Settings, scope: &str, enabled: bool) -> Result {
     Ok(())
 }
 
+/// The JDK's own agent runs those that are written in Java.
+fn java_agent(settings: &mut Settings, text: &str) -> Result {
+    if text.is_empty() || text.starts_with('=') {
+        return Err("expected the agent's jar".into());
+    }
+    agent(settings, &format!("{}={text}", Agent::FOR_JAVA), '=', false)
+}
+
 /// `text` is a library, and perhaps its options after the `separator`.
 fn agent(settings: &mut Settings, text: &str, separator: char, is_path: bool) -> Result {
     let (library, options) = text.split_once(separator).map_or((text, None), |(name, rest)| (name, Some(rest.into())));
     if library.is_empty() {
         return Err("expected the agent's library".into());
+    }
+    if library == Agent::FOR_JAVA && !is_path && !settings.options.has_java_agent() {
+        settings.add_numbered_property("jdk.module.addmods.", "java.instrument");
     }
     settings.options.agents.push(Agent { library: library.into(), is_path, options });
     Ok(())

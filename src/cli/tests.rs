@@ -152,7 +152,7 @@ fn bad_flags_are_refused_with_the_cause() {
         ("-xmx512m", "Did you mean -Xmx?"),
         ("--add-open=a/b=c", "Did you mean --add-opens?"),
         ("-cp -Xint", "-cp needs a value"),
-        ("-javaagent:a.jar", "-javaagent:a.jar: Bromo does not support Java agents"),
+        ("-javaagent:", "the agent's jar"),
         ("-XX:+IgnoreUnrecognizedVMOptions -agentlib:", "the agent's library"),
         ("-XX:CompileCommand=exclud,A.b", "Did you mean exclude?"),
         ("-XX:CompileCommand=exclude,A", "Class.method"),

@@ -117,6 +117,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("StackTraceInThrowable", Boolean(|s, on| s.omits_traces = !on)),
     ("BytecodeVerificationLocal", Boolean(|s, on| verify(s, Verify::All, on))),
     ("BytecodeVerificationRemote", Boolean(|s, on| verify(s, Verify::Lenient, !on))),
+    ("AllowRedefinitionToAddDeleteMethods", Boolean(|s, on| s.options.redefinition_adds_methods = on)),
     ("MaxFDLimit", Boolean(|s, on| s.options.raises_file_limit = on)),
     ("ShowCodeDetailsInExceptionMessages", Boolean(|s, on| s.options.adjustable.helpful_null_messages = on)),
     ("ReduceSignalUsage", Boolean(|s, on| s.options.handle_signals = !on)),

@@ -205,6 +205,18 @@ impl Program {
         Ok(folder)
     }
 
+    /// It holds only a manifest, which makes the program an agent with every right.
+    fn agent_jar(&self) -> Result<PathBuf> {
+        let [manifest, jar, done] = ["manifest", "agent.jar", "packed"].map(|name| self.classes.with_file_name(name));
+        once(&done, || {
+            let rights = ["Redefine-Classes", "Retransform-Classes", "Set-Native-Method-Prefix"];
+            let rights = rights.map(|right| format!("Can-{right}: true\n")).concat();
+            fs::write(&manifest, format!("Premain-Class: {}\n{rights}", self.name))?;
+            Ok(run(tool("jar").arg("cfm").args([&jar, &manifest]))?.succeeded()?.stderr)
+        })?;
+        Ok(jar)
+    }
+
     pub fn directives(&self, name: &str) -> Vec<&str> {
         directives(&self.source, name)
     }
@@ -215,6 +227,9 @@ impl Program {
         vm.current_dir(&folder).args(self.directives("flags").into_iter().flat_map(str::split_whitespace));
         if let Some(source) = &self.native_source {
             vm.arg(format!("-Djava.library.path={}", self.native_library(source, vm)?.display()));
+        }
+        for options in self.directives("premain") {
+            vm.arg(format!("-javaagent:{}={options}", self.agent_jar()?.display()));
         }
         run(vm.args(["-cp", &class_path(&self.source, &self.classes), &self.name]).args(arguments))
     }

@@ -339,7 +339,7 @@ fn bad_flags(folder: &Folder) -> Result {
     folder.refuses("-Xnonsense Probe", "-Xnonsense")?;
     folder.refuses("-Xmx1gb Probe", "-Xmx1gb")?;
     folder.refuses("-Xms4000t -Xmx4000t Probe", "heap")?;
-    folder.refuses("-javaagent:agent.jar Probe", "-javaagent")
+    folder.refuses("-javaagent:agent.jar Probe", "agent.jar")
 }
 
 fn finding_the_jdk(folder: &Folder) -> Result {

@@ -4,6 +4,7 @@ use super::image::Image;
 use crate::object::Module;
 use crate::options;
 use memmap2::Mmap;
+use parking_lot::Mutex;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder, ZipSliceArchive};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -13,6 +14,8 @@ use std::sync::{LazyLock, OnceLock};
 
 static IMAGE: OnceLock<Image<'static>> = OnceLock::new();
 static APPENDED: LazyLock<Vec<Entry>> = LazyLock::new(|| Entry::open_all(&options::get().boot_append));
+/// What agents have added after those.
+static ADDED: Mutex<Vec<&'static Entry>> = Mutex::new(Vec::new());
 static PATCHES: LazyLock<Vec<(&str, Vec<Entry>)>> = LazyLock::new(|| {
     options::get().patch_modules.iter().map(|(module, paths)| (module.as_str(), Entry::open_all(paths))).collect()
 });
@@ -44,13 +47,26 @@ pub fn find_in_image(module: &str, name: &str) -> Option<Cow<'static, [u8]>> {
     IMAGE.get()?.class(module, name)
 }
 
+pub fn append_to_boot_path(path: &Path) {
+    ADDED.lock().push(Box::leak(Box::new(Entry { path: path.into(), jar: Jar::open(path) })));
+}
+
+pub(super) fn has_appended() -> bool {
+    !options::get().boot_append.is_empty() || !ADDED.lock().is_empty()
+}
+
+pub fn is_jar(path: &Path) -> bool {
+    map(path).is_ok_and(|bytes| ZipArchive::from_slice(bytes).is_ok())
+}
+
 /// Finds a class whose package belongs to `module`, one of the boot loader's.
 pub fn find(module: &Module, name: &str) -> Option<Found> {
-    let search = |entries: &'static [Entry]| {
-        entries.iter().find_map(|entry| Some(Found { bytes: entry.read(name)?.into(), path: Some(&entry.path) }))
+    let read = |entry: &'static Entry| Some(Found { bytes: entry.read(name)?.into(), path: Some(&entry.path) });
+    let Some(module) = module.name.as_deref() else {
+        let added = ADDED.lock().clone();
+        return APPENDED.iter().chain(added).find_map(read);
     };
-    let Some(module) = module.name.as_deref() else { return search(&APPENDED) };
-    let patched = PATCHES.iter().filter(|patch| patch.0 == module).find_map(|patch| search(&patch.1));
+    let patched = PATCHES.iter().filter(|patch| patch.0 == module).find_map(|patch| patch.1.iter().find_map(read));
     patched.or_else(|| Some(Found { bytes: find_in_image(module, name)?, path: None }))
 }
 

@@ -1,23 +1,32 @@
 //! Calling Java from Rust. Classes need that for their initialisers, loaders and bootstrap methods.
 
-use super::{find_method, initialize};
+use super::{Occasion, Transformed, find_method, initialize};
 use crate::object::{Class, Handle, JResult, Method, Thrown, Value};
 use crate::thread::Thread;
 use smallvec::SmallVec;
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 /// What classes need of the layers above. `jdk/wiring.rs` supplies it.
 pub(crate) struct Needs {
     /// Does the work of [`call`].
     pub run: fn(&'static Thread, &'static Method, &[Value]) -> JResult<Value>,
+    /// Whether any agent wants to see class files, and showing them one.
+    pub has_transformers: fn() -> bool,
+    pub transform: fn(&'static Thread, Occasion, Cow<'static, [u8]>) -> Transformed,
 }
 
 pub(crate) static NEEDS: OnceLock<Needs> = OnceLock::new();
 
+#[inline]
+pub(super) fn needs() -> &'static Needs {
+    NEEDS.get().expect("the layers are wired before the first thread starts")
+}
+
 /// Calls exactly `method`: nothing is selected, and no class is initialised.
 #[inline]
 pub fn call(t: &'static Thread, method: &'static Method, arguments: &[Value]) -> JResult<Value> {
-    (NEEDS.get().expect("the layers are wired before the first thread starts").run)(t, method, arguments)
+    (needs().run)(t, method, arguments)
 }
 
 pub fn call_static(

@@ -2,6 +2,7 @@
 
 use super::boot_path::{self, Found};
 use super::layout::Layout;
+use super::transform::{self, Occasion, Transformed};
 use super::{LINKAGE, NO_CLASS_DEFINITION, constraints, describe, exceptions};
 use super::{load, mirror, modules, nest_host, supertypes, totals};
 use crate::classfile::{Access, ClassFile, ParseOptions};
@@ -45,6 +46,10 @@ pub fn define(t: &'static Thread, definition: Definition) -> JResult<&'static Cl
     let original = source.and_then(|source| source.strip_prefix("jrt:/")).zip(name).filter(|_| unit.is_permanent);
     let original = original.and_then(|(module, name)| boot_path::find_in_image(module, name));
     let bytes = original.filter(|original| *original == bytes).unwrap_or(Cow::Owned(bytes));
+    let bytes = match hidden {
+        Some(_) => Transformed::unchanged(bytes),
+        None => transform::apply(t, Occasion::Definition { name, loader, protection_domain }, bytes),
+    };
 
     let class = derive(t, unit, name, bytes, hidden)?;
     class.mirror().set_ref(&known::CLASS_PROTECTION_DOMAIN, protection_domain);
@@ -67,7 +72,8 @@ pub fn define(t: &'static Thread, definition: Definition) -> JResult<&'static Cl
 
 /// When threads race to load a boot class, all get the first one's.
 pub(super) fn define_for_boot_loader(t: &'static Thread, name: &str, found: Found) -> JResult<&'static Class> {
-    let own = derive(t, Unit::boot(), Some(name), found.bytes, None)?;
+    let occasion = Occasion::Definition { name: Some(name), loader: Handle::NULL, protection_domain: Handle::NULL };
+    let own = derive(t, Unit::boot(), Some(name), transform::apply(t, occasion, found.bytes), None)?;
     let class = constraints::record(t, Unit::boot(), own)?;
     if class == own {
         match found.path {
@@ -86,7 +92,7 @@ pub(super) fn define_beside(
     bytes: Cow<'static, [u8]>,
     source: impl Display,
 ) -> JResult<&'static Class> {
-    let class = derive(t, precedent.unit, Some(name), bytes, None)?;
+    let class = derive(t, precedent.unit, Some(name), Transformed::unchanged(bytes), None)?;
     let domain = &known::CLASS_PROTECTION_DOMAIN;
     class.mirror().set_ref(domain, t.field(precedent.mirror(), domain));
     if constraints::record(t, precedent.unit, class)? != class {
@@ -114,7 +120,7 @@ fn derive(
     t: &'static Thread,
     loader: &'static Unit,
     expected_name: Option<&str>,
-    bytes: Cow<'static, [u8]>,
+    Transformed { bytes, is_changed, before_retransformation }: Transformed,
     hidden: Option<Hidden>,
 ) -> JResult<&'static Class> {
     let _timed = totals::Stopwatch::start();
@@ -145,7 +151,9 @@ fn derive(
     if !loader.has_classes() || hidden.is_some_and(|hidden| !hidden.strong) {
         class.footprint += Unit::FOOTPRINT;
     }
-    class.first_edition = Some(Edition::new(file, bytes));
+    let edition = class.first_edition.insert(Edition::new(file, bytes));
+    class.footprint += before_retransformation.as_ref().map_or(0, |bytes| bytes.len());
+    (edition.is_transformed, edition.before_retransformation) = (is_changed, before_retransformation);
     if let Some(superclass) = class.superclass.filter(|_| !class.is_interface()) {
         thread::break_assumption(t, &superclass.no_subclass);
         for ancestor in superclass.ancestry().filter(|_| class.has_finalizer) {
@@ -166,6 +174,12 @@ fn derive(
     class.fields.get_or_init(|| layout.into_fields(class, known));
     // This is the only way in which a hidden class can name itself.
     class.first_edition.iter().for_each(|edition| _ = edition.pool.set_class(edition.file.this_class, class));
+    if is_changed {
+        if loader.is_boot() {
+            transform::note_changed_library();
+        }
+        transform::let_agents_in(t, class)?;
+    }
     Ok(class)
 }
 
@@ -199,7 +213,12 @@ pub(super) fn install(
     Ok(class)
 }
 
-fn parse(t: &'static Thread, loader: &Unit, bytes: &'static [u8], is_trusted: bool) -> JResult<ClassFile<'static>> {
+pub(super) fn parse(
+    t: &'static Thread,
+    loader: &Unit,
+    bytes: &'static [u8],
+    is_trusted: bool,
+) -> JResult<ClassFile<'static>> {
     let options = options::get();
     let parse_options = ParseOptions {
         check: !is_trusted,

@@ -132,7 +132,7 @@ fn throw_without_constructor(t: &'static Thread, class: &'static Class, message:
 
 /// Throws the exception of a failed check. Some programs fail millions, so this does the constructor's work itself.
 pub fn throw_for_check(t: &'static Thread, thrown: &KnownClass, message: Option<&str>) -> Thrown {
-    match thrown.try_get().filter(|class| class.is_initialized()) {
+    match thrown.try_get().filter(|class| class.is_initialized() && !super::transform::is_library_changed()) {
         Some(class) => throw_without_constructor(t, class, message),
         None => throw(t, thrown.name, message),
     }

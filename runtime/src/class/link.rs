@@ -38,16 +38,18 @@ fn link_now(t: &'static Thread, class: &'static Class) -> JResult<()> {
 
 fn needs_verification(edition: &Edition) -> bool {
     let class = edition.class();
-    let is_trusted = class.is_boot() || edition.bytes.is_none();
+    let is_trusted = class.is_boot() && !edition.is_transformed || edition.bytes.is_none();
     (!is_trusted || options::get().verify == Verify::All) && !known::MAGIC_ACCESSOR.is_supertype_of(class)
 }
 
-fn verify_bytecode(t: &'static Thread, edition: &Edition) -> JResult<()> {
+pub(super) fn verify_bytecode(t: &'static Thread, edition: &Edition) -> JResult<()> {
     let (class, file) = (edition.class(), &edition.file);
     let _timed = super::totals::Stopwatch::start();
     log!(CLASS_INIT, Info, "Start class verification for: {class}");
     let mut result = verify::verify(file, &mut Loaded { t, class });
-    if options::get().verify == Verify::Lenient && matches!(result, Err(Failure::Rejected { .. })) {
+    // HotSpot does not verify a boot class as it loads, so agents need not mend the stack maps of one.
+    let is_lenient = options::get().verify == Verify::Lenient || class.is_boot() && edition.is_transformed;
+    if is_lenient && matches!(result, Err(Failure::Rejected { .. })) {
         result = verify::verify_without_stack_maps(file, &mut Loaded { t, class });
     }
     log!(CLASS_INIT, Info, "End class verification for: {class}");

@@ -7,6 +7,7 @@
 //! | Link it | `link`, `dispatch` |
 //! | Initialise it | `initialize` |
 //! | Resolve its references | `resolve`, `lookup`, `dynamic`, `remembered`, with the checks in `access`, `modules`, `constraints`, `security` |
+//! | Let agents change it | `transform`, `redefine`, `compatibility` |
 //! | Free it | `unload` |
 //!
 //! Threads may race through every step but initialisation: each does the work, and the first result stands.
@@ -20,6 +21,7 @@ mod bootstrap;
 mod boxing;
 mod calls;
 mod class_path;
+mod compatibility;
 mod constraints;
 mod define;
 mod describe;
@@ -34,6 +36,7 @@ mod load;
 mod lookup;
 mod mirror;
 pub mod modules;
+mod redefine;
 mod remembered;
 mod resolve;
 mod security;
@@ -41,16 +44,18 @@ mod shortcut;
 mod supertypes;
 mod totals;
 mod trace;
+mod transform;
 mod unload;
 
 pub use crate::object::Linkage;
 pub use access::{can_access_class, can_access_member, nest_host, same_package};
 pub use array::array_of;
-pub use boot_path::{image_bytes, open_image};
+pub use boot_path::{append_to_boot_path, image_bytes, is_jar, open_image};
 pub use bootstrap::bootstrap;
 pub use boxing::{box_value, unbox};
 pub(crate) use calls::{NEEDS, Needs, register_finalizer};
 pub use calls::{call, call_static, call_virtual, construct};
+pub use compatibility::Refusal;
 pub use define::{Definition, Hidden, define};
 pub use describe::{describe_loader, describe_method};
 pub use dynamic::{method_type, resolve_call_site, resolve_constant};
@@ -58,9 +63,11 @@ pub use initialize::initialize;
 pub use link::link;
 pub use load::{find_boot, find_loaded, for_name, load, load_boot, load_known, load_type, unit_of};
 pub use lookup::{find_field, find_method, link_field, link_method};
+pub use redefine::{is_modifiable, redefine};
 pub use resolve::{resolve_call, resolve_class, resolve_field};
 pub use security::check_package_access;
 pub use totals::{Totals, totals};
+pub use transform::{Occasion, Transformed};
 pub use unload::unload_units;
 
 const ABSTRACT_METHOD: &str = "java/lang/AbstractMethodError";

@@ -6,7 +6,7 @@
 //! the same place, the loader would only find all that done, and pass on the bytes. So the VM reads them itself.
 
 use super::class_path::{ClassPath, Opened};
-use super::{boot_path, define, load, modules};
+use super::{boot_path, define, load, modules, transform};
 use crate::object::{Class, Handle, JResult, Obj, Unit, known, package_of, string_text};
 use crate::options;
 use crate::thread::{Thread, identity_hash};
@@ -61,7 +61,9 @@ fn is_usual(name: &str) -> bool {
     let is_plain_path = name.is_ascii() && !name.contains(['.', '\0']) && !name.split('/').any(str::is_empty);
     is_plain_path
         && manager.is_none_or(Obj::is_null)
-        && options.boot_append.is_empty()
+        && !transform::is_wanted()
+        && !transform::is_library_changed()
+        && !boot_path::has_appended()
         && options.patch_modules.is_empty()
 }
 

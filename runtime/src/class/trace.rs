@@ -4,15 +4,18 @@
 //! any of those methods could be unloaded, it is instead an `Object[]` of that array and the mirrors that prevent it.
 
 use super::array_of;
-use crate::object::{Class, Elements, Handle, Hints, JResult, Kind, Method, Obj, known};
+use crate::object::{Class, Elements, Handle, Hints, JResult, Kind, Method, Obj, known, versions};
 use crate::options;
 use crate::thread::Thread;
 use smallvec::SmallVec;
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
 
 const BCI_BITS: u32 = 16;
 /// The header is the number of frames, with this bit set if the youngest frame was a hidden one.
 const TOP_IS_HIDDEN: u64 = 1 << 32;
+/// Above that bit is the time by [`versions::now`].
+const TIME_SHIFT: u32 = 33;
 
 struct Captured {
     /// The header, then the frames.
@@ -23,7 +26,10 @@ struct Captured {
 
 /// Leaves out hidden frames, and the frames that are constructing a `throwable`.
 fn capture(t: &'static Thread, throwable: &Class, limit: usize) -> Captured {
-    let mut captured = Captured { words: SmallVec::from_slice(&[0]), unloadable: SmallVec::new() };
+    let mut captured = Captured {
+        words: SmallVec::from_slice(&[u64::from(versions::now()) << TIME_SHIFT]),
+        unloadable: SmallVec::new(),
+    };
     let mut skipping = ["fillInStackTrace", "<init>"].as_slice();
     t.walk(|frame| {
         let method = frame.method;
@@ -107,7 +113,7 @@ pub fn backtrace_frames(backtrace: Handle) -> Vec<(&'static Method, u32)> {
 /// Where the throwable was made, unless that was in a hidden frame.
 pub fn top_frame(throwable: Handle) -> Option<(&'static Method, u32)> {
     let backtrace = throwable.obj().get(&known::THROWABLE_BACKTRACE);
-    frames(backtrace).next().filter(|_| header(backtrace) & TOP_IS_HIDDEN == 0)
+    frames(backtrace).next().filter(|&(_, bci)| header(backtrace) & TOP_IS_HIDDEN == 0 && bci != Method::LOST_BCI)
 }
 
 fn header(backtrace: Obj) -> u64 {
@@ -118,6 +124,8 @@ fn frames(backtrace: Obj) -> impl Iterator<Item = (&'static Method, u32)> {
     (1..=header(backtrace) as u32 as usize).map(move |index| {
         let word = words_of(backtrace).get(index);
         // SAFETY: `capture` put a method's address there, and the backtrace keeps that method loaded.
-        (unsafe { &*((word >> BCI_BITS) as *const Method) }, u32::from(word as u16))
+        let method = unsafe { &*((word >> BCI_BITS) as *const Method) };
+        let is_stale = u64::from(method.rewritten_at.load(Relaxed)) > header(backtrace) >> TIME_SHIFT;
+        (method, if is_stale { Method::LOST_BCI } else { u32::from(word as u16) })
     })
 }

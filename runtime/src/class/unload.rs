@@ -16,16 +16,18 @@ pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
     }
     crate::sampling::before_unloading(is_dead);
     constraints::forget(is_dead, &dead.iter().map(|unit| unit.address()).collect());
-    // SAFETY: the caller's promise.
-    metaspace::release(unsafe { versions::free_dead(&|class| is_dead(class.unit)) });
     let classes: Vec<_> = dead.iter().flat_map(|unit| unit.classes()).collect();
     for class in classes.iter().filter(|class| !class.is_array()) {
         totals::UNLOADED.add(class);
         log!(CLASS_UNLOAD, Info, "unloading class {class} {:#018x}", class.word());
     }
-    for class in classes {
-        let translated = class.existing_methods().iter().filter_map(|method| method.code.get());
+    for class in &classes {
+        let translated = class.existing_methods().filter_map(|method| method.code.get());
         metaspace::release(class.footprint + translated.map(|code| code.footprint()).sum::<usize>());
+    }
+    // SAFETY: the caller's promise.
+    metaspace::release(unsafe { versions::free_dead(&|class| is_dead(class.unit)) });
+    for class in classes {
         let slot = class.word() as usize as *mut crate::object::Class;
         // SAFETY: `define::install` put the class in this slot, and the caller promises that nothing refers to it.
         unsafe {

@@ -1,5 +1,6 @@
 //! Lists of attributes (JVMS 4.7), and the records that a class's attributes hold.
 
+use super::annotations::Walker;
 use super::reader::Row;
 use super::{Access, ConstantPool, Reader, Truncated};
 
@@ -46,8 +47,9 @@ impl<'a> Attributes<'a> {
 
     /// The type descriptor of each annotation in `RuntimeVisibleAnnotations`, up to the first malformed one.
     pub fn annotations<'p>(&self, pool: &ConstantPool<'p>) -> impl Iterator<Item = &'p [u8]> {
-        let mut reader = Reader::new(self.find(pool, "RuntimeVisibleAnnotations").unwrap_or_default());
-        (0..reader.u16().unwrap_or(0)).map_while(move |_| Some(pool.raw_utf8(skip_annotation(&mut reader, 0).ok()?)))
+        let reader = Reader::new(self.find(pool, "RuntimeVisibleAnnotations").unwrap_or_default());
+        let mut walker = Walker { reader, visit: |_| {} };
+        (0..walker.reader.u16().unwrap_or(0)).map_while(move |_| Some(pool.raw_utf8(walker.annotation(0).ok()?)))
     }
 
     pub fn has_annotation(&self, pool: &ConstantPool<'_>, descriptor: &str) -> bool {
@@ -59,29 +61,6 @@ impl<'a> Attributes<'a> {
 fn read_attribute<'a>(reader: &mut Reader<'a>) -> Result<(u16, &'a [u8]), Truncated> {
     let (name, length) = (reader.u16()?, reader.u32()?);
     Ok((name, reader.take(length as usize)?))
-}
-
-/// Annotations nested deeper than this count as malformed, which bounds the recursion.
-const MAX_ANNOTATION_DEPTH: usize = 32;
-
-/// Steps over an annotation and returns the index of its type.
-fn skip_annotation(reader: &mut Reader<'_>, depth: usize) -> Result<u16, Truncated> {
-    let descriptor = reader.u16()?;
-    for _ in 0..reader.u16()? {
-        let _name = reader.u16()?;
-        skip_element_value(reader, depth)?;
-    }
-    Ok(descriptor)
-}
-
-fn skip_element_value(reader: &mut Reader<'_>, depth: usize) -> Result<(), Truncated> {
-    match reader.u8()? {
-        _ if depth > MAX_ANNOTATION_DEPTH => Err(Truncated),
-        b'@' => skip_annotation(reader, depth + 1).map(drop),
-        b'[' => (0..reader.u16()?).try_for_each(|_| skip_element_value(reader, depth + 1)),
-        b'e' => reader.take(4).map(drop),
-        _ => reader.take(2).map(drop),
-    }
 }
 
 /// A list of indices into the constant pool.

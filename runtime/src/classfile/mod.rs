@@ -8,10 +8,12 @@
 #![forbid(unsafe_code)]
 
 mod access;
+pub mod annotations;
 mod attributes;
 mod check;
 mod code;
 pub mod descriptor;
+mod equivalence;
 mod file;
 mod kind;
 pub mod listing;
@@ -25,6 +27,7 @@ pub(crate) mod testing;
 pub use access::Access;
 pub use attributes::{Attributes, BootstrapMethod, EnclosingMethod, Indices, InnerClass, RecordComponent};
 pub use code::{CodeAttribute, Handler};
+pub use equivalence::TwoFiles;
 pub use file::{ClassFile, ParseOptions};
 pub use kind::Kind;
 pub use member::Member;

@@ -32,7 +32,7 @@ pub(crate) use instruction::with_ops;
 pub use instruction::{Instruction, Op, SeenClasses};
 pub use operation::{Operand, Operation};
 pub use traced::{Step, Traced};
-pub use translate::{Source, TooLarge, translate};
+pub use translate::{Elided, Source, TooLarge, translate};
 
 use crate::classfile::Kind;
 use std::ops::Range;

@@ -3,7 +3,7 @@
 use super::calls::{self, is_float};
 use super::{dispatch, errands};
 use crate::arch::{self, ArgumentRegisters, FramePointer};
-use crate::class::exceptions;
+use crate::class::{self, exceptions};
 use crate::code::{self, Source};
 use crate::heap::metaspace;
 use crate::hooks::COMPILER;
@@ -128,6 +128,10 @@ pub fn prepare(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
 
 #[cold]
 fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
+    if method.is_dropped() || method.is_obsolete() {
+        let gone = class::describe_method(method.class, method.name, method.descriptor);
+        return Err(t.throw("java/lang/NoSuchMethodError", format_args!("'{gone}'")));
+    }
     let (class, edition) = (method.class, method.edition().expect("a method with bytecode has a class file"));
     let source = Source {
         class: class.name,
@@ -140,7 +144,7 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
         is_static: method.is_static(),
         // A class's initialiser is exempt from every flag but `static`.
         is_synchronized: method.is_synchronized() && method.name != "<clinit>",
-        is_trusted: class.is_boot(),
+        is_trusted: class.is_boot() && !method.is_rewritten(),
         is_traced: super::trace::is_wanted(method),
         may_finalize: class.has_finalizer || !class.is_final(),
     };

@@ -3,7 +3,7 @@
 use super::calls::is_float;
 use crate::class;
 use crate::classfile::opcode;
-use crate::code::{Instruction, Op, Pc};
+use crate::code::{Elided, Instruction, Op, Pc};
 use crate::object::{CallSite, Class, Code, Edition, Field, JResult, Kind, Root, Value, known};
 use crate::thread::Thread;
 
@@ -125,6 +125,7 @@ fn call(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<()> {
             if selects || linkage.receiver_check.is_some() { Op::CallSelected } else { Op::CallDirect }
         }
         opcode::INVOKESTATIC if !method.class.is_initialized() => Op::CallGeneral,
+        _ if !Elided::Arithmetic.is_allowed() => Op::CallStatic,
         _ if method.name == "fma" && matches!(method.class.name, "java/lang/Math" | "java/lang/StrictMath") => {
             if method.result == Kind::Float { Op::CallFloatFma } else { Op::CallDoubleFma }
         }

@@ -17,7 +17,6 @@ pub fn connect_layers() {
         is_stuck_in_fault: lost_pages::waits_to_cover_page,
         finish_faults: lost_pages::finish_accesses,
         is_error_due: lost_pages::is_error_due,
-        is_compiler_idle: || hooks::COMPILER.get().is_none_or(|compiler| compiler.is_idle()),
         started: sampling::watch_current,
         ending: sampling::forget,
         collected: |collection| {
@@ -27,7 +26,11 @@ pub fn connect_layers() {
         invalidated: |code, cause| hooks::COMPILER.get().into_iter().for_each(|it| it.invalidated(code, cause)),
         exiting: super::shutdown::tell_tools,
     });
-    class::NEEDS.get_or_init(|| class::Needs { run: interpreter::call });
+    class::NEEDS.get_or_init(|| class::Needs {
+        run: interpreter::call,
+        has_transformers: || jvmti::events::CLASS_FILE_LOAD_HOOK.is_enabled(),
+        transform: jvmti::transform,
+    });
     natives::NEEDS.get_or_init(|| natives::Needs { bind: jni::bind, call_c: jni::call_c });
     jni::NEEDS.get_or_init(|| jni::Needs {
         find_native,

@@ -134,7 +134,8 @@ pub unsafe extern "C" fn register_natives(env: Env, class: Handle, list: *const 
         let class = class_of(t, class)?;
         for Registration { name, descriptor, function } in list {
             let (name, descriptor) = (name.decode().unwrap_or_default(), descriptor.decode().unwrap_or_default());
-            let problem = match class.ancestry().find_map(|class| class.declared_method(&name, &descriptor)) {
+            let named = class.ancestry().find_map(|class| class.declared_method(&name, &descriptor));
+            let problem = match named.map(super::prefixes::wrapped_by) {
                 None => "name or signature does not match",
                 Some(method) if method.body != Body::Native => "is not declared as native",
                 Some(method) if *function == 0 => {

@@ -17,6 +17,7 @@ pub mod library;
 mod lookup;
 mod needs;
 mod objects;
+mod prefixes;
 mod references;
 mod strings;
 mod table;
@@ -29,6 +30,7 @@ pub use invocation::{is_supported_version, java_vm};
 pub(crate) use lookup::bind;
 pub(crate) use needs::{NEEDS, Needs};
 pub use objects::new_direct_buffer;
+pub use prefixes::set_native_prefixes;
 
 use crate::arch::{CArguments, Place};
 use crate::interpreter::natives::Binding;

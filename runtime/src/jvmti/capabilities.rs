@@ -61,6 +61,12 @@ bitflags::bitflags! {
 
 /// Those that an agent can have at any time.
 const ALWAYS: &[Capabilities] = &[
+    Capabilities::REDEFINE_CLASSES,
+    Capabilities::REDEFINE_ANY_CLASS,
+    Capabilities::RETRANSFORM_CLASSES,
+    Capabilities::RETRANSFORM_ANY_CLASS,
+    Capabilities::SET_NATIVE_METHOD_PREFIX,
+    Capabilities::GENERATE_ALL_CLASS_HOOK_EVENTS,
     Capabilities::TAG_OBJECTS,
     Capabilities::GENERATE_OBJECT_FREE_EVENTS,
     Capabilities::GET_BYTECODES,
@@ -73,7 +79,8 @@ const ALWAYS: &[Capabilities] = &[
 ];
 
 /// Those that change how the VM starts or runs code. Later they are on offer only if some agent took one then.
-const AT_LOAD: &[Capabilities] = &[Capabilities::GENERATE_EARLY_VMSTART];
+const AT_LOAD: &[Capabilities] =
+    &[Capabilities::GENERATE_EARLY_CLASS_HOOK_EVENTS, Capabilities::GENERATE_EARLY_VMSTART];
 
 /// All that any agent has ever had.
 static TAKEN: AtomicU64 = AtomicU64::new(0);

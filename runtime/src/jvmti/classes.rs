@@ -93,7 +93,7 @@ extern "C" fn modifiers(env: &Environment, mirror: Handle, out: Out<i32>) -> Out
 }
 
 extern "C" fn methods(env: &Environment, mirror: Handle, count: Out<i32>, out: Out<*mut &Method>) -> Outcome {
-    env.enter(|_| out.set_array(&count, prepared(mirror)?.methods().iter().collect()))
+    env.enter(|_| out.set_array(&count, prepared(mirror)?.declared_methods().collect()))
 }
 
 /// Without those that the VM adds.

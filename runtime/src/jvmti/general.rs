@@ -73,6 +73,14 @@ extern "C" fn set_property(_: &Environment, key: Text, value: Text) -> Outcome {
     Ok(())
 }
 
+/// Adds to a property that lists paths, before the boot.
+pub(super) fn extend_path(key: &str, path: &std::path::Path) -> Outcome {
+    let before = properties()?.remove(key).filter(|list| !list.is_empty());
+    let list: Vec<_> = before.into_iter().chain([path.to_string_lossy().into_owned()]).collect();
+    ADDED_PROPERTIES.lock().extend([key.to_owned(), list.join(":")]);
+    Ok(())
+}
+
 extern "C" fn phase(env: &Environment, out: Out<i32>) -> Outcome {
     out.set(env.phase().number())
 }

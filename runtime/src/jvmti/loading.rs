@@ -17,6 +17,9 @@ pub fn load_at_start(t: &'static Thread) -> Result<(), String> {
             return Err(format!("agent library failed to init: {}", agent.library));
         }
     }
+    if options::get().has_java_agent() || Capabilities::ever_taken().contains(Capabilities::RETRANSFORM_CLASSES) {
+        crate::code::Elided::Arithmetic.forbid();
+    }
     Phase::Primordial.begin();
     Ok(())
 }

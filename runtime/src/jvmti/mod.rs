@@ -6,6 +6,7 @@
 //! | Give each a `jvmtiEnv` | `environment`, `table`, `capabilities`, `error`, `exchange` |
 //! | Send events | `events` |
 //! | Describe the program | `classes`, `members`, `modules`, `tags`, `heap` |
+//! | Change it | `instrument` |
 //! | Serve an agent's own needs | `general`, `raw_monitors` |
 //!
 //! An agent's code is C, so it runs as a native method's does, and uses JNI's references and ids.
@@ -18,6 +19,7 @@ pub mod events;
 mod exchange;
 mod general;
 mod heap;
+mod instrument;
 mod loading;
 mod members;
 mod modules;
@@ -32,6 +34,7 @@ pub use environment::Environment;
 pub use error::{Error, Outcome};
 pub use exchange::{Out, allocate, borrow_array, class_of, field_of, give_array, give_text, method_of};
 pub use general::added_properties;
+pub use instrument::transform;
 pub use loading::{allows_snapshot, load_at_start, load_later};
 pub(crate) use needs::{NEEDS, Needs};
 pub use phase::{Phase, vm_ends, vm_is_initialized, vm_starts};
@@ -42,6 +45,7 @@ use needs::needs;
 /// Each file's functions, by their numbers in the specification.
 const AREAS: &[&[table::Function]] = &[
     capabilities::FUNCTIONS,
+    instrument::FUNCTIONS,
     classes::FUNCTIONS,
     heap::FUNCTIONS,
     members::FUNCTIONS,

@@ -24,6 +24,8 @@ pub struct Code {
     registers: RegisterCode,
     /// The class file that it was translated from, whose pool its instructions name.
     pub edition: &'static Edition,
+    /// Null, or what its frames show themselves as, once a redefinition has given the method another body.
+    pub(super) obsolete: AtomicPtr<Method>,
     /// A frame that no stack walk sees may name it, so it lasts as long as its class.
     pub(super) is_kept: AtomicBool,
     /// Its lock also keeps two threads from linking one call.
@@ -49,8 +51,15 @@ impl Deref for Code {
 
 impl Code {
     pub fn new(method: &'static Method, edition: &'static Edition, registers: RegisterCode) -> Code {
-        let (calls, iterations, is_kept, for_machine_code, history) = Default::default();
-        Code { registers, method, edition, calls, iterations, is_kept, for_machine_code, history }
+        let (calls, iterations, obsolete, is_kept, for_machine_code, history) = Default::default();
+        Code { registers, method, edition, calls, iterations, obsolete, is_kept, for_machine_code, history }
+    }
+
+    /// The method whose bytecode and lines fit this code: its own, or else an [obsolete](Method::is_obsolete) one.
+    #[inline]
+    pub fn shown_method(&self) -> &'static Method {
+        // SAFETY: an obsolete method lasts as long as its class.
+        unsafe { self.obsolete.load(Relaxed).as_ref() }.unwrap_or(self.method)
     }
 
     /// Whether new calls of the method run this version.

@@ -4,10 +4,12 @@
 //! redefinition adds another, and makes it the current one. A [`Method`] stays the same throughout, so that dispatch
 //! tables, inline caches, method handles and JNI's IDs need not change. Only its [code](super::versions) does.
 
+use super::literals::Literals;
 use super::{Class, Method, Obj, ResolvedPool, Root};
-use crate::classfile::{ClassFile, Member};
+use crate::classfile::{ClassFile, Member, TwoFiles};
 use parking_lot::Mutex;
 use std::ops::Deref;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -21,7 +23,9 @@ pub struct Edition {
     /// What `file` borrows from, unless that is the JDK's image.
     pub(crate) bytes: Option<Vec<u8>>,
     /// What a retransformation starts from, if that is not `file`.
-    pub before_retransformation: Option<Box<[u8]>>,
+    pub(crate) before_retransformation: Option<Box<[u8]>>,
+    /// Whether an agent changed the file on its way here.
+    pub(crate) is_transformed: bool,
     /// None in the first edition.
     pub(crate) revision: Option<Box<Revision>>,
 }
@@ -29,6 +33,9 @@ pub struct Edition {
 pub(crate) struct Revision {
     /// For each method's [`index`](Method::index), its place in this file; none if this file has dropped it.
     pub places: Box<[Option<u16>]>,
+    /// Each method that a redefinition has ever added. Their indices follow those of the first file's methods.
+    pub added: Vec<&'static Method>,
+    pub literals: Arc<Literals>,
     /// The roots in the class's unit that go when the edition does.
     pub roots: Mutex<Vec<&'static Root>>,
     /// What it counts for in the metaspace.
@@ -38,7 +45,16 @@ pub(crate) struct Revision {
 impl Edition {
     pub(crate) fn new(file: ClassFile<'static>, bytes: Option<Vec<u8>>) -> Edition {
         let (pool, holds) = (ResolvedPool::new(file.pool.len()), AtomicU32::new(0));
-        Edition { pool, file, owner: 0, holds, bytes, before_retransformation: None, revision: None }
+        Edition {
+            pool,
+            file,
+            owner: 0,
+            holds,
+            bytes,
+            before_retransformation: None,
+            is_transformed: false,
+            revision: None,
+        }
     }
 
     #[inline]
@@ -54,6 +70,14 @@ impl Edition {
             None => method.index,
         };
         self.file.methods.get(usize::from(place))
+    }
+
+    /// Whether the method would do the same in both editions.
+    pub(super) fn has_same_body(&self, method: &Method, other: &Edition) -> bool {
+        match [self, other].map(|edition| edition.member(method).and_then(Member::code)) {
+            [Some(one), Some(another)] => TwoFiles(&self.file, &other.file).have_same_body(one, another),
+            [one, another] => one.is_none() && another.is_none(),
+        }
     }
 
     /// Keeps `object` alive for as long as the edition.

@@ -15,6 +15,8 @@ pub struct Method {
     pub entry: AtomicUsize,
     pub code: CurrentCode,
     pub getter: super::getter::Getter,
+    /// When an agent last changed its body, by [`versions::now`](super::versions::now); zero if none has.
+    pub(crate) rewritten_at: AtomicU32,
     pub class: &'static Class,
     pub name: &'static str,
     pub descriptor: &'static str,
@@ -76,6 +78,8 @@ bitflags::bitflags! {
 
 impl Method {
     pub const NOT_DISPATCHED: u32 = u32::MAX;
+    /// In a stack trace, stands for a place in a body that the method no longer has.
+    pub const LOST_BCI: u32 = u32::MAX;
 
     pub fn new(
         class: &'static Class,
@@ -91,6 +95,7 @@ impl Method {
             entry: AtomicUsize::new(crate::arch::interpreter_entry()),
             code: CurrentCode::default(),
             getter: Default::default(),
+            rewritten_at: AtomicU32::new(0),
             class,
             name,
             descriptor: signature,
@@ -128,6 +133,16 @@ impl Method {
         self.obsolete.is_some()
     }
 
+    /// Whether an agent has changed its body, so that nothing may stand in for that any more.
+    pub fn is_rewritten(&self) -> bool {
+        self.rewritten_at.load(Relaxed) != 0
+    }
+
+    /// Whether a redefinition has taken it out of its class.
+    pub fn is_dropped(&self) -> bool {
+        self.class.is_redefined() && self.class.edition().is_some_and(|edition| edition.member(self).is_none())
+    }
+
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
     }
@@ -160,7 +175,7 @@ impl Method {
 
     /// The source line of the bytecode at `bci`, if the class file says.
     pub fn line_at(&self, bci: usize) -> Option<u16> {
-        self.bytecode()?.line_at(&self.edition()?.file.pool, bci)
+        self.bytecode().filter(|code| bci < code.bytecode.len())?.line_at(&self.edition()?.file.pool, bci)
     }
 
     /// Good until the next safepoint.

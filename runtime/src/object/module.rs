@@ -5,8 +5,8 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// Owned by its loader's unit. Modules name each other by number, so unloading one leaves nothing dangling.
 pub struct Module {
@@ -16,6 +16,8 @@ pub struct Module {
     pub(crate) description: OnceLock<ModuleDescription>,
     pub(crate) object: OnceLock<&'static Root>,
     pub(crate) edges: Mutex<Edges>,
+    /// Whether an agent has touched one of its classes.
+    pub(crate) reads_agents: AtomicBool,
 }
 
 #[derive(Default)]
@@ -57,6 +59,7 @@ impl Module {
             description: OnceLock::new(),
             object: OnceLock::new(),
             edges: Mutex::default(),
+            reads_agents: AtomicBool::new(false),
         }
     }
 

@@ -79,7 +79,8 @@ pub fn abandon_code(t: &Thread, picks: impl Fn(&CompiledCode) -> bool) {
 
 /// With the world stopped: gives up all compiled code that does the work of one of `methods`.
 pub fn invalidate_containing(threads: &[&Thread], methods: &[&Method]) {
-    invalidate(threads, |code| methods.iter().any(|method| code.contains(method)), Invalidation::Replaced);
+    let addresses: FxHashSet<_> = methods.iter().map(|method| method.address()).collect();
+    invalidate(threads, |code| code.contents.iter().any(|it| addresses.contains(it)), Invalidation::Replaced);
 }
 
 /// With the world stopped: has each method translated afresh at its next call. Frames finish in the code that they have.
@@ -90,9 +91,6 @@ pub fn replace_code(threads: &[&Thread], methods: &[&Method]) {
 
 /// With the world stopped: frees the superseded code and class files that nothing needs.
 pub fn free_old_versions(threads: &[&Thread]) {
-    if !(needs().is_compiler_idle)() {
-        return;
-    }
     discard_code(threads, |_| false);
     let mut named = FxHashSet::default();
     for thread in threads {
@@ -105,7 +103,7 @@ pub fn free_old_versions(threads: &[&Thread]) {
         named.insert(from_ref(code.source));
         named.extend(code.tables.scopes.iter().map(|scope| from_ref(scope.code)));
     });
-    // SAFETY: the world is stopped, every stack and all compiled code have been searched, and the compiler is idle.
+    // SAFETY: the world is stopped, and every stack and all compiled code have been searched.
     metaspace::release(unsafe { versions::free_unnamed(|code| named.contains(&from_ref(code))) });
 }
 

@@ -29,9 +29,6 @@ pub(crate) struct Needs {
     /// Whether the current thread must throw at its next poll in Java code.
     pub is_error_due: fn() -> bool,
 
-    /// Whether no compilation is under way or waiting.
-    pub is_compiler_idle: fn() -> bool,
-
     /// Told on the thread itself.
     pub started: fn(&'static Thread),
     pub ending: fn(&Thread),

@@ -91,7 +91,7 @@ pub struct JavaFrame {
 impl JavaFrame {
     #[inline]
     pub fn of(code: &'static Code, bci: u16, compiled: bool) -> JavaFrame {
-        JavaFrame { method: code.method, code: Some(code), bci: bci.into(), compiled }
+        JavaFrame { method: code.shown_method(), code: Some(code), bci: bci.into(), compiled }
     }
 
     #[inline]

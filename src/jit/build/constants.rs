@@ -4,6 +4,7 @@ use super::{Builder, Guess};
 use crate::jit::ir::{Emit, Facts, ObjectConstant, Op, Type, Value, is_trusted_final};
 use bromo_runtime::class;
 use bromo_runtime::classfile::{Constant, opcode};
+use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::object::{AnySlot, Assumption, Class, Code, Field, Handle, Kind, Method, Obj, known};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::{Ordering, fence};
@@ -19,6 +20,8 @@ pub struct Dependencies {
     pub assumptions: Vec<&'static Assumption>,
     /// Each must still be its method's current code.
     pub inlined: Vec<&'static Code>,
+    /// The code that the builder has looked into.
+    pub reserved: Vec<Reserved>,
     /// The methods whose work the code does without their bytecode.
     pub intrinsics: Vec<&'static Method>,
     /// A call site and its target, as indices of objects.

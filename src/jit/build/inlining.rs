@@ -4,6 +4,7 @@ use super::plan::Plan;
 use super::{Builder, Effort, Outcome};
 use crate::jit::events::Decision;
 use crate::jit::ir::{Emit, Facts, Op, Value};
+use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::object::{Body, Class, Code, Hints, Method};
 use bromo_runtime::options::{self, CommandKind};
 use std::rc::Rc;
@@ -115,8 +116,11 @@ impl Builder {
     }
 
     fn plan(&mut self, code: &'static Code) -> Rc<Plan> {
-        let terms = &self.terms;
-        self.plans.entry(code).or_insert_with(|| Rc::new(Plan::new(code, None, terms))).clone()
+        let make = || {
+            self.dependencies.reserved.push(Reserved::new(code));
+            Rc::new(Plan::new(code, None, &self.terms))
+        };
+        self.plans.entry(code).or_insert_with(make).clone()
     }
 
     fn inlinable_code(&self, method: &'static Method) -> Result<&'static Code, &'static str> {

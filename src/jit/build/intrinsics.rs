@@ -34,7 +34,7 @@ impl Builder {
         outcomes: &mut Vec<Outcome>,
     ) -> Step<bool> {
         let is_excluded = options::get().jit.has_command(options::CommandKind::Exclude, method.full_name());
-        if !method.class.is_boot() || is_excluded {
+        if !method.class.is_boot() || is_excluded || method.is_rewritten() {
             return Ok(false);
         } else if self.vector_intrinsic(method, args, outcomes)? {
             return Ok(true);

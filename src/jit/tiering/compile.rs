@@ -14,6 +14,7 @@ use crate::jit::passes::{self, Pass};
 use bromo_runtime::code::Pc;
 use bromo_runtime::hooks::Ending;
 use bromo_runtime::object::compiled::CompiledCode;
+use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::object::{Code, Method};
 use bromo_runtime::options::{self, CommandKind};
 use bromo_runtime::thread::Thread;
@@ -37,6 +38,8 @@ pub struct Compiler {
 struct Record {
     events: Vec<Event>,
     listings: Option<Listings>,
+    /// The graph and the events point into this code.
+    reserved: Vec<Reserved>,
 }
 
 impl Compiler {
@@ -104,7 +107,7 @@ impl Compiler {
         if events::are_wanted() {
             let (entry, is_osr) = (Position { code, pc: loop_entry.unwrap_or(0) }, loop_entry.is_some());
             let outcome = outcome.as_ref().map(|new| new.range.clone()).map_err(|failure| failure.to_string());
-            let Record { events, listings } = record;
+            let Record { events, listings, .. } = record;
             Compilation { entry, is_osr, started, duration, outcome, events, listings }.publish();
         }
         outcome.map(|new| policy::replace_older_code(t, new))
@@ -122,12 +125,13 @@ impl Compiler {
         let prints = options::get().jit.has_command(CommandKind::Print, method.full_name());
         let inspect = |step: &str, graph: &Graph| inspect(method, step, graph, prints);
 
-        let (mut graph, dependencies) = failure::contain("building", || {
+        let (mut graph, mut dependencies) = failure::contain("building", || {
             if terms.effort < Effort::RegistersInArrays && budget::has_too_many_registers(code, loop_entry, terms) {
                 return Err(Failure::OverBudget(budget::TOO_MANY_VALUES));
             }
             Ok(build(t, code, loop_entry, terms, events::are_wanted()))
         })?;
+        record.reserved = std::mem::take(&mut dependencies.reserved);
         // Until the code is installed nothing reads the heap, so the collector need not wait.
         let emitted = t.blocking(|| {
             failure::contain("building", || {

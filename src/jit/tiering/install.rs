@@ -47,7 +47,9 @@ pub fn install(
         objects[site as usize].obj().get(&known::CALL_SITE_TARGET) == objects[target as usize].obj()
     };
     // A frame may go on looping in superseded code, but no call starts there.
-    let is_current = (loop_entry.is_some() || code.is_current()) && inlined.iter().all(|callee| callee.is_current());
+    let is_current = (loop_entry.is_some() || code.is_current())
+        && inlined.iter().all(|callee| callee.is_current())
+        && !intrinsics.iter().any(|method| method.is_rewritten());
     if !is_current
         || !assumptions.iter().all(|assumption| assumption.rely())
         || !call_site_targets.iter().all(has_target)

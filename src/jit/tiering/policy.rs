@@ -235,10 +235,6 @@ impl Compiler for Policy {
         set_back(code, guess, cause.words());
     }
 
-    fn is_idle(&self) -> bool {
-        self.queue.is_idle()
-    }
-
     fn ran_errands(&self, t: &'static Thread, code: &CompiledCode, count: u32) {
         let installed = Installed::of(code);
         let errands = installed.errands.fetch_add(count as usize, Relaxed);

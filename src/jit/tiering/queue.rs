@@ -5,11 +5,11 @@ use super::policy;
 use crate::jit::passes::Pass;
 use bromo_runtime::code::Pc;
 use bromo_runtime::object::Code;
+use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::options::{self, Mode};
 use bromo_runtime::thread::{self, Global, Thread};
 use parking_lot::{Condvar, Mutex};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -28,13 +28,12 @@ struct Request {
     submitted: Instant,
     work_then: u32,
     _keeps_class_loaded: Global,
+    _keeps_code: Reserved,
 }
 
 pub struct Queue {
     passes: &'static [Pass],
     waiting: Mutex<Vec<Request>>,
-    /// Those that wait, and the one that is being served.
-    unfinished: AtomicUsize,
     has_work: Condvar,
     has_finished: Condvar,
     has_thread: OnceLock<bool>,
@@ -50,8 +49,8 @@ fn waits_for_code() -> bool {
 
 impl Queue {
     pub fn new(passes: &'static [Pass]) -> Queue {
-        let (waiting, unfinished, has_work, has_finished, has_thread) = Default::default();
-        Queue { passes, waiting, unfinished, has_work, has_finished, has_thread }
+        let (waiting, has_work, has_finished, has_thread) = Default::default();
+        Queue { passes, waiting, has_work, has_finished, has_thread }
     }
 
     pub fn submit(&'static self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>) {
@@ -63,9 +62,14 @@ impl Queue {
             return;
         }
         let _keeps_class_loaded = Global::new(code.method.class.mirror());
-        let request =
-            Request { code, loop_entry, submitted: Instant::now(), work_then: work_done(code), _keeps_class_loaded };
-        self.unfinished.fetch_add(1, Relaxed);
+        let request = Request {
+            code,
+            loop_entry,
+            submitted: Instant::now(),
+            work_then: work_done(code),
+            _keeps_class_loaded,
+            _keeps_code: Reserved::new(code),
+        };
         self.waiting.lock().push(request);
         self.has_work.notify_one();
         if waits_for_code() {
@@ -74,10 +78,6 @@ impl Queue {
                 self.has_finished.wait_while(&mut self.waiting.lock(), is_pending);
             });
         }
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.unfinished.load(Relaxed) == 0
     }
 
     fn serve(&self, t: &'static Thread) {
@@ -90,7 +90,6 @@ impl Queue {
             }
             let _no_wakeup_is_lost = self.waiting.lock();
             policy::end_request(request.code, request.loop_entry);
-            self.unfinished.fetch_sub(1, Relaxed);
             self.has_finished.notify_all();
         }
     }

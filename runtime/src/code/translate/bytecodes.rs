@@ -320,6 +320,7 @@ impl Translator<'_> {
             let member = pool.member(entry);
             if op == INVOKESTATIC
                 && !member.is_interface
+                && super::Elided::Arithmetic.is_allowed()
                 && self.library_call(member.class, member.name, member.descriptor)
             {
                 return;
@@ -328,6 +329,7 @@ impl Translator<'_> {
             if (member.name, member.class, member.descriptor) == ("<init>", "java/lang/Object", "()V")
                 && !member.is_interface
                 && !self.source.is_traced
+                && super::Elided::ObjectConstructor.is_allowed()
             {
                 let object = self.pop();
                 if self.source.may_finalize || self.source.name != "<init>" {

@@ -6,6 +6,36 @@
 use super::Translator;
 use super::stack::Place;
 use crate::code::{Binary, Op, Unary};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The library's methods whose calls become instructions, unless an agent may have changed them.
+#[derive(Clone, Copy)]
+pub enum Elided {
+    Arithmetic,
+    ObjectConstructor,
+}
+
+static STAY_CALLS: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+
+impl Elided {
+    pub fn of(class: &str, name: &str, descriptor: &str) -> Option<Elided> {
+        match (class, name) {
+            ("java/lang/Object", "<init>") => Some(Elided::ObjectConstructor),
+            ("java/lang/Math" | "java/lang/StrictMath", "fma") => Some(Elided::Arithmetic),
+            _ => arithmetic(class, name, descriptor).map(|_| Elided::Arithmetic),
+        }
+    }
+
+    pub fn is_allowed(self) -> bool {
+        !STAY_CALLS[self as usize].load(Relaxed)
+    }
+
+    /// In what is translated from now on, these calls stay calls.
+    pub fn forbid(self) {
+        STAY_CALLS[self as usize].store(true, Relaxed);
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Arithmetic {

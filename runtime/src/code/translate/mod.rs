@@ -6,6 +6,8 @@ mod bytecodes;
 mod library;
 mod stack;
 
+pub use library::Elided;
+
 use super::{Handler, Instruction, Note, Op, Protected, Register, RegisterCode, Switch, Traced};
 use crate::classfile::{CodeAttribute, ConstantPool, Kind, opcode};
 use blocks::Blocks;

@@ -72,7 +72,7 @@ pub fn mark(bitmap: &Bitmap, world: &dyn World, pinned: &Islands, oldest_soft_st
     compiled::for_each(|code| code.constants.iter().for_each(&mut clear_if_dead));
     if units.iter().any(|unit| is_dead(unit)) {
         for class in units.iter().filter(|unit| !is_dead(unit)).flat_map(|unit| unit.classes()) {
-            let translated = class.existing_methods().iter().filter_map(|method| method.code.get());
+            let translated = class.existing_methods().filter_map(|method| method.code.get());
             translated.for_each(|code| code.forget_classes(&is_dead_class));
         }
         versions::for_each_superseded(|code| code.forget_classes(&is_dead_class));

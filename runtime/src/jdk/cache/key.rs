@@ -58,6 +58,7 @@ fn check(options: &Options, given: &[[String; 2]]) -> Result<(), String> {
         (!options.share, "-Xshare:off"),
         (options.verify == Verify::All, "the JDK's classes are to be verified"),
         (!options.traced.is_empty(), "methods are to be traced"),
+        (options.has_java_agent(), "a Java agent is to see classes as they load"),
         (logs_classes, "class loading is to be logged"),
         (saved::statics().addr() > u32::MAX as usize, "the executable is not at a fixed address"),
     ];

@@ -48,7 +48,7 @@ pub fn prepare(t: &'static Thread, report: &str) -> JResult<()> {
 /// A line with the class's name, and the numbers that each of [`STEPS`] takes.
 fn describe(edition: &Edition) -> String {
     let class = edition.class();
-    let translated = class.existing_methods().iter().filter(|method| method.code.get().is_some());
+    let translated = class.existing_methods().filter(|method| method.code.get().is_some());
     let lists: [Vec<u16>; 4] = [
         vec![class.is_linked().into()],
         ahead::resolved_entries(edition).collect(),

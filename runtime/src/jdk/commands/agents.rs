@@ -7,9 +7,6 @@ use crate::object::{JResult, string_text};
 use crate::options::{self, Agent};
 use crate::thread::Thread;
 
-/// The JDK's native agent that loads Java agents.
-const JAVA_AGENT_LOADER: &str = "instrument";
-
 const fn for_jmx(
     name: &'static str,
     description: &'static str,
@@ -86,8 +83,8 @@ fn start(t: &'static Thread, arguments: &Arguments) -> JResult<String> {
 fn load_by_command(t: &'static Thread, arguments: &Arguments) -> JResult<String> {
     let path = arguments.text("library path").unwrap_or_default();
     match (path.ends_with(".jar"), arguments.text("agent option")) {
-        (true, Some(options)) => load(t, JAVA_AGENT_LOADER, false, &format!("{path}={options}")),
-        (true, None) => load(t, JAVA_AGENT_LOADER, false, path),
+        (true, Some(options)) => load(t, Agent::FOR_JAVA, false, &format!("{path}={options}")),
+        (true, None) => load(t, Agent::FOR_JAVA, false, path),
         (false, options) => load(t, path, true, options.unwrap_or_default()),
     }
 }
@@ -99,7 +96,7 @@ pub fn load(t: &'static Thread, library: &str, is_path: bool, options: &str) -> 
             "Dynamic agent loading is not enabled. Use -XX:+EnableDynamicAgentLoading to launch target VM.\n".into()
         );
     }
-    if library == JAVA_AGENT_LOADER {
+    if library == Agent::FOR_JAVA {
         agent::load_module(t, "java.instrument")?;
     }
     let agent =

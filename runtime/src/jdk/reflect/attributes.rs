@@ -38,7 +38,12 @@ impl Declaration {
 
     /// The contents of an attribute that holds annotations, as a `byte[]`, or null.
     pub fn annotations(&self, t: &'static Thread, name: &str) -> JResult<Handle> {
-        let Some(bytes) = self.pool_since_generics().and_then(|_| self.find(name)) else { return Ok(Handle::NULL) };
+        let found = self.pool_since_generics().and_then(|_| self.find(name));
+        let Some((edition, contents)) = self.edition.as_ref().zip(found) else { return Ok(Handle::NULL) };
+        let bytes = &edition.annotations_for_reflection(name, contents).ok_or_else(|| {
+            let class = edition.class();
+            t.throw("java/lang/InternalError", format_args!("the annotations of {class} have had too many constants"))
+        })?;
         let array = t.new_array(Class::primitive_array(Kind::Byte), bytes.len() as i32)?;
         array.fill_from(0, bytes);
         Ok(array)

@@ -52,6 +52,9 @@ impl Entry {
             (Some(edition @ Edition { file, .. }), Ok(index)) if (1..file.pool.len()).contains(&index.into()) => {
                 Ok(Entry { owner, edition, pool: &file.pool, index, constant: file.pool.get(index) })
             }
+            (Some(edition), Ok(index)) if let Some(constant) = owner.edition().and_then(|it| it.literal(index)) => {
+                Ok(Entry { owner, edition, pool: &edition.file.pool, index, constant })
+            }
             _ => Err(illegal_argument(t, "Constant pool index out of bounds")),
         }
     }

@@ -1,6 +1,6 @@
 //! `Field`, `Method`, `Constructor`, `Parameter` and `RecordComponent` objects.
 //!
-//! A member's `slot` is its place in the class file's list.
+//! A member's `slot` is its place in the list of the class's first file.
 
 use super::attributes::Declaration;
 use crate::class;
@@ -71,7 +71,7 @@ fn declared_executables(
     select: impl Fn(&&Method) -> bool,
 ) -> JResult<Handle> {
     link(t, class)?;
-    let methods = class.methods().iter().filter(select);
+    let methods = class.declared_methods().filter(select);
     array_from(t, class::load_known(t, component)?, methods, |method| method_object(t, method))
 }
 
@@ -145,7 +145,7 @@ fn shape_of(executable: Handle) -> &'static ExecutableShape {
 pub fn method_of(executable: Handle) -> &'static Method {
     let shape = shape_of(executable);
     let class = Class::of_mirror(executable.obj().get(shape.class));
-    &class.methods()[executable.get(shape.slot) as usize]
+    class.method_at(executable.get(shape.slot) as usize)
 }
 
 /// The `Class[]` of a `Method`'s or a `Constructor`'s parameters.

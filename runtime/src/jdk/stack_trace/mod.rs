@@ -83,12 +83,13 @@ fn describe(t: &'static Thread, element: Handle, method: &'static Method, bci: u
     element.set_ref(&known::ELEMENT_MODULE_NAME, optional_string(t, class.module.name.as_deref())?);
     element.set_ref(&known::ELEMENT_MODULE_VERSION, optional_string(t, class.module.version())?);
     let _names_the_file = method.edition().map(Edition::hold);
-    element.set_ref(&known::ELEMENT_FILE_NAME, optional_string(t, method.source_file())?);
     let line = match method.body {
         Body::Native => NATIVE_LINE,
         _ => method.line_at(bci as usize).map_or(UNKNOWN_LINE, i32::from),
     };
     element.set(&known::ELEMENT_LINE, line);
+    let file_name = method.source_file().filter(|_| bci != Method::LOST_BCI);
+    element.set_ref(&known::ELEMENT_FILE_NAME, optional_string(t, file_name)?);
     Ok(())
 }
 

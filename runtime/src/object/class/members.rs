@@ -50,14 +50,30 @@ impl Class {
         places.map(|place| &fields[place]).filter(move |field| field.name == name)
     }
 
-    /// In the class file's order.
+    /// Those of the first file, in its order. A redefinition can add or drop only some private ones.
     pub fn methods(&'static self) -> &'static [Method] {
         &self.method_table().list
     }
 
-    /// The methods without making them: none if nothing has asked for one yet.
-    pub fn existing_methods(&self) -> &[Method] {
-        self.methods.get().map_or(&[], |methods| &methods.list)
+    /// Good until the next safepoint.
+    fn added_methods(&self) -> &[&'static Method] {
+        self.edition().and_then(|edition| edition.revision.as_ref()).map_or(&[], |revision| &revision.added)
+    }
+
+    /// Those that the class has now.
+    pub fn declared_methods(&'static self) -> impl Iterator<Item = &'static Method> {
+        let added = self.added_methods().to_vec();
+        self.methods().iter().chain(added).filter(|method| !method.is_dropped())
+    }
+
+    /// By its [`index`](Method::index).
+    pub fn method_at(&'static self, index: usize) -> &'static Method {
+        self.methods().get(index).unwrap_or_else(|| self.added_methods()[index - self.methods().len()])
+    }
+
+    /// All that it has ever had, without making them: none if nothing has asked for one yet.
+    pub fn existing_methods(&self) -> impl Iterator<Item = &Method> {
+        self.methods.get().into_iter().flat_map(|methods| &methods.list).chain(self.added_methods().iter().copied())
     }
 
     pub fn declared_method(&'static self, name: &str, descriptor: &str) -> Option<&'static Method> {
@@ -67,7 +83,12 @@ impl Class {
     pub(crate) fn method_with(&'static self, signature: Signature) -> Option<&'static Method> {
         let Methods { list, keys } = self.method_table();
         let places = self.places_of_key(List::Methods, keys, signature.key);
-        places.map(|place| &list[place]).find(|method| signature.matches(method))
+        let found = places.map(|place| &list[place]).find(|method| signature.matches(method));
+        if !self.is_redefined() {
+            return found;
+        }
+        let added = || self.added_methods().iter().copied().find(|method| signature.matches(method));
+        found.or_else(added).filter(|method| !method.is_dropped())
     }
 
     pub(crate) fn signatures(&'static self) -> impl Iterator<Item = (Signature<'static>, &'static Method)> {
@@ -104,7 +125,10 @@ impl Class {
             let present = known::METHOD_ANNOTATIONS.iter().filter(|it| member.has_annotation(&file.pool, it.0));
             hints.extend(present.map(|it| it.1));
         }
-        Method::new(self, name, descriptor, access, index as u16, body, hints)
+        let mut method = Method::new(self, name, descriptor, access, index as u16, body, hints);
+        let is_transformed = self.first_edition.as_ref().is_some_and(|edition| edition.is_transformed);
+        *method.rewritten_at.get_mut() = u32::from(is_transformed && body == Body::Bytecode);
+        method
     }
 
     /// Keeps a method that the VM made up for as long as this class is loaded.

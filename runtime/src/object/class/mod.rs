@@ -248,6 +248,11 @@ impl Class {
         self.edition().map(|edition| &edition.file)
     }
 
+    #[inline]
+    pub fn is_redefined(&self) -> bool {
+        !self.later_edition.load(Acquire).is_null()
+    }
+
     pub fn first_file(&self) -> Option<&ClassFile<'static>> {
         self.first_edition.as_ref().map(|edition| &edition.file)
     }
