@@ -28,6 +28,8 @@ pub struct Release {
     pub unmounts_in_monitors: bool,
     /// Whether a thread dump gives the kernel's ids of threads in decimal, in place of hexadecimal.
     pub dumps_decimal_ids: bool,
+    /// Whether agents are told that a thread in `Object.wait` contends for the monitor.
+    pub waiting_is_contending: bool,
 }
 
 /// Where the launcher class says whether `main` is static and whether it takes the arguments.
@@ -54,6 +56,7 @@ const JDK_17: Release = Release {
     refuses_access_modes: false,
     unmounts_in_monitors: false,
     dumps_decimal_ids: false,
+    waiting_is_contending: true,
 };
 
 const JDK_21: Release = Release {
@@ -76,6 +79,7 @@ const JDK_25: Release = Release {
     explains_sealing: true,
     refuses_access_modes: true,
     unmounts_in_monitors: true,
+    waiting_is_contending: false,
     ..JDK_21
 };
 

@@ -65,10 +65,6 @@ pub fn command_line(name: &str, home: &Path, path: Option<OsString>, words: &[Os
             None => arguments.push(word.clone()),
         }
     }
-    // By default the shell runs snippets in a second JVM, under the debugger.
-    if name == "jshell" && !arguments.iter().any(|word| word.as_bytes().starts_with(b"--execution")) {
-        arguments.insert(0, "--execution=local".into());
-    }
     Some([line, vec!["--module".into(), main.into()], arguments].concat())
 }
 

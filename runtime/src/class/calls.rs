@@ -14,6 +14,9 @@ pub(crate) struct Needs {
     /// Whether any agent wants to see class files, and showing them one.
     pub has_transformers: fn() -> bool,
     pub transform: fn(&'static Thread, Occasion, Cow<'static, [u8]>) -> Transformed,
+    /// Told once for each class but arrays. Either may run any Java code.
+    pub loaded: fn(&'static Thread, &'static Class),
+    pub linked: fn(&'static Thread, &'static Class),
 }
 
 pub(crate) static NEEDS: OnceLock<Needs> = OnceLock::new();

@@ -62,10 +62,10 @@ pub fn define(t: &'static Thread, definition: Definition) -> JResult<&'static Cl
         return Err(throw_duplicate(t, unit, class.name));
     }
     match (source, hidden) {
-        (Some(source), _) => announce(class, source),
-        (None, Some(hidden)) => announce(class, hidden.lookup),
-        (None, None) if loader.is_null() => announce(class, "the boot loader"),
-        (None, None) => announce(class, loader.class()),
+        (Some(source), _) => announce(t, class, source),
+        (None, Some(hidden)) => announce(t, class, hidden.lookup),
+        (None, None) if loader.is_null() => announce(t, class, "the boot loader"),
+        (None, None) => announce(t, class, loader.class()),
     }
     Ok(class)
 }
@@ -77,8 +77,8 @@ pub(super) fn define_for_boot_loader(t: &'static Thread, name: &str, found: Foun
     let class = constraints::record(t, Unit::boot(), own)?;
     if class == own {
         match found.path {
-            Some(path) => announce(class, path.display()),
-            None => announce(class, format_args!("jrt:/{}", class.module.name.as_deref().unwrap_or_default())),
+            Some(path) => announce(t, class, path.display()),
+            None => announce(t, class, format_args!("jrt:/{}", class.module.name.as_deref().unwrap_or_default())),
         }
     }
     Ok(class)
@@ -98,13 +98,14 @@ pub(super) fn define_beside(
     if constraints::record(t, precedent.unit, class)? != class {
         return Err(throw_duplicate(t, precedent.unit, name));
     }
-    announce(class, source);
+    announce(t, class, source);
     Ok(class)
 }
 
-fn announce(class: &Class, source: impl Display) {
+fn announce(t: &'static Thread, class: &'static Class, source: impl Display) {
     totals::LOADED.add(class);
     log!(CLASS_LOAD, Info, "{class} source: {source}");
+    (super::calls::needs().loaded)(t, class);
 }
 
 fn throw_duplicate(t: &'static Thread, unit: &'static Unit, name: &str) -> Thrown {

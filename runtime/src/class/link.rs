@@ -32,7 +32,10 @@ fn link_now(t: &'static Thread, class: &'static Class) -> JResult<()> {
         }
     }
     // Another thread may have got here first, and gone on to initialise it.
-    let _ = class.state.compare_exchange(State::Loaded as u8, State::Linked as u8, AcqRel, Acquire);
+    let is_first = class.state.compare_exchange(State::Loaded as u8, State::Linked as u8, AcqRel, Acquire).is_ok();
+    if is_first && !class.is_array() {
+        (super::calls::needs().linked)(t, class);
+    }
     Ok(())
 }
 

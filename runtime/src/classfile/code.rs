@@ -2,6 +2,7 @@
 
 use super::reader::{Row, rows, rows_of};
 use super::{Attributes, ConstantPool, Reader, Truncated};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug)]
 pub struct CodeAttribute<'a> {
@@ -58,6 +59,13 @@ impl<'a> CodeAttribute<'a> {
             }
         }
         best.map(|[_, line]| line)
+    }
+
+    /// The bytecodes at which each variable is in scope, its slot and its descriptor, if the class was compiled with `-g`.
+    pub fn variables<'p>(&self, pool: &'p ConstantPool<'_>) -> impl Iterator<Item = (Range<usize>, usize, &'p str)> {
+        self.rows(pool, "LocalVariableTable").map(|[start, length, _, descriptor, slot]| {
+            (start.into()..usize::from(start) + usize::from(length), slot.into(), pool.utf8(descriptor))
+        })
     }
 
     /// The name of the variable in `slot` at `bci`, or just before it, if the class was compiled with `-g`.

@@ -98,6 +98,7 @@ impl RegisterCode {
             for pc in (0..self.instructions.len() as Pc).rev() {
                 let mut live = self.live_across_in(&sets, pc);
                 self.operation(pc).for_each_input(|input| live.set(input, true));
+                self.for_each_variable(pc, |variable| live.set(variable, true));
                 changed |= sets.combine(pc, &live, |old, new| old | new);
             }
         }

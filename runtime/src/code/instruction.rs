@@ -82,6 +82,8 @@ macro_rules! define {
             CheckCast CheckCastLinked InstanceOf InstanceOfLinked
             // shows step number low of a traced method
             Trace
+            // where a debugger may stop: see `probes`
+            Probe
         }
 
         impl Op {

@@ -18,8 +18,10 @@ mod elementary;
 mod flow;
 mod fusion;
 mod instruction;
+mod locals;
 mod monitors;
 mod operation;
+mod probes;
 mod traced;
 mod translate;
 
@@ -30,7 +32,9 @@ pub use fusion::FORM_COUNT;
 pub(crate) use fusion::with_fusions;
 pub(crate) use instruction::with_ops;
 pub use instruction::{Instruction, Op, SeenClasses};
+pub use locals::Locals;
 pub use operation::{Operand, Operation};
+pub use probes::{Probed, Probes};
 pub use traced::{Step, Traced};
 pub use translate::{Elided, Source, TooLarge, translate};
 
@@ -58,6 +62,8 @@ pub struct RegisterCode {
     pub counts_locks: bool,
     /// Only under `-Xtrace`. The compiler never sees such code.
     pub traced: Option<Box<Traced>>,
+    /// Only in a VM that has a debugger.
+    pub probed: Option<Box<Probed>>,
     /// The registers of each argument list, and where each list starts.
     arguments: Box<[Register]>,
     argument_starts: Box<[u32]>,

@@ -78,6 +78,7 @@ fn may_throw(operation: Operation) -> bool {
         Move(_) | Const(_) | OwnClass | Unary(..) | If { .. } | Goto(_) | Switch(..) | Return(_) | MonitorExit(_) => {
             false
         }
+        Probe => false,
         Binary(binary, ..) => binary.is_division(),
         _ => true,
     }

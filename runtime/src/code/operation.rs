@@ -85,6 +85,8 @@ pub enum Operation<'a> {
     Constructed(Register),
     CheckCast(Register),
     InstanceOf(Register),
+    /// Nothing, but for a debugger.
+    Probe,
 }
 
 const ELEMENT_KINDS: [Kind; 8] =
@@ -136,6 +138,7 @@ impl RegisterCode {
             Op::Constructed => Operation::Constructed(b),
             Op::CheckCast | Op::CheckCastLinked => Operation::CheckCast(b),
             Op::InstanceOf | Op::InstanceOfLinked => Operation::InstanceOf(b),
+            Op::Probe => Operation::Probe,
             // In effect a call to the tracer, with the operand stack for its arguments.
             Op::Trace => Operation::Invoke(
                 self.traced.as_ref().map_or(&[], |traced| &traced.steps[instruction.low() as usize].inputs),
@@ -177,7 +180,15 @@ impl Operation<'_> {
     pub fn for_each_input(self, mut visit: impl FnMut(Register)) {
         use Operation::*;
         match self {
-            Const(_) | OwnClass | Constant { .. } | Goto(_) | Return(None) | GetStatic { .. } | New | CountLocks => {}
+            Const(_)
+            | OwnClass
+            | Constant { .. }
+            | Goto(_)
+            | Return(None)
+            | GetStatic { .. }
+            | New
+            | CountLocks
+            | Probe => {}
             Move(input)
             | Unary(_, input)
             | Switch(input, _)

@@ -79,7 +79,7 @@ fn select(t: &'static Thread, site: &CallSite, class: &'static Class) -> JResult
 /// Readies a static call whose class was still being initialised when the call was linked.
 #[cold]
 pub(super) fn initialize_callee(t: &'static Thread, code: &Code, pc: Pc, site: &CallSite) -> JResult<()> {
-    class::initialize(t, site.method.class)?;
+    t.debugged.without_steps(|| class::initialize(t, site.method.class))?;
     if site.method.class.is_initialized() {
         code.instruction(pc).link(Op::CallStatic, code.instruction(pc).data());
         code.fuse_around(pc);
@@ -163,7 +163,9 @@ pub(super) fn general(t: &'static Thread, frame: Frame, profiles: bool) -> JResu
     let (method, arguments) = follow_handles(t, method, arguments)?;
     match method.body {
         Body::Native => native(t, method, arguments).map(Called::Returned),
-        Body::Bytecode if method.is_compiled() => compiled(t, method, arguments.iter().copied()).map(Called::Returned),
+        Body::Bytecode if method.is_compiled() && !t.debugged.interprets() => {
+            compiled(t, method, arguments.iter().copied()).map(Called::Returned)
+        }
         Body::Bytecode => {
             let code = entry::prepare(t, method)?;
             if t.overflows_interpreter_stack(start + Frame::size(code)) {

@@ -6,14 +6,16 @@
 //! took over a loop returns at once instead, to the interpreter that entered it, so that a loop which
 //! goes back and forth does not deepen the stack.
 
+use super::debugger;
 use super::dispatch::{self, Start};
+use super::inspect::{Kept, Rewrite};
 use crate::arch::FramePointer;
 use crate::class::exceptions;
 use crate::code::{Pc, Register};
 use crate::object::compiled::{CompiledCode, Exit, Location, Reason, SMALLEST_SHARED_BOX, Scope};
 use crate::object::{AnySlot, Class, Code, Frame, Handle, JResult, Kind, Obj, Thrown, Value};
-use crate::thread::Thread;
 use crate::thread::stack::Run;
+use crate::thread::{Global, Thread};
 use crate::{heap, log};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
@@ -39,13 +41,17 @@ pub(super) fn leave(
         if exit.reason == Reason::AfterAllocation {
             t.take_pending();
         }
-        if t.has_pending() && code.scopes(exit.scope).all(|scope| scope.code.handlers(scope.pc).is_empty()) {
-            return Err(Thrown);
+        let rewrite = debugger::get().and_then(|debugger| debugger.take_rewrite(t));
+        let is_watched = exit.reason == Reason::Watched || t.has_pending() && debugger::wants_exception(t);
+        if !is_watched {
+            if t.has_pending() && code.scopes(exit.scope).all(|scope| scope.code.handlers(scope.pc).is_empty()) {
+                return Err(Thrown);
+            }
+            learn(t, code, exit, has_thrown, number & FORCED != 0);
         }
-        learn(t, code, exit, has_thrown, number & FORCED != 0);
         let floor = t.stack.top.get();
         let mut innermost = floor;
-        let start = t.scope(|| rebuild(t, Reader::new(t, code, frame), exit, result, &mut innermost))?;
+        let start = t.scope(|| rebuild(t, Reader::new(t, code, frame), rewrite, exit, result, &mut innermost))?;
         if code.loop_entry.is_some() {
             t.stack.publish(innermost);
             return Ok(0);
@@ -102,7 +108,14 @@ struct RegisterItem {
 }
 
 /// Pushes the interpreter frames above `frame`, which becomes the innermost of them. Gives how to resume that.
-fn rebuild(t: &'static Thread, mut reader: Reader, exit: Exit, result: u64, frame: &mut Frame) -> JResult<Start> {
+fn rebuild(
+    t: &'static Thread,
+    mut reader: Reader,
+    rewrite: Option<Rewrite>,
+    exit: Exit,
+    result: u64,
+    frame: &mut Frame,
+) -> JResult<Start> {
     let scopes: Vec<_> = reader.code.scopes(exit.scope).collect();
     let (innermost_pc, innermost_code) = (scopes[0].pc, scopes[0].code);
     let exception = t.handle(t.take_pending());
@@ -111,10 +124,14 @@ fn rebuild(t: &'static Thread, mut reader: Reader, exit: Exit, result: u64, fram
     let result = has_returned.then(|| unsafe { t.value(innermost_code.note(innermost_pc).result, result) });
 
     // First everything is read into handles, since making the removed objects may collect.
-    let plans: Vec<_> = scopes.iter().rev().map(|scope| reader.plan_frame(scope)).collect();
+    let mut plans: Vec<_> = scopes.iter().rev().map(|scope| reader.plan_frame(scope)).collect();
     let _classes_stay_loaded: Vec<Handle> =
         scopes.iter().map(|scope| t.handle(scope.code.method.class.mirror().obj())).collect();
-    let objects = heap::with_spare_room(|| reader.make_objects())?;
+    let Made { objects, locks } = match rewrite {
+        Some(rewrite) => take_up(t, &rewrite, &mut plans),
+        None => heap::with_spare_room(|| reader.make_objects())?,
+    };
+    locks.into_iter().for_each(|object| t.lock(object));
 
     let mut start = t.stack.free();
     if start + plans.iter().map(|plan| Frame::size(plan.code)).sum::<usize>() > t.stack.reserve_limit() {
@@ -126,7 +143,10 @@ fn rebuild(t: &'static Thread, mut reader: Reader, exit: Exit, result: u64, fram
         frame.set_pc(pc);
         (0..code.register_count).for_each(|register| frame.set(register as Register, 0));
         let is_named = |it: &&RegisterItem| usize::from(it.register) < code.register_count;
-        registers.iter().filter(|it| !is_named(it)).for_each(|array| unpack(*frame, array.item.handle(&objects).obj()));
+        registers
+            .iter()
+            .filter(|it| !is_named(it))
+            .for_each(|array| unpack(*frame, array.item.value(&objects).handle().obj()));
         registers.iter().filter(is_named).for_each(|it| frame.set(it.register, it.item.bits(&objects)));
         start = frame.end();
     }
@@ -138,6 +158,31 @@ fn rebuild(t: &'static Thread, mut reader: Reader, exit: Exit, result: u64, fram
         frame.complete_instruction(result.bits());
     }
     Ok(Start::Resume)
+}
+
+/// What is at one place in a frame. It is no removed object.
+pub(super) fn read(t: &'static Thread, code: &CompiledCode, frame: FramePointer, location: Location) -> Value {
+    Reader::new(t, code, frame).read(location).value(&[])
+}
+
+/// The first half of [`rebuild`], for a frame that is still at its safepoint, perhaps in another thread.
+pub(super) fn read_ahead(t: &'static Thread, code: &CompiledCode, frame: FramePointer, scope: u32) -> JResult<Rewrite> {
+    let mut reader = Reader::new(t, code, frame);
+    let plans: Vec<_> = code.scopes(scope).map(|scope| reader.plan_frame(scope)).collect();
+    let Made { objects, locks } = reader.make_objects()?;
+    let keep = |it: &RegisterItem| (it.register, Kept::new(it.item.value(&objects)));
+    let frames = plans.iter().rev().map(|plan| plan.registers.iter().map(keep).collect()).collect();
+    Ok(Rewrite { frames, locks: locks.into_iter().map(Global::new).collect() })
+}
+
+fn take_up(t: &Thread, rewrite: &Rewrite, plans: &mut [FramePlan]) -> Made {
+    // Any kind but a reference's keeps all the bits of a primitive.
+    let item = |(register, kept): &(_, Kept)| RegisterItem {
+        register: *register,
+        item: Item::Value(kept.value(t, Kind::Long)),
+    };
+    plans.iter_mut().zip(&rewrite.frames).for_each(|(plan, kept)| plan.registers = kept.iter().map(item).collect());
+    Made { objects: Vec::new(), locks: rewrite.locks.iter().map(|object| t.handle(object.handle().obj())).collect() }
 }
 
 /// Takes from one of the [`REGISTER_ARRAYS`](crate::object::compiled::REGISTER_ARRAYS) the registers of its kind.
@@ -159,19 +204,22 @@ enum Item {
 }
 
 impl Item {
-    fn handle(self, objects: &[Handle]) -> Handle {
+    fn value(self, objects: &[Handle]) -> Value {
         match self {
-            Item::Value(value) => value.handle(),
-            Item::Removed(index) => objects[index],
+            Item::Value(value) => value,
+            Item::Removed(index) => objects[index].into(),
         }
     }
 
     fn bits(self, objects: &[Handle]) -> u64 {
-        match self {
-            Item::Value(value) => value.bits(),
-            Item::Removed(index) => objects[index].obj().address() as u64,
-        }
+        self.value(objects).bits()
     }
+}
+
+/// The removed objects, and an entry for each lock that was removed with one.
+struct Made {
+    objects: Vec<Handle>,
+    locks: Vec<Handle>,
 }
 
 /// How to get an object that the compiler had removed.
@@ -243,8 +291,8 @@ impl<'a> Reader<'a> {
         (index < boxes.length()).then(|| self.t.element(boxes, index))
     }
 
-    /// Allocates, fills and locks the removed objects, which may refer to each other.
-    fn make_objects(mut self) -> JResult<Vec<Handle>> {
+    /// Allocates and fills the removed objects, which may refer to each other.
+    fn make_objects(mut self) -> JResult<Made> {
         let (t, mut plans) = (self.t, Vec::new());
         while let Some(&index) = self.removed.get(plans.len()) {
             let object = &self.code.tables.objects[index as usize];
@@ -262,14 +310,15 @@ impl<'a> Reader<'a> {
             ObjectPlan::New { class, .. } => t.new_instance(class),
         };
         let objects = plans.iter().map(allocate).collect::<JResult<Vec<Handle>>>()?;
+        let mut all_locks = Vec::new();
         for (object, plan) in objects.iter().zip(plans) {
             let ObjectPlan::New { locks, fields, .. } = plan else { continue };
             for FieldItem { offset, kind, item } in fields {
                 // SAFETY: these are the stores that the compiler removed with the object.
                 unsafe { AnySlot::of(object.obj(), offset as usize, kind).set_bits(item.bits(&objects)) };
             }
-            (0..locks).for_each(|_| t.lock(*object));
+            all_locks.extend((0..locks).map(|_| *object));
         }
-        Ok(objects)
+        Ok(Made { objects, locks: all_locks })
     }
 }

@@ -4,7 +4,7 @@
 use super::calls::{self, Called};
 use super::exceptions::{self, Fault};
 use super::machine::{ITERATION_BATCH, Stop, count_call};
-use super::{handlers, link, objects};
+use super::{debugger, handlers, link, objects};
 use crate::code::{Op, Pc};
 use crate::hooks::COMPILER;
 use crate::object::{Frame, JResult, Kind, Thrown};
@@ -52,7 +52,8 @@ fn drive(t: &'static Thread, floor: Frame, start: Start) -> JResult<u64> {
             }
             Err(Thrown) => exceptions::unwind(t, floor).ok_or(Thrown)?,
         };
-        let stop = handlers::run(t, frame, floor, profiles);
+        // The handlers that do not profile never call compiled code.
+        let stop = handlers::run(t, frame, floor, profiles && !t.debugged.interprets());
         let frame = t.stack.top.get();
         outcome = match stop {
             // `ReturnVoid` names register 0, which every frame has.
@@ -90,6 +91,7 @@ fn attend(t: &'static Thread, frame: Frame, stop: Stop) -> JResult<Option<u64>> 
         Stop::Bounds => Fault::Bounds { index: frame.int(it.c), length: frame.obj(it.b).length() as i32 },
         Stop::ZeroDivisor => Fault::ZeroDivisor,
         Stop::Thrown => return Err(Thrown),
+        Stop::Probe => return debugger::get().expect("only a debugger wants probes").probed(t, frame),
         Stop::Slow => return run_slowly(t, frame).map(|()| None),
         _ => {
             t.poll();
@@ -109,7 +111,7 @@ fn run_slowly(t: &'static Thread, frame: Frame) -> JResult<()> {
     if !it.is_linked() {
         // Thrown any later, the error would be some class's failure to load or to initialise.
         t.check_lost_pages()?;
-        link::link(t, frame.code(), frame.pc())?;
+        t.debugged.without_steps(|| link::link(t, frame.code(), frame.pc()))?;
     } else if it.op() == Op::Throw {
         let exception = frame.obj(it.b);
         return Err(if exception.is_null() { Fault::Null.throw(t) } else { t.set_pending(exception) });
@@ -131,6 +133,9 @@ fn tier_up(t: &'static Thread, frame: Frame, loop_header: Option<Pc>) -> Option<
         return None;
     }
     COMPILER.get()?.notice(t, code, loop_header);
+    if debugger::get().is_some_and(|debugger| debugger.keeps(t, frame)) {
+        return None;
+    }
     // The code reads the registers before its first safepoint, so the frame can go at once.
     let Some(header) = loop_header else {
         return method.is_compiled().then(|| {

@@ -1,7 +1,7 @@
 //! Calling a Java method from Rust or from compiled code.
 
 use super::calls::{self, is_float};
-use super::{dispatch, errands};
+use super::{debugger, dispatch, errands};
 use crate::arch::{self, ArgumentRegisters, FramePointer};
 use crate::class::{self, exceptions};
 use crate::code::{self, Source};
@@ -99,7 +99,9 @@ pub(super) fn invoke(t: &'static Thread, method: &'static Method, arguments: &[u
     let (method, arguments) = calls::follow_handles(t, method, arguments)?;
     match method.body {
         Body::Native => calls::native(t, method, arguments),
-        Body::Bytecode if method.is_compiled() => calls::compiled(t, method, arguments.iter().copied()),
+        Body::Bytecode if method.is_compiled() && !t.debugged.interprets() => {
+            calls::compiled(t, method, arguments.iter().copied())
+        }
         Body::Bytecode => {
             let (code, start, floor) = (prepare(t, method)?, t.stack.free(), t.stack.top.get());
             if t.overflows_interpreter_stack(start + Frame::size(code)) {
@@ -146,12 +148,14 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
         is_synchronized: method.is_synchronized() && method.name != "<clinit>",
         is_trusted: class.is_boot() && !method.is_rewritten(),
         is_traced: super::trace::is_wanted(method),
+        is_probed: debugger::is_present(),
         may_finalize: class.has_finalizer || !class.is_final(),
     };
     match code::translate(&source) {
         Ok(registers) => Ok(method.code.get_or_init(|| {
             let code = Code::new(method, edition, registers);
             metaspace::add(code.footprint());
+            debugger::get().inspect(|debugger| debugger.translated(&code));
             code
         })),
         Err(code::TooLarge) => Err(t.throw(

@@ -1,5 +1,6 @@
 //! The exceptions that instructions raise, and the search for a handler.
 
+use super::debugger;
 use crate::class::{self, exceptions};
 use crate::code::Trouble;
 use crate::object::{Class, Edition, Frame, Thrown, known};
@@ -44,7 +45,10 @@ impl Fault {
 pub(super) fn unwind(t: &'static Thread, floor: Frame) -> Option<Frame> {
     loop {
         let frame = Some(t.stack.top.get()).filter(|&frame| frame != floor)?;
-        let (code, pc) = (frame.code(), frame.pc());
+        let (code, pc, debugger) = (frame.code(), frame.pc(), debugger::get());
+        if debugger.is_some_and(|debugger| debugger.thrown(t, frame)) {
+            return Some(frame);
+        }
         code.note(pc).record(Trouble::THREW);
         let handler = code.handlers(pc).iter().find(|handler| catches(t, code.edition, handler.class));
         if code.traced.is_some() {
@@ -53,10 +57,12 @@ pub(super) fn unwind(t: &'static Thread, floor: Frame) -> Option<Frame> {
         if let Some(handler) = handler {
             frame.set_obj(code.first_stack_register, t.take_pending());
             frame.set_pc(handler.target);
+            debugger.inspect(|debugger| debugger.caught(t, frame));
             // A handler can close a loop that has no other poll.
             t.poll();
             return Some(frame);
         }
+        debugger.inspect(|debugger| debugger.unwound(t, frame));
         t.stack.top.set(frame.caller());
     }
 }

@@ -49,6 +49,8 @@ pub(super) enum Stop {
     /// At the start of a method, or at a loop's header, that the compiler should hear of.
     HotCall,
     HotLoop,
+    /// At a probe that a debugger watches.
+    Probe,
 }
 
 pub(super) type Outcome = Result<Flow, Stop>;
@@ -93,7 +95,7 @@ impl<const PROFILE: bool> Machine<PROFILE> {
     }
 
     #[inline(always)]
-    fn move_by(&mut self, distance: isize) {
+    pub fn move_by(&mut self, distance: isize) {
         // SAFETY: every method's code ends in a jump, a return or a throw, and its jumps stay within it.
         self.it = unsafe { &*std::ptr::from_ref(self.it).offset(distance) };
     }

@@ -1,12 +1,14 @@
 //! The interpreter, and the crossings between it, Rust and compiled code.
 
 mod calls;
+pub mod debugger;
 mod deoptimize;
 mod dispatch;
 mod entry;
 mod errands;
 mod exceptions;
 mod handlers;
+pub(crate) mod inspect;
 mod link;
 mod machine;
 pub(crate) mod natives;

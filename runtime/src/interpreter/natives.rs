@@ -1,5 +1,6 @@
 //! Calling a native method. One in Rust is called directly; finding one, and calling C, are left to the layers above.
 
+use super::debugger;
 use crate::object::{JResult, Method, Value};
 use crate::thread::Thread;
 use std::sync::OnceLock;
@@ -55,9 +56,17 @@ impl Binding {
 /// the method's frame and taken its lock.
 #[inline]
 pub(super) fn call(t: &'static Thread, method: &'static Method, args: &[Value]) -> JResult<Value> {
+    match debugger::get() {
+        Some(debugger) => debugger.call_native(t, method, &|| call_bound(t, method, args)),
+        None => call_bound(t, method, args),
+    }
+}
+
+#[inline]
+fn call_bound(t: &'static Thread, method: &'static Method, args: &[Value]) -> JResult<Value> {
     let binding = match Binding::of(method) {
         Some(binding) => binding,
-        None => (needs().bind)(t, method)?,
+        None => t.debugged.without_steps(|| (needs().bind)(t, method))?,
     };
     match binding {
         Binding::Rust(function) => function(t, args),

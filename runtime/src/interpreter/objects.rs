@@ -76,7 +76,7 @@ pub(super) fn new_instance(t: &'static Thread, instruction: &Instruction) -> JRe
 
 /// The object that holds the static field which the instruction at `pc` reads or `writes`.
 pub(super) fn statics(t: &'static Thread, code: &Code, pc: Pc, field: &Field, writes: bool) -> JResult<Obj> {
-    class::initialize(t, field.class)?;
+    t.debugged.without_steps(|| class::initialize(t, field.class))?;
     link::field(code.instruction(pc), field, writes);
     code.fuse_around(pc);
     Ok(field.class.mirror_root().get())

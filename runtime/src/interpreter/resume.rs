@@ -2,7 +2,7 @@
 
 use super::calls::is_float;
 use super::dispatch::{self, Start};
-use super::entry;
+use super::{debugger, entry};
 use crate::object::{Handle, JResult, Method, Thrown};
 use crate::thread::Thread;
 use crate::thread::continuation::{Entry, Left, Thawed};
@@ -17,16 +17,18 @@ pub fn run_continuation(
     mut first: Option<&'static Method>,
 ) -> JResult<()> {
     t.entering(continuation, is_virtual, |entry| {
-        while first.is_some() || entry.take_monitors(t) {
-            let first = first.take();
-            let start = |enter| entry::invoke(t, enter, &[continuation.obj().address() as u64, 0]).map(drop);
-            match entry.run(t, || first.map_or_else(|| resume(t, entry), start)) {
-                Left::Returned(outcome) => return outcome,
-                Left::Yielded => break,
-                Left::ForMonitor => {}
+        debugger::carrying(t, is_virtual, || {
+            while first.is_some() || entry.take_monitors(t) {
+                let first = first.take();
+                let start = |enter| entry::invoke(t, enter, &[continuation.obj().address() as u64, 0]).map(drop);
+                match entry.run(t, || first.map_or_else(|| resume(t, entry), start)) {
+                    Left::Returned(outcome) => return outcome,
+                    Left::Yielded => break,
+                    Left::ForMonitor => {}
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     })
 }
 

@@ -5,7 +5,7 @@
 
 pub use super::deoptimize::FORCED;
 use super::exceptions::Fault;
-use super::{deoptimize, objects};
+use super::{debugger, deoptimize, objects};
 use crate::arch::FramePointer;
 use crate::class::exceptions;
 use crate::object::{Class, Handle, HoldsNoHandle, JResult, Obj, compiled};
@@ -114,7 +114,11 @@ pub extern "C" fn throw(t: &'static Thread, exception: u64, _: u64, _: FramePoin
 
 /// No safepoint. Takes the pending exception for a compiled handler; null if the frame must leave instead.
 pub extern "C" fn catch(t: &'static Thread, _: u64, _: u64, stub: FramePointer) -> u64 {
-    if caller(stub).invalid.load(Relaxed) { 0 } else { t.take_pending().address() as u64 }
+    if caller(stub).invalid.load(Relaxed) || debugger::wants_exception(t) {
+        0
+    } else {
+        t.take_pending().address() as u64
+    }
 }
 
 /// No safepoint until the frame's slots have been read. Returns what the frame should return.

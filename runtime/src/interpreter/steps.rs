@@ -3,7 +3,7 @@
 
 use super::machine::{Flow, ITERATION_BATCH, Machine, Outcome, Stop, is_subtype, require};
 use super::objects;
-use crate::code::{Binary, Condition, Unary, with_arithmetic};
+use crate::code::{Binary, Condition, Probes, Unary, with_arithmetic};
 use crate::object::{Kind, Root, bump};
 
 macro_rules! steps {
@@ -52,6 +52,11 @@ steps! { |m|
     ReturnVoid => {
         m.leave()?;
         m.advance();
+        Ok(Flow::Moved)
+    },
+    Probe => {
+        require(m.it.low() & (m.t.debugged.watched() | Probes::ARMED).bits() == 0, Stop::Probe)?;
+        m.move_by(m.it.b as isize);
         Ok(Flow::Moved)
     },
     MonitorEnter => require(m.t.try_lock_fast(m.non_null(m.it.b)?), Stop::Slow).map(|()| Flow::Next),

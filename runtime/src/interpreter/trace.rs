@@ -100,7 +100,7 @@ fn locals(frame: Frame, traced: &Traced) -> String {
         let name = name.map_or_else(|| format!("local{index}"), String::from);
         format!("{name}={}", value(kind, frame.get(register)))
     };
-    traced.locals_at(code, pc).into_iter().map(show).collect::<Vec<_>>().join(", ")
+    traced.locals.all_at(code, pc).into_iter().map(show).collect::<Vec<_>>().join(", ")
 }
 
 fn value(kind: Kind, bits: u64) -> String {

@@ -23,6 +23,7 @@ pub fn boot(t: &'static Thread, snapshot: Option<Snapshot>) -> Result<(), String
     reserve_and_open()?;
     jvmti::load_at_start(t)?;
     let booted = if snapshot.filter(|_| jvmti::allows_snapshot()).is_some_and(cache::restore) {
+        jvmti::adapt_snapshot(t);
         cache::resume(t).map(|()| jvmti::vm_starts(t, false))
     } else {
         start_library(t)?;

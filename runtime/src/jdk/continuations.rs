@@ -1,10 +1,10 @@
 //! The natives of `Continuation` and `VirtualThread`.
 
 use super::nothing;
-use crate::interpreter;
 use crate::jni::Natives;
 use crate::object::{JResult, Method, Value, known};
 use crate::thread::{Thread, continuation};
+use crate::{interpreter, jvmti};
 use std::sync::OnceLock;
 
 const ILLEGAL_STATE: &str = "java/lang/IllegalStateException";
@@ -37,8 +37,14 @@ pub const NATIVES: &[Natives] = &[
         class: "java/lang/VirtualThread",
         methods: &[
             ("takeVirtualThreadListToUnblock", "", |t, _| Ok(continuation::take_unblocked(t).into())),
-            ("notifyJvmtiStart", "", nothing),
-            ("notifyJvmtiEnd", "", nothing),
+            ("notifyJvmtiStart", "", |t, _| {
+                jvmti::virtual_thread_starts(t);
+                Ok(Value::Void)
+            }),
+            ("notifyJvmtiEnd", "", |t, _| {
+                jvmti::virtual_thread_ends(t);
+                Ok(Value::Void)
+            }),
             ("notifyJvmtiMount", "", nothing),
             ("notifyJvmtiUnmount", "", nothing),
             ("notifyJvmtiHideFrames", "", nothing),

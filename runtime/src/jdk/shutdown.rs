@@ -13,6 +13,7 @@ pub fn after_main(t: &'static Thread, status: i32) -> ! {
     if t.scope(|| threads::become_new_thread(t, Some("DestroyJavaVM"), Handle::NULL, false)).is_err() {
         t.take_pending();
     }
+    jvmti::thread_starts(t);
     threads::wait_until_only_daemons(t);
     // `Shutdown` catches whatever a hook throws, and nobody is left to be told of anything else.
     _ = class::load_boot(t, "java/lang/Shutdown")

@@ -5,7 +5,7 @@ use crate::jni::{Natives, non_null};
 use crate::object::known::{self};
 use crate::object::{Handle, JResult, Obj, Value, string_text};
 use crate::thread::{self, Global, Status, Thread, futex};
-use crate::{class, options};
+use crate::{class, jvmti, options};
 use std::cell::Cell;
 use std::io::{Write, stderr};
 use std::sync::OnceLock;
@@ -96,6 +96,7 @@ pub fn all(t: &'static Thread) -> Vec<Handle> {
     thread::with_threads(t, |threads| {
         threads
             .iter()
+            .filter(|other| !other.debugged.is_agent.load(SeqCst))
             .map(|other| other.object.get())
             .filter(|&object| is_alive(object))
             .map(|object| t.handle(object))
@@ -170,6 +171,10 @@ pub fn create_main(t: &'static Thread, group: Handle) -> JResult<()> {
     Ok(())
 }
 
+pub fn main_group() -> Handle {
+    MAIN_GROUP.get().map_or(Handle::NULL, Global::handle)
+}
+
 /// Gives the running thread a new `Thread` object, in the main group unless `group` says otherwise.
 pub fn become_new_thread(t: &'static Thread, name: Option<&str>, group: Handle, daemon: bool) -> JResult<()> {
     let class = class::load_known(t, &known::THREAD)?;
@@ -229,6 +234,7 @@ fn join_java(t: &'static Thread, name: Option<&str>, group: Handle, daemon: bool
             .map(drop)
     })?;
     COUNTED.set(count_in(t.object.get()));
+    jvmti::thread_starts(t);
     Ok(())
 }
 
@@ -260,6 +266,7 @@ fn start(t: &'static Thread, args: &[Value]) -> JResult<Value> {
     let counted = count_in(object.obj());
     let started = thread::spawn_java(t, object, &name, stack_size, move |t| {
         COUNTED.set(counted);
+        jvmti::thread_starts(t);
         _ = t.scope(|| call_thread_method(t, "run", "()V", &[t.object.handle().into()]).map(drop));
         finish(t);
     });
@@ -268,6 +275,22 @@ fn start(t: &'static Thread, args: &[Value]) -> JResult<Value> {
         let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
         t.throw("java/lang/OutOfMemoryError", message)
     })
+}
+
+/// Starts a daemon that runs an agent's C in place of `run`. Lists and counts of threads leave it out.
+pub fn start_agent_thread(t: &'static Thread, object: Handle, priority: i32, body: jvmti::ThreadBody) -> JResult<()> {
+    let (holder, daemon) = moved_field(object.obj(), &known::THREAD_DAEMON, &known::HOLDER_DAEMON);
+    holder.set(daemon, 1u8);
+    let (holder, field) = moved_field(object.obj(), &known::THREAD_PRIORITY, &known::HOLDER_PRIORITY);
+    holder.set(field, priority);
+    let name = string_text(t.field(object, &known::THREAD_NAME));
+    let started = thread::spawn_java(t, object, &name, options::get().stack_size, move |t| {
+        t.debugged.is_agent.store(true, SeqCst);
+        jvmti::thread_starts(t);
+        body(t);
+        finish(t);
+    });
+    started.map_err(|error| t.throw("java/lang/OutOfMemoryError", error))
 }
 
 /// Calls one of `Thread`'s own methods: a subclass may have another with the name of a private one.
@@ -304,6 +327,7 @@ pub fn finish(t: &'static Thread) {
     if t.scope(|| call_thread_method(t, "exit", "()V", &[object.into()]).map(drop)).is_err() {
         t.take_pending();
     }
+    jvmti::thread_ends(t);
     t.lock(object);
     t.unbind(Status::Terminated);
     // The lock was just taken, so this cannot throw.

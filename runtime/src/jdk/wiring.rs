@@ -4,6 +4,7 @@
 use super::{find_native, libraries, machine, properties, reflect, threads};
 use crate::interpreter::{self, natives};
 use crate::{class, hooks, jni, jvmti, lost_pages, options, sampling, strings, thread};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Comes before the first thread.
 pub fn connect_layers() {
@@ -19,6 +20,9 @@ pub fn connect_layers() {
         is_error_due: lost_pages::is_error_due,
         started: sampling::watch_current,
         ending: sampling::forget,
+        met_monitor: jvmti::met_monitor,
+        collection_starts: jvmti::collection_starts,
+        collection_ends: jvmti::collection_ends,
         collected: |collection| {
             jvmti::note_collection();
             hooks::observe(|observer| observer.collected(collection));
@@ -30,11 +34,16 @@ pub fn connect_layers() {
         run: interpreter::call,
         has_transformers: || jvmti::events::CLASS_FILE_LOAD_HOOK.is_enabled(),
         transform: jvmti::transform,
+        loaded: jvmti::class_loaded,
+        linked: jvmti::class_prepared,
     });
     natives::NEEDS.get_or_init(|| natives::Needs { bind: jni::bind, call_c: jni::call_c });
     jni::NEEDS.get_or_init(|| jni::Needs {
         find_native,
-        find_in_loader_libraries: libraries::find_in_loader_libraries,
+        find_in_loader_libraries: |t, method, symbol| {
+            let address = libraries::find_in_loader_libraries(t, method, symbol)?;
+            Ok(if address == 0 { jvmti::find_in_agents(symbol).unwrap_or(0) } else { address })
+        },
         loader_for_native_code: libraries::loader_for_native_code,
         method_object: reflect::method_object,
         method_of: reflect::method_of,
@@ -43,10 +52,17 @@ pub fn connect_layers() {
         attach_current_thread: threads::attach_current_thread,
         detach_current_thread: threads::detach_current_thread,
         tool_interface: jvmti::Environment::create,
+        touches_field: jvmti::field_touched,
     });
     jvmti::NEEDS.get_or_init(|| jvmti::Needs {
         properties: || properties::keys_and_values(options::get()),
         processor_count: machine::processor_count,
         monotonic_nanos: machine::monotonic_nanos,
+        processor_time: |thread| {
+            let time = machine::processor_time(thread.activity.os_id.load(Relaxed), true);
+            time.unwrap_or_default().as_nanos() as i64
+        },
+        main_group: threads::main_group,
+        start_agent_thread: threads::start_agent_thread,
     });
 }

@@ -2,6 +2,7 @@
 
 use super::calls::CallResult;
 use super::env::{Env, enter, in_vm, value_from_c};
+use super::needs;
 use crate::arch;
 use crate::object::{AnySlot, Field, Handle};
 
@@ -14,6 +15,7 @@ fn slot(object: Handle, field: &Field) -> AnySlot {
 
 pub extern "C" fn get<R: CallResult>(env: Env, object: Handle, field: &'static Field) -> R {
     enter(env, |t| {
+        (needs().touches_field)(t, object, field, None);
         let load = || t.load(slot(object, field));
         Ok(R::from_value(if field.is_volatile() { arch::volatile_load(load) } else { load() }))
     })
@@ -49,9 +51,10 @@ impl FromC for f64 {
 }
 
 pub extern "C" fn set<V: FromC>(env: Env, object: Handle, field: &'static Field, value: V) {
-    in_vm(env, |_| {
+    in_vm(env, |t| {
         // SAFETY: C calls the function that is named for the field's type.
         let value = unsafe { value_from_c(field.kind, value.bits()) };
+        (needs().touches_field)(t, object, field, Some(value));
         let store = || slot(object, field).set(value);
         if field.is_volatile() { arch::volatile_store(store) } else { store() }
     });

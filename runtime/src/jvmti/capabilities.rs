@@ -2,6 +2,7 @@
 
 use super::table::{Function, functions};
 use super::{Environment, Error, Out, Outcome, Phase};
+use crate::interpreter::debugger;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -76,11 +77,37 @@ const ALWAYS: &[Capabilities] = &[
     Capabilities::GET_SOURCE_DEBUG_EXTENSION,
     Capabilities::MAINTAIN_ORIGINAL_METHOD_ORDER,
     Capabilities::GET_CONSTANT_POOL,
+    Capabilities::SUSPEND,
+    Capabilities::SUPPORT_VIRTUAL_THREADS,
+    Capabilities::GET_MONITOR_INFO,
+    Capabilities::GET_OWNED_MONITOR_INFO,
+    Capabilities::GET_OWNED_MONITOR_STACK_DEPTH_INFO,
+    Capabilities::GET_CURRENT_CONTENDED_MONITOR,
+    Capabilities::GENERATE_MONITOR_EVENTS,
+    Capabilities::GENERATE_GARBAGE_COLLECTION_EVENTS,
+    Capabilities::GET_CURRENT_THREAD_CPU_TIME,
+    Capabilities::GET_THREAD_CPU_TIME,
 ];
 
 /// Those that change how the VM starts or runs code. Later they are on offer only if some agent took one then.
 const AT_LOAD: &[Capabilities] =
     &[Capabilities::GENERATE_EARLY_CLASS_HOOK_EVENTS, Capabilities::GENERATE_EARLY_VMSTART];
+
+/// The same for those that need [probes](crate::code::Probes). Whoever takes one is a debugger, and all are then there.
+const DEBUGGING: &[Capabilities] = &[
+    Capabilities::ACCESS_LOCAL_VARIABLES,
+    Capabilities::GENERATE_BREAKPOINT_EVENTS,
+    Capabilities::GENERATE_SINGLE_STEP_EVENTS,
+    Capabilities::GENERATE_EXCEPTION_EVENTS,
+    Capabilities::GENERATE_FRAME_POP_EVENTS,
+    Capabilities::GENERATE_METHOD_ENTRY_EVENTS,
+    Capabilities::GENERATE_METHOD_EXIT_EVENTS,
+    Capabilities::GENERATE_FIELD_ACCESS_EVENTS,
+    Capabilities::GENERATE_FIELD_MODIFICATION_EVENTS,
+    Capabilities::POP_FRAME,
+    Capabilities::FORCE_EARLY_RETURN,
+    Capabilities::SIGNAL_THREAD,
+];
 
 /// All that any agent has ever had.
 static TAKEN: AtomicU64 = AtomicU64::new(0);
@@ -91,8 +118,16 @@ impl Capabilities {
     }
 
     fn on_offer() -> Capabilities {
-        let [always, at_load]: [Capabilities; 2] = [ALWAYS, AT_LOAD].map(|list| list.iter().copied().collect());
-        always | if Phase::now() == Phase::OnLoad { at_load } else { at_load & Capabilities::ever_taken() }
+        let [always, at_load, debugging] = [ALWAYS, AT_LOAD, DEBUGGING].map(Capabilities::of);
+        match Phase::now() {
+            Phase::OnLoad => always | at_load | debugging,
+            _ if debugger::is_present() => always | at_load & Capabilities::ever_taken() | debugging,
+            _ => always | at_load & Capabilities::ever_taken(),
+        }
+    }
+
+    fn of(list: &[Capabilities]) -> Capabilities {
+        list.iter().copied().collect()
     }
 }
 
@@ -126,6 +161,9 @@ extern "C" fn add(env: &Environment, wanted: Option<&BitFields>) -> Outcome {
     Phase::require(&[Phase::OnLoad, Phase::Live])?;
     let wanted = BitFields::read(wanted)?;
     Error::NOT_AVAILABLE.unless(Capabilities::on_offer().contains(wanted))?;
+    if wanted.intersects(Capabilities::of(DEBUGGING)) {
+        debugger::DEBUGGER.get_or_init(|| &super::debugger::Agents);
+    }
     TAKEN.fetch_or(wanted.bits(), SeqCst);
     env.capabilities.fetch_or(wanted.bits(), SeqCst);
     Ok(())

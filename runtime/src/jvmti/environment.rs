@@ -3,6 +3,7 @@
 use super::events::Subscriptions;
 use super::table::{Function, TABLE, functions};
 use super::{Capabilities, Error, Out, Outcome, Phase};
+use crate::interpreter::debugger;
 use crate::object::Handle;
 use crate::thread::Thread;
 use crate::{jni, options};
@@ -37,12 +38,17 @@ impl Environment {
             let (capabilities, subscriptions, storage) = Default::default();
             let env = Box::leak(Box::new(Environment { functions: &TABLE[0], capabilities, subscriptions, storage }));
             ALL.write().push(env);
+            debugger::ON_CARRYING.get_or_init(|| super::virtual_threads::carried_has_changed);
             env.address()
         })
     }
 
     pub fn all() -> Vec<&'static Environment> {
         ALL.read().clone()
+    }
+
+    pub fn any() -> bool {
+        !ALL.read().is_empty()
     }
 
     pub fn address(&self) -> usize {
@@ -95,6 +101,14 @@ extern "C" fn dispose(env: &Environment) -> Outcome {
     ALL.write().retain(|other| !std::ptr::eq(*other, env));
     env.capabilities.store(0, SeqCst);
     super::events::cancel_all(env);
+    if debugger::is_present() {
+        // Before the VM has started, there is nothing of the kind to undo.
+        _ = env.enter(|t| {
+            super::breakpoints::cancel_all(t, env);
+            super::state::refresh_all(t);
+            Ok(())
+        });
+    }
     Ok(())
 }
 

@@ -1,10 +1,11 @@
 //! The events: which agent wants which, and sending one.
 
 use super::table::{Function, functions};
-use super::{Capabilities, Environment, Error, Outcome, Phase};
+use super::{Capabilities, Environment, Error, Outcome, Phase, state, threads};
+use crate::interpreter::debugger;
 use crate::jni::{self, Env as Jni};
 use crate::object::{Field, Handle, Method, known};
-use crate::thread::Thread;
+use crate::thread::{self, Thread};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::ffi::c_char;
@@ -108,9 +109,15 @@ impl Subscriptions {
 /// The events that some agent has enabled in some thread.
 static ENABLED: AtomicU64 = AtomicU64::new(0);
 
-/// `Thread.tid`, once the thread has one.
+/// The `tid` of the thread that `t` is running, once that has one.
 pub(super) fn id_of(t: &Thread) -> Option<i64> {
-    Some(t.object.get()).filter(|object| !object.is_null()).map(|object| object.get(&known::THREAD_ID))
+    Some(threads::running_on(t)).filter(|object| !object.is_null()).map(|object| object.get(&known::THREAD_ID))
+}
+
+/// The events that some agent wants of this thread.
+pub(super) fn enabled_in(t: &Thread) -> u64 {
+    let sets = Environment::all().into_iter().map(|env| env.subscriptions.enabled_in(id_of(t)));
+    if Phase::now() == Phase::Live { sets.fold(0, |all, set| all | set) } else { 0 }
 }
 
 impl<F: Copy> Event<F> {
@@ -176,6 +183,21 @@ fn recompute() {
     ENABLED.store(Environment::all().into_iter().map(anywhere).fold(0, |all, set| all | set), SeqCst);
 }
 
+/// Makes the interpreter and compiled code report what is enabled now. A safepoint.
+pub(super) fn take_effect(t: &Thread) {
+    if EXCEPTION.is_enabled() || EXCEPTION_CATCH.is_enabled() {
+        thread::break_assumption(t, &debugger::EXCEPTIONS_UNWATCHED);
+    }
+    state::refresh_all(t);
+}
+
+pub(super) fn forget_thread(id: i64) {
+    let forget = |env: &&Environment| env.subscriptions.in_one_thread.lock().remove(&id).is_some();
+    if Environment::all().into_iter().filter(forget).count() > 0 {
+        recompute();
+    }
+}
+
 pub(super) fn cancel_all(env: &Environment) {
     env.subscriptions.in_all_threads.store(0, SeqCst);
     env.subscriptions.in_one_thread.lock().clear();
@@ -193,15 +215,23 @@ extern "C" fn set_mode(env: &Environment, mode: i32, number: u32, thread: Handle
     if thread.address() == 0 {
         _ = env.subscriptions.in_all_threads.fetch_update(SeqCst, SeqCst, |set| Some(change(set)));
     } else {
-        env.enter(|_| {
-            Error::INVALID_THREAD.unless(!thread.is_null() && known::THREAD.is_supertype_of(thread.class()))?;
-            let (id, mut sets) = (thread.get(&known::THREAD_ID), env.subscriptions.in_one_thread.lock());
+        env.enter(|t| {
+            let id = threads::living(t, thread)?.get(&known::THREAD_ID);
+            let mut sets = env.subscriptions.in_one_thread.lock();
             let set = change(sets.remove(&id).unwrap_or(0));
             sets.extend((set != 0).then_some((id, set)));
             Ok(())
         })?;
     }
     recompute();
+    let of_running_code =
+        SINGLE_STEP.bit() | METHOD_ENTRY.bit() | METHOD_EXIT.bit() | EXCEPTION.bit() | EXCEPTION_CATCH.bit();
+    if of_running_code & 1 << (number - FIRST) != 0 && debugger::is_present() && Phase::now() == Phase::Live {
+        env.enter(|t| {
+            take_effect(t);
+            Ok(())
+        })?;
+    }
     Ok(())
 }
 

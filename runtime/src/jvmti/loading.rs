@@ -1,9 +1,11 @@
 //! Finding an agent's library, and calling its entry points.
 
 use super::{Capabilities, Phase, added_properties, events};
+use crate::interpreter::debugger;
 use crate::jni::{self, library::Library};
+use crate::object::{Class, Unit};
 use crate::options::{self, Agent};
-use crate::thread::Thread;
+use crate::thread::{self, Thread};
 use parking_lot::Mutex;
 use std::ffi::{CStr, CString, c_char};
 use std::path::Path;
@@ -39,6 +41,16 @@ pub fn allows_snapshot() -> bool {
     !watches_boot && added_properties().is_empty()
 }
 
+/// A snapshot has just been restored, and none of its code has run. That has no probes.
+pub fn adapt_snapshot(t: &Thread) {
+    if debugger::is_present() {
+        thread::stop_the_world(t, |threads| {
+            let methods = Unit::all().into_iter().flat_map(Unit::classes).flat_map(Class::existing_methods);
+            thread::replace_code(threads, &methods.filter(|method| method.code.get().is_some()).collect::<Vec<_>>());
+        });
+    }
+}
+
 fn open(agent: &Agent) -> Result<Library, String> {
     let name = &agent.library;
     if agent.is_path {
@@ -67,6 +79,12 @@ fn start(t: &'static Thread, agent: &Agent, entry: &CStr) -> Result<i32, String>
     }
     LOADED.lock().extend((status == 0).then_some(library));
     Ok(status)
+}
+
+/// An agent's library may have the native methods of any class.
+pub fn find_in_agents(symbol: &str) -> Option<usize> {
+    let symbol = CString::new(symbol).ok()?;
+    LOADED.lock().iter().find_map(|library| library.find(&symbol))
 }
 
 pub(super) fn unload_all(t: &'static Thread) {

@@ -1,6 +1,7 @@
 //! The stages of the VM's life, as agents see them.
 
 use super::{Environment, Error, Outcome, events};
+use crate::interpreter::debugger;
 use crate::jni;
 use crate::thread::Thread;
 use std::sync::atomic::AtomicU8;
@@ -61,16 +62,20 @@ pub fn vm_starts(t: &'static Thread, is_early: bool) {
 /// The program is about to be loaded.
 pub fn vm_is_initialized(t: &'static Thread) {
     Phase::Live.begin();
+    if debugger::is_present() {
+        events::take_effect(t);
+    }
     t.scope(|| {
         let thread = t.handle(t.object.get());
         events::VM_INIT.post(t, |env, callback| callback(env, jni::Env::of(t), thread));
     });
+    super::thread_starts(t);
 }
 
 /// The process is about to end.
 pub fn vm_ends() {
     static HAS_ENDED: parking_lot::Once = parking_lot::Once::new();
-    let Some(t) = Thread::try_current().filter(|t| t.is_running() && !Environment::all().is_empty()) else { return };
+    let Some(t) = Thread::try_current().filter(|t| t.is_running() && Environment::any()) else { return };
     if HAS_ENDED.state() == parking_lot::OnceState::New {
         HAS_ENDED.call_once(|| {
             if Phase::now() == Phase::Live {

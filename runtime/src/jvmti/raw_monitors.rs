@@ -50,10 +50,18 @@ fn java_thread() -> Option<&'static Thread> {
 }
 
 impl RawMonitor {
+    /// A suspended thread does not take it, for then whoever is to resume that thread might have to wait.
     fn acquire(&self, entries: u32) {
-        let mut state = self.state.lock();
-        self.released.wait_while(&mut state, |state| state.owner.is_some() && state.owner != me());
-        (state.owner, state.entries) = (me(), state.entries + entries);
+        loop {
+            let mut state = self.state.lock();
+            self.released.wait_while(&mut state, |state| state.owner.is_some() && state.owner != me());
+            let Some(suspended) = java_thread().filter(|t| state.owner.is_none() && t.debugged.is_paused()) else {
+                return (state.owner, state.entries) = (me(), state.entries + entries);
+            };
+            self.released.notify_one();
+            drop(state);
+            jni::in_vm(jni::Env::of(suspended), |_| ());
+        }
     }
 
     fn owned(&self) -> Outcome<parking_lot::MutexGuard<'_, State>> {

@@ -1,4 +1,4 @@
-//! Facts about the class hierarchy that compiled code may rely on until a new class breaks them.
+//! Facts, mostly about the class hierarchy, that compiled code may rely on until something breaks them.
 
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::SeqCst;
@@ -12,6 +12,10 @@ const BROKEN: u8 = 2;
 pub struct Assumption(AtomicU8);
 
 impl Assumption {
+    pub const fn new() -> Assumption {
+        Assumption(AtomicU8::new(HOLDS))
+    }
+
     pub fn holds(&self) -> bool {
         self.0.load(SeqCst) != BROKEN
     }

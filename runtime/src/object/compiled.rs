@@ -152,6 +152,8 @@ pub enum Reason {
     HoistedCheck,
     LoopBounds,
     LongLoop,
+    /// An exception is about to be thrown, and a debugger may want to hear of it. No guess has failed.
+    Watched,
 }
 
 impl Reason {
@@ -187,6 +189,7 @@ impl Reason {
             Reason::HoistedCheck => "a check that was moved ahead of the loop failed",
             Reason::LoopBounds => "the loop's counter could overflow, or take an index out of bounds",
             Reason::LongLoop => "the loop is too long to run without a poll",
+            Reason::Watched => "a debugger watches exceptions",
         }
     }
 }

@@ -143,6 +143,11 @@ impl Method {
         self.class.is_redefined() && self.class.edition().is_some_and(|edition| edition.member(self).is_none())
     }
 
+    /// Whether a debugger has a breakpoint in it, or watches a field that it may use.
+    pub fn is_armed(&self) -> bool {
+        self.code.get().is_some_and(|code| code.is_armed())
+    }
+
     pub fn is_static(&self) -> bool {
         self.access.contains(Access::STATIC)
     }

@@ -80,7 +80,9 @@ pub(super) fn visit_shared_roots(extent: Extent, visit: &mut dyn FnMut(&Root)) {
 /// Lets `body` collect. The world is stopped.
 pub(super) fn collecting<R>(threads: &[&'static Thread], body: impl FnOnce(&dyn World) -> R) -> R {
     threads.iter().for_each(|thread| thread.tlab.retire());
+    (needs().collection_starts)();
     let result = body(&Stopped(threads));
+    (needs().collection_ends)();
     sleepers::follow_objects();
     if has_pending_references() {
         PENDING_EVENT.fetch_add(1, SeqCst);

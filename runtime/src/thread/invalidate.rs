@@ -123,7 +123,8 @@ pub(super) fn discard_code(threads: &[&Thread], is_dead: impl Fn(&CompiledCode) 
     unsafe { compiled::free_retired(|code| running.contains(&code.range.start)) };
 }
 
-fn invalidate(threads: &[&Thread], picks: impl Fn(&CompiledCode) -> bool, cause: Invalidation) {
+/// With the world stopped: gives up the code that `picks` picks, and makes its frames leave it.
+pub fn invalidate(threads: &[&Thread], picks: impl Fn(&CompiledCode) -> bool, cause: Invalidation) {
     let mut any = false;
     compiled::for_each(|code| {
         if !code.invalid.load(Relaxed) && picks(code) {

@@ -35,6 +35,7 @@ fn create(stack_size: usize) -> io::Result<&'static Thread> {
         jni_env: Cell::new(std::ptr::null()),
         blocked_on: Root::default(),
         activity: Default::default(),
+        debugged: Default::default(),
         pending: Root::default(),
         handles: Default::default(),
         running: AtomicBool::new(false),

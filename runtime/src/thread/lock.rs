@@ -6,7 +6,7 @@
 //! queued. While it is on its way, the others lock and unlock at full speed.
 
 use super::sleepers::{self, Sleeper};
-use super::{Status, Thread, continuation, futex};
+use super::{Status, Thread, continuation, futex, needs};
 use crate::object::layout::{CONTENDED, HASH_SHIFT, LOCKED, STATE_MASK, UNLOCKED};
 use crate::object::{Handle, JResult, Obj};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -54,11 +54,25 @@ fn wake_next(object: Obj) {
         continuation::unblock(thread);
     }
     if let Some((thread, is_last)) = next {
+        let is_paused = thread.debugged.is_paused();
         // The thread may end as soon as it has its turn. Waking an address that it has left does no harm.
         let event = &raw const thread.event;
         thread.event.fetch_or(if is_last { LOCKED } else { CONTENDED }, SeqCst);
         futex::wake_one(event);
+        // It will use its turn once it is resumed, and the others need not wait for that.
+        if is_paused {
+            wake_next(object);
+        }
     }
+}
+
+/// What agents may hear of a thread and a monitor.
+#[derive(Clone, Copy)]
+pub enum MonitorEvent {
+    Contended,
+    Entered,
+    Wait { millis: i64 },
+    Waited { has_timed_out: bool },
 }
 
 impl Thread {
@@ -76,9 +90,22 @@ impl Thread {
     #[inline]
     pub fn lock(&self, object: Handle) {
         if !self.try_lock_fast(object.obj()) {
-            self.blocked_on.set(object.obj());
-            let object = self.enter_monitor(false);
-            self.locks.push(object, false);
+            self.lock_slowly(object);
+        }
+    }
+
+    #[cold]
+    fn lock_slowly(&self, object: Handle) {
+        (needs().met_monitor)(self.as_static(), object, MonitorEvent::Contended);
+        self.blocked_on.set(object.obj());
+        self.locks.push(self.enter_monitor(false), false);
+        (needs().met_monitor)(self.as_static(), object, MonitorEvent::Entered);
+    }
+
+    /// For a stopped thread that is being suspended: if it is its turn at a monitor, the next thread gets one too.
+    pub(super) fn pass_on_turn(&self) {
+        if self.event.load(SeqCst) & STATE_MASK != UNLOCKED && !self.blocked_on.get().is_null() {
+            wake_next(self.blocked_on.get());
         }
     }
 
@@ -152,7 +179,10 @@ impl Thread {
         };
         self.check_owner(object)?;
         let timeout = (millis > 0).then(|| Duration::from_millis(millis));
+        (needs().met_monitor)(self.as_static(), object, MonitorEvent::Wait { millis: millis as i64 });
         let was_notified = !self.is_interrupted() && self.wait_on(object.obj(), timeout);
+        let has_timed_out = !was_notified && !self.is_interrupted();
+        (needs().met_monitor)(self.as_static(), object, MonitorEvent::Waited { has_timed_out });
         // A notification wins over an interrupt, which stays pending, so that neither is lost.
         if !was_notified && self.take_interrupt() {
             return Err(self.throw_bare("java/lang/InterruptedException"));

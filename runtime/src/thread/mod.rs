@@ -7,6 +7,7 @@ pub mod activity;
 mod allocate;
 mod collect;
 pub mod continuation;
+mod debugged;
 pub mod futex;
 mod global;
 mod handles;
@@ -32,7 +33,7 @@ pub use global::{Global, Weak};
 pub use inspect::Population;
 pub use invalidate::*;
 pub use lifecycle::{attach, detach, spawn, spawn_java, with_thread};
-pub use lock::{identity_hash, is_locked};
+pub use lock::{MonitorEvent, identity_hash, is_locked};
 pub use lock_list::LockList;
 pub use monitors::{HeldMonitor, parked_monitors_by_frame};
 pub(crate) use needs::{NEEDS, Needs};
@@ -73,6 +74,7 @@ pub struct Thread {
     /// The object whose monitor the thread is waiting to enter, or is in `wait` on.
     pub blocked_on: Root,
     pub activity: activity::Activity,
+    pub debugged: debugged::Debugged,
     pending: Root,
     handles: handles::Handles,
     /// Whether the thread may be touching the heap, so that the world has not stopped yet.
@@ -162,7 +164,14 @@ impl Thread {
         self.visit_frame_roots(visit);
         self.handles.visit(visit);
         self.locks.visit(visit);
-        for root in [&self.object, &self.current, &self.blocked_on, &self.pending] {
+        for root in [
+            &self.object,
+            &self.current,
+            &self.blocked_on,
+            &self.pending,
+            &self.debugged.reported,
+            &self.debugged.carried,
+        ] {
             visit(root);
         }
     }

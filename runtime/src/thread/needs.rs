@@ -1,6 +1,6 @@
 //! What threads need of the layers above. `jdk/wiring.rs` supplies it.
 
-use super::Thread;
+use super::{MonitorEvent, Thread};
 use crate::heap::{Collection, Extent};
 use crate::object::compiled::{CompiledCode, Invalidation};
 use crate::object::{Handle, JResult, Root, Thrown, Unit};
@@ -32,7 +32,11 @@ pub(crate) struct Needs {
     /// Told on the thread itself.
     pub started: fn(&'static Thread),
     pub ending: fn(&Thread),
+    /// May be a safepoint, and run any Java code.
+    pub met_monitor: fn(&'static Thread, Handle, MonitorEvent),
     /// Told while the world is stopped.
+    pub collection_starts: fn(),
+    pub collection_ends: fn(),
     pub collected: fn(Collection),
     pub invalidated: fn(&CompiledCode, Invalidation),
     /// Told the status with which the process is about to end.

@@ -35,7 +35,7 @@ const RESPITE: Duration = Duration::from_micros(100);
 const LAST_CALLS: Duration = Duration::from_millis(300);
 
 impl Thread {
-    /// A safepoint: waits here if another thread is stopping the world.
+    /// A safepoint: waits here if another thread is stopping the world, or this one.
     #[inline]
     pub fn poll(&self) {
         if self.limit.load(SeqCst) == STOP {
@@ -45,6 +45,17 @@ impl Thread {
 
     #[cold]
     fn stop(&self) {
+        self.stop_with_the_world();
+        while self.debugged.is_paused() {
+            self.running.store(false, SeqCst);
+            announce_arrival();
+            self.debugged.wait_while_paused();
+            self.running.store(true, SeqCst);
+            self.stop_with_the_world();
+        }
+    }
+
+    fn stop_with_the_world(&self) {
         HELD.fetch_add(1, Relaxed);
         loop {
             self.limit.store(self.stack_limit.get(), SeqCst);
@@ -123,7 +134,13 @@ pub(crate) fn announce_arrival() {
 }
 
 pub(super) fn lock_threads(t: &Thread) -> MutexGuard<'static, Vec<&'static Thread>> {
-    THREADS.try_lock().unwrap_or_else(|| t.blocking(|| THREADS.lock()))
+    loop {
+        // A thread must not pause for a debugger with the lock in its hands.
+        let wait = || t.blocking(|| Some(THREADS.lock()).filter(|_| !t.debugged.is_paused()));
+        if let Some(threads) = THREADS.try_lock().or_else(wait) {
+            return threads;
+        }
+    }
 }
 
 /// A safepoint, after which `body` sees the list of threads. They go on running, but none comes or goes,
@@ -166,7 +183,7 @@ fn await_stop<'a>(others: impl Iterator<Item = &'a Thread> + Clone) {
     (needs().finish_faults)(&|| await_each(others.clone(), has_stopped));
 }
 
-fn await_each<'a>(others: impl Iterator<Item = &'a Thread>, has_arrived: impl Fn(&Thread) -> bool) {
+pub(super) fn await_each<'a>(others: impl Iterator<Item = &'a Thread>, has_arrived: impl Fn(&Thread) -> bool) {
     let mut spins = 0;
     for other in others {
         loop {

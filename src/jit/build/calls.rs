@@ -127,7 +127,7 @@ impl Builder {
             return self.call_handle(method, args, outcomes);
         }
         let earlier = outcomes.len();
-        let is_intrinsic = self.try_intrinsic(method, args, outcomes);
+        let is_intrinsic = if method.is_armed() { Ok(false) } else { self.try_intrinsic(method, args, outcomes) };
         if outcomes.len() > earlier || !matches!(is_intrinsic, Ok(false)) {
             self.dependencies.intrinsics.push(method);
         }

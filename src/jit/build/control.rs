@@ -113,7 +113,9 @@ impl Builder {
             return self.exit(Reason::Unlinked);
         };
         // Returning from each path keeps their results apart for the caller to branch on.
-        if matches!(self.code().operation(target), Operation::Return(_)) {
+        let first = self.code().past_probes(target);
+        if matches!(self.code().operation(first), Operation::Return(_)) {
+            self.set_pc(first);
             return self.instruction();
         }
         if index > current {

@@ -6,6 +6,7 @@ use super::{Builder, Dead, Step};
 use crate::jit::events::{Check, Decision};
 use crate::jit::ir::{Emit, End, Facts, Op, Service, Type, Value};
 use bromo_runtime::code::{Operation, Pc, Trouble};
+use bromo_runtime::interpreter::debugger;
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Code, known};
 
@@ -54,7 +55,8 @@ impl Builder {
             Reason::Cast => &known::CLASS_CAST,
             _ => &known::ARRAY_STORE,
         };
-        if let Some(class) = thrown.try_get().filter(|class| self.handler_ignores(class)) {
+        if let Some(class) = thrown.try_get().filter(|class| self.handler_ignores(class) && !self.are_throws_watched())
+        {
             let object = self.null();
             return self.unwind(Exception { object, facts: Facts::exactly(class) });
         }
@@ -67,6 +69,11 @@ impl Builder {
         let state = self.state_during();
         self.effect(Op::Service { service: Service::Fail(reason), catches: true }, Type::Void, &details, Some(state));
         self.catch(None)
+    }
+
+    /// Whether a debugger may want to hear of an exception that the runtime would not see.
+    fn are_throws_watched(&mut self) -> bool {
+        debugger::is_present() && !self.assume(&debugger::EXCEPTIONS_UNWATCHED)
     }
 
     /// Whether a compiled handler would catch an exception of this class, and never look at it.
@@ -104,6 +111,9 @@ impl Builder {
     }
 
     pub(super) fn throw(&mut self, object: Value) -> Step {
+        if self.are_throws_watched() {
+            return self.exit(Reason::Watched);
+        }
         self.null_check(object)?;
         // From here to the handler there is no instruction at which to make a state.
         self.resume_state();
@@ -159,7 +169,7 @@ impl Builder {
 
 /// javac starts every handler by storing its exception in a local, which is not yet a use.
 fn reads_exception(code: &Code, handler: Pc) -> bool {
-    let caught = code.first_stack_register;
+    let (caught, handler) = (code.first_stack_register, code.past_probes(handler));
     match (code.operation(handler), code.result_register(handler)) {
         (Operation::Move(source), Some(local)) if source == caught => {
             [caught, local].into_iter().any(|register| code.live_before(handler + 1).contains(register))

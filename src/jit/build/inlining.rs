@@ -135,6 +135,9 @@ impl Builder {
             return Err("it changes the current thread");
         }
         let code = method.code.get().ok_or("it has never run")?;
+        if code.is_armed() {
+            return Err("a debugger watches it");
+        }
         if code.counts_locks { Err("its monitors are not nested") } else { Ok(code) }
     }
 
@@ -152,7 +155,7 @@ impl Builder {
         if method.hints.contains(Hints::FORCE_INLINE) && (heat >= COLD || has_constant_first) {
             return Ok("the JDK marks it to be");
         }
-        if code.instructions.len() > LONGEST_CALLEE {
+        if code.length_without_probes(0..code.instructions.len() as _) > LONGEST_CALLEE {
             return Err("it is too large");
         }
         let plan = self.plan(code);

@@ -189,6 +189,9 @@ impl Builder {
 
     fn instruction(&mut self) -> Step {
         let (code, pc) = (self.code(), self.frame().pc);
+        if matches!(code.operation(pc), Operation::Probe) {
+            return Ok(());
+        }
         self.load_input_registers();
         if self.is_errand() {
             return self.errand();

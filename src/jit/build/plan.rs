@@ -24,7 +24,7 @@ const LEAST_PROBABILITY: f32 = 0.001;
 const OUTDATED_PROBABILITY: f32 = 0.05;
 const MOST_TRIPS: f32 = 10_000.0;
 /// The most instructions of a loop's test that are worth copying.
-const LARGEST_TEST: Pc = 10;
+const LARGEST_TEST: usize = 10;
 
 pub struct Plan {
     /// In reverse postorder.
@@ -78,7 +78,8 @@ impl Plan {
         let planner = Planner::new(code, loop_entry, terms);
         let mut blocks = planner.explore(loop_entry.unwrap_or(0));
         find_loops(code, &mut blocks);
-        let is_work = |pc: &Pc| !matches!(code.operation(*pc), Operation::Goto(_) | Operation::Move(_));
+        let is_work =
+            |pc: &Pc| !matches!(code.operation(*pc), Operation::Goto(_) | Operation::Move(_) | Operation::Probe);
         let size = blocks.iter().map(|block| block.pcs.clone().filter(is_work).count()).sum();
         let peak = frequencies(&blocks, 0, |_| true).0.into_iter().fold(1.0, f32::max);
         Plan { blocks, size, peak }
@@ -135,7 +136,7 @@ impl<'a> Planner<'a> {
         let Some(&end) = self.loop_ends.get(&header) else { return false };
         let last = self.last_of_block(header);
         let Operation::If { target, .. } = self.code.operation(last) else { return false };
-        last - header < LARGEST_TEST && target > end && last + 1 < end
+        self.code.length_without_probes(header..last) < LARGEST_TEST && target > end && last + 1 < end
     }
 
     fn is_loop_exit(&self, pc: Pc, target: Pc) -> bool {

@@ -48,8 +48,8 @@ impl Builder {
             self.set_result(only.result);
             return Ok(());
         }
-        let next = self.frame().pc + 1;
         let (stays_apart, mut arrivals) = (self.next_instruction_tells_apart(&outcomes), Vec::new());
+        let next = if stays_apart { self.code().past_probes(self.frame().pc + 1) } else { self.frame().pc + 1 };
         let waiting: Vec<usize> = self.frame().arrivals.iter().map(Vec::len).filter(|_| stays_apart).collect();
         for outcome in outcomes {
             self.aside(Some(outcome.path), |builder| {
@@ -73,9 +73,10 @@ impl Builder {
     fn next_instruction_tells_apart(&self, outcomes: &[Outcome]) -> bool {
         let (code, frame) = (self.code(), self.frame());
         let is_constant = |outcome: &Outcome| outcome.result.is_some_and(|it| self.graph.bits(it).is_some());
-        frame.plan.blocks[frame.planned].pcs.contains(&(frame.pc + 1))
+        let next = code.past_probes(frame.pc + 1);
+        frame.plan.blocks[frame.planned].pcs.contains(&next)
             && outcomes.len() <= MOST_PATHS_KEPT_APART
-            && match code.operation(frame.pc + 1) {
+            && match code.operation(next) {
                 Operation::Return(_) => true,
                 Operation::If { left, .. } => {
                     code.result_register(frame.pc) == Some(left) && outcomes.iter().any(is_constant)

@@ -2,7 +2,7 @@
 
 use super::{Lowerer, machine_type};
 use crate::jit::ir::{Op, Presence, SiteId, StateId, Type, Value};
-use bromo_runtime::interpreter::services;
+use bromo_runtime::interpreter::{debugger, services};
 use bromo_runtime::object::Kind;
 use bromo_runtime::object::compiled::{Exit, Location, Reason, RemovedObject, Safepoint, Scope, Tables};
 use bromo_runtime::options;
@@ -81,7 +81,12 @@ impl Lowerer<'_> {
         let (graph, first) = (self.graph, self.tables.reference_slots.len() as u32);
         let references = live.iter().filter(|&&value| graph[value].ty == Type::Ref);
         self.tables.reference_slots.extend(references.map(|&value| self.slots.of(value)));
-        let (scope, before) = (self.site_scope(graph[node].site), self.f.srcloc());
+        // A debugger reads the registers of a frame that is still here.
+        let scope = match debugger::is_present() {
+            true => self.state_scope(self.state_of(node)),
+            false => self.site_scope(graph[node].site),
+        };
+        let before = self.f.srcloc();
         self.f.set_srcloc(SourceLoc::new(self.tables.safepoints.len() as u32 | SAFEPOINT));
         let references = first..self.tables.reference_slots.len() as u32;
         let state = graph[node].state.map_or(scope, |state| self.state_scope(state));

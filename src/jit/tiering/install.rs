@@ -50,7 +50,9 @@ pub fn install(
     let is_current = (loop_entry.is_some() || code.is_current())
         && inlined.iter().all(|callee| callee.is_current())
         && !intrinsics.iter().any(|method| method.is_rewritten());
+    let is_armed = inlined.iter().chain([&code]).any(|it| it.is_armed()) || intrinsics.iter().any(|it| it.is_armed());
     if !is_current
+        || is_armed
         || !assumptions.iter().all(|assumption| assumption.rely())
         || !call_site_targets.iter().all(has_target)
     {

@@ -156,7 +156,7 @@ fn guess_behind(reason: Reason) -> Option<Guess> {
         Handler | Null | Bounds | ZeroDivisor | Cast | ArrayStore => Guess::Checks,
         Intrinsic => Guess::Intrinsics,
         HoistedCheck | LoopBounds | LongLoop => Guess::Loops,
-        AfterCall | AfterPause | AfterAllocation | Unbalanced => return None,
+        AfterCall | AfterPause | AfterAllocation | Unbalanced | Watched => return None,
     })
 }
 
@@ -174,7 +174,7 @@ impl Policy {
         let (method, mut history) = (code.method, history(code));
         let calls = code.calls.load(Relaxed).wrapping_sub(history.calls_before);
         let looping = code.iterations.load(Relaxed).wrapping_sub(history.iterations_before) / ITERATIONS_PER_CALL;
-        if history.stays_interpreted || calls.saturating_add(looping) < self.threshold {
+        if history.stays_interpreted || code.is_armed() || calls.saturating_add(looping) < self.threshold {
             return None;
         }
         let is_stuck = |&header: &Pc| {

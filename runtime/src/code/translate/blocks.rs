@@ -129,6 +129,7 @@ impl Translator<'_> {
             // Which locals hold return addresses can differ from the block's start, but no handler may use those.
             let handlers = handlers.get_or_insert_with(|| self.handlers_here());
             self.trace_step();
+            self.probe_bytecode();
             let next = self.bytecode();
             // A return's own failure to unlock goes to the caller.
             if !(opcode::IRETURN..=opcode::RETURN).contains(&bytecode) {

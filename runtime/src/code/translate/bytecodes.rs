@@ -4,7 +4,7 @@ use super::Translator;
 use super::stack::Place;
 use crate::classfile::opcode::{self, *};
 use crate::classfile::{Constant, Kind, descriptor};
-use crate::code::{Binary, Condition, Op, Unary};
+use crate::code::{Binary, Condition, Op, Probes, Unary};
 
 /// The order of the typed families of loads, stores and returns.
 const KINDS: [Kind; 5] = [Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Reference];
@@ -143,8 +143,9 @@ impl Translator<'_> {
             ISHL..=LXOR => self.binary(BITWISE[after(ISHL)]),
             I2L..=I2S => self.unary(CONVERSIONS[after(I2L)]),
             LCMP if (IFEQ..=IFLE).contains(&code[next]) && !self.blocks.starts_at(next) && !self.source.is_traced => {
-                let (condition, right, left) = (Condition::ALL[usize::from(code[next] - IFEQ)], self.pop(), self.pop());
                 self.bci = next;
+                self.probe(Probes::STEP);
+                let (condition, right, left) = (Condition::ALL[usize::from(code[next] - IFEQ)], self.pop(), self.pop());
                 return self.compare(condition, Compared::Longs, [left, right, 0]);
             }
             LCMP..=DCMPG => self.binary(COMPARISONS[after(LCMP)]),
@@ -330,6 +331,7 @@ impl Translator<'_> {
                 && !member.is_interface
                 && !self.source.is_traced
                 && super::Elided::ObjectConstructor.is_allowed()
+                && !self.source.is_probed
             {
                 let object = self.pop();
                 if self.source.may_finalize || self.source.name != "<init>" {
@@ -342,6 +344,7 @@ impl Translator<'_> {
         let receivers = usize::from(!matches!(op, INVOKESTATIC | INVOKEDYNAMIC));
         let arguments = self.argument_list(receivers + descriptor::parameters(signature).count());
         self.produce(Op::Invoke, arguments, entry, op.into(), Kind::of(descriptor::result(signature)));
+        self.probe(Probes::RETURNED);
     }
 
     /// Pops `count` entries into a new argument list, and gives its number.

@@ -4,11 +4,12 @@
 mod blocks;
 mod bytecodes;
 mod library;
+mod probing;
 mod stack;
 
 pub use library::Elided;
 
-use super::{Handler, Instruction, Note, Op, Protected, Register, RegisterCode, Switch, Traced};
+use super::{Handler, Instruction, Note, Op, Probes, Protected, Register, RegisterCode, Switch, Traced, probes};
 use crate::classfile::{CodeAttribute, ConstantPool, Kind, opcode};
 use blocks::Blocks;
 use stack::Entry;
@@ -29,6 +30,7 @@ pub struct Source<'a> {
     /// The JDK's own code, which never returns a value outside its declared type's range.
     pub is_trusted: bool,
     pub is_traced: bool,
+    pub is_probed: bool,
     /// Whether the class, or a subclass yet to come, may have a finalizer.
     pub may_finalize: bool,
 }
@@ -93,6 +95,7 @@ fn translate_once(source: &Source, counts_locks: bool) -> Result<(RegisterCode, 
     translator.trace_step();
     if !translator.library_method_body() {
         translator.lock_on_entry();
+        translator.probe(Probes::ENTRY);
         if (source.class, source.name) == ("java/lang/Object", "<init>") {
             translator.emit(Op::Constructed, [0; 3], 0, Kind::Void);
         }
@@ -177,6 +180,10 @@ impl Translator<'_> {
             return Err(TooLarge);
         }
         self.resolve_targets();
+        let probed = self.source.is_probed.then(|| {
+            probes::join_runs(&mut self.instructions);
+            self.describe_variables()
+        });
         let code = RegisterCode {
             instructions: self.instructions.into(),
             notes: self.notes.into(),
@@ -185,6 +192,7 @@ impl Translator<'_> {
             switches: self.switches.into(),
             counts_locks: self.lock_count.is_some(),
             traced: self.traced,
+            probed,
             arguments: self.arguments.into(),
             argument_starts: self.argument_starts.into(),
             protected: self.protected.into(),

@@ -5,7 +5,7 @@
 
 use super::Translator;
 use crate::classfile::Kind;
-use crate::code::{Op, Operand, Register, Step};
+use crate::code::{Locals, Op, Operand, Register, Step};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -113,7 +113,7 @@ impl Translator<'_> {
         let input = |entry: &Entry| if let Place::Register(register) = entry.place { Some(register) } else { None };
         let (stack, number) = (self.stack.iter(), traced.steps.len());
         if number == 0 {
-            traced.locals.clone_from(&self.locals);
+            traced.locals = Locals::new(self.locals.clone());
         }
         traced
             .steps
