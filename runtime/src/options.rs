@@ -65,6 +65,9 @@ pub struct Options {
     pub handle_signals: bool,
     /// `-XX:MaxJavaStackTraceDepth`; `usize::MAX` for no limit.
     pub max_stack_trace_depth: usize,
+    /// Whether stack traces show the methods that the JDK hides, and the carrier's beneath a virtual thread's.
+    pub shows_hidden_frames: bool,
+    pub shows_carrier_frames: bool,
     /// `-XX:ActiveProcessorCount`.
     pub processor_count: Option<usize>,
     /// `-showversion` and `--show-version`: print the version there, then launch.
@@ -121,6 +124,8 @@ impl Default for Options {
             share: true,
             stack_size: 1 << 20,
             handle_signals: true,
+            shows_hidden_frames: false,
+            shows_carrier_frames: false,
             max_stack_trace_depth: 1024,
             processor_count: None,
             show_version: None,

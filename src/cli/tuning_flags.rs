@@ -119,6 +119,8 @@ const FLAGS: &[(&str, Action)] = &[
     ("BytecodeVerificationRemote", Boolean(|s, on| verify(s, Verify::Lenient, !on))),
     ("AllowRedefinitionToAddDeleteMethods", Boolean(|s, on| s.options.redefinition_adds_methods = on)),
     ("MaxFDLimit", Boolean(|s, on| s.options.raises_file_limit = on)),
+    ("ShowHiddenFrames", Boolean(|s, on| s.options.shows_hidden_frames = on)),
+    ("ShowCarrierFrames", Boolean(|s, on| s.options.shows_carrier_frames = on)),
     ("ShowCodeDetailsInExceptionMessages", Boolean(|s, on| s.options.adjustable.helpful_null_messages = on)),
     ("ReduceSignalUsage", Boolean(|s, on| s.options.handle_signals = !on)),
     ("PrintFlagsFinal", Boolean(|s, on| s.options.print_flags = on)),

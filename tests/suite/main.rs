@@ -4,6 +4,7 @@
 
 mod build_tools;
 mod cache;
+mod continuations;
 mod explain;
 mod faults;
 mod fences;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
     trials.extend(cache::trials());
     trials.extend(heap::trials());
     trials.extend(tools::trials());
+    trials.extend(continuations::trials());
     trials.extend(limits::trials());
     trials.extend(build_tools::trials());
     trials.extend(explain::trials());

@@ -4,7 +4,7 @@
 //! any of those methods could be unloaded, it is instead an `Object[]` of that array and the mirrors that prevent it.
 
 use super::array_of;
-use crate::object::{Class, Elements, Handle, Hints, JResult, Kind, Method, Obj, known, versions};
+use crate::object::{Class, Elements, Handle, JResult, Kind, Method, Obj, known, versions};
 use crate::options;
 use crate::thread::Thread;
 use smallvec::SmallVec;
@@ -31,29 +31,33 @@ fn capture(t: &'static Thread, throwable: &Class, limit: usize) -> Captured {
         unloadable: SmallVec::new(),
     };
     let mut skipping = ["fillInStackTrace", "<init>"].as_slice();
-    t.walk(|frame| {
-        let method = frame.method;
-        while let Some((&name, rest)) = skipping.split_first() {
-            if method.name == name && throwable.is_subtype_of(method.class) {
+    let shows_carrier = options::get().shows_carrier_frames;
+    t.walk_until(
+        |entry| entry.is_virtual && !shows_carrier,
+        |frame| {
+            let method = frame.method;
+            while let Some((&name, rest)) = skipping.split_first() {
+                if method.name == name && throwable.is_subtype_of(method.class) {
+                    return ControlFlow::Continue(());
+                }
+                skipping = rest;
+            }
+            if captured.words.len() > limit {
+                return ControlFlow::Break(());
+            }
+            if method.is_hidden() {
+                captured.words[0] |= if captured.words.len() == 1 { TOP_IS_HIDDEN } else { 0 };
                 return ControlFlow::Continue(());
             }
-            skipping = rest;
-        }
-        if captured.words.len() > limit {
-            return ControlFlow::Break(());
-        }
-        if method.hints.contains(Hints::HIDDEN) {
-            captured.words[0] |= if captured.words.len() == 1 { TOP_IS_HIDDEN } else { 0 };
-            return ControlFlow::Continue(());
-        }
-        captured.words[0] += 1;
-        captured.words.push((method.address() as u64) << BCI_BITS | u64::from(frame.bci as u16));
-        let unit = method.class.unit;
-        if !unit.is_permanent && captured.unloadable.iter().all(|class| class.unit != unit) {
-            captured.unloadable.push(method.class);
-        }
-        ControlFlow::Continue(())
-    });
+            captured.words[0] += 1;
+            captured.words.push((method.address() as u64) << BCI_BITS | u64::from(frame.bci as u16));
+            let unit = method.class.unit;
+            if !unit.is_permanent && captured.unloadable.iter().all(|class| class.unit != unit) {
+                captured.unloadable.push(method.class);
+            }
+            ControlFlow::Continue(())
+        },
+    );
     captured
 }
 

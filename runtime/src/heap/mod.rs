@@ -21,7 +21,7 @@ mod spaces;
 
 pub use collectors::references::PENDING_REFERENCES;
 pub use collectors::{Extent, World, allocate_with_collection, collect_fully};
-pub use diagnostics::culprit::{HeldBy, name_culprit};
+pub use diagnostics::culprit::{HeldBy, grouped, name_culprit};
 pub use diagnostics::history::{
     Pool, Record, follow_collections, has_unfollowed_collections, last_collection, rouse_follower,
 };

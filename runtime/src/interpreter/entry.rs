@@ -8,9 +8,9 @@ use crate::code::{self, Source};
 use crate::heap::metaspace;
 use crate::hooks::COMPILER;
 use crate::object::compiled::{self, SampledCall};
-use crate::object::{Body, Code, Errand, Frame, JResult, Kind, Method, Value};
+use crate::object::{Body, Code, Errand, Frame, Handle, JResult, Kind, Method, Value};
 use crate::thread::Thread;
-use crate::thread::stack::Run;
+use crate::thread::stack::{Privilege, Run};
 use smallvec::SmallVec;
 
 /// What is behind `class::call`.
@@ -22,6 +22,22 @@ pub fn call(t: &'static Thread, method: &'static Method, arguments: &[Value]) ->
     let result = t.anchored(Run::Called, || invoke(t, method, &arguments))?;
     // SAFETY: verified code returns what its descriptor says.
     Ok(unsafe { t.value(method.result, result) })
+}
+
+/// Calls the `run` method of a privileged action. Unlike [`call`], this does not pin a continuation.
+///
+/// # Safety
+/// The caller is `executePrivileged`, which has nothing to drop, and only returns the result. `action` has that method.
+pub(crate) unsafe fn call_privileged(
+    t: &'static Thread,
+    run: &'static Method,
+    action: Handle,
+    privilege: Privilege,
+) -> JResult<Value> {
+    let result =
+        t.anchored(Run::Privileged(&raw const privilege), || invoke(t, run, &[action.obj().address() as u64]))?;
+    // SAFETY: verified code returns what its descriptor says.
+    Ok(unsafe { t.value(run.result, result) })
 }
 
 /// Where the stub that stands in for an uncompiled method arrives. An exception stays pending, and

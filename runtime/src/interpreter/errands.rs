@@ -27,11 +27,13 @@ pub(super) fn run(t: &'static Thread, errand: &Errand, kinds: &[Kind], inputs: &
             t.check_lost_pages()?;
             link::link(t, code, pc)?;
         }
+        // Only what succeeds counts, since compiling it again would not speed up the rest. A call that yields does not
+        // come back here, so calls count beforehand.
+        let is_call = matches!(code.operation(pc), Operation::Invoke(_));
+        let count = || bump(&errand.runs).is_multiple_of(BATCH).then(|| report(t));
+        is_call.then(count);
         let result = value(code.note(pc).result, execute(t, code, pc, inputs)?);
-        // Only what succeeds counts, since compiling it again would not speed up the rest.
-        if bump(&errand.runs).is_multiple_of(BATCH) {
-            report(t);
-        }
+        (!is_call).then(count);
         Ok(result.bits())
     })
 }

@@ -18,8 +18,8 @@ pub mod services;
 mod steps;
 pub mod trace;
 
-pub(crate) use entry::call;
 pub use entry::prepare;
+pub(crate) use entry::{call, call_privileged};
 pub use exceptions::Fault;
 pub use objects::new_multi_array;
 pub(crate) use resume::run_continuation;

@@ -57,7 +57,7 @@ fn resume(t: &'static Thread, entry: &Entry) -> JResult<()> {
                     _ => registers.integer,
                 }
             }
-            Thawed::Passed => 0,
+            Thawed::Passed => result,
         };
     }
     if t.has_pending() { Err(Thrown) } else { Ok(()) }

@@ -121,6 +121,12 @@ impl Method {
         unsafe { &*(target as *const Method) }
     }
 
+    /// Whether stack traces leave it out.
+    #[inline]
+    pub fn is_hidden(&self) -> bool {
+        self.hints.contains(Hints::HIDDEN) && !crate::options::get().shows_hidden_frames
+    }
+
     /// Whether it only passes a call on, and so is nobody's caller.
     pub fn is_conduit(&self) -> bool {
         self.hints.contains(Hints::LAMBDA_FORM)

@@ -1,6 +1,8 @@
 //! Stopping the world to describe the heap: in a dump, or in an account of what fills it.
 
 use super::collect::{collecting, visit_shared_roots};
+use super::continuation::{ParkedCensus, unmounted_continuation, walk_parked};
+use super::stack::JavaFrame;
 use super::{Thread, stop_the_world};
 use crate::heap::gzip::{self, Gzip};
 use crate::heap::{self, Extent, HeldBy, ThreadRecord};
@@ -59,14 +61,11 @@ impl Thread {
         stop_the_world(self, |threads| {
             collecting(threads, |world| heap::collect_fully(world, "Heap Dump Initiated GC", false));
             let java_threads = threads.iter().filter(|thread| !thread.object.get().is_null());
-            let record = |thread: &&Thread| ThreadRecord {
-                object: thread.object.get(),
-                frames: thread.frames(),
-                roots: objects_of(|visit| thread.visit_roots(visit)),
-            };
+            let mut records: Vec<_> = java_threads.flat_map(|thread| thread.records()).collect();
+            records.extend(heap::objects().filter_map(parked_record));
             let globals = objects_of(|visit| visit_shared_roots(Extent::Full, visit));
             let mut out = BufWriter::with_capacity(gzip::MEMBER_SIZE, Gzip { out: &file, level: compression });
-            heap::dump(&mut out, &java_threads.map(record).collect::<Vec<_>>(), &globals)
+            heap::dump(&mut out, &records, &globals)
         })
         // Half a dump is of no use, and may have filled the disk.
         .inspect_err(|_| _ = std::fs::remove_file(path))?;
@@ -85,26 +84,47 @@ impl Thread {
                 .map(|thread| (thread.as_holder(), objects_of(|visit| thread.visit_roots(visit))))
                 .collect();
             roots.push((HeldBy::Native, objects_of(|visit| visit_shared_roots(Extent::Full, visit))));
-            let account = heap::name_culprit(&roots);
+            let mut parked = ParkedCensus::default();
+            let account = heap::name_culprit(&roots, &mut |object| parked.count(object)) + &parked.to_string();
             *last = Some((account.clone(), Instant::now() + started.elapsed() * ACCOUNT_LIFE_IN_COSTS));
             account
         })
     }
 
-    fn frames(&self) -> Vec<(&'static Method, u32)> {
-        let mut frames = Vec::new();
-        self.walk(|frame| {
-            frames.push((frame.method, frame.bci));
-            ControlFlow::Continue(())
+    /// Its own, and that of a virtual thread which it carries.
+    fn records(&self) -> impl Iterator<Item = ThreadRecord> {
+        let mounted = self.is_in_virtual_thread().then(|| ThreadRecord {
+            object: self.current.get(),
+            frames: frames_of(|visit| self.walk(visit)),
+            roots: Vec::new(),
         });
-        frames
+        let (frames, roots) =
+            (frames_of(|visit| self.walk_carrier(visit)), objects_of(|visit| self.visit_roots(visit)));
+        [ThreadRecord { object: self.object.get(), frames, roots }].into_iter().chain(mounted)
     }
 
     fn as_holder(&self) -> HeldBy {
-        let name = self.object.get().get(&known::THREAD_NAME);
+        let name = self.current.get().get(&known::THREAD_NAME);
         let name = if name.is_null() { String::new() } else { string_text(name) };
-        HeldBy::Thread(name, self.frames().into_iter().map(|(method, _)| method).find(|method| !method.class.is_boot()))
+        let mut methods = frames_of(|visit| self.walk(visit)).into_iter().map(|(method, _)| method);
+        HeldBy::Thread(name, methods.find(|method| !method.class.is_boot()))
     }
+}
+
+/// None unless the object is a parked virtual thread. What its frames refer to is in the dump as its chunk's array.
+fn parked_record(object: Obj) -> Option<ThreadRecord> {
+    let continuation = unmounted_continuation(object)?;
+    let frames = frames_of(|visit| _ = walk_parked(continuation, visit));
+    (!frames.is_empty()).then_some(ThreadRecord { object, frames, roots: Vec::new() })
+}
+
+fn frames_of(walk: impl FnOnce(&mut dyn FnMut(JavaFrame) -> ControlFlow<()>)) -> Vec<(&'static Method, u32)> {
+    let mut frames = Vec::new();
+    walk(&mut |frame| {
+        frames.push((frame.method, frame.bci));
+        ControlFlow::Continue(())
+    });
+    frames
 }
 
 fn objects_of(visit_roots: impl FnOnce(&mut dyn FnMut(&Root))) -> Vec<Obj> {

@@ -9,7 +9,7 @@ use super::continuation::Entry;
 use crate::arch::FramePointer;
 use crate::code::Pc;
 use crate::object::compiled::{self, CompiledCode};
-use crate::object::{Code, Frame, Hints, Method, Root};
+use crate::object::{Code, Frame, Handle, Hints, Method, Root};
 use memmap2::{MmapMut, MmapOptions};
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -47,6 +47,9 @@ pub struct JavaStack {
     memory: MmapMut,
 }
 
+/// The context and the calling class that a privileged action was given.
+pub type Privilege = [Handle; 2];
+
 /// What lies just older than an anchor.
 #[derive(Clone, Copy)]
 pub enum Run {
@@ -59,6 +62,8 @@ pub enum Run {
     Entered,
     /// No frames: Rust or C has called Java, and has more to do afterwards.
     Called,
+    /// No frames: the native method beneath is `executePrivileged`, and has only to return what its action does.
+    Privileged(*const Privilege),
     /// A frame of this code that the interpreter has taken over. It runs again only to return.
     Abandoned(&'static CompiledCode),
     /// The entry of a continuation, which lives as long as the anchor, and stands for the frames that are still parked.
@@ -66,6 +71,12 @@ pub enum Run {
 }
 
 impl Run {
+    #[inline]
+    pub(super) fn privilege(self) -> Option<Privilege> {
+        // SAFETY: it lives as long as the anchor that the callers have the run from.
+        if let Run::Privileged(privilege) = self { Some(unsafe { *privilege }) } else { None }
+    }
+
     #[inline]
     pub(super) fn entry<'a>(self) -> Option<&'a Entry> {
         // SAFETY: the callers have the run from an anchor, and are done with it before that goes.
@@ -265,7 +276,7 @@ impl Thread {
                     next = unsafe { (*anchor.older).older };
                     continue;
                 }
-                Run::Entered | Run::Called | Run::Abandoned(_) => {}
+                Run::Entered | Run::Called | Run::Privileged(_) | Run::Abandoned(_) => {}
             }
             next = anchor.older;
         }

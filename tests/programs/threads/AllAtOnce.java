@@ -1,6 +1,6 @@
 // flags: -Xmx16m -Xss256k
 // Threads unload classes, invalidate code, contend, interrupt and exhaust heap and stack together. An argument
-// multiplies the work, for a long run.
+// multiplies the work, for a long run. With `virtual` after that, they are virtual threads.
 import java.lang.invoke.*;
 import java.lang.ref.*;
 import java.util.*;
@@ -32,6 +32,8 @@ public class AllAtOnce {
     static volatile int promised;
     static volatile boolean started;
     static int rounds;
+    static boolean isVirtual;
+    static ThreadFactory factory = Thread::new;
 
     static void check(boolean holds, String what) { if (!holds) throw new AssertionError(what); }
 
@@ -47,19 +49,21 @@ public class AllAtOnce {
         check(!isExpected(new AssertionError()), "a failure counts");
         BUSY.incrementAndGet();
         int index = THREADS.size();
-        THREADS.add(new Thread(() -> {
+        THREADS.add(factory.newThread(() -> {
             // Any other way to wait allocates, and the heap may be full before this thread first runs.
             while (!started) Thread.yield();
             for (int round = 1; round <= rounds || BUSY.get() > 0; round++) {
                 try {
                     job.run(round);
+                    if (isVirtual) Thread.yield();
                     if (round > rounds) LockSupport.parkNanos(1_000_000);
                 } catch (Throwable e) {
                     if (!isExpected(e)) FAILURES[index] = e;
                 }
                 if (round == rounds) BUSY.decrementAndGet();
             }
-        }, name));
+        }));
+        THREADS.get(index).setName(name);
     }
 
     static int descend(Object monitor, int depth) {
@@ -82,8 +86,26 @@ public class AllAtOnce {
         LOCK.unlock();
     }
 
+    /** Parks at several depths, in code that the other threads invalidate meanwhile. */
+    static long wander(int depth, long[] trail) throws Throwable {
+        if (depth % 40 == 0) LockSupport.parkNanos(1000);
+        int least = promised;
+        long below = depth == 0 ? 0 : wander(depth - 1, new long[] { depth });
+        check((int) CURRENT.invokeExact() >= least, "stale parked code");
+        return below + shape.weigh(1) + trail.length;
+    }
+
     public static void main(String[] args) throws Throwable {
         rounds = 40 * (args.length > 0 ? Integer.parseInt(args[0]) : 1);
+        isVirtual = args.length > 1 && args[1].equals("virtual");
+        if (isVirtual) {
+            // So that the threads which nothing can wake are garbage.
+            System.setProperty("jdk.trackAllThreads", "false");
+            Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
+            factory = (ThreadFactory) Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+            add("wanders", round -> check(wander(round % 200, new long[1]) == round % 200 * 2 + 2, "frames"));
+            add("abandons", round -> factory.newThread(LockSupport::park).start());
+        }
         byte[] file = AllAtOnce.class.getResourceAsStream("AllAtOnce$Loaded.class").readAllBytes();
         add("loads", round -> shape = (Shape) new Loader().define(file).getConstructor().newInstance());
         add("retargets", round -> {
@@ -105,7 +127,8 @@ public class AllAtOnce {
         });
         add("fills", round -> {
             Link chain = null;
-            for (int i = 0; i < 200 || round % 16 == 15; i++) chain = new Link(chain, new long[500]);
+            // The JDK's scheduler loses threads when the heap is full.
+            for (int i = 0; i < 200 || round % 16 == 15 && (!isVirtual || i < 1200); i++) chain = new Link(chain, new long[500]);
             Reference<Link> weak = round % 2 == 0 ? new WeakReference<>(chain) : new SoftReference<>(chain);
             if (round % 25 == 0) System.gc();
             check(weak.get() == chain, "strongly reachable");
@@ -114,7 +137,7 @@ public class AllAtOnce {
             Thread other = THREADS.get(round % THREADS.size());
             if (round > 0) other.interrupt(); else other = Thread.currentThread();
             Arrays.toString(other.getStackTrace());
-            Thread brief = new Thread(() -> { });
+            Thread brief = factory.newThread(() -> { });
             brief.start();
             brief.join();
         });

@@ -70,6 +70,7 @@ struct Visit {
 
 struct Census<'a> {
     visited: &'a Bitmap,
+    meet: &'a mut dyn FnMut(Obj),
     shapes: Shapes,
     roots: Vec<String>,
     paths: Vec<Path>,
@@ -84,8 +85,8 @@ struct Census<'a> {
     spaces: [Range<usize>; 4],
 }
 
-/// The world is stopped. `others` are the roots apart from classes'.
-pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)]) -> String {
+/// The world is stopped. `others` are the roots apart from classes', and `meet` is shown each live object.
+pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)], meet: &mut dyn FnMut(Obj)) -> String {
     let heap = heap();
     let (roots, paths, next_paths, tallies, queue) = Default::default();
     let mut spaces = heap.spaces_by_address().map(Space::extent);
@@ -96,6 +97,7 @@ pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)]) -> String {
     };
     let mut census = Census {
         visited: &heap.bitmap,
+        meet,
         shapes: Shapes::new(),
         roots,
         paths,
@@ -222,6 +224,7 @@ impl Census<'_> {
             let class = object.class();
             let size = self.shapes.size(object, class);
             if visit.pieces == 0 {
+                (self.meet)(object);
                 self.paths[path].own += size;
                 let tally = self.tallies.entry((path, class)).or_default();
                 *tally = Tally { count: tally.count + 1, bytes: tally.bytes + size };
@@ -339,6 +342,6 @@ fn size_text(bytes: usize) -> String {
 }
 
 /// `412,000`
-fn grouped(number: usize) -> String {
+pub fn grouped(number: usize) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
 }

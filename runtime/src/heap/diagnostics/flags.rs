@@ -109,6 +109,8 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
         number("SoftRefLRUPolicyMSPerMB", sizes.soft_reference_millis_per_megabyte as usize, soft_millis),
         number("ThreadStackSize", options.stack_size / KIB, unless_usual(options.stack_size, usual.stack_size)),
         number("ReservedCodeCacheSize", jit.code_cache_bytes(), jit.code_cache_size),
+        // HotSpot's number for locks that are kept in a list of each thread's, and do not pin a virtual thread.
+        number("LockingMode", 2, None::<usize>),
         number("ObjectAlignmentInBytes", crate::object::layout::ALIGNMENT, None::<usize>),
         number("MaxVectorSize", jit.vector_bytes(), None::<usize>),
         number("HeapDumpGzipLevel", compression, unless_usual(compression, 0)),

@@ -1,13 +1,12 @@
 //! `AccessController`: the protection domains on the stack, down to the youngest privileged action.
 
 use super::callers::is_replaced;
-use crate::class;
 use crate::jdk::lang_class::protection_domain;
 use crate::jdk::values::{NULL, array_from, blank_instance, class_of, non_null};
 use crate::jni::Natives;
 use crate::object::{Class, Handle, JResult, Value, known};
 use crate::thread::Thread;
-use std::cell::Cell;
+use crate::{class, interpreter};
 use std::ops::ControlFlow::{Break, Continue};
 
 pub const NATIVES: Natives = Natives {
@@ -28,32 +27,19 @@ pub const NATIVES: Natives = Natives {
     ],
 };
 
-/// The arguments of a call of `executePrivileged`; the handles last as long as the call.
-#[derive(Clone, Copy)]
-struct Privilege {
-    context: Handle,
-    caller: Handle,
-}
-
-thread_local! {
-    static YOUNGEST_PRIVILEGE: Cell<Option<Privilege>> = const { Cell::new(None) };
-}
-
 /// `executePrivileged(action, context, caller)`. The JDK's bytecode just runs the action, and expects the VM to
 /// read the other arguments out of its frame. Noting them here spares every frame from being readable.
 fn execute_privileged(t: &'static Thread, args: &[Value], interface: &str) -> JResult<Value> {
     let (action, interface) = (non_null(t, args[0])?, class::load_boot(t, interface)?);
     let run = interface.declared_method("run", "()Ljava/lang/Object;").and_then(|run| action.class().select(run));
     let run = run.ok_or_else(|| class::exceptions::throw_not_implemented(t, action.class(), interface))?;
-    let outer = YOUNGEST_PRIVILEGE.replace(Some(Privilege { context: args[1].handle(), caller: args[2].handle() }));
-    let result = class::call(t, run, &[action.into()]);
-    YOUNGEST_PRIVILEGE.set(outer);
-    result
+    // SAFETY: this is that method, and it has selected `run` for the action.
+    unsafe { interpreter::call_privileged(t, run, action, [args[1].handle(), args[2].handle()]) }
 }
 
 /// Null stands for a privileged action with only the JDK's code above it.
 fn stack_context(t: &'static Thread, _: &[Value]) -> JResult<Value> {
-    let privilege = YOUNGEST_PRIVILEGE.get();
+    let privilege = t.youngest_privilege();
     let mut domains: Vec<Handle> = Vec::new();
     let mut add = |class: &Class| {
         let domain = protection_domain(t, class);
@@ -65,10 +51,10 @@ fn stack_context(t: &'static Thread, _: &[Value]) -> JResult<Value> {
         add(frame.method.class);
         if is_replaced(frame.method) { Break(()) } else { Continue(()) }
     });
-    if let Some(Privilege { caller, .. }) = privilege.filter(|it| !it.caller.is_null()) {
+    if let Some([_, caller]) = privilege.filter(|[_, caller]| !caller.is_null()) {
         add(Class::of_mirror(caller.obj()));
     }
-    if domains.is_empty() && privilege.is_some_and(|it| it.context.is_null()) {
+    if domains.is_empty() && privilege.is_some_and(|[context, _]| context.is_null()) {
         return Ok(NULL);
     }
     let context = blank_instance(t, &known::ACCESS_CONTEXT)?;
@@ -76,7 +62,7 @@ fn stack_context(t: &'static Thread, _: &[Value]) -> JResult<Value> {
         let domains = array_from(t, class::load_boot(t, "java/security/ProtectionDomain")?, domains, Ok)?;
         context.set_ref(&known::ACCESS_CONTEXT_DOMAINS, domains);
     }
-    context.set_ref(&known::ACCESS_CONTEXT_PRIVILEGED_CONTEXT, privilege.map_or(Handle::NULL, |it| it.context));
+    context.set_ref(&known::ACCESS_CONTEXT_PRIVILEGED_CONTEXT, privilege.map_or(Handle::NULL, |[context, _]| context));
     context.set(&known::ACCESS_CONTEXT_IS_PRIVILEGED, u8::from(privilege.is_some()));
     context.set(&known::ACCESS_CONTEXT_IS_AUTHORIZED, 1_u8);
     Ok(context.into())

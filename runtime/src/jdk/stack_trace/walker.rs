@@ -69,9 +69,7 @@ impl Walk {
             let JavaFrame { method, .. } = frame;
             if starts_ahead > 0 {
                 starts_ahead -= usize::from(method.name == START && method.class.name == WALKER);
-            } else if (self.shows_hidden || !method.hints.contains(Hints::HIDDEN))
-                && (shown > 0 || !is_walker(method.class))
-            {
+            } else if (self.shows_hidden || !method.is_hidden()) && (shown > 0 || !is_walker(method.class)) {
                 shown += 1;
                 frames.extend((shown > self.passed).then_some(frame));
             }

@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | `Compiled` | The return address into it, then the frame as it was on the stack | Its code's keeper, then its slots' |
 //! | `Interpreted` | Its code, then its registers | Its registers', then its class if that can be unloaded |
-//! | `Native` | The method, which is `Object.wait0` | |
+//! | `Native` | The method: `Object.wait0` or `AccessController.executePrivileged` | The latter's `Privilege` |
 //! | `Held` | | A monitor that the thread holds. These lie above the frames. |
 //! | `Awaited` | | The monitor that the thread needs before it can go on. This lies on top. |
 //!
@@ -227,6 +227,12 @@ fn suits(length: usize, needed: usize) -> bool {
 
 pub(super) fn object_array() -> &'static Class {
     known::OBJECT.get().known_array_class().expect("the JDK has made an Object[] while it started")
+}
+
+/// That of the youngest parked frame which has one.
+pub(super) fn parked_privilege(continuation: Obj) -> Option<[Obj; 2]> {
+    let found = Chunk::records(continuation).find(|it| it.form == Form::Native && it.references.length() > 0)?;
+    Some([0, 1].map(|place| found.references.get(place)))
 }
 
 /// Visits the methods that a continuation has parked, youngest first, inlined ones too. It is not running on another

@@ -6,7 +6,7 @@ use crate::arch::{FramePointer, PRESERVED_WORDS};
 use crate::object::compiled::CompiledCode;
 use crate::object::{Frame, Handle, JResult, Method, Obj};
 use crate::release;
-use crate::thread::stack::{Physical, Run};
+use crate::thread::stack::{Physical, Privilege, Run};
 use crate::thread::{Thread, needs};
 use smallvec::SmallVec;
 use std::convert::Infallible;
@@ -41,7 +41,7 @@ pub(super) enum Pause {
 enum Source {
     Compiled { code: &'static CompiledCode, callee: FramePointer, slots: &'static [u16] },
     Interpreted(Frame),
-    Native(&'static Method),
+    Native(&'static Method, Option<Privilege>),
 }
 
 type Frames = SmallVec<[(Header, Source); 12]>;
@@ -53,9 +53,10 @@ impl Thread {
         let (mut runs, mut locks) = (self.stack.runs().peekable(), self.locks.count());
         loop {
             runs.next_if(|run| matches!(run, Run::Native(_)));
-            let mut is_native = false;
+            let (mut is_native, mut is_privileged) = (false, false);
             let entry = runs.find_map(|run| {
-                is_native |= matches!(run, Run::Native(_) | Run::Called);
+                is_native |= matches!(run, Run::Native(_) | Run::Called) && !is_privileged;
+                is_privileged = matches!(run, Run::Privileged(_));
                 run.entry()
             })?;
             // Which entries are recursive would change if a continuation took its monitors away from its carrier's.
@@ -141,12 +142,14 @@ impl Thread {
     /// Lists the frames above the innermost entry, youngest first. Says whether all their code has its keepers.
     #[inline]
     fn list_frames(&self, pause: Pause, frames: &mut Frames) -> bool {
-        let mut has_keepers = true;
+        let (mut has_keepers, mut privileges) = (true, self.stack.runs().filter_map(Run::privilege));
         let _ = self.walk_physical(|physical| {
             let (form, detail, words, references, source) = match physical {
                 Physical::Entry(_) => return Break(()),
-                Physical::Native(_) if matches!(pause, Pause::Yield) => return Continue(()),
-                Physical::Native(method) => (Form::Native, 0, 1, 0, Source::Native(method)),
+                Physical::Native(_) if frames.is_empty() && matches!(pause, Pause::Yield) => return Continue(()),
+                Physical::Native(method) if frames.is_empty() => (Form::Native, 0, 1, 0, Source::Native(method, None)),
+                // Any other would have pinned the continuation.
+                Physical::Native(method) => (Form::Native, 0, 1, 2, Source::Native(method, privileges.next())),
                 Physical::Interpreted { frame, .. } => {
                     let (code, mut references) = (frame.code(), 0);
                     frame.visit_roots(true, &mut |_| references += 1);
@@ -208,21 +211,27 @@ fn fill(record: Record, source: Source) {
                 references.set(place, unsafe { *(code.slot_address(frame, slot) as *const Obj) });
             }
         }
-        Source::Interpreted(frame) => {
-            let (code, mut place) = (frame.code(), 0);
-            let mut add = |object| {
-                references.set(place, object);
-                place += 1;
-            };
-            frame.visit_roots(true, &mut |root| add(root.get()));
-            if !code.method.class.unit.is_permanent {
-                add(code.method.class.mirror().obj());
-            }
-            code.keep_with_class();
-            words.set(0, std::ptr::from_ref(code) as u64);
-            // SAFETY: a live frame has this many registers.
-            words.fill_from(1, unsafe { std::slice::from_raw_parts(frame.registers(), code.register_count) });
+        Source::Interpreted(frame) => fill_interpreted(record, frame),
+        Source::Native(method, privilege) => {
+            words.set(0, method.address() as u64);
+            references.slots().zip(privilege.into_iter().flatten()).for_each(|(slot, handle)| slot.set(handle.obj()));
         }
-        Source::Native(method) => words.set(0, method.address() as u64),
     }
+}
+
+#[inline]
+pub(super) fn fill_interpreted(Record { words, references, .. }: Record, frame: Frame) {
+    let (code, mut place) = (frame.code(), 0);
+    let mut add = |object| {
+        references.set(place, object);
+        place += 1;
+    };
+    frame.visit_roots(true, &mut |root| add(root.get()));
+    if !code.method.class.unit.is_permanent {
+        add(code.method.class.mirror().obj());
+    }
+    code.keep_with_class();
+    words.set(0, std::ptr::from_ref(code) as u64);
+    // SAFETY: a live frame has this many registers.
+    words.fill_from(1, unsafe { std::slice::from_raw_parts(frame.registers(), code.register_count) });
 }

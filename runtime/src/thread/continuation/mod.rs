@@ -28,6 +28,7 @@
 //! Parked frames are in two ordinary arrays, one of words and one of references ([`chunk`]). A collector needs to know
 //! nothing of them. Stores into them pass the usual barriers, and they die with their thread.
 
+mod census;
 mod chunk;
 mod freeze;
 pub(super) mod keepers;
@@ -35,6 +36,7 @@ mod monitors;
 mod state;
 mod thaw;
 
+pub(super) use census::{ParkedCensus, unmounted_continuation};
 pub use chunk::walk_parked;
 pub use freeze::Pinned;
 pub use monitors::{awaited_monitor, held_monitors, take_unblocked};
@@ -43,7 +45,7 @@ pub use state::status_of;
 pub(crate) use thaw::Thawed;
 
 use super::Thread;
-use super::stack::{Anchor, JavaFrame, Run};
+use super::stack::{Anchor, JavaFrame, Privilege, Run};
 use crate::arch::Exit;
 use crate::object::{Frame, Handle, Obj, known};
 use std::cell::Cell;
@@ -61,6 +63,8 @@ pub struct Entry {
     top: Frame,
     handles: usize,
     locks: usize,
+    /// The carrier's lock list, if it is a virtual thread's: that is another thread, and does not hold those monitors.
+    carrier_locks: Vec<(Handle, bool)>,
     /// Whether it has parked only to see about a monitor, and may be able to go on at once.
     wants_monitor: Cell<bool>,
 }
@@ -103,13 +107,11 @@ impl Thread {
     #[inline(always)]
     pub(crate) fn entering<R>(&self, continuation: Handle, is_virtual: bool, body: impl FnOnce(&Entry) -> R) -> R {
         assert!(matches!(self.stack.youngest_anchor(), Some((Run::Native(_), _))));
-        // A virtual thread is another thread than its carrier, and does not hold the carrier's monitors.
-        let set_aside = (is_virtual && self.locks.count() > 0).then(|| {
-            let entries = self.locks.entries_since(0).map(|(object, is_recursive)| (self.handle(object), is_recursive));
-            let entries: Vec<_> = entries.collect();
+        let mut carrier_locks = Vec::new();
+        if is_virtual && self.locks.count() > 0 {
+            carrier_locks.extend(self.locks.entries_since(0).map(|(object, again)| (self.handle(object), again)));
             self.locks.truncate(0);
-            entries
-        });
+        }
         let entry = Entry {
             continuation,
             is_virtual,
@@ -119,6 +121,7 @@ impl Thread {
             top: self.stack.top.get(),
             handles: self.handles.count(),
             locks: self.locks.count(),
+            carrier_locks,
             wants_monitor: Cell::new(false),
         };
         let outer = self.stack.entry.replace(&raw const entry);
@@ -131,7 +134,7 @@ impl Thread {
             // Only JNI can have left any.
             self.unlock_since(0);
         }
-        set_aside.into_iter().flatten().for_each(|(object, is_recursive)| self.locks.push(object.obj(), is_recursive));
+        entry.carrier_locks.iter().for_each(|&(object, is_recursive)| self.locks.push(object.obj(), is_recursive));
         result
     }
 
@@ -145,6 +148,24 @@ impl Thread {
     /// The virtual thread that this thread is carrying, or null.
     pub fn mounted(&self) -> Obj {
         Some(self.current.get()).filter(|&current| current != self.object.get()).unwrap_or(Obj::NULL)
+    }
+
+    /// While it [is in a virtual thread](Thread::is_in_virtual_thread): the entries of the carrier's own lock list.
+    pub fn carrier_monitors(&self) -> Vec<Obj> {
+        let locks = self.stack.runs().filter_map(Run::entry).flat_map(|entry| &entry.carrier_locks);
+        locks.map(|(object, _)| object.obj()).collect()
+    }
+
+    /// That of the youngest privileged action in progress, whether its frame is parked or not.
+    pub fn youngest_privilege(&self) -> Option<Privilege> {
+        let found = self.stack.runs().find_map(|run| match run.entry() {
+            Some(entry) => {
+                let parked = chunk::parked_privilege(entry.continuation()).map(|it| it.map(|part| self.handle(part)));
+                (parked.is_some() || entry.is_virtual).then_some(parked)
+            }
+            None => run.privilege().map(Some),
+        });
+        found.flatten()
     }
 
     /// `Continuation.pin` with 1, and `unpin` with -1. False if the count would leave its range.

@@ -62,37 +62,47 @@ impl Entry {
 
 #[inline]
 fn compiled(t: &Thread, record: Record) -> Option<SavedFrame> {
-    let ((code, return_address), words) = (record.machine_code(), record.words);
-    if !t.has_native_room(arch::stack_pointer() - words.length() * WORD) {
+    if !t.has_native_room(arch::stack_pointer().saturating_sub(record.words.length() * WORD)) {
         return None;
     }
-    let first_slot = words.length() - code.slots_below_frame / WORD;
-    for (place, &slot) in (1..).zip(code.reference_slots(return_address)) {
-        words.set(first_slot + usize::from(slot), record.references.get(place).address() as u64);
-    }
+    let code = update_references(record);
     if code.invalid.load(Relaxed) {
         t.expect_invalid_frame();
     }
     Some(SavedFrame { code, record })
 }
 
+/// Writes a compiled frame's references into its slots, and gives its code.
+#[inline]
+pub(super) fn update_references(record: Record) -> &'static CompiledCode {
+    let (code, return_address) = record.machine_code();
+    let first_slot = record.words.length() - code.slots_below_frame / WORD;
+    for (place, &slot) in (1..).zip(code.reference_slots(return_address)) {
+        record.words.set(first_slot + usize::from(slot), record.references.get(place).address() as u64);
+    }
+    code
+}
+
 #[inline]
 fn interpreted(t: &Thread, record: Record) -> Option<Frame> {
-    let (code, start) = (record.code(), t.stack.free());
-    if start + Frame::size(code) > t.stack.reserve_limit() {
-        return None;
-    }
-    // SAFETY: the frame fits, and the record has its registers.
-    let frame = unsafe {
-        let frame = Frame::push(start, t.stack.top.get(), code);
-        frame
-            .registers()
-            .cast_mut()
-            .copy_from(record.words.part(1, code.register_count).address() as _, code.register_count);
-        frame
-    };
+    let start = t.stack.free();
+    // SAFETY: the frame fits.
+    (start + Frame::size(record.code()) <= t.stack.reserve_limit())
+        .then(|| unsafe { rebuild(record, start, t.stack.top.get()) })
+}
+
+/// # Safety
+/// As for [`Frame::push`].
+#[inline]
+pub(super) unsafe fn rebuild(record: Record, start: usize, caller: Frame) -> Frame {
+    let code = record.code();
+    let registers = record.words.part(1, code.register_count).address() as *const u64;
+    // SAFETY: the caller's promise.
+    let frame = unsafe { Frame::push(start, caller, code) };
+    // SAFETY: both have this many registers.
+    unsafe { frame.registers().cast_mut().copy_from(registers, code.register_count) };
     frame.set_pc(record.detail as Pc);
     let mut references = record.references.values();
     frame.visit_roots(true, &mut |root| root.set(references.next().expect("the same registers as when it parked")));
-    Some(frame)
+    frame
 }
