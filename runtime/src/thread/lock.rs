@@ -193,13 +193,12 @@ impl Thread {
     /// Says whether the thread was notified.
     fn wait_on(&self, object: Obj, timeout: Option<Duration>) -> bool {
         self.blocked_on.set(object);
-        sleepers::with(object, |all| all.waiting.push_back(Sleeper::Carrier(self.as_static())));
+        let ticket = sleepers::with(object, |all| all.waiting.join(Sleeper::Carrier(self.as_static())));
         self.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
         release(object);
         let has_turn = || self.event.load(SeqCst) & STATE_MASK != UNLOCKED;
         self.sleep_until(timeout, || has_turn() || self.is_interrupted());
-        let is_me = |it: &Sleeper| matches!(it, Sleeper::Carrier(waiter) if waiter.address() == self.address());
-        let was_notified = has_turn() || !sleepers::with(self.blocked_on.get(), |all| all.stop_waiting(is_me));
+        let was_notified = has_turn() || !sleepers::with(self.blocked_on.get(), |all| all.waiting.leave(ticket));
         self.enter_monitor(was_notified);
         was_notified
     }
@@ -213,7 +212,7 @@ impl Thread {
     /// Not a safepoint.
     pub fn try_notify(&self, object: Obj, all: bool) -> bool {
         let notify = |sleepers::Sleepers { entering, unmounted, waiting, .. }: &mut _| {
-            for waiter in waiting.drain(..if all { waiting.len() } else { waiting.len().min(1) }) {
+            for waiter in std::iter::from_fn(|| waiting.pop()).take(if all { usize::MAX } else { 1 }) {
                 match waiter {
                     Sleeper::Carrier(thread) => {
                         thread.set_status(Status::Blocked);

@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) enum Sleeper {
     /// An OS thread, which has the object in `blocked_on`.
@@ -27,7 +29,52 @@ pub(super) struct Sleepers {
     /// virtual thread whose turn has come may need a carrier that is itself asleep in the other.
     pub unmounted: VecDeque<Root>,
     /// Those in `wait`, which have not been notified.
-    pub waiting: VecDeque<Sleeper>,
+    pub waiting: WaitSet,
+}
+
+/// A queue that a thread can leave from anywhere, however long it is.
+#[derive(Default)]
+pub(super) struct WaitSet {
+    /// In the order of their tickets. Fewer than half are vacant.
+    places: VecDeque<(u64, Option<Sleeper>)>,
+    vacant: usize,
+}
+
+impl WaitSet {
+    /// Gives the ticket with which to leave.
+    pub fn join(&mut self, sleeper: Sleeper) -> u64 {
+        static TICKETS: AtomicU64 = AtomicU64::new(0);
+        let ticket = TICKETS.fetch_add(1, Relaxed);
+        self.places.push_back((ticket, Some(sleeper)));
+        ticket
+    }
+
+    /// False if the thread has been notified, and is no longer here.
+    pub fn leave(&mut self, ticket: u64) -> bool {
+        let Ok(index) = self.places.binary_search_by_key(&ticket, |place| place.0) else { return false };
+        self.places[index].1 = None;
+        self.vacant += 1;
+        self.close_up();
+        true
+    }
+
+    /// The one that has waited longest.
+    pub fn pop(&mut self) -> Option<Sleeper> {
+        loop {
+            if let Some(sleeper) = self.places.pop_front()?.1 {
+                self.close_up();
+                return Some(sleeper);
+            }
+            self.vacant -= 1;
+        }
+    }
+
+    fn close_up(&mut self) {
+        if 2 * self.vacant >= self.places.len() {
+            self.places.retain(|place| place.1.is_some());
+            self.vacant = 0;
+        }
+    }
 }
 
 struct Shard {
@@ -48,17 +95,12 @@ fn shard(object: Obj) -> &'static Mutex<Shard> {
 
 impl Sleepers {
     fn is_empty(&self) -> bool {
-        self.entering.is_empty() && self.unmounted.is_empty() && self.waiting.is_empty()
-    }
-
-    /// False if the thread has been notified, and is no longer among those that wait.
-    pub fn stop_waiting(&mut self, is_it: impl FnMut(&Sleeper) -> bool) -> bool {
-        self.waiting.iter().position(is_it).and_then(|place| self.waiting.remove(place)).is_some()
+        self.entering.is_empty() && self.unmounted.is_empty() && self.waiting.places.is_empty()
     }
 
     fn roots(&self) -> impl Iterator<Item = &Root> {
-        let waiting =
-            self.waiting.iter().filter_map(|it| if let Sleeper::Unmounted(root) = it { Some(root) } else { None });
+        let sleepers = self.waiting.places.iter().filter_map(|place| place.1.as_ref());
+        let waiting = sleepers.filter_map(|it| if let Sleeper::Unmounted(root) = it { Some(root) } else { None });
         [&self.monitor].into_iter().chain(&self.unmounted).chain(waiting)
     }
 }

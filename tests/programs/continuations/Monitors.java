@@ -115,6 +115,29 @@ public class Monitors {
         for (Object monitor : monitors) synchronized (monitor) { monitor.notify(); }
         woken.await();
 
+        // Every other one leaves the middle of the queue.
+        threads.clear();
+        List<Integer> order = new ArrayList<>();
+        for (int i = 0; i < 9; i++) {
+            int place = i;
+            threads.add(reach(start(Thread.ofVirtual(), () -> {
+                synchronized (lock) {
+                    try {
+                        lock.wait();
+                        order.add(place);
+                    } catch (InterruptedException e) {
+                        order.add(-place);
+                    }
+                }
+            }), Thread.State.WAITING));
+        }
+        for (int place : new int[] {7, 1, 0, 5, 3, 2, 4, 6, 8}) {
+            if (place % 2 == 1) threads.get(place).interrupt();
+            else synchronized (lock) { lock.notify(); }
+            threads.get(place).join();
+        }
+        System.out.println(order);
+
         Thread waiter = start(Thread.ofVirtual(), () -> {
             synchronized (lock) {
                 lock.wait(1);

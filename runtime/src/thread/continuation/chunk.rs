@@ -9,13 +9,14 @@
 //! | `Interpreted` | Its code, then its registers | Its registers', then its class if that can be unloaded |
 //! | `Native` | The method: `Object.wait0` or `AccessController.executePrivileged` | The latter's `Privilege` |
 //! | `Held` | | A monitor that the thread holds. These lie above the frames. |
-//! | `Awaited` | | The monitor that the thread needs before it can go on. This lies on top. |
+//! | `Awaited` | Its ticket, if it is in `wait` | The monitor that the thread needs before it can go on. This lies on top. |
 //!
 //! The words still have the addresses that the frame held when it parked. Those are stale, and thawing replaces them.
 
 use crate::code::Pc;
 use crate::object::compiled;
-use crate::object::{Class, Code, Elements, Handle, JResult, Kind, Method, Obj, known};
+use crate::object::known::{self, KnownField};
+use crate::object::{Class, Code, Elements, Handle, JResult, Kind, Method, NamesField, Obj, Slot, Stored};
 use crate::thread::Thread;
 use crate::thread::stack::JavaFrame;
 use std::ops::ControlFlow::{self, Continue};
@@ -134,10 +135,11 @@ impl Chunk {
     pub fn of(continuation: Obj) -> Option<Chunk> {
         let object = Some(continuation.get(&known::CONTINUATION_TAIL)).filter(|tail| !tail.is_null())?;
         let used = Size {
-            words: object.get(&known::CHUNK_USED_WORDS) as usize,
-            references: object.get(&known::CHUNK_USED_REFERENCES) as usize,
+            words: field(object, &known::CHUNK_USED_WORDS).get() as usize,
+            references: field(object, &known::CHUNK_USED_REFERENCES).get() as usize,
         };
-        let (words, references) = (object.get(&known::CHUNK_WORDS), object.get(&known::CHUNK_REFERENCES));
+        let (words, references) =
+            (field(object, &known::CHUNK_WORDS).get(), field(object, &known::CHUNK_REFERENCES).get());
         Some(Chunk { object, words: words.elements(), references: references.elements(), used })
     }
 
@@ -214,10 +216,18 @@ impl Chunk {
     #[inline]
     pub fn commit(&self) {
         compiler_fence(SeqCst);
-        self.object.set(&known::CHUNK_USED_WORDS, self.used.words as u32);
-        self.object.set(&known::CHUNK_USED_REFERENCES, self.used.references as u32);
+        field(self.object, &known::CHUNK_USED_WORDS).set(self.used.words as u32);
+        field(self.object, &known::CHUNK_USED_REFERENCES).set(self.used.references as u32);
         compiler_fence(SeqCst);
     }
+}
+
+/// Each switch reads these several times, so they go without [`Obj::slot`]'s check.
+#[inline(always)]
+fn field<T: Stored>(chunk: Obj, field: &KnownField<T>) -> Slot<T> {
+    debug_assert!(known::CHUNK.is(chunk.class()));
+    // SAFETY: it is used on a continuation's `tail` alone, which is a `StackChunk`, and with that class's fields.
+    unsafe { Slot::at(chunk.address() + field.typed().untyped().offset as usize) }
 }
 
 #[inline]

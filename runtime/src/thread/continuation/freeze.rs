@@ -113,11 +113,13 @@ impl Thread {
     }
 
     fn freeze(&self, entry: &Entry, pause: Pause) -> JResult<()> {
-        const MONITOR: Size = Size { words: 1, references: 1 };
+        const HELD: Size = Size { words: 1, references: 1 };
+        const AWAITED: Size = Size { words: 2, references: 1 };
         let mut frames = Frames::new();
         let has_keepers = self.list_frames(pause, &mut frames);
-        let monitors = self.locks.count() - entry.locks + usize::from(!matches!(pause, Pause::Yield));
-        let size = frames.iter().fold(Size { words: monitors, references: monitors }, |sum, it| sum + it.0.size);
+        let held = self.locks.count() - entry.locks;
+        let awaited = if matches!(pause, Pause::Yield) { Size::default() } else { AWAITED };
+        let size = frames.iter().fold(Size { words: held, references: held } + awaited, |sum, it| sum + it.0.size);
         let mut chunk = match Chunk::of(entry.continuation()).filter(|chunk| has_keepers && chunk.suits(size)) {
             Some(chunk) => chunk,
             None => self.prepare_chunk(entry, &frames, size)?,
@@ -125,14 +127,14 @@ impl Thread {
 
         chunk.used = chunk.used + size;
         let filled = chunk;
-        let mut add_monitor = |form, detail: bool, monitor: Obj| {
-            chunk.begin_record(Header { form, detail: detail.into(), size: MONITOR }).references.set(0, monitor);
+        let mut add_monitor = |form, size, detail: bool, monitor: Obj| {
+            chunk.begin_record(Header { form, detail: detail.into(), size }).references.set(0, monitor);
         };
         if let Pause::Enter(monitor) | Pause::Wait(monitor) = pause {
-            add_monitor(Form::Awaited, matches!(pause, Pause::Wait(_)), monitor.obj());
+            add_monitor(Form::Awaited, AWAITED, matches!(pause, Pause::Wait(_)), monitor.obj());
         }
         for (monitor, is_recursive) in self.locks.entries_since(entry.locks) {
-            add_monitor(Form::Held, is_recursive, monitor);
+            add_monitor(Form::Held, HELD, is_recursive, monitor);
         }
         frames.iter().for_each(|&(header, source)| fill(chunk.begin_record(header), source));
         filled.commit();

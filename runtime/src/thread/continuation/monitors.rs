@@ -8,13 +8,13 @@
 //! which [`Queue`] it is in.
 
 use super::Entry;
-use super::chunk::{Chunk, Form};
+use super::chunk::{Chunk, Form, Record};
 use super::freeze::Pause;
 use super::state::{BLOCKED, BLOCKING, RUNNING, TIMED_WAIT, TIMED_WAITING, WAIT, WAITING, state_of};
 use crate::object::layout::{CONTENDED, LOCKED};
 use crate::object::{Handle, JResult, Obj, Root, known};
 use crate::thread::sleepers::{self, Sleeper, Sleepers};
-use crate::thread::{Thread, futex, lock};
+use crate::thread::{MonitorEvent, Thread, futex, lock, needs};
 use crate::{arch, release};
 use parking_lot::Mutex;
 use std::sync::atomic::AtomicU32;
@@ -70,6 +70,7 @@ impl Thread {
             if lock::spin_to_acquire(object.obj(), LOCKED) {
                 return self.locks.push(object.obj(), false);
             }
+            (needs().met_monitor)(self.as_static(), object, MonitorEvent::Contended);
             // SAFETY: the caller's promise, and nothing pins the thread.
             let _ = unsafe { self.park_frames(entry, Pause::Enter(object), || entry.wants_monitor.set(true)) };
             // With no room for its frames, it waits on its carrier.
@@ -85,15 +86,17 @@ impl Thread {
     pub unsafe fn wait_or_unmount(&self, object: Handle, millis: i64) -> JResult<()> {
         let must_wait = || millis >= 0 && self.holds_lock(object.obj()) && !self.is_interrupted();
         if let Some(entry) = self.preemptible_entry().filter(|_| must_wait()) {
+            (needs().met_monitor)(self.as_static(), object, MonitorEvent::Wait { millis });
             let begin_waiting = || {
                 let thread = self.mounted();
                 thread.set(&known::VIRTUAL_NOTIFIED, 0u8);
                 thread.set(&known::VIRTUAL_TIMEOUT, millis);
                 state_of(thread).store(if millis > 0 { TIMED_WAITING } else { WAITING }, SeqCst);
-                sleepers::with(object.obj(), |all| {
+                let ticket = sleepers::with(object.obj(), |all| {
                     Queue::Waiting.take(thread);
-                    all.waiting.push_back(Sleeper::Unmounted(Root::new(thread)));
+                    all.waiting.join(Sleeper::Unmounted(Root::new(thread)))
                 });
+                awaited(entry.continuation()).expect("it has just parked for this monitor").words.set(0, ticket);
                 lock::release(object.obj());
             };
             // SAFETY: the caller's promise, and nothing pins the thread.
@@ -118,7 +121,7 @@ impl Entry {
 }
 
 fn take_monitors(t: &Thread, mut chunk: Chunk) -> bool {
-    if chunk.youngest().is_some_and(|top| top.form == Form::Awaited && !compete(t.mounted(), top.references.get(0))) {
+    if chunk.youngest().is_some_and(|top| top.form == Form::Awaited && !compete(t.mounted(), top)) {
         return false;
     }
     let mut take = |form| {
@@ -132,27 +135,31 @@ fn take_monitors(t: &Thread, mut chunk: Chunk) -> bool {
         t.locks.push(monitor, is_recursive);
     }
     chunk.commit();
-    match awaited {
-        Some((monitor, false)) => t.locks.push(monitor, false),
+    let Some((monitor, was_waiting)) = awaited else { return true };
+    let tell = |event| t.scope(|| (needs().met_monitor)(t.as_static(), t.handle(monitor), event));
+    if was_waiting {
+        let is_set = |field| arch::volatile_load(|| t.mounted().get::<u8>(field)) != 0;
+        let (was_notified, is_interrupted) = (is_set(&known::VIRTUAL_NOTIFIED), is_set(&known::THREAD_INTERRUPTED));
+        tell(MonitorEvent::Waited { has_timed_out: !was_notified && !is_interrupted });
         // A notification wins over an interrupt. `Object.wait` clears the status.
-        Some((_, true)) => {
-            let is_set = |field| arch::volatile_load(|| t.mounted().get::<u8>(field)) != 0;
-            if !is_set(&known::VIRTUAL_NOTIFIED) && is_set(&known::THREAD_INTERRUPTED) {
-                t.throw_bare("java/lang/InterruptedException");
-            }
+        if is_interrupted && !was_notified {
+            t.throw_bare("java/lang/InterruptedException");
         }
-        None => {}
+    } else {
+        t.locks.push(monitor, false);
+        tell(MonitorEvent::Entered);
     }
     true
 }
 
 /// Takes the lock for `thread`, or leaves that queued for it and tells the JDK so.
-fn compete(thread: Obj, monitor: Obj) -> bool {
+fn compete(thread: Obj, awaited: Record) -> bool {
+    let monitor = awaited.references.get(0);
     let has_lock = sleepers::with(monitor, |all: &mut Sleepers| {
         if Queue::Entering.holds(thread) {
             return false;
         } else if Queue::Waiting.holds(thread) {
-            all.stop_waiting(|it| matches!(it, Sleeper::Unmounted(waiter) if waiter.get() == thread));
+            all.waiting.leave(awaited.words.get(0));
         }
         let is_chosen = Queue::Chosen.holds(thread);
         loop {
@@ -220,8 +227,11 @@ pub(in crate::thread) fn visit_unblocked(visit: &mut dyn FnMut(&Root)) {
 
 /// The monitor that a parked continuation wants to enter, or is in `wait` on; or null.
 pub fn awaited_monitor(continuation: Obj) -> Obj {
-    let top = Chunk::of(continuation).and_then(Chunk::youngest);
-    top.filter(|top| top.form == Form::Awaited).map_or(Obj::NULL, |top| top.references.get(0))
+    awaited(continuation).map_or(Obj::NULL, |record| record.references.get(0))
+}
+
+fn awaited(continuation: Obj) -> Option<Record> {
+    Chunk::of(continuation)?.youngest().filter(|top| top.form == Form::Awaited)
 }
 
 /// The entries of a parked continuation's lock list, oldest first. A monitor that it is in `wait` on is among them.
