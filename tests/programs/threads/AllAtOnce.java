@@ -55,7 +55,8 @@ public class AllAtOnce {
             for (int round = 1; round <= rounds || BUSY.get() > 0; round++) {
                 try {
                     job.run(round);
-                    if (isVirtual) Thread.yield();
+                    // The scheduler may run a thread that only yields again and again, and never the others.
+                    if (isVirtual) Thread.sleep(0, 1000);
                     if (round > rounds) LockSupport.parkNanos(1_000_000);
                 } catch (Throwable e) {
                     if (!isExpected(e)) FAILURES[index] = e;
