@@ -49,8 +49,12 @@ impl RegisterSets {
         &self.words[pc as usize * self.width..][..self.width]
     }
 
-    pub(super) fn at(&self, pc: Pc) -> RegisterSet {
+    fn at(&self, pc: Pc) -> RegisterSet {
         RegisterSet(self.row(pc).into())
+    }
+
+    pub(super) fn contains(&self, pc: Pc, register: Register) -> bool {
+        self.row(pc)[usize::from(register / 64)] >> (register % 64) & 1 != 0
     }
 
     /// Combines `set` into the row for `pc`, and says whether that changed it.

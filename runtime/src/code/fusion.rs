@@ -16,7 +16,7 @@ macro_rules! with_fusions {
             ]
             followers [
                 Move Const IAdd IAddImm DAdd ArrayLength LoadInt LoadDouble LoadRef GetField32 GetFieldRef PutField32
-                PutFieldRef IfGe IfEqImm IfNull IfNotNull Goto Loop Return ReturnVoid
+                PutFieldRef IfGe IfEqImm IfNull IfNotNull Goto Loop Return ReturnVoid Probe
             ]
         }
     };

@@ -33,6 +33,6 @@ impl Locals {
 
     pub(super) fn holds(&self, code: &RegisterCode, pc: Pc, register: Register, kind: Kind) -> bool {
         let sets = STACK_KINDS.iter().zip(&self.holders).find(|(known, _)| **known == kind);
-        sets.is_some_and(|(_, sets)| sets.get_or_init(|| code.holders_of(kind)).at(pc).contains(register))
+        sets.is_some_and(|(_, sets)| sets.get_or_init(|| code.holders_of(kind)).contains(pc, register))
     }
 }

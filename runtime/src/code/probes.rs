@@ -105,7 +105,9 @@ impl RegisterCode {
 
     /// The registers of the variables that are in scope at a probe. A class file's word for that is not verified.
     pub(super) fn for_each_variable(&self, pc: Pc, mut visit: impl FnMut(Register)) {
-        let Some(probed) = self.probed.as_ref().filter(|_| self.instruction(pc).op() == Op::Probe) else { return };
+        // Compiled code is seen only at other instructions, so those of a run that lie next to one are enough.
+        let counts = |it: &Instruction| it.op() == Op::Probe && (it.b == 1 || it.probes().contains(Probes::RETURNED));
+        let Some(probed) = self.probed.as_ref().filter(|_| counts(self.instruction(pc))) else { return };
         let in_scope = probed.variables.iter().filter(|it| it.scope.contains(&self.note(pc).bci.into()));
         in_scope.filter(|it| probed.locals.holds(self, pc, it.register, it.kind)).for_each(|it| visit(it.register));
     }

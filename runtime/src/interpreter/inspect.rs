@@ -7,7 +7,7 @@
 
 use super::deoptimize;
 use crate::arch::FramePointer;
-use crate::code::{Pc, Probes, Register};
+use crate::code::{Pc, Register};
 use crate::object::compiled::{CompiledCode, Location, REGISTER_ARRAYS, Scope};
 use crate::object::{Code, Frame, Handle, Hints, JResult, Kind, Method, Obj, Value};
 use crate::thread::stack::Physical;
@@ -28,9 +28,11 @@ pub(crate) enum Home {
     Interpreted(Frame),
     Compiled(InCompiled),
     Native,
-    /// In a continuation that has yielded, beneath so many others.
+    /// In a continuation that has yielded, beneath so many others. Good until the next safepoint.
     Parked {
-        is_compiled: bool,
+        continuation: Obj,
+        depth: usize,
+        code: Option<&'static CompiledCode>,
     },
 }
 
@@ -84,6 +86,27 @@ impl Kept {
 }
 
 impl Activation {
+    /// The machine code that it is part of.
+    pub fn compiled_code(&self) -> Option<&'static CompiledCode> {
+        match self.home {
+            Home::Compiled(home) => Some(home.code),
+            Home::Parked { code, .. } => code,
+            _ => None,
+        }
+    }
+
+    /// Gives `body` the activation in a frame that is not parked. It may reach a safepoint only in making a [`Rewrite`].
+    pub fn unparked<R>(self, body: impl FnOnce(Activation) -> R) -> R {
+        let Home::Parked { continuation, depth, .. } = self.home else { return body(self) };
+        let (mut body, mut result, mut depths) = (Some(body), None, 0..);
+        let mut find = |it| {
+            result = body.take_if(|_| depths.next() == Some(depth)).map(|body| body(it));
+            if result.is_some() { Break(()) } else { Continue(()) }
+        };
+        _ = continuation::lend_parked(continuation, |physical| walk_frame(physical, &mut find));
+        result.expect("the continuation has not run since the walk")
+    }
+
     /// As JVMTI has it: -1 in a native method.
     pub fn bci(&self) -> i64 {
         self.place.map_or(-1, |(code, pc)| code.note(pc).bci.into())
@@ -142,16 +165,12 @@ pub(crate) fn depth(t: &Thread) -> usize {
 }
 
 fn walk_parked(continuation: Obj, visit: Visit) -> ControlFlow<()> {
-    continuation::walk_parked(continuation, &mut |frame| {
-        // It is at a call or a lock, which comes right after its probe.
-        let place = frame.code.map(|code| {
-            let is_there = |&pc: &Pc| u32::from(code.note(pc).bci) == frame.bci;
-            let mut pcs = (0..code.instructions.len() as Pc).filter(is_there);
-            let probe = pcs.clone().find(|&pc| code.instruction(pc).probes().contains(Probes::STEP));
-            (code, probe.map(|probe| probe + 1).or_else(|| pcs.next()).unwrap_or(0))
-        });
-        visit(Activation { method: frame.method, place, home: Home::Parked { is_compiled: frame.compiled } })
-    })
+    let mut depths = 0..;
+    let mut parked = |it: Activation| {
+        let code = if let Home::Compiled(home) = it.home { Some(home.code) } else { None };
+        visit(Activation { home: Home::Parked { continuation, depth: depths.next().unwrap_or(0), code }, ..it })
+    };
+    continuation::lend_parked(continuation, |physical| walk_frame(physical, &mut parked))
 }
 
 fn walk_frame(physical: Physical, visit: Visit) -> ControlFlow<()> {

@@ -55,7 +55,7 @@ steps! { |m|
         Ok(Flow::Moved)
     },
     Probe => {
-        require(m.it.low() & (m.t.debugged.watched() | Probes::ARMED).bits() == 0, Stop::Probe)?;
+        require(m.it.low() & (m.t.debugged.watched().bits() | Probes::ARMED.bits()) == 0, Stop::Probe)?;
         m.move_by(m.it.b as isize);
         Ok(Flow::Moved)
     },

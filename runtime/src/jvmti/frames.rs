@@ -4,11 +4,12 @@ use super::exchange::allocate;
 use super::table::{Function, functions};
 use super::threads::{self, Held};
 use super::{Environment, Error, Out, Outcome, borrow_array};
-use crate::interpreter::inspect::{Activation, Home};
-use crate::object::compiled::{CompiledCode, Invalidation};
+use crate::interpreter::inspect::Activation;
+use crate::object::compiled::Invalidation;
 use crate::object::{Handle, Method};
 use crate::thread::{self, Thread};
 use rustc_hash::FxHashSet;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) const FUNCTIONS: &[Function] =
     functions![16 => count, 19 => location, 100 => all_traces, 101 => listed_traces, 104 => trace];
@@ -21,23 +22,15 @@ pub(super) fn activation_at(held: Held, depth: i32) -> Outcome<(Activation, usiz
 
 /// Has activations that stand still go on in the interpreter. A safepoint.
 pub(super) fn leave_compiled_code(t: &Thread, activations: &[Activation]) {
-    if activations.iter().any(|it| matches!(it.home, Home::Compiled(_) | Home::Parked { is_compiled: true })) {
+    if activations.iter().any(|it| it.compiled_code().is_some_and(|code| !code.invalid.load(Relaxed))) {
         thread::stop_the_world(t, |threads| invalidate_code_of(threads, activations));
     }
 }
 
 /// The same with the world stopped.
 pub(super) fn invalidate_code_of(threads: &[&Thread], activations: &[Activation]) {
-    let (mut running, mut parked) = (FxHashSet::default(), FxHashSet::default());
-    for activation in activations {
-        match activation.home {
-            Home::Compiled(home) => _ = running.insert(home.code.range.start),
-            Home::Parked { is_compiled: true } => parked.extend(activation.place.map(|(code, _)| code.method)),
-            _ => {}
-        }
-    }
-    let picks = |code: &CompiledCode| running.contains(&code.range.start) || parked.iter().any(|it| code.contains(it));
-    thread::invalidate(threads, picks, Invalidation::Replaced);
+    let running: FxHashSet<_> = activations.iter().filter_map(|it| Some(it.compiled_code()?.range.start)).collect();
+    thread::invalidate(threads, |code| running.contains(&code.range.start), Invalidation::Replaced);
 }
 
 #[derive(Clone, Copy)]

@@ -55,8 +55,12 @@ struct Local {
     descriptor: Option<&'static str>,
 }
 
-fn find(held: Held, depth: i32, slot: i32, kind: Kind) -> Outcome<Local> {
+fn with_local<R>(held: Held, depth: i32, slot: i32, kind: Kind, body: impl FnOnce(Local) -> Outcome<R>) -> Outcome<R> {
     let (activation, height) = activation_at(held, depth)?;
+    activation.unparked(|activation| body(find(activation, height, slot, kind)?))
+}
+
+fn find(activation: Activation, height: usize, slot: i32, kind: Kind) -> Outcome<Local> {
     let (code, pc) = activation.place.ok_or(Error::OPAQUE_FRAME)?;
     let (slot, locals) = (slot as usize, &code.probed.as_ref().ok_or(Error::OPAQUE_FRAME)?.locals);
     let (found, register) = locals.find(code, pc, slot).ok_or(Error::INVALID_SLOT)?;
@@ -116,13 +120,15 @@ impl Local {
 
 extern "C" fn get<V: FromAgent>(env: &Environment, thread: Handle, depth: i32, slot: i32, out: Out<V>) -> Outcome {
     env.enter_with(Capabilities::ACCESS_LOCAL_VARIABLES, |t| {
-        threads::holding(t, thread, |held| out.set(V::of(find(held, depth, slot, V::KIND)?.get(t, held, V::KIND)?)))
+        threads::holding(t, thread, |held| {
+            out.set(V::of(with_local(held, depth, slot, V::KIND, |it| it.get(t, held, V::KIND))?))
+        })
     })
 }
 
 extern "C" fn set<V: FromAgent>(env: &Environment, thread: Handle, depth: i32, slot: i32, value: V) -> Outcome {
     env.enter_with(Capabilities::ACCESS_LOCAL_VARIABLES, |t| {
-        threads::holding(t, thread, |held| find(held, depth, slot, V::KIND)?.set(t, held, value.into()))
+        threads::holding(t, thread, |held| with_local(held, depth, slot, V::KIND, |it| it.set(t, held, value.into())))
     })
 }
 
@@ -130,7 +136,7 @@ extern "C" fn get_receiver(env: &Environment, thread: Handle, depth: i32, out: O
     env.enter_with(Capabilities::ACCESS_LOCAL_VARIABLES, |t| {
         threads::holding(t, thread, |held| {
             Error::INVALID_SLOT.unless(!activation_at(held, depth)?.0.method.is_static())?;
-            out.set(find(held, depth, 0, Kind::Reference)?.get(t, held, Kind::Reference)?.handle())
+            out.set(with_local(held, depth, 0, Kind::Reference, |it| it.get(t, held, Kind::Reference))?.handle())
         })
     })
 }

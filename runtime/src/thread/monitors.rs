@@ -92,8 +92,8 @@ impl Search {
     }
 
     fn pass_parked(&mut self, continuation: Obj) {
-        _ = continuation::walk_parked(continuation, &mut |_| {
-            self.depth += 1;
+        _ = continuation::lend_parked(continuation, |physical| {
+            self.pass(physical);
             Continue(())
         });
     }
