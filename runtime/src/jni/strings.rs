@@ -7,17 +7,21 @@ use std::ops::Range;
 
 /// A string's characters, readable until the next safepoint.
 fn units(string: Handle, range: Range<usize>) -> impl Iterator<Item = u16> + Clone {
-    let bytes = string.obj().get(&known::STRING_VALUE).elements::<u8>();
+    let bytes = string.obj().get(&known::STRING_VALUE);
+    let bytes = (!range.is_empty()).then(|| bytes.elements::<u8>());
     let is_latin1 = string.get(&known::STRING_CODER) == 0;
-    range.map(move |index| match is_latin1 {
-        true => bytes.get(index).into(),
-        false => u16::from_ne_bytes([bytes.get(index * 2), bytes.get(index * 2 + 1)]),
+    bytes.into_iter().flat_map(move |bytes| {
+        range.clone().map(move |index| match is_latin1 {
+            true => bytes.get(index).into(),
+            false => u16::from_ne_bytes([bytes.get(index * 2), bytes.get(index * 2 + 1)]),
+        })
     })
 }
 
 fn whole(t: &'static Thread, string: Handle) -> JResult<Range<usize>> {
     let bytes = non_null(t, string)?.obj().get(&known::STRING_VALUE);
-    Ok(0..bytes.length() >> string.get(&known::STRING_CODER))
+    // A debugger can see a string before its constructor has run.
+    Ok(0..if bytes.is_null() { 0 } else { bytes.length() } >> string.get(&known::STRING_CODER))
 }
 
 fn part(t: &'static Thread, string: Handle, start: i32, count: i32) -> JResult<Range<usize>> {

@@ -2,8 +2,8 @@
 
 use super::{Environment, Error, Outcome, events};
 use crate::interpreter::debugger;
-use crate::jni;
 use crate::thread::Thread;
+use crate::{class, jni};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -16,6 +16,16 @@ pub enum Phase {
     Live,
     Dead,
 }
+
+/// HotSpot has these from the start, and debuggers look for them among the loaded classes.
+const EXPECTED_CLASSES: [&str; 6] = [
+    "ArithmeticException",
+    "ArrayStoreException",
+    "ClassCastException",
+    "IllegalArgumentException",
+    "IllegalMonitorStateException",
+    "NullPointerException",
+];
 
 static NOW: AtomicU8 = AtomicU8::new(Phase::OnLoad as u8);
 
@@ -61,6 +71,12 @@ pub fn vm_starts(t: &'static Thread, is_early: bool) {
 
 /// The program is about to be loaded.
 pub fn vm_is_initialized(t: &'static Thread) {
+    if debugger::is_present() {
+        for name in EXPECTED_CLASSES {
+            _ = class::load_boot(t, &format!("java/lang/{name}")).and_then(|class| class::initialize(t, class));
+            t.take_pending();
+        }
+    }
     Phase::Live.begin();
     if debugger::is_present() {
         events::take_effect(t);

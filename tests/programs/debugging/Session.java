@@ -94,6 +94,7 @@ public class Session {
 
             for (int round = 0; round < ROUNDS; round++) total += parse(new int[3], round & 3);
             ready();
+            total += new String("copy").length();
             System.out.println(parse(new int[3], 3) + parse(new int[3], 1));
 
             Thread spinner = new Thread(Subject::spin), dozer = new Thread(Subject::doze), rival = new Thread(Subject::contend);
@@ -155,6 +156,12 @@ public class Session {
 
     static void exceptions() throws Exception {
         it.runTo("ready", 0);
+        System.out.println("loaded " + it.vm.classesByName("java.lang.NullPointerException"));
+        Method copying = it.vm.classesByName("java.lang.String").get(0).methodsByName("<init>", "(Ljava/lang/String;)V").get(0);
+        BreakpointRequest unfinished = it.requests.createBreakpointRequest(copying.location());
+        unfinished.addThreadFilter(it.thread);
+        it.await(unfinished);
+        System.out.println("unfinished " + it.thread.frame(0).thisObject());
         ExceptionRequest failure = it.requests.createExceptionRequest(null, true, true);
         failure.addClassFilter(it.main);
         var thrown = (ExceptionEvent) it.await(failure);
