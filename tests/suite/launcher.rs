@@ -404,6 +404,10 @@ fn made_home(folder: &Folder) -> Result {
         .write("User.java", "class User { public static void main(String[] a) throws Exception { Probe.main(a); } }")?;
     let compiled = run("javac", "-J-XshowSettings:properties -cp jars/* -d user User.java")?;
     compiled.require(compiled.stderr.contains("java.vm.name = Bromo"), "javac did not run on Bromo")?;
+
+    folder.write("snippet.jsh", "System.out.print(System.getProperty(\"side\"))\n/exit\n")?;
+    let shell = run("jshell", "-J-Djava.util.prefs.userRoot=. -J-Dside=shell -R-Dside=remote snippet.jsh")?;
+    shell.require(shell.stdout == "remote", "jshell did not run the snippet in a JVM of its own")?;
     folder.agrees("-cp user:jars/* User arguments")
 }
 
