@@ -15,6 +15,8 @@ pub trait Compiler: Sync {
     fn exited(&self, code: &CompiledCode, reason: Reason);
     /// What `code` assumes has stopped being true, so it has been retired. The world is stopped.
     fn invalidated(&self, code: &CompiledCode, cause: Invalidation);
+    /// Asks for code to take the place of `old`, which runs on meanwhile. May be a safepoint.
+    fn replace(&'static self, t: &'static crate::thread::Thread, old: &CompiledCode);
     /// `code` has had the runtime run another `count` of its errands. May be a safepoint.
     fn ran_errands(&self, t: &'static crate::thread::Thread, code: &CompiledCode, count: u32);
     /// Gives the number of watched calls that the thread is to make before the next sample. May be a safepoint.
@@ -74,7 +76,7 @@ pub static COMPILER: OnceLock<&'static dyn Compiler> = OnceLock::new();
 /// What the runtime tells the tools that explain a run.
 pub trait Observer: Sync {
     /// The main class is about to be initialised and run.
-    fn started(&self, main: &crate::object::Class);
+    fn started(&self, main: &'static crate::object::Class);
     /// Compiled code has gone back to the interpreter because of this line.
     fn deoptimized(&self, method: &'static crate::object::Method, line: u16, cause: &'static str);
     /// A collection has just ended. The world is still stopped.
@@ -82,6 +84,9 @@ pub trait Observer: Sync {
     /// The process is about to end, for whatever reason. Other threads may still be running.
     fn exiting(&self, status: i32);
 }
+
+/// For a tool that comes after [`Observer::started`]. The system class loader keeps it loaded.
+pub static MAIN_CLASS: OnceLock<&'static crate::object::Class> = OnceLock::new();
 
 pub static OBSERVER: OnceLock<&'static dyn Observer> = OnceLock::new();
 

@@ -94,8 +94,7 @@ pub struct Options {
     pub tools: ToolOptions,
     /// As they were at the start; [`adjustable`] gives them as they are.
     pub adjustable: Adjustable,
-    /// `-Xtrace`: the methods whose every bytecode is shown.
-    pub traced: Vec<MethodPattern>,
+    pub traced: Vec<Tracing>,
     /// In the order given.
     pub agents: Vec<Agent>,
     /// `-XX:+AllowRedefinitionToAddDeleteMethods`.
@@ -245,6 +244,16 @@ pub enum Verify {
     All,
     /// As `Remote`, but a class may have missing or wrong stack maps.
     Lenient,
+}
+
+/// One `-Xtrace` flag.
+#[derive(Clone, Debug)]
+pub struct Tracing {
+    pub pattern: MethodPattern,
+    /// The source lines whose bytecodes are shown.
+    pub lines: Vec<std::ops::RangeInclusive<u16>>,
+    /// The most lines to print.
+    pub limit: u64,
 }
 
 /// What follows the report on a fatal signal. In the commands and the file's name, `%p` is the process id.
@@ -448,10 +457,22 @@ impl MethodPattern {
         })
     }
 
+    /// A name, with `*` for each character that a pattern cannot have.
+    pub fn writable(name: &str) -> String {
+        name.replace(|it: char| it.is_control() || ":, ();[".contains(it), "*")
+    }
+
     pub fn matches(&self, method: MethodName) -> bool {
         wildcard_matches(&self.method, method.name)
             && wildcard_matches(&self.class, method.class)
             && method.descriptor.starts_with(&self.signature)
+    }
+}
+
+/// As a user would write it.
+impl std::fmt::Display for MethodPattern {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}.{}{}", self.class.replace('/', "."), self.method, self.signature)
     }
 }
 

@@ -50,6 +50,8 @@ const LAUNCHER_FLAGS: &[(&[&str], Action)] = &[
     (&["-Xdiag"], Switch(|s| s.set_property("sun.java.launcher.diag", "true"))),
     (&["--help", "-help", "-h", "-?", "--help-extra", "-X"], Switch(|s| s.text_to_print = Some(HELP.into()))),
     (&["-Xcompare"], Suffix(explain_flags::compare)),
+    (&["-Xversus"], Suffix(explain_flags::versus)),
+    (&["-Xbench"], Suffix(explain_flags::bench)),
     (&["-Xexplain"], Suffix(explain_flags::explain)),
     (&["-Xreport"], Suffix(explain_flags::report)),
     (&["-Xbisect"], Suffix(explain_flags::bisect)),

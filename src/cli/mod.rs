@@ -20,6 +20,7 @@ mod tests;
 mod tools;
 mod tuning_flags;
 mod values;
+mod versus;
 mod words;
 
 use std::env;
@@ -46,6 +47,10 @@ pub fn prepare() -> Result<Request> {
     let mut settings = Settings::default();
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let (made_home, command) = made_home::of_this_command().unzip();
+    if made_home.is_some() {
+        // JMH passes its hints and blackholes only to a VM whose name it knows, unless it is told to.
+        settings.set_property("jmh.compilerhints.mode", "FORCE_ON");
+    }
     let as_tool = |(home, name): (_, &str)| tools::command_line(name, home, env::var_os("CLASSPATH"), &arguments);
     let outcome = match made_home.as_deref().zip(command.as_deref()).and_then(as_tool) {
         // These two variables are for the `java` command alone.

@@ -6,7 +6,7 @@ use bromo_runtime::log::Output;
 use bromo_runtime::options::{HeapOptions, Launch, Options, Stream};
 
 use super::{Result, flags, logging};
-use crate::explain::Tools;
+use crate::explain::{Driver, Tools};
 
 /// The smallest heap in which the class library can boot.
 const MIN_HEAP_SIZE: usize = 2 << 20;
@@ -23,6 +23,8 @@ pub struct Fractions {
 pub struct Settings {
     pub options: Options,
     pub tools: Tools,
+    /// The values of `-Xversus`, which mean something only beside the whole command.
+    pub versus: Vec<String>,
     pub logs: Vec<Output>,
     /// These add to `logs` only at the end, because a later flag may switch them off.
     pub print_gc: bool,
@@ -95,7 +97,8 @@ impl Settings {
     }
 
     pub fn take_launch(&mut self) -> Result<Launch> {
-        let program = self.launch.take();
+        let needs_none = matches!(self.tools.driver, Some(Driver::Bench(_))) && !self.expects_jar;
+        let program = self.launch.take().or(needs_none.then_some(Launch::Nothing));
         self.query.take().or(program).ok_or_else(|| match self.unrecognized.first() {
             Some(complaint) if !self.ignore_unrecognized => complaint.clone(),
             _ if self.expects_jar => "-jar needs the name of a jar file".into(),

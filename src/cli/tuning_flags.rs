@@ -98,6 +98,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("DeoptimizeALot", Boolean(|s, on| s.options.jit.deoptimize_a_lot = on)),
     // The tools that explain a run
     ("SourcePath", Value(explain_flags::source_path)),
+    ("OwnPackages", Value(explain_flags::own_packages)),
     ("ReportListings", Boolean(|s, on| s.tools.omits_listings = !on)),
     ("CompiledMethodsFile", Value(|s, v| set(&mut s.tools.compiled_methods_file, v.into()))),
     // The tools that look into a live process

@@ -14,6 +14,7 @@ use std::time::Duration;
 use rustc_hash::FxHashSet;
 
 use bromo_runtime::object::Method;
+use bromo_runtime::options::MethodPattern;
 
 use super::runs::{CommandLine, Difference, Run, Runner, quoted};
 use super::words::{count, printable};
@@ -52,12 +53,11 @@ impl Listener for Journal {
     }
 }
 
-/// A pattern for the method in any run: a hidden class's address varies, and some characters cannot be written.
+/// A pattern for the method in any run: a hidden class's address varies.
 fn pattern(method: &Method) -> String {
     let class = method.class.to_string();
     let class = class.split_once('/').map_or(class.clone(), |(name, _)| format!("{name}*"));
-    let writable = |name: &str| name.replace(|it: char| it.is_control() || ":, ();[".contains(it), "*");
-    format!("{}::{}", writable(&class), writable(method.name))
+    format!("{}::{}", MethodPattern::writable(&class), MethodPattern::writable(method.name))
 }
 
 struct Search {

@@ -70,7 +70,7 @@ impl Decisions {
         profile.report.compilations.push(report::Compilation {
             method,
             loop_line: compilation.is_osr.then(|| entry.line()),
-            at_ms: milliseconds(compilation.started),
+            at_ms: profile.moment(compilation.started),
             duration_ms: milliseconds(compilation.duration),
             code_bytes: compilation.outcome.as_ref().map_or(0, ExactSizeIterator::len),
             failure: compilation.outcome.as_ref().err().cloned(),
@@ -98,13 +98,17 @@ impl Decisions {
     pub fn deoptimized(&mut self, profile: &mut Profile, method: usize, line: u16, cause: &'static str) {
         *self.deoptimizations.entry((method, line, cause)).or_default() += 1;
         if profile.report.deoptimizations.len() < MOST_EVENTS {
-            let at_ms = milliseconds(bromo_runtime::log::uptime());
+            let at_ms = profile.moment(bromo_runtime::log::uptime());
             profile.report.deoptimizations.push(report::Deoptimization { method, line, at_ms, cause: cause.into() });
         }
     }
 
+    pub fn forget_deoptimizations(&mut self) {
+        self.deoptimizations.clear();
+    }
+
     /// Gives these methods their notes, and each its compilation with the listings.
-    pub fn annotate(mut self, profile: &mut Profile, methods: &[usize]) {
+    pub fn annotate(&mut self, profile: &mut Profile, methods: &[usize]) {
         let wanted: FxHashSet<usize> = methods.iter().copied().collect();
         let names: FxHashSet<String> =
             methods.iter().map(|&index| profile.report.methods[index].name.clone()).collect();
@@ -128,8 +132,6 @@ impl Decisions {
         let shown: Vec<&Latest> =
             methods.iter().filter_map(|&method| self.attach_compilation(profile, method)).collect();
         print_listings(profile, &shown);
-        // The process is ending, and freeing every graph would only hold it up.
-        std::mem::forget(self);
     }
 
     fn attach_compilation(&self, profile: &mut Profile, method: usize) -> Option<&Latest> {
@@ -179,12 +181,12 @@ fn notes(decisions: &[&Decision]) -> Vec<Note> {
         }
     }
     let as_not_unrolled = |decision: &Decision| match decision {
-        &LoopNotVectorised { reason } => Some(LoopNotUnrolled { reason }).filter(|twin| standing.contains(&twin)),
+        &LoopNotVectorised { reason, .. } => Some(LoopNotUnrolled { reason }).filter(|twin| standing.contains(&twin)),
         _ => None,
     };
     let twin = standing.iter().find_map(|decision| as_not_unrolled(decision));
     let worded = standing.iter().filter(|&&decision| Some(decision) != twin.as_ref()).map(|decision| match decision {
-        LoopNotVectorised { reason } if twin.is_some() => {
+        LoopNotVectorised { reason, .. } if twin.is_some() => {
             Note { text: format!("loop not vectorised or unrolled: {reason}"), ..note(decision) }
         }
         _ => note(decision),
@@ -231,6 +233,7 @@ fn note(decision: &Decision) -> Note {
         LoopVectorised { .. } | LoopUnrolled { .. } => (Topic::Loop, true),
         LoopFlattened { .. } | LoopUnswitched | LoopPeeled | LoopRemoved | LoadCarried => (Topic::Loop, true),
         LoopNotVectorised { .. } | LoopNotUnrolled { .. } => (Topic::Loop, false),
+        Folded => (Topic::Compilation, true),
         VariablesInMemory => (Topic::Compilation, false),
     };
     Note { topic, optimised, text: decision.to_string(), count: 1 }

@@ -1,10 +1,13 @@
 //! The tools that explain a run.
 //!
 //! Inside a VM, `recorder` gathers samples and the compiler's events into one [`Report`], which
-//! `account` prints and `page` draws. `compare` and `bisect` start no VM of their own: they run this
-//! executable again with other flags, and read what it records.
+//! `account` prints and `page` draws. `attached` does that for `jcmd`.
+//! `compare`, `bench` and `bisect` start no VM of their own: they run this executable again with other flags, and read what it
+//! records.
 
 mod account;
+mod attached;
+mod bench;
 mod bisect;
 mod compare;
 mod decisions;
@@ -15,6 +18,8 @@ mod recorder;
 pub mod report;
 mod runs;
 mod sources;
+mod statistics;
+mod usage;
 mod words;
 
 use std::fs::{self, File};
@@ -24,6 +29,8 @@ use std::process::ExitCode;
 
 use bromo_runtime::options::MethodPattern;
 
+pub use bench::Benchmarks;
+pub use compare::{Rival, Rivalry};
 pub use page::render as render_page;
 use report::Report;
 pub use runs::CommandLine;
@@ -42,6 +49,8 @@ pub struct Tools {
     pub omits_listings: bool,
     /// `-XX:SourcePath`.
     pub source_path: Vec<PathBuf>,
+    /// `-XX:OwnPackages`, in internal form.
+    pub own_packages: Vec<String>,
     /// `-XX:CompiledMethodsFile`.
     pub compiled_methods_file: Option<PathBuf>,
     /// The user's command without these tools' flags, for a driver to run.
@@ -49,9 +58,9 @@ pub struct Tools {
 }
 
 /// A tool that runs the program several times.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Driver {
-    Compare { runs: usize },
+    Compare(Rivalry),
+    Bench(Benchmarks),
     Bisect,
 }
 
@@ -70,6 +79,11 @@ impl ReportFile {
         Ok(ReportFile { path: path.into(), is_page })
     }
 
+    /// An earlier report stays until the new one is ready.
+    fn check(&self) -> Result {
+        File::options().append(true).create(true).open(&self.path).map(drop).map_err(unwritable(&self.path))
+    }
+
     fn write(&self, report: &Report) -> Result {
         let text = if self.is_page { Ok(page::render(report)) } else { serde_json::to_string(report) };
         text.map_err(io::Error::from).and_then(|text| fs::write(&self.path, text)).map_err(unwritable(&self.path))
@@ -84,19 +98,22 @@ impl Tools {
     /// Refuses a report that could not be written. Then does all of a driver's work, if there is one,
     /// and gives its exit status.
     pub fn drive(&self) -> Result<Option<ExitCode>> {
-        for file in &self.reports {
-            // An earlier report stays until the new one is ready.
-            File::options().append(true).create(true).open(&file.path).map_err(unwritable(&file.path))?;
-        }
-        let drive = |driver| match driver {
-            Driver::Compare { runs } => compare::run(self, runs),
+        self.reports.iter().try_for_each(ReportFile::check)?;
+        let drive = |driver: &Driver| match driver {
+            Driver::Compare(rivalry) => compare::run(self, rivalry),
+            Driver::Bench(benchmarks) => bench::run(self, benchmarks),
             Driver::Bisect => bisect::run(&self.command),
         };
-        self.driver.map(drive).transpose()
+        self.driver.as_ref().map(drive).transpose()
+    }
+
+    fn records(&self) -> bool {
+        self.explain.is_some() || !self.reports.is_empty()
     }
 
     /// Prepares to watch the VM that is about to start, if any tool wants to.
     pub fn watch(self) -> Result {
+        attached::offer_commands();
         recorder::install(self)
     }
 
@@ -105,6 +122,10 @@ impl Tools {
         if let Some(patterns) = &self.explain {
             tell(&account::render(report, patterns));
         }
+        self.write_reports(report)
+    }
+
+    fn write_reports(&self, report: &Report) -> Result {
         self.reports.iter().map(|file| file.write(report)).fold(Ok(()), Result::and)
     }
 }

@@ -5,21 +5,22 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, IsTerminal};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus};
-use std::sync::Arc;
+use std::process::{Child, Command};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{env, fmt, thread};
 
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use super::input::Input;
+use super::usage::{self, Usage};
 use super::words::{printable, shortened};
 use super::{Result, tell};
 
-const POLL: Duration = Duration::from_millis(10);
-const POLLS_PER_PROGRESS: u32 = 20;
+const POLL: Duration = Duration::from_millis(50);
+const POLLS_PER_PROGRESS: u32 = 4;
 /// How long a run has for its shutdown hooks after a signal.
 const GRACE: Duration = Duration::from_secs(10);
 /// Of a differing line, this much is shown before and from the difference.
@@ -28,6 +29,8 @@ const ERROR_LINES: usize = 8;
 
 #[derive(Default, Clone)]
 pub struct CommandLine {
+    /// Another `java` than this executable.
+    pub java: Option<PathBuf>,
     /// Everything before the program's arguments, with argument files expanded.
     pub words: Vec<String>,
     pub arguments: Vec<OsString>,
@@ -36,19 +39,19 @@ pub struct CommandLine {
 impl CommandLine {
     pub fn without(&self, is_dropped: impl Fn(&str) -> bool) -> CommandLine {
         let words = self.words.iter().filter(|word| !is_dropped(word)).cloned().collect();
-        CommandLine { words, arguments: self.arguments.clone() }
+        CommandLine { words, ..self.clone() }
     }
 
     pub fn with(&self, flags: &[impl AsRef<str>]) -> CommandLine {
         let words = flags.iter().map(|flag| flag.as_ref().into()).chain(self.words.iter().cloned()).collect();
-        CommandLine { words, arguments: self.arguments.clone() }
+        CommandLine { words, ..self.clone() }
     }
 
     pub fn interpreted(&self) -> CommandLine {
         self.without(|word| matches!(word, "-Xmixed" | "-Xcomp")).with(&["-Xint"])
     }
 
-    fn all_words(&self) -> impl Iterator<Item = OsString> {
+    pub fn all_words(&self) -> impl Iterator<Item = OsString> {
         let escaped = |word: &String| if word.starts_with('@') { format!("@{word}") } else { word.clone() };
         self.words.iter().map(move |word| escaped(word).into()).chain(self.arguments.iter().cloned())
     }
@@ -87,8 +90,9 @@ impl fmt::Display for Ending {
 pub struct Run {
     pub ending: Ending,
     pub time: Duration,
-    output: NamedTempFile,
-    errors: NamedTempFile,
+    pub usage: Usage,
+    output: TempPath,
+    errors: TempPath,
 }
 
 /// Where two runs part, with what each did there.
@@ -99,7 +103,7 @@ pub struct Difference {
 
 impl Difference {
     pub fn describe(&self, names: [&str; 2]) -> String {
-        let width = names[0].len().max(names[1].len()) + 1;
+        let width = names[0].chars().count().max(names[1].chars().count()) + 1;
         let side = |index: usize| format!("\n  {:width$} {}", format!("{}:", names[index]), self.sides[index]);
         format!("{}{}{}", self.place, side(0), side(1))
     }
@@ -116,7 +120,7 @@ impl Run {
     }
 
     fn output_difference(&self, other: &Run, endings: &[String; 2]) -> io::Result<Option<Difference>> {
-        let mut readers = [BufReader::new(self.output.reopen()?), BufReader::new(other.output.reopen()?)];
+        let mut readers = [BufReader::new(File::open(&self.output)?), BufReader::new(File::open(&other.output)?)];
         let (mut lines, mut number) = ([Vec::new(), Vec::new()], 0);
         while lines[0] == lines[1] {
             number += 1;
@@ -143,7 +147,7 @@ impl Run {
 
     /// The start of its standard error, indented.
     pub fn errors(&self) -> String {
-        let lines = self.errors.reopen().into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+        let lines = File::open(&self.errors).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
         let lines = lines.map_while(io::Result::ok).take(ERROR_LINES);
         lines.map(|line| format!("  {}\n", printable(&String::from_utf8_lossy(&line).replace('\t', "    ")))).collect()
     }
@@ -184,45 +188,55 @@ impl Runner {
     pub fn run(&mut self, command: &CommandLine, has_hung: &dyn Fn() -> bool, activity: &str) -> Result<Run> {
         let mut attempt = || {
             let (output, errors) = (NamedTempFile::new_in(&self.folder)?, NamedTempFile::new_in(&self.folder)?);
-            let (mut child, start) = (self.start(command, output.reopen()?, errors.reopen()?)?, Instant::now());
-            let status = self.wait(&mut child, has_hung, activity)?;
-            let ending = status.and_then(|it| it.code().map(Ending::Exited).or(it.signal().map(Ending::Killed)));
-            Ok(Run { ending: ending.unwrap_or(Ending::TimedOut), time: start.elapsed(), output, errors })
+            let start = Instant::now();
+            let child = self.start(command, output.reopen()?, errors.reopen()?)?;
+            let end = self.wait(&child, has_hung, activity)?;
+            let (status, usage) = usage::reap(child)?;
+            let ending = end.and(status.code().map(Ending::Exited).or(status.signal().map(Ending::Killed)));
+            let (time, [output, errors]) =
+                (end.unwrap_or_else(Instant::now) - start, [output, errors].map(NamedTempFile::into_temp_path));
+            Ok(Run { ending: ending.unwrap_or(Ending::TimedOut), time, usage, output, errors })
         };
         attempt().map_err(|error: io::Error| format!("cannot run the program again: {error}"))
     }
 
     fn start(&mut self, line: &CommandLine, output: File, errors: File) -> io::Result<Child> {
-        let mut command = Command::new(env::current_exe()?);
+        let mut command = Command::new(line.java.clone().map_or_else(env::current_exe, Ok)?);
         command.args(line.all_words()).stdin(self.input.for_next_run()?).stdout(output).stderr(errors);
         // SAFETY: between fork and exec, the closure makes one system call. It ends the run if we are killed.
         unsafe { command.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))) };
         command.spawn()
     }
 
-    /// Gives `None` if it had to kill the child.
-    fn wait(&self, child: &mut Child, has_hung: &dyn Fn() -> bool, activity: &str) -> io::Result<Option<ExitStatus>> {
+    /// Gives the moment of the child's end, unless it had to be killed.
+    fn wait(&self, child: &Child, has_hung: &dyn Fn() -> bool, activity: &str) -> io::Result<Option<Instant>> {
         let (start, shows_progress) = (Instant::now(), io::stderr().is_terminal());
+        let (id, (sender, ended)) = (child.id(), mpsc::channel());
+        thread::Builder::new().spawn(move || {
+            usage::await_end(id);
+            sender.send(Instant::now())
+        })?;
+        // SAFETY: the child has not been reaped, so the id is still its own.
+        let send = |signal: i32| unsafe { libc::kill(id as libc::pid_t, signal) };
         let (mut signalled, mut polls) = (None::<Instant>, 0);
-        let status = loop {
-            if let Some(status) = child.try_wait()? {
-                break Some(status);
-            } else if signalled.map_or_else(has_hung, |moment| moment.elapsed() > GRACE) {
-                break child.kill().and_then(|()| child.wait()).map(|_| None)?;
-            } else if self.interruption().is_some() && signalled.is_none() {
-                // SAFETY: the child has not been reaped, so the id is still its own.
-                unsafe { libc::kill(child.id() as libc::pid_t, self.signal.load(Relaxed) as i32) };
-                signalled = Some(Instant::now());
-            }
+        let end = loop {
             if shows_progress && polls % POLLS_PER_PROGRESS == 0 {
                 tell(&format!("\r{activity}: {:.1} s\x1b[K", start.elapsed().as_secs_f64()));
             }
             polls = polls.wrapping_add(1);
-            thread::sleep(POLL);
+            if let Ok(end) = ended.recv_timeout(POLL) {
+                break Some(end);
+            } else if signalled.map_or_else(has_hung, |moment| moment.elapsed() > GRACE) {
+                send(libc::SIGKILL);
+                break ended.recv().ok().and(None);
+            } else if self.interruption().is_some() && signalled.is_none() {
+                send(self.signal.load(Relaxed) as i32);
+                signalled = Some(Instant::now());
+            }
         };
         if shows_progress {
             tell("\r\x1b[K");
         }
-        Ok(status)
+        Ok(end)
     }
 }

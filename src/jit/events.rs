@@ -9,6 +9,7 @@ use bromo_runtime::code::Pc;
 use bromo_runtime::log::{self, Level, Tags};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Class, Code, Method};
+use bromo_runtime::verify;
 use std::fmt;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -85,8 +86,10 @@ pub enum Decision {
     LoopVectorised {
         lanes: u32,
     },
+    /// `obstacle` is the instruction that the reason is about.
     LoopNotVectorised {
         reason: &'static str,
+        obstacle: Option<Position>,
     },
     LoopFlattened {
         trips: u32,
@@ -103,6 +106,7 @@ pub enum Decision {
         reason: &'static str,
     },
     VariablesInMemory,
+    Folded,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -118,13 +122,21 @@ pub trait Listener: Sync {
     fn compiled(&self, compilation: Compilation);
 
     fn wants_listings(&self) -> bool;
+
+    fn is_listening(&self) -> bool {
+        true
+    }
 }
 
-/// Set before the VM starts. With a listener, compiled code also maps each address to its source.
 pub static LISTENER: OnceLock<&'static dyn Listener> = OnceLock::new();
 
+/// While there is one, new machine code also maps each address to its source.
+pub fn listener() -> Option<&'static dyn Listener> {
+    LISTENER.get().copied().filter(|listener| listener.is_listening())
+}
+
 pub fn are_wanted() -> bool {
-    LISTENER.get().is_some() || log::enabled(Tags::JIT, Level::Info)
+    listener().is_some() || log::enabled(Tags::JIT, Level::Info)
 }
 
 impl Position {
@@ -135,6 +147,18 @@ impl Position {
     /// Zero if the class file does not say.
     pub fn line(self) -> u16 {
         self.code.line_of(self.pc)
+    }
+
+    /// The element, field or method that the instruction uses.
+    fn used(self) -> Option<String> {
+        let edition = &self.code.edition;
+        verify::used_at(&edition.file, edition.member(self.code.method)?, self.bci().into())
+    }
+}
+
+impl PartialEq for Position {
+    fn eq(&self, other: &Position) -> bool {
+        std::ptr::eq(self.code, other.code) && self.pc == other.pc
     }
 }
 
@@ -190,7 +214,11 @@ impl fmt::Display for Decision {
             CheckHoisted { check } => write!(out, "{check} moved ahead of the loop"),
             CheckKept { check } => write!(out, "{check} kept: nothing proves that it passes"),
             LoopVectorised { lanes } => write!(out, "loop vectorised, {lanes} elements at a time"),
-            LoopNotVectorised { reason } => write!(out, "loop not vectorised: {reason}"),
+            LoopNotVectorised { reason, obstacle: None } => write!(out, "loop not vectorised: {reason}"),
+            LoopNotVectorised { reason, obstacle: Some(at) } => {
+                let used = at.used().map(|used| used + ", ").unwrap_or_default();
+                write!(out, "loop not vectorised: {reason} ({used}at {at})")
+            }
             LocksMerged => write!(out, "lock merged: it is still held from the section before"),
             LoopFlattened { trips } => write!(out, "loop replaced by {trips} copies of its body"),
             LoopUnswitched => write!(out, "loop copied for each outcome of a test that never changes in it"),
@@ -200,13 +228,14 @@ impl fmt::Display for Decision {
             MergeDuplicated => write!(out, "test removed on the paths that know its outcome"),
             LoopUnrolled { times } => write!(out, "loop unrolled {times} times"),
             LoopNotUnrolled { reason } => write!(out, "loop not unrolled: {reason}"),
+            Folded => write!(out, "method folded to a constant: its code only returns"),
             VariablesInMemory => write!(out, "variables kept in memory: too many are alive at once"),
         }
     }
 }
 
 /// `int[]` rather than `[I`.
-fn spelt(class: &Class) -> String {
+pub fn spelt(class: &Class) -> String {
     if class.is_array() { descriptor::java_name(&class.to_string()) } else { class.to_string() }
 }
 
@@ -224,7 +253,7 @@ impl Compilation {
             Ok(code) => bromo_runtime::log!(JIT, Info, "{kind} {entry} {} bytes in {milliseconds:.2} ms", code.len()),
             Err(why) => bromo_runtime::log!(JIT, Info, "{kind} {entry} failed: {why}"),
         }
-        if let Some(listener) = LISTENER.get() {
+        if let Some(listener) = listener() {
             listener.compiled(self);
         }
     }

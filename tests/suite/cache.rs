@@ -322,13 +322,17 @@ fn bounded_size(home: &Home) -> Result {
     home.check(USED)
 }
 
-/// Another release's `javac` writes other bytes, so with those this shows only that the source compiles.
 fn warmup_class_is_current(home: &Home) -> Result {
-    let folder = Path::new(PROJECT).join("runtime/src/jdk/cache");
-    let mut javac = jvm::tool("javac");
-    javac.args(["--release", "17", "-g:none", "-d"]).arg(home.folder.path()).arg(folder.join("Warmup.java"));
-    jvm::run(&mut javac)?.succeeded()?;
-    let [fresh, stored] = [home.folder.path(), &folder].map(|folder| fs::read(folder.join("Warmup.class")));
+    require_current_class(&Path::new(PROJECT).join("runtime/src/jdk/cache/Warmup.java"), home.folder.path())
+}
+
+/// Requires the class file that is checked in beside `source` to be what that compiles to. Another release's `javac`
+/// writes other bytes, so with those this shows only that it compiles.
+pub fn require_current_class(source: &Path, scratch: &Path) -> Result {
+    let outcome =
+        jvm::run(jvm::tool("javac").args(["--release", "17", "-g:none", "-d"]).args([scratch, source]))?.succeeded()?;
+    let stored = source.with_extension("class");
+    let is_same = fs::read(scratch.join(stored.file_name().unwrap_or_default()))? == fs::read(&stored)?;
     let is_release_17 = fs::read_to_string(JDK.join("release"))?.contains("JAVA_VERSION=\"17");
-    require(!is_release_17 || fresh? == stored?, "Warmup.class is out of date: see the comment in Warmup.java")
+    outcome.require(is_same || !is_release_17, "the class file is out of date: see the comment in its source")
 }

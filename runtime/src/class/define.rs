@@ -11,8 +11,10 @@ use crate::object::known::{self, KnownClass};
 use crate::object::{Class, Edition, Field, Handle, JResult, Method, Strength, Thrown, Unit, package_of};
 use crate::thread::{self, Thread};
 use crate::{log, options};
+use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::hash::BuildHasher;
 
 /// A request from Java or JNI code to define a class.
 pub struct Definition<'a> {
@@ -104,6 +106,13 @@ pub(super) fn define_beside(
 
 fn announce(t: &'static Thread, class: &'static Class, source: impl Display) {
     totals::LOADED.add(class);
+    if !class.is_boot() {
+        let source = source.to_string();
+        if source.trim_end_matches(['!', '/']).ends_with(".jar") {
+            // The JDK's loaders and ours spell a folder in different ways, but agree on the file's name.
+            _ = class.jar.set(FxBuildHasher.hash_one(source.rsplit('/').find(|part| !part.is_empty())) as u32);
+        }
+    }
     log!(CLASS_LOAD, Info, "{class} source: {source}");
     (super::calls::needs().loaded)(t, class);
 }

@@ -17,6 +17,7 @@ mod resume;
 pub mod services;
 mod steps;
 pub mod trace;
+mod trace_values;
 
 pub use entry::prepare;
 pub(crate) use entry::{call, call_privileged};

@@ -4,6 +4,7 @@ use super::calls::is_float;
 use super::dispatch::{self, Start};
 use super::{debugger, entry};
 use crate::object::{Handle, JResult, Method, Thrown};
+use crate::sampling::unmounted;
 use crate::thread::Thread;
 use crate::thread::continuation::{Entry, Left, Thawed};
 
@@ -17,6 +18,7 @@ pub fn run_continuation(
     mut first: Option<&'static Method>,
 ) -> JResult<()> {
     t.entering(continuation, is_virtual, |entry| {
+        unmounted::note_return(t);
         debugger::carrying(t, is_virtual, || {
             while first.is_some() || entry.take_monitors(t) {
                 let first = first.take();
@@ -27,6 +29,7 @@ pub fn run_continuation(
                     Left::ForMonitor => {}
                 }
             }
+            unmounted::note_leaving(t);
             Ok(())
         })
     })

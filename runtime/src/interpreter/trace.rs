@@ -3,61 +3,72 @@
 //! ```text
 //! [main] Sum.java:4 Sum.add @2 iadd  stack=[3, 4] locals=[a=3, b=4]
 //! ```
-//! Showing a value runs no Java code and asks for no identity hash, so the program cannot tell.
 
-use crate::classfile::{Kind, descriptor, listing, opcode};
+use super::trace_values::value;
+use crate::classfile::{Kind, listing, opcode};
 use crate::code::{Op, Operand, Pc, Traced};
-use crate::object::string_start;
-use crate::object::{Frame, Method, Obj, known, string_text};
-use crate::options;
+use crate::object::{Frame, Method, known, string_text};
+use crate::options::{self, Tracing};
 use crate::thread::Thread;
-use parking_lot::Mutex;
+use std::cmp::Ordering;
 use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-/// A longer string is cut short.
-const MOST_CHARACTERS: usize = 40;
+/// One `-Xtrace` flag, with what has come of it.
+struct Flag {
+    wanted: &'static Tracing,
+    has_matched: AtomicBool,
+    printed: AtomicU64,
+}
 
-/// The indices of the patterns that have matched a method.
-static MATCHED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+static FLAGS: LazyLock<Vec<Flag>> = LazyLock::new(|| {
+    let flag = |wanted| Flag { wanted, has_matched: false.into(), printed: 0.into() };
+    options::get().traced.iter().map(flag).collect()
+});
 
 /// Whether a method that is about to run for the first time is to be traced.
 pub(super) fn is_wanted(method: &Method) -> bool {
-    let patterns = options::get().traced.iter().enumerate();
-    let mut matching = patterns.filter(|(_, pattern)| pattern.matches(method.full_name())).peekable();
-    matching.peek().is_some() && {
-        MATCHED.lock().extend(matching.map(|(index, _)| index));
-        true
-    }
+    !options::get().traced.is_empty() && flags_for(method).inspect(|it| it.has_matched.store(true, Relaxed)).count() > 0
 }
 
-/// Whether this one of the traced patterns has matched a method that ran.
+/// Whether this one of the flags has matched a method that ran.
 pub fn has_matched(index: usize) -> bool {
-    MATCHED.lock().contains(&index)
+    FLAGS[index].has_matched.load(Relaxed)
+}
+
+fn flags_for(method: &Method) -> impl Iterator<Item = &'static Flag> {
+    let open = FLAGS.iter().filter(|flag| flag.printed.load(Relaxed) <= flag.wanted.limit);
+    open.filter(|flag| flag.wanted.pattern.matches(method.full_name()))
 }
 
 /// Runs the `Trace` instruction at the frame's pc. A safepoint.
 #[cold]
 #[inline(never)]
 pub(super) fn step(t: &'static Thread, frame: Frame) {
-    let Some(traced) = &frame.code().traced else { return };
+    let flags = || flags_for(frame.code().method);
+    let (Some(traced), Some(first)) = (&frame.code().traced, flags().next()) else { return };
     let (code, file) = (frame.code().bytecode(), &frame.code().edition.file);
     let step = frame.instruction().low() as usize;
     if step == 0 {
-        return say(t, frame, &format!("call ({})", locals(frame, traced)));
+        return say(t, frame, first, &format!("call ({})", locals(t, frame, traced)));
     }
     let show = |entry: &Option<(Kind, Operand)>| match *entry {
-        Some((kind, Operand::Register(register))) => value(kind, frame.get(register)),
-        Some((kind, Operand::Constant(bits))) => value(kind, bits),
+        Some((kind, Operand::Register(register))) => value(t, kind, frame.get(register)),
+        Some((kind, Operand::Constant(bits))) => value(t, kind, bits),
         None => "returnAddress".into(),
     };
-    let stack: Vec<String> = traced.steps[step].stack.iter().map(show).collect();
-    let bci = bci(frame, frame.pc());
-    let instruction = listing::instruction(code.bytecode, &file.pool, bci);
-    let state = format!("stack=[{}] locals=[{}]", stack.join(", "), locals(frame, traced));
-    say(t, frame, &format!("@{bci} {instruction}  {state}"));
+    let (stack, bci, line) = (&traced.steps[step].stack, bci(frame, frame.pc()), frame.code().line_of(frame.pc()));
+    if let Some(flag) = flags().find(|flag| flag.wanted.lines.iter().any(|lines| lines.contains(&line))) {
+        let (instruction, stack) =
+            (listing::instruction(code.bytecode, &file.pool, bci), Vec::from_iter(stack.iter().map(show)));
+        let state = format!("stack=[{}] locals=[{}]", stack.join(", "), locals(t, frame, traced));
+        say(t, frame, flag, &format!("@{bci} {instruction}  {state}"));
+    }
     match (code.bytecode[bci], stack.last()) {
-        (opcode::IRETURN..=opcode::ARETURN, Some(result)) => say(t, frame, &format!("return {result}")),
-        (opcode::RETURN, _) => say(t, frame, "return"),
+        (opcode::IRETURN..=opcode::ARETURN, Some(result)) => say(t, frame, first, &format!("return {}", show(result))),
+        (opcode::RETURN, _) => say(t, frame, first, "return"),
         _ => {}
     }
 }
@@ -75,61 +86,38 @@ pub(super) fn thrown(t: &'static Thread, frame: Frame, handler: Option<Pc>) {
     }
     let fate = handler.filter(|&pc| is_bytecode(pc));
     let fate = fate.map_or_else(|| "to the caller".into(), |pc| format!("caught at @{}", bci(frame, pc)));
-    say(t, frame, &format!("throw {}, {fate}", t.pending().class()));
+    if let Some(flag) = flags_for(code.method).next() {
+        say(t, frame, flag, &format!("throw {}, {fate}", t.pending().class()));
+    }
 }
 
 fn bci(frame: Frame, pc: Pc) -> usize {
     frame.code().note(pc).bci.into()
 }
 
-fn say(t: &'static Thread, frame: Frame, text: &str) {
+fn say(t: &'static Thread, frame: Frame, flag: &Flag, text: &str) {
     let method = frame.code().method;
     let file = frame.code().edition.file.source_file().unwrap_or("Unknown");
     let name = Some(t.current.get()).filter(|thread| !thread.is_null());
     let name = name.map(|thread| thread.get(&known::THREAD_NAME)).filter(|name| !name.is_null());
     let name = name.map_or_else(|| "unnamed".into(), |name| t.scope(|| string_text(t.handle(name))));
     let line = format!("[{}] {file}:{} {method} {text}\n", name.escape_debug(), frame.code().line_of(frame.pc()));
+    let Tracing { pattern, limit, .. } = flag.wanted;
+    let line = match flag.printed.fetch_add(1, Relaxed).cmp(limit) {
+        Ordering::Less => line,
+        Ordering::Equal => format!("-Xtrace:{pattern} has reached its limit of {limit}, and shows no more lines.\n"),
+        Ordering::Greater => return,
+    };
     // A closed pipe is no reason to stop the program.
     t.blocking(|| _ = io::stderr().write_all(line.as_bytes()));
 }
 
-fn locals(frame: Frame, traced: &Traced) -> String {
+fn locals(t: &Thread, frame: Frame, traced: &Traced) -> String {
     let (code, pc) = (frame.code(), frame.pc());
     let show = |(index, kind, register)| {
         let name = code.bytecode().local_name(&code.edition.file.pool, index, bci(frame, pc));
         let name = name.map_or_else(|| format!("local{index}"), String::from);
-        format!("{name}={}", value(kind, frame.get(register)))
+        format!("{name}={}", value(t, kind, frame.get(register)))
     };
     traced.locals.all_at(code, pc).into_iter().map(show).collect::<Vec<_>>().join(", ")
-}
-
-fn value(kind: Kind, bits: u64) -> String {
-    match kind {
-        Kind::Long => format!("{}L", bits as i64),
-        Kind::Float => format!("{:?}f", f32::from_bits(bits as u32)),
-        Kind::Double => format!("{:?}", f64::from_bits(bits)),
-        // SAFETY: the register holds a reference on every path, so the collector keeps it up to date.
-        Kind::Reference => object(unsafe { Obj::at(bits as usize) }),
-        _ => (bits as i32).to_string(),
-    }
-}
-
-fn object(object: Obj) -> String {
-    if object.is_null() {
-        return "null".into();
-    }
-    let class = object.class();
-    if class.is_array() {
-        let name = descriptor::java_name(class.name);
-        name.replacen("[]", &format!("[{}]", object.length()), 1)
-    } else if class.name == known::STRING.name {
-        // Enough to tell whether there is more, even if every character takes two units.
-        let text = string_start(object, 2 * MOST_CHARACTERS + 1);
-        match text.char_indices().nth(MOST_CHARACTERS) {
-            Some((end, _)) => format!("{:?}...", &text[..end]),
-            None => format!("{text:?}"),
-        }
-    } else {
-        class.to_string()
-    }
 }

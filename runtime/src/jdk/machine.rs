@@ -1,15 +1,10 @@
 //! What the JDK asks about the machine: its clocks and its processors.
 
 use crate::container::Container;
+use crate::thread::activity::processor_clock;
+pub use crate::thread::activity::read_clock;
 use std::ffi::{CStr, CString};
 use std::time::{Duration, SystemTime};
-
-pub fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is there to be written.
-    (unsafe { libc::clock_gettime(clock, &mut time) } == 0)
-        .then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
-}
 
 pub fn monotonic_nanos() -> i64 {
     read_clock(libc::CLOCK_MONOTONIC).unwrap_or_default().as_nanos() as i64
@@ -61,10 +56,8 @@ pub fn user() -> Option<&'static User> {
     USER.as_ref()
 }
 
-/// Linux numbers a thread's clocks after the thread. This is what `pthread_getcpuclockid` computes.
 pub fn processor_time(os_id: i32, with_kernel: bool) -> Option<Duration> {
-    const PER_THREAD: i32 = 4;
-    if os_id == 0 { Some(Duration::ZERO) } else { read_clock(!os_id << 3 | PER_THREAD | (1 + i32::from(with_kernel))) }
+    if os_id == 0 { Some(Duration::ZERO) } else { read_clock(processor_clock(os_id, with_kernel)) }
 }
 
 /// Container engines show a process its own control group as the root, and a real root has no `memory.max`.

@@ -67,7 +67,7 @@ impl Code {
         self.method.code.get().is_some_and(|current| std::ptr::eq(current, self))
     }
 
-    /// For a frame that is about to leave its thread's stack without ending.
+    /// For a frame that is about to leave its thread's stack without ending, or a profiler's records.
     #[inline]
     pub fn keep_with_class(&self) {
         if !self.is_kept.load(Relaxed) {

@@ -29,7 +29,13 @@ pub struct SampledFrame {
     pub form: Form,
 }
 
-type Visit<'a> = &'a mut dyn FnMut(SampledFrame) -> ControlFlow<()>;
+impl SampledFrame {
+    pub(super) fn parked(JavaFrame { method, bci, compiled, .. }: JavaFrame) -> SampledFrame {
+        SampledFrame { method, bci: bci as u16, form: if compiled { Form::Compiled } else { Form::Interpreted } }
+    }
+}
+
+pub(super) type Visit<'a> = &'a mut dyn FnMut(SampledFrame) -> ControlFlow<()>;
 
 /// Visits a thread's frames, youngest first, while it is in a signal handler.
 pub fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> ControlFlow<()> {
@@ -37,10 +43,15 @@ pub fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> ControlFlow<()
     if let Run::Entered = run {
         walk_unanchored(registers, &LiveStack(registers.stack_pointer..anchor), visit)?;
     }
-    let mut is_running = matches!(run, Run::Interpreted(_));
+    walk_anchored(t, matches!(run, Run::Interpreted(_)).then_some(registers.first_argument), visit)
+}
+
+/// The same for a thread that is at a safepoint, where the anchors describe all. `register` may have the instruction of
+/// the youngest interpreter frame.
+pub(super) fn walk_anchored(t: &Thread, mut register: Option<usize>, visit: Visit) -> ControlFlow<()> {
     t.walk_physical(|physical| match physical {
         Physical::Interpreted { frame, .. } => {
-            let bci = interpreted_bci(frame, std::mem::take(&mut is_running).then_some(registers.first_argument));
+            let bci = interpreted_bci(frame, register.take());
             visit(SampledFrame { method: frame.code().method, bci, form: Form::Interpreted })
         }
         Physical::Compiled { code, callee } => visit_compiled(code, callee.return_address() - 1, visit),
@@ -48,10 +59,7 @@ pub fn walk(t: &Thread, registers: &Interrupted, visit: Visit) -> ControlFlow<()
         Physical::Entry(entry) => {
             // The parked frames are in the heap, where a collection may be moving them.
             if t.is_running() && !t.is_stopping_others() {
-                entry.walk_parked(&mut |JavaFrame { method, bci, compiled, .. }| {
-                    let form = if compiled { Form::Compiled } else { Form::Interpreted };
-                    visit(SampledFrame { method, bci: bci as u16, form })
-                })?;
+                entry.walk_parked(&mut |frame| visit(SampledFrame::parked(frame)))?;
             }
             if entry.is_virtual { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         }
@@ -67,7 +75,10 @@ fn interpreted_bci(frame: Frame, register: Option<usize>) -> u16 {
 }
 
 fn visit_compiled(code: &CompiledCode, address: usize, visit: Visit) -> ControlFlow<()> {
-    let Some(innermost) = code.scope_at(address) else {
+    // Code that was compiled with no profiler about knows only where its calls are.
+    let next_call =
+        || code.tables.safepoints.iter().find(|call| code.range.start + call.return_offset as usize > address);
+    let Some(innermost) = code.scope_at(address).or_else(|| Some(next_call()?.scope)) else {
         return visit(SampledFrame { method: code.method, bci: 0, form: Form::Compiled });
     };
     code.scopes(innermost).try_for_each(|scope| {

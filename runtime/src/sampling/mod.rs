@@ -1,177 +1,220 @@
-//! Sampling where the threads spend their processor time.
+//! Finding out where threads spend their processor time, allocate and wait.
 //!
-//! Every few milliseconds, [`Sampler::tick`] sends SIGPROF to each thread that is working. The
-//! handler copies the thread's own stack from wherever it was interrupted, so no sample waits for a
-//! safepoint. A sample weighs the processor time that its thread has used since the one before.
+//! Between [`start`] and [`stop`], each of the three is sampled in proportion to its amount. A sample is an [`Event`]
+//! with its thread's stack, and waits in a buffer until it is [`drain`]ed. At other times, the only cost is the test of
+//! one flag on paths that are slow anyway.
 
+pub(crate) mod allocations;
 pub(crate) mod interrupted;
+mod locks;
+pub(crate) mod numbers;
+mod processor;
+mod thinning;
+pub(crate) mod unmounted;
+pub(crate) mod waits;
 
 pub use interrupted::{Form, SampledFrame};
+pub use locks::{Holder, Lock};
 
-use crate::arch::Interrupted;
 use crate::log;
-use crate::object::Unit;
-use crate::thread::Thread;
+use crate::object::{Class, Obj, Unit, known, string_text};
+use crate::thread::activity::IS_WATCHED;
+use crate::thread::{self, Status, Thread};
 use parking_lot::Mutex;
-use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// A deeper stack loses its oldest frames.
 const MOST_FRAMES: usize = 2048;
-/// Handlers on different processors each need a buffer at once.
-const BUFFERS: usize = 16;
-const SAMPLES_PER_BUFFER: usize = 512;
-const FRAMES_PER_BUFFER: usize = 16 * MOST_FRAMES;
 
-#[derive(Clone, Copy)]
-pub struct Sample {
+pub struct Event {
     /// Since the VM started.
     pub time: Duration,
-    pub weight: Duration,
-    /// The thread had stopped the world, which is nearly always to collect.
-    pub is_collecting: bool,
+    /// The kernel's number for the thread.
+    pub thread: i32,
+    pub what: What,
     frame_count: usize,
 }
 
-/// Takes samples before their classes can be unloaded.
+pub enum What {
+    /// The thread has used this much processor time since its last such event.
+    Worked {
+        time: Duration,
+        /// It had stopped the world, which is nearly always to collect.
+        is_collecting: bool,
+    },
+    /// An object of `size` bytes stands for this many `bytes` in all.
+    Allocated { class: &'static Class, size: usize, bytes: f64 },
+    /// A wait that stands for this much wall time. Without a lock, the thread slept or waited to be told something.
+    Waited { time: Duration, lock: Option<Box<Lock>> },
+    /// The thread has ended, or sampling has. It comes after the thread's other events.
+    Left(Box<Summary>),
+}
+
+pub struct Summary {
+    /// That of its `java.lang.Thread`.
+    pub id: i64,
+    pub name: String,
+    pub watched_since: Duration,
+    /// The processor time that it has used since its last sample.
+    pub unsampled: Duration,
+    pub blocked: Duration,
+    pub waiting: Duration,
+}
+
+/// Takes events before their classes can be unloaded.
 pub trait Consumer: Sync {
-    /// Calls [`Sampler::drain`], and then forgets the dead units' methods. The world is stopped.
+    /// Calls [`drain`], and then forgets the dead units' methods. The world is stopped.
     fn before_unloading(&self, is_dead: &dyn Fn(&Unit) -> bool);
 }
 
-pub struct Sampler {
-    /// A handler only ever tries these locks, and never fills a buffer beyond its capacity.
-    buffers: [std::sync::Mutex<Buffer>; BUFFERS],
-    threads: Mutex<Vec<Watched>>,
-    consumer: &'static dyn Consumer,
-}
-
+#[derive(Default)]
 struct Buffer {
-    samples: Vec<Sample>,
+    events: Vec<Event>,
     frames: Vec<SampledFrame>,
 }
 
 struct Watched {
     thread: &'static Thread,
-    id: libc::pid_t,
-    clock: libc::clockid_t,
-    used: Duration,
+    since: Duration,
+    clock: processor::Clock,
 }
 
-static SAMPLER: OnceLock<Sampler> = OnceLock::new();
+static CONSUMER: OnceLock<&'static dyn Consumer> = OnceLock::new();
+static WATCHED: Mutex<Vec<Watched>> = Mutex::new(Vec::new());
+/// The events that no signal handler makes.
+static RECORDED: Mutex<Buffer> = Mutex::new(Buffer { events: Vec::new(), frames: Vec::new() });
 
-thread_local! {
-    /// This thread's processor time at its last sample.
-    static ACCOUNTED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
-}
-
-/// Watches every thread that starts from now on.
-pub fn start(consumer: &'static dyn Consumer) -> &'static Sampler {
-    let buffer = |_| {
-        Buffer { samples: Vec::with_capacity(SAMPLES_PER_BUFFER), frames: Vec::with_capacity(FRAMES_PER_BUFFER) }.into()
+/// Watches every thread. `t` is the current one, unless the VM has yet to start. A process has only one consumer.
+pub fn start(t: Option<&Thread>, consumer: &'static dyn Consumer) {
+    CONSUMER.get_or_init(|| consumer);
+    processor::prepare();
+    thinning::restart();
+    let begin = |all: &[&'static Thread]| {
+        IS_WATCHED.store(true, Relaxed);
+        for &other in all.iter().filter(|other| other.activity.os_id.load(Relaxed) != 0) {
+            watch(other, other.activity.os_id.load(Relaxed));
+            waits::resume(other);
+        }
     };
-    // SAFETY: all zeros is an empty `sigaction`, and the handler has the signature that `SA_SIGINFO` asks for.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = handle_signal as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        libc::sigaction(libc::SIGPROF, &action, std::ptr::null_mut());
-    }
-    SAMPLER.get_or_init(|| Sampler { buffers: std::array::from_fn(buffer), threads: Mutex::default(), consumer })
+    t.map_or_else(|| begin(&[]), |t| thread::stop_the_world(t, begin));
 }
 
-pub(crate) fn watch_current(thread: &'static Thread) {
-    let Some(sampler) = SAMPLER.get() else { return };
-    let mut clock = 0;
-    // SAFETY: both calls are about the current thread.
-    let id = unsafe {
-        libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock);
-        libc::gettid()
-    };
-    ACCOUNTED.set(read_clock(clock));
-    sampler.threads.lock().push(Watched { thread, id, clock, used: ACCOUNTED.get() });
+/// Books the waits that are under way, and sums up each thread. A safepoint.
+pub fn stop(t: &Thread) {
+    if !IS_WATCHED.load(Relaxed) {
+        return;
+    }
+    thread::stop_the_world(t, |all| {
+        IS_WATCHED.store(false, Relaxed);
+        waits::cut_short(t, all);
+        unmounted::cut_short(t);
+        locks::forget_names();
+        std::mem::take(&mut *WATCHED.lock()).into_iter().for_each(Watched::sum_up);
+    });
 }
 
-pub(crate) fn forget(thread: &Thread) {
-    if let Some(sampler) = SAMPLER.get() {
-        sampler.threads.lock().retain(|watched| watched.thread.address() != thread.address());
-    }
+/// Samples the threads that are computing without a break, which deserve more samples than the kernel gives them.
+/// Gives the number of threads.
+pub fn tick() -> usize {
+    let mut all = WATCHED.lock();
+    all.iter_mut().for_each(|watched| watched.clock.sample_if_steady(watched.thread));
+    all.len()
+}
+
+/// Hands over the events so far, each with its frames, youngest first.
+pub fn drain(mut take: impl FnMut(Event, &[SampledFrame])) {
+    let mut recorded = std::mem::take(&mut *RECORDED.lock());
+    processor::each_buffer(|buffer| buffer.drain(&mut take));
+    recorded.drain(&mut take);
 }
 
 pub fn before_unloading(is_dead: &dyn Fn(&Unit) -> bool) {
-    if let Some(sampler) = SAMPLER.get() {
-        sampler.consumer.before_unloading(is_dead);
+    if let Some(consumer) = CONSUMER.get() {
+        consumer.before_unloading(is_dead);
     }
 }
 
-impl Sampler {
-    /// Asks each working thread for a sample. One that has gone to sleep keeps its time for its next
-    /// sample, since the place where it sleeps has not used it. Gives the number of threads.
-    pub fn tick(&self) -> usize {
-        let mut threads = self.threads.lock();
+pub(crate) fn watch_current(thread: &'static Thread) {
+    if IS_WATCHED.load(Relaxed) {
+        // SAFETY: `gettid` has no preconditions.
+        watch(thread, unsafe { libc::gettid() });
+    }
+}
+
+fn watch(thread: &'static Thread, os_id: i32) {
+    let watched = Watched { thread, since: log::uptime(), clock: processor::Clock::start(thread, os_id) };
+    WATCHED.lock().push(watched);
+}
+
+pub(crate) fn forget(thread: &Thread) {
+    unlist(thread);
+}
+
+fn unlist(thread: &Thread) -> Option<Watched> {
+    CONSUMER.get()?;
+    let mut all = WATCHED.lock();
+    let index = all.iter().position(|watched| watched.thread.address() == thread.address())?;
+    Some(all.swap_remove(index))
+}
+
+pub(crate) fn changing_status(thread: &Thread, status: Status) {
+    match status {
+        Status::Terminated => unlist(thread).into_iter().for_each(Watched::sum_up),
+        _ => waits::note_status(thread, status),
+    }
+}
+
+impl Watched {
+    /// The thread is the current one, or is stopped.
+    fn sum_up(self) {
+        let (object, watch) = (self.thread.object.get(), &self.thread.activity.watch);
         // The VM's own threads run no Java code.
-        for watched in threads.iter_mut().filter(|watched| !watched.thread.object.get().is_null()) {
-            let has_worked = std::mem::replace(&mut watched.used, read_clock(watched.clock)) != watched.used;
-            if has_worked && (watched.thread.is_running() || is_runnable(watched.id)) {
-                // SAFETY: the thread is alive while it is listed, and SIGPROF has its handler.
-                unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), watched.id, libc::SIGPROF) };
-            }
+        if object.is_null() {
+            return;
         }
-        threads.len()
-    }
-
-    /// Hands over the samples so far, each with its frames, youngest first.
-    pub fn drain(&self, mut take: impl FnMut(Sample, &[SampledFrame])) {
-        for mut buffer in self.buffers.iter().filter_map(|buffer| buffer.lock().ok()) {
-            let mut rest = &buffer.frames[..];
-            for &sample in &buffer.samples {
-                take(sample, rest.split_off(..sample.frame_count).unwrap_or_default());
-            }
-            buffer.samples.clear();
-            buffer.frames.clear();
-        }
-    }
-
-    fn record(&self, t: &Thread, registers: &Interrupted) {
-        let mut free = self.buffers.iter().filter_map(|buffer| buffer.try_lock().ok());
-        let has_room = |buffer: &std::sync::MutexGuard<Buffer>| {
-            buffer.samples.len() < SAMPLES_PER_BUFFER && buffer.frames.len() + MOST_FRAMES <= FRAMES_PER_BUFFER
+        let [blocked, waiting] =
+            [&watch.time_blocked, &watch.time_waiting].map(|time| Duration::from_nanos(time.swap(0, Relaxed)));
+        let summary = Summary {
+            id: object.get(&known::THREAD_ID),
+            name: name_of(object),
+            watched_since: self.since,
+            unsampled: self.clock.unsampled(self.thread),
+            blocked,
+            waiting,
         };
-        let Some(mut buffer) = free.find(has_room) else { return };
+        record(self.thread, What::Left(Box::new(summary)));
+    }
+}
+
+fn name_of(thread: Obj) -> String {
+    Some(thread.get(&known::THREAD_NAME)).filter(|name| !name.is_null()).map(string_text).unwrap_or_default()
+}
+
+/// Adds an event of a thread that is the current one, or is stopped. Its frames must be as at a safepoint.
+fn record(thread: &Thread, what: What) {
+    RECORDED.lock().add(thread, what, |visit| interrupted::walk_anchored(thread, None, visit));
+}
+
+impl Buffer {
+    fn add(&mut self, thread: &Thread, what: What, walk: impl FnOnce(interrupted::Visit) -> ControlFlow<()>) {
         let mut frame_count = 0;
-        let _ = interrupted::walk(t, registers, &mut |frame| {
-            buffer.frames.push(frame);
+        let _ = walk(&mut |frame| {
+            self.frames.push(frame);
             frame_count += 1;
             if frame_count < MOST_FRAMES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
-        let used = read_clock(libc::CLOCK_THREAD_CPUTIME_ID);
-        let weight = used.saturating_sub(ACCOUNTED.replace(used));
-        buffer.samples.push(Sample { time: log::uptime(), weight, is_collecting: t.is_stopping_others(), frame_count });
+        self.events.push(Event { time: log::uptime(), thread: thread.activity.os_id.load(Relaxed), what, frame_count });
     }
-}
 
-extern "C" fn handle_signal(_: libc::c_int, _: *mut libc::siginfo_t, context: &libc::ucontext_t) {
-    if let (Some(sampler), Some(t)) = (SAMPLER.get(), Thread::try_current()) {
-        // SAFETY: the location is this thread's own `errno`, which the interrupted code may be about to read.
-        unsafe {
-            let errno = *libc::__errno_location();
-            sampler.record(t, &Interrupted::new(context));
-            *libc::__errno_location() = errno;
+    fn drain(&mut self, take: &mut impl FnMut(Event, &[SampledFrame])) {
+        let mut rest = &self.frames[..];
+        for event in self.events.drain(..) {
+            let frames = rest.split_off(..event.frame_count).unwrap_or_default();
+            take(event, frames);
         }
+        self.frames.clear();
     }
-}
-
-fn read_clock(clock: libc::clockid_t) -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call writes only to `time`.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
-/// Tells a thread that is computing in native code from one that is blocked there.
-fn is_runnable(id: libc::pid_t) -> bool {
-    let status = std::fs::read(format!("/proc/self/task/{id}/stat")).unwrap_or_default();
-    status.rsplit(|&byte| byte == b')').next().is_some_and(|fields| fields.starts_with(b" R"))
 }

@@ -1,5 +1,6 @@
 //! Making objects. Everything here is a safepoint.
 
+use super::activity::if_watched;
 use super::{Thread, needs};
 use crate::heap;
 use crate::object::{Class, Handle, JResult, Kind, Obj, Thrown, known, layout, references};
@@ -16,17 +17,21 @@ impl Thread {
     pub(crate) unsafe fn allocate(&self, class: &'static Class, size: usize, length: Option<u32>) -> JResult<Obj> {
         let address = match self.tlab.bump(size) {
             Some(address) => address,
-            None => self.allocate_slowly(size, class.element == Kind::Void || class.element == Kind::Reference)?,
+            None => self.allocate_slowly(class, size)?,
         };
         // SAFETY: the memory is ours, and the caller answers for its size.
         Ok(unsafe { Obj::create(address, class.word(), length) })
     }
 
     #[inline(never)]
-    fn allocate_slowly(&self, size: usize, has_references: bool) -> JResult<usize> {
-        let request = heap::Request { size, has_references };
-        heap::allocate(&self.tlab, request)
+    fn allocate_slowly(&self, class: &'static Class, size: usize) -> JResult<usize> {
+        let request = heap::Request { size, has_references: matches!(class.element, Kind::Void | Kind::Reference) };
+        self.tlab.uncurb();
+        self.tlab
+            .bump(size)
+            .or_else(|| heap::allocate(&self.tlab, request))
             .or_else(|| self.collect_and_allocate(request))
+            .inspect(|_| if_watched(|needs| (needs.allocated)(self, class, size)))
             .ok_or_else(|| self.heap_exhausted(size))
     }
 

@@ -5,6 +5,7 @@
 //! wakes one of them as it leaves. That one competes like any other, and takes the lock as `CONTENDED` if more are
 //! queued. While it is on its way, the others lock and unlock at full speed.
 
+use super::activity::if_watched;
 use super::sleepers::{self, Sleeper};
 use super::{Status, Thread, continuation, futex, needs};
 use crate::object::layout::{CONTENDED, HASH_SHIFT, LOCKED, STATE_MASK, UNLOCKED};
@@ -51,9 +52,11 @@ fn wake_next(object: Obj) {
         (all.entering.pop_front().map(|thread| (thread, all.entering.is_empty())), unmounted)
     });
     if let Some(thread) = unmounted {
+        if_watched(|needs| (needs.waking_unmounted)(thread));
         continuation::unblock(thread);
     }
     if let Some((thread, is_last)) = next {
+        if_watched(|needs| (needs.waking)(thread));
         let is_paused = thread.debugged.is_paused();
         // The thread may end as soon as it has its turn. Waking an address that it has left does no harm.
         let event = &raw const thread.event;

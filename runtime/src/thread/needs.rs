@@ -1,9 +1,9 @@
 //! What threads need of the layers above. `jdk/wiring.rs` supplies it.
 
-use super::{MonitorEvent, Thread};
+use super::{MonitorEvent, Status, Thread};
 use crate::heap::{Collection, Extent};
 use crate::object::compiled::{CompiledCode, Invalidation};
-use crate::object::{Handle, JResult, Root, Thrown, Unit};
+use crate::object::{Class, Handle, JResult, Obj, Root, Thrown, Unit};
 use std::sync::OnceLock;
 
 type Visit<'a> = &'a mut dyn FnMut(&Root);
@@ -34,6 +34,12 @@ pub(crate) struct Needs {
     pub ending: fn(&Thread),
     /// May be a safepoint, and run any Java code.
     pub met_monitor: fn(&'static Thread, Handle, MonitorEvent),
+    /// Told only while the profiler watches, and no safepoints: a thread has taken the memory for an object on the slow
+    /// path; its status is about to change; the current thread is about to wake it.
+    pub allocated: fn(&Thread, &'static Class, usize),
+    pub changing_status: fn(&Thread, Status),
+    pub waking: fn(&Thread),
+    pub waking_unmounted: fn(Obj),
     /// Told while the world is stopped.
     pub collection_starts: fn(),
     pub collection_ends: fn(),

@@ -1,5 +1,6 @@
 //! Parking, sleeping, interrupts, and the status that `Thread.getState` reads.
 
+use super::activity::if_watched;
 use super::{Thread, futex};
 use crate::arch;
 use crate::object::{JResult, known, layout};
@@ -28,6 +29,7 @@ pub enum Status {
 impl Thread {
     pub fn set_status(&self, status: Status) {
         self.activity.note(status);
+        if_watched(|needs| (needs.changing_status)(self, status));
         let object = self.object.get();
         if object.is_null() {
             return;
@@ -37,6 +39,18 @@ impl Thread {
             Some(holder) if !holder.is_null() => holder.set(&known::HOLDER_STATUS, status as i32),
             Some(_) => {}
         }
+    }
+
+    /// None for one of the VM's own threads.
+    pub(crate) fn status(&self) -> Option<Status> {
+        use Status::*;
+        let object = Some(self.object.get()).filter(|object| !object.is_null())?;
+        let bits = match known::THREAD_HOLDER.bound().map(|offset| object.get(offset)) {
+            None => object.get(&known::THREAD_STATUS),
+            Some(holder) => Some(holder).filter(|holder| !holder.is_null())?.get(&known::HOLDER_STATUS),
+        };
+        let all = [New, Terminated, Runnable, Sleeping, Waiting, TimedWaiting, Parked, TimedParked, Blocked];
+        all.into_iter().find(|&status| status as i32 == bits)
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -110,6 +124,7 @@ impl Thread {
     }
 
     pub fn unpark(&self) {
+        if_watched(|needs| (needs.waking)(self));
         if self.permit.swap(PERMIT, SeqCst) == PARKED {
             futex::wake_one(&self.permit);
         }

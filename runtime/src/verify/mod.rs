@@ -24,7 +24,7 @@ mod subtyping;
 mod tests;
 mod types;
 
-pub use null_message::null_message;
+pub use null_message::{null_message, used_at};
 
 use crate::classfile::version::JAVA_6;
 use crate::classfile::{ClassFile, opcode};

@@ -32,6 +32,27 @@ pub fn null_message(file: &ClassFile<'_>, method: &Member<'_>, bci: usize) -> Op
     })
 }
 
+/// The element, field or method that the instruction at `bci` uses, as Java source. The compiler's account has these.
+pub fn used_at(file: &ClassFile<'_>, method: &Member<'_>, bci: usize) -> Option<String> {
+    let code = method.code()?;
+    opcode::length(code.bytecode, bci)?;
+    let (pool, instruction) = (&file.pool, &code.bytecode[bci..]);
+    let analysis = Analysis { pool, method, code, states: analyse(pool, code, bci) };
+    let operand = |index: usize| {
+        let depth = slots(pool, instruction).0 - 1 - index;
+        analysis.expression(bci, depth, MAX_DETAIL, 0).unwrap_or("...".into())
+    };
+    let member = || pool.member(pool_index(instruction));
+    Some(match instruction[0] {
+        IALOAD..=SALOAD | IASTORE..=SASTORE => format!("{}[{}]", operand(0), operand(1)),
+        ARRAYLENGTH => format!("{}.length", operand(0)),
+        GETFIELD | PUTFIELD => format!("{}.{}", operand(0), member().name),
+        GETSTATIC | PUTSTATIC => format!("{}.{}", class_name(member().class), member().name),
+        opcode if is_call(opcode) => method_name(pool, instruction),
+        _ => return None,
+    })
+}
+
 fn failed_action(pool: &ConstantPool<'_>, code: &[u8]) -> Option<String> {
     let element = |first| match kind_in_family(code[0], first) {
         Kind::Byte => "byte/boolean",

@@ -1,8 +1,9 @@
 //! The timeline, and the comparison's bars.
 
 use super::{text, tier_name};
-use crate::explain::report::{Comparison, Report, Tier};
-use crate::explain::words::duration;
+use crate::explain::compare::screen;
+use crate::explain::report::{Comparison, ModeTimes, Report, Tier};
+use crate::explain::words::{duration, size};
 
 /// In the units of the timeline's view box.
 const WIDTH: f64 = 1200.0;
@@ -93,23 +94,43 @@ fn ticks(duration_ms: f64) -> impl Iterator<Item = f64> {
 }
 
 pub fn comparison(comparison: &Comparison) -> String {
-    let whole = ("The whole run", comparison.interpreted.median_ms, comparison.tiered.median_ms);
-    let methods = comparison.methods.iter().map(|it| (&*it.name, it.interpreted_ms, it.tiered_ms));
-    let rows: Vec<_> = [whole].into_iter().chain(methods).collect();
-    let longest = rows.iter().map(|row| row.1.max(row.2)).fold(f64::MIN_POSITIVE, f64::max);
-    let bar = |class: &str, mode: &str, time: f64| {
-        let width = 80.0 * time / longest;
-        format!(r#"<div class="bar"><i class="{class}" style="width:{width:.2}%"></i>{} {mode}</div>"#, duration(time))
+    let Comparison { interpreted, tiered, versus, .. } = comparison;
+    let own = [("interpreted", "interpreted"), ("compiled", if interpreted.is_some() { "tiered" } else { "this run" })];
+    let columns: Vec<(&str, &str)> = own.into_iter().chain(versus.iter().map(|it| ("native", &*it.name))).collect();
+    let row = |name: &str, amounts: Vec<Option<f64>>, largest: f64, words: fn(f64) -> String| {
+        let bar = |(&(class, column), amount): (&(&str, &str), &Option<f64>)| {
+            let (width, amount) = (70.0 * (*amount)? / largest, words((*amount)?));
+            Some(format!(
+                r#"<div class="bar"><i class="{class}" style="width:{width:.2}%"></i>{amount} {}</div>"#,
+                text(column)
+            ))
+        };
+        format!(
+            "<tr><th>{}</th><td>{}</td></tr>",
+            text(name),
+            columns.iter().zip(&amounts).filter_map(bar).collect::<String>()
+        )
     };
-    let row = |&(name, slow, fast): &(&str, f64, f64)| {
-        let bars = bar("interpreted", "interpreted", slow) + &bar("compiled", "tiered", fast);
-        format!("<tr><th>{}</th><td>{bars}</td></tr>", text(name))
-    };
+    let all = [interpreted.as_ref(), Some(tiered)].into_iter().chain(versus.iter().map(|it| Some(&it.times)));
+    let each = |figure: fn(&ModeTimes) -> Option<f64>| all.clone().map(|it| it.and_then(figure)).collect::<Vec<_>>();
+    let largest = |amounts: &[Option<f64>]| amounts.iter().flatten().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let (wall, processor) = (each(|it| Some(it.median_ms)), each(|it| it.processor_ms));
+    let (memory, longest) = (each(|it| Some(it.peak_bytes? as f64)), largest(&wall).max(largest(&processor)));
+    let mut rows = row("Wall time", wall, longest, duration);
+    if processor.iter().any(Option::is_some) {
+        rows += &row("Processor time", processor, longest, duration);
+        rows += &row("Peak memory", memory.clone(), largest(&memory), size);
+    }
+    for method in &comparison.methods {
+        let times = [&[method.interpreted_ms, Some(method.tiered_ms)], &method.versus_ms[..]].concat();
+        rows += &row(&method.name, times.clone(), longest.max(largest(&times)), duration);
+    }
+    let speed_up = comparison.speed_up.map(|it| format!("<h2>Tiered is {it:.1} times as fast as interpreted</h2>"));
+    let verdict = |it| format!("<h2>{}</h2><pre>{}</pre>", text(&screen::verdict(it)), screen::changes(it));
     format!(
-        r#"<section id="comparison"><h2>Tiered is {:.1} times as fast as interpreted</h2>
-<pre class="finding">Output: {}</pre><table class="bars">{}</table></section>"#,
-        comparison.speed_up,
+        r#"<section id="comparison">{}<pre class="finding">Output: {}</pre><table class="bars">{rows}</table>
+<p class="hint">A method's time is processor time.</p></section>"#,
+        speed_up.into_iter().chain(versus.iter().map(verdict)).collect::<String>(),
         text(&comparison.finding),
-        rows.iter().map(row).collect::<String>()
     )
 }

@@ -16,7 +16,8 @@ pub fn render(report: &Report) -> String {
     for list in &mut children {
         list.sort_by(|&a, &b| report.frames[b].total_ms.total_cmp(&report.frames[a].total_ms));
     }
-    let all = format!("all: {}, {}", duration(report.sampled_ms), count(report.samples as usize, "sample"));
+    let all =
+        format!("all: {} of processor time, {}", duration(report.sampled_ms), count(report.samples as usize, "sample"));
     let mut html = format!(r#"<div class="flame"><div class="frame"><span class="all">{all}</span>"#);
     add_frames(&mut html, report, &children, report.frames.len(), 0);
     html + "</div></div>"
@@ -29,7 +30,7 @@ fn add_frames(html: &mut String, report: &Report, children: &[Vec<usize>], paren
         let (method, tier) = (&report.methods[frame.method], tier_name(frame.tier));
         let label = match frame.tier {
             Tier::Collector => "collector".into(),
-            _ => format!("{}.{}", method.class.rsplit('.').next().unwrap_or_default(), method.name),
+            _ => method.short_name(),
         };
         let (time, share) = (duration(frame.total_ms), percentage(report.share(frame.total_ms)));
         let title = format!("{} ({tier}): {time}, {share}", method.full_name());

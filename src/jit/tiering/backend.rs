@@ -5,7 +5,7 @@ use super::cache::{CodeCache, Piece};
 use super::failure::{self, Failure, is_stress_test};
 use super::output::print;
 use super::placement;
-use crate::jit::events::LISTENER;
+use crate::jit::events;
 use crate::jit::ir::Graph;
 use crate::jit::listings::MachineCode;
 use crate::jit::lower;
@@ -44,7 +44,7 @@ impl Backend {
     }
 
     pub fn emit(&mut self, graph: &Graph, method: &Method, prints: bool) -> Result<Emitted, Failure> {
-        let (Backend { isa, cache, context }, listener) = (self, LISTENER.get());
+        let (Backend { isa, cache, context }, listener) = (self, events::listener());
         failure::begin("lowering");
         if budget::has_too_many_values(graph) {
             return Err(Failure::OverBudget(budget::TOO_MANY_VALUES));

@@ -7,8 +7,8 @@ use super::install::install;
 use super::output::{self, PerfMap};
 use super::policy::{self, Sweeper};
 use crate::jit::build::{Effort, Terms, build};
-use crate::jit::events::{self, Compilation, Event, Position};
-use crate::jit::ir::Graph;
+use crate::jit::events::{self, Compilation, Decision, Event, Position};
+use crate::jit::ir::{End, Graph, Op};
 use crate::jit::listings::{Listings, listing};
 use crate::jit::passes::{self, Pass};
 use bromo_runtime::code::Pc;
@@ -141,6 +141,13 @@ impl Compiler {
                 backend.emit(&graph, method, prints)
             })
         });
+        if graph.events.is_some() && loop_entry.is_none() && only_returns_constant(&graph) {
+            graph.report(Graph::ROOT, || Decision::Folded);
+        }
+        if events::listener().is_some() {
+            // It keeps the events and the graph, which name this code, beyond any redefinition.
+            graph.sites.values().for_each(|site| site.code.keep_with_class());
+        }
         record.events = graph.events.take().unwrap_or_default();
         let mut emitted = emitted?;
         let listed = emitted.listed.take();
@@ -163,6 +170,12 @@ impl Compiler {
             eprintln!("Warning: {} stays interpreted: {failure}", code.method);
         }
     }
+}
+
+fn only_returns_constant(graph: &Graph) -> bool {
+    let (entry, is_idle) = (&graph[Graph::ENTRY], |op: Op| op.is_pure() || matches!(op, Op::Poll { .. } | Op::Anchor));
+    matches!(entry.end, End::Return(result) if result.is_none_or(|it| graph[it].op.is_constant()))
+        && entry.nodes.iter().all(|&node| is_idle(graph[node].op))
 }
 
 /// Prints the graph that a step has left, if that is asked for, and checks it in a stress test.

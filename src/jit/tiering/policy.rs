@@ -194,16 +194,14 @@ impl Policy {
     }
 
     fn compile_again(&'static self, t: &'static Thread, old: &CompiledCode, hot_calls: Vec<HotCall>) {
-        let (own, mut history) = history_of(old);
+        let mut history = history_of(old).1;
         let may_ask =
             history.requested.is_empty() && history.measurements < MOST_MEASUREMENTS && !history.stays_interpreted;
         if may_ask && history.learn(hot_calls) {
             history.measurements += 1;
-            history.is_replacing = true;
-            history.requested.push(old.loop_entry);
             drop(history);
             log!(JIT, Info, "invalidate {} calls that seemed rare were measured again, and are hot", old.place());
-            self.queue.submit(t, own, old.loop_entry);
+            self.replace(t, old);
         }
     }
 }
@@ -233,6 +231,16 @@ impl Compiler for Policy {
             Invalidation::Replaced => return log!(JIT, Info, "invalidate {} {}", code.place(), cause.words()),
         };
         set_back(code, guess, cause.words());
+    }
+
+    fn replace(&'static self, t: &'static Thread, old: &CompiledCode) {
+        let (own, mut history) = history_of(old);
+        if !history.stays_interpreted && !history.requested.contains(&old.loop_entry) {
+            history.is_replacing = true;
+            history.requested.push(old.loop_entry);
+            drop(history);
+            self.queue.submit(t, own, old.loop_entry);
+        }
     }
 
     fn ran_errands(&self, t: &'static Thread, code: &CompiledCode, count: u32) {

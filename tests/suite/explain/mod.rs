@@ -1,9 +1,12 @@
-//! `-Xcompare`, `-Xexplain`, `-Xreport`, `-Xbisect` and `-Xtrace`, on the programs in `tests/explain`.
+//! The tools that explain a run, on the programs in `tests/explain`.
 
 mod account;
+mod costs;
 mod drivers;
 mod habits;
 mod page;
+mod timings;
+mod trace;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,16 +25,13 @@ use crate::packages;
 
 type Test = fn(&Workplace) -> Result;
 
-const TESTS: &[(&str, Test)] = &[
-    ("every_ending", every_ending),
-    ("bad_flags", bad_flags),
-    ("unmatched_patterns", unmatched_patterns),
-    ("trace", trace),
-];
+const TESTS: &[(&str, Test)] =
+    &[("every_ending", every_ending), ("bad_flags", bad_flags), ("unmatched_patterns", unmatched_patterns)];
 
 pub fn trials() -> impl Iterator<Item = Trial> {
     let in_browser = if packages::provide(&page::chromium().to_string_lossy()) { page::TESTS } else { &[] };
-    let tests = [TESTS, account::TESTS, drivers::TESTS, habits::TESTS, in_browser].into_iter().flatten();
+    let tests = [TESTS, account::TESTS, costs::TESTS, drivers::TESTS, habits::TESTS, timings::TESTS, trace::TESTS];
+    let tests = tests.into_iter().chain([costs::virtual_tests(), in_browser]).flatten();
     tests.map(|&(name, test)| {
         Trial::test(format!("explain::{name}"), move || Ok(test(&Workplace(tempfile::tempdir()?))?))
     })
@@ -88,6 +88,13 @@ impl Workplace {
     }
 }
 
+/// `File.java:LINE` and a space, for the line of a program that ends with this comment.
+fn place_of(program: &str, comment: &str) -> Result<String> {
+    let source = fs::read_to_string(Path::new(PROJECT).join(format!("tests/explain/{program}.java")))?;
+    let index = source.lines().position(|line| line.ends_with(&format!("// {comment}"))).ok_or(comment)?;
+    Ok(format!("{program}.java:{} ", index + 1))
+}
+
 /// Requires this status, and each of these texts in standard output or standard error.
 fn shows(outcome: &Outcome, status: i32, texts: &[&str]) -> Result {
     let all = format!("{}{}", outcome.stdout, outcome.stderr);
@@ -123,6 +130,15 @@ fn bad_flags(place: &Workplace) -> Result {
         ("-Xcompare:0", "from 1 to 100"),
         ("-Xcompare -Xint", "needs the compiler"),
         ("-Xcompare -Xbisect", "choose one"),
+        ("-Xbench:A.b -Xversus:-Xint", "choose one"),
+        ("-Xbench:work", "expected Class.method"),
+        ("-Xversus:", "expected -Xversus:'FLAGS'"),
+        ("-Xversus:-Xnothing", "unrecognized option -Xnothing"),
+        ("-Xversus:-Xexplain", "no tool"),
+        ("-Xversus:absent.json", "cannot find absent.json"),
+        ("-Xversus:folder.json", "-Xversus:'-cp FOLDER'"),
+        ("-Xtrace:A.b,line=3", "Did you mean lines?"),
+        ("-Xtrace:A.b,lines=9-3", "expected a line or a range"),
         ("-Xbisect -Xexplain", "cannot be combined"),
     ];
     for (flags, cause) in refusals {
@@ -138,18 +154,4 @@ fn unmatched_patterns(place: &Workplace) -> Result {
     let outcome = place.run("-Xexplain:Subject.wrok -Xexplain:Subject.work -Xtrace:Subject.traced Subject return")?;
     shows(&outcome, 0, &["-Xexplain:Subject.wrok matched no method", "-Xtrace:Subject.traced matched no method"])?;
     outcome.require(!outcome.stderr.contains("Subject.work matched"), "a pattern that matched is reported")
-}
-
-fn trace(place: &Workplace) -> Result {
-    let expected = fs::read_to_string(Path::new(PROJECT).join("tests/explain/trace.txt"))?;
-    for mode in ["-Xmixed", "-Xcomp", "-XX:+ScavengeALot"] {
-        let outcome = place.run(&format!("{mode} -Xtrace:Sub*.trac* Subject trace"))?;
-        let traced: String = outcome.stderr.split_inclusive('\n').filter(|line| line.starts_with('[')).collect();
-        outcome.require(traced == expected, &format!("this is not tests/explain/trace.txt:\n{traced}"))?;
-    }
-    // A hot method is neither compiled nor inlined, so none of its calls goes missing.
-    let outcome = place.run("-Xbatch -Xtrace:Subject$Strip.area -Xlog:jit Subject return")?;
-    let calls = outcome.stderr.lines().filter(|line| line.contains(" call (")).count();
-    outcome.require(calls == 50_000, &format!("{calls} calls were traced"))?;
-    outcome.require(outcome.stdout.contains("compile Subject.work"), "its caller was not compiled")
 }

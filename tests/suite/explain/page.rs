@@ -8,7 +8,8 @@ use bromo::explain::report::Report;
 use super::{Test, Workplace, shows};
 use crate::jvm::{self, Outcome, Result};
 
-pub const TESTS: &[(&str, Test)] = &[("page", page), ("markup_stays_text", markup_stays_text)];
+pub const TESTS: &[(&str, Test)] =
+    &[("page", page), ("markup_stays_text", markup_stays_text), ("costs_page", costs_page), ("bench_page", bench_page)];
 
 /// The one on `PATH`, or else where Debian would put it.
 pub fn chromium() -> PathBuf {
@@ -39,9 +40,11 @@ fn is_clean(place: &Workplace, name: &str, texts: &[&str]) -> Result {
 }
 
 fn page(place: &Workplace) -> Result {
-    place.run("-Xcompare:1 -Xbatch -Xmn2m -Xreport:out.html Subject return")?.succeeded()?;
+    place.run("-Xcompare:1 -Xversus:-Dx=<img> -Xbatch -Xmn2m -Xreport:out.html Subject return")?.succeeded()?;
     let parts = [
         "as fast as interpreted",
+        "<h2>This run against -Dx=&lt;img&gt;: no clear difference</h2>",
+        "<th>Peak memory</th>",
         "<title>Subject return on Bromo</title>",
         "met a new receiver class</title>",
         "young, from ",
@@ -71,4 +74,27 @@ fn markup_stays_text(place: &Workplace) -> Result {
     report.methods.iter_mut().for_each(|method| method.name = "</script><script>".into());
     fs::write(place.path("renamed.html"), bromo::explain::render_page(&report))?;
     is_clean(place, "renamed.html", &[".&lt;/script&gt;&lt;script&gt;</b>"])
+}
+
+fn costs_page(place: &Workplace) -> Result {
+    place.run("-Xreport:out.html Costs block <img>\"<script>")?.succeeded()?;
+    let parts = [
+        "allocated</h2>",
+        "<th>Costs$Pair</th>",
+        "blocked on locks</h2>",
+        "held by \"&lt;img&gt;\"&lt;script&gt;\"",
+        "<th>&lt;img&gt;\"&lt;script&gt;</th>",
+        "i &lt; 2500",
+        r#"<i class="waiting" style="width:"#,
+    ];
+    is_clean(place, "out.html", &parts)
+}
+
+fn bench_page(place: &Workplace) -> Result {
+    shows(
+        &place.run("-Xbench:Timed.failing -Xreport:out.html Timed")?,
+        1,
+        &["Timed.failing could not be timed: it threw"],
+    )?;
+    is_clean(place, "out.html", &["<th>Timed.failing</th>", "IllegalStateException: &lt;/td&gt;&lt;script&gt;</td>"])
 }

@@ -84,6 +84,8 @@ pub struct Tlab {
     size: Cell<usize>,
     /// The bytes that the thread has allocated, plus what is left of the buffer.
     taken: Cell<usize>,
+    /// The bytes of the buffer that lie beyond `end`, because of [`Tlab::curb`].
+    withheld: Cell<usize>,
 }
 
 impl Tlab {
@@ -120,8 +122,23 @@ impl Tlab {
         self.taken.set(self.taken.get() + size);
     }
 
+    /// Makes the allocation that goes beyond the next `room` bytes take the slow path, so that a profiler sees it.
+    pub fn curb(&self, room: usize) {
+        let excess = (self.end.get() - self.top.get()).saturating_sub(room);
+        self.withheld.set(self.withheld.get() + excess);
+        self.end.set(self.end.get() - excess);
+        self.taken.set(self.taken.get() - excess);
+    }
+
+    pub fn uncurb(&self) {
+        let withheld = self.withheld.take();
+        self.end.set(self.end.get() + withheld);
+        self.taken.set(self.taken.get() + withheld);
+    }
+
     /// Gives the buffer up, before a collection.
     pub fn retire(&self) {
+        self.uncurb();
         self.taken.set(self.allocated());
         self.top.set(0);
         self.end.set(0);

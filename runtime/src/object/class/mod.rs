@@ -72,6 +72,8 @@ pub struct Class {
     /// The file that the class was defined from. A redefinition keeps the members, the supertypes and the nest that it
     /// declares. Array classes and primitive types have none.
     pub first_edition: Option<Edition>,
+    /// A number that stands for the jar that it came from, if it came from one.
+    pub jar: OnceLock<u32>,
 
     /// Where the last instance field ends, and a subclass's may start.
     pub(crate) fields_end: u32,
@@ -157,6 +159,7 @@ impl Class {
             interfaces: Box::default(),
             all_interfaces: Box::default(),
             first_edition: None,
+            jar: OnceLock::new(),
             fields_end: 0,
             is_privileged: false,
             fields: OnceLock::new(),

@@ -12,6 +12,7 @@ mod body;
 mod choices;
 mod kernel;
 mod narrow;
+mod obstacle;
 mod overlap;
 mod reductions;
 mod spans;
@@ -37,9 +38,11 @@ pub fn run(graph: &mut Graph) {
     let flow = Flow::of(graph);
     for looped in Loops::of(graph, &flow).innermost() {
         let outcome = vectorize(graph, &flow, looped);
-        graph.report(looped.site(graph), || match outcome {
-            Ok(lanes) => Decision::LoopVectorised { lanes: lanes as u32 },
-            Err(reason) => Decision::LoopNotVectorised { reason },
+        let obstacle = (outcome.is_err() && graph.events.is_some()).then(|| obstacle::find(graph, looped)).flatten();
+        graph.report(looped.site(graph), || match (outcome, obstacle) {
+            (Ok(lanes), _) => Decision::LoopVectorised { lanes: lanes as u32 },
+            (Err(_), Some((reason, at))) => Decision::LoopNotVectorised { reason, obstacle: Some(at) },
+            (Err(reason), None) => Decision::LoopNotVectorised { reason, obstacle: None },
         });
     }
 }

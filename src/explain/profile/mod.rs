@@ -1,11 +1,22 @@
-//! Adding samples up: by method, by line, by call path and by moment.
+//! Adding samples up: processor time by method, line, call path and moment, and the rest in the files beside this.
+
+mod costs;
+mod ownership;
+mod threads;
+
+pub use ownership::Ownership;
+
+use std::time::Duration;
 
 use bromo_runtime::classfile::listing;
 use bromo_runtime::object::{self, Class, Hints, Unit};
-use bromo_runtime::sampling::{Form, Sample, SampledFrame};
+use bromo_runtime::sampling::{Event, Form, SampledFrame, What};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::report::{self, Frame, Report, Step, Tier, milliseconds};
+use super::report::{self, Callee, Frame, Report, Site, Step, Tier, milliseconds};
+use crate::jit::events::spelt;
+use costs::Costs;
+use threads::{Threads, Work};
 
 const FIRST_STEP_MS: f64 = 5.0;
 /// When the timeline has this many steps, they become twice as long.
@@ -23,8 +34,13 @@ const WARM_SHARE: f64 = 0.1;
 #[derive(Default)]
 pub struct Profile {
     pub report: Report,
-    /// A module of the JDK's that counts as the user's, because the main class is in it.
-    pub main_module: Option<Box<str>>,
+    pub ownership: Ownership,
+    /// The kernel's number for a thread that is the tool's own.
+    pub ignored_thread: Option<i32>,
+    /// While it is there, samples only count toward the compiled methods on their stacks, by address.
+    pub census: Option<FxHashMap<usize, u32>>,
+    costs: Costs,
+    threads: Threads,
     /// For each of the report's methods.
     extras: Vec<Extra>,
     by_name: FxHashMap<[String; 3], usize>,
@@ -41,7 +57,7 @@ struct Extra {
 }
 
 /// A sampled frame, in the report's terms.
-struct Place {
+pub struct Place {
     method: usize,
     line: u16,
     tier: Tier,
@@ -66,7 +82,7 @@ impl Profile {
         let index = self.index_of_name([method.class.to_string(), method.name.into(), method.descriptor.into()]);
         self.by_address.insert(method.address(), index);
         self.extras[index].loaded = Some(method);
-        let is_user = self.is_users(method.class);
+        let is_user = self.ownership.is_users(method.class);
         let known = &mut self.report.methods[index];
         known.is_user = is_user;
         if let Some(file) = source_file(method.class) {
@@ -75,14 +91,6 @@ impl Profile {
         known.first_line = method.line_at(0).unwrap_or(0);
         known.last_line = known.first_line;
         index
-    }
-
-    /// The classes that stand behind lambdas are hidden and have no source, and are nobody's.
-    fn is_users(&self, class: &Class) -> bool {
-        let module = &class.module.name;
-        let is_jdks = module.as_ref().is_some_and(|name| name.starts_with("java.") || name.starts_with("jdk."));
-        let is_glue = source_file(class).is_none() && (class.is_hidden || class.name.starts_with("jdk/internal/"));
-        (!is_jdks || *module == self.main_module) && !is_glue
     }
 
     pub fn forget_classes(&mut self, is_dead: &dyn Fn(&Unit) -> bool) {
@@ -97,27 +105,84 @@ impl Profile {
         self.extras[method].time_within.get(&root).copied().unwrap_or(0.0)
     }
 
-    pub fn add(&mut self, sample: Sample, frames: &[SampledFrame]) {
-        // A thread without Java frames is the VM's own.
-        let Some(youngest) = frames.first() else { return };
-        let (moment, weight) = (milliseconds(sample.time), milliseconds(sample.weight));
-        self.step_at(moment).add(if sample.is_collecting { Tier::Collector } else { tier(youngest.form) }, weight);
-        if self.report.started_ms.is_none() {
-            if !self.report.reached_main || !frames.iter().any(|frame| self.is_users(frame.method.class)) {
-                return;
-            }
+    /// A moment of the process's, as the report counts it.
+    pub fn moment(&self, uptime: Duration) -> f64 {
+        (milliseconds(uptime) - self.report.attached_ms.unwrap_or(0.0)).max(0.0)
+    }
+
+    pub fn add(&mut self, event: Event, frames: &[SampledFrame]) {
+        if let (Some(census), What::Worked { .. }) = (&mut self.census, &event.what) {
+            // The callers' frames are all at calls, whose lines are known in any case.
+            let compiled = frames.iter().filter(|frame| frame.form == Form::Compiled);
+            let users = compiled.clone().find(|frame| self.ownership.is_users(frame.method.class));
+            compiled.take(1).chain(users).for_each(|frame| *census.entry(frame.method.address()).or_default() += 1);
+        }
+        if self.census.is_some() || self.ignored_thread == Some(event.thread) {
+            return;
+        }
+        let moment = self.moment(event.time);
+        if let (&What::Worked { time, is_collecting }, Some(youngest)) = (&event.what, frames.first()) {
+            self.step_at(moment)
+                .add(if is_collecting { Tier::Collector } else { tier(youngest.form) }, milliseconds(time));
+        }
+        let is_users = |frame: &SampledFrame| self.ownership.is_users(frame.method.class);
+        if self.report.started_ms.is_none() && self.report.reached_main && frames.iter().any(is_users) {
             self.report.started_ms = Some(moment);
         }
-        self.report.samples += 1;
-        self.report.sampled_ms += weight;
+        let Some(started) = self.report.started_ms.filter(|&started| started <= moment) else { return };
+        let since_start = |time: Duration| milliseconds(time).min(moment - started);
+        match event.what {
+            What::Worked { time, is_collecting } if !frames.is_empty() => {
+                let work = Work { places: self.places(frames), is_collecting, time: since_start(time) };
+                let is_users = work.places.iter().any(|place| self.report.methods[place.method].is_user);
+                self.report.samples += 1;
+                let earlier = self.threads.worked(event.thread, work, is_users);
+                earlier.into_iter().for_each(|work| self.add_work(&work));
+            }
+            What::Worked { time, .. } => self.threads.worked_outside_java(event.thread, since_start(time)),
+            What::Allocated { class, size, bytes } => {
+                if let Some(site) = self.site(event.thread, frames) {
+                    self.costs.allocated(site, spelt(class), bytes, bytes / size as f64);
+                }
+            }
+            What::Waited { time, lock } => match (self.site(event.thread, frames), lock) {
+                (Some(site), Some(lock)) => self.costs.blocked(site, *lock, since_start(time)),
+                (Some(site), None) => self.threads.waited(event.thread, site, since_start(time)),
+                (None, _) => {}
+            },
+            What::Left(summary) => {
+                let wall = moment - self.moment(summary.watched_since).max(started);
+                let in_native = self.site(event.thread, frames).filter(|_| frames[0].form == Form::Native);
+                let last = self.threads.left(event.thread, *summary, wall, in_native);
+                last.into_iter().for_each(|work| self.add_work(&work));
+            }
+        }
+    }
+
+    fn places(&mut self, frames: &[SampledFrame]) -> Vec<Place> {
         // Hidden frames are left out as in a stack trace, unless they say whose machine code this is.
         let is_shown =
             |frame: &&SampledFrame| !frame.method.hints.contains(Hints::HIDDEN) || frame.form == Form::Compiled;
-        let places: Vec<Place> = frames.iter().filter(is_shown).map(|frame| self.place(frame)).collect();
-        self.add_totals(&places, weight);
-        self.add_own(&places, weight, sample.is_collecting);
-        let collector = places.first().filter(|_| sample.is_collecting).map(|place| (place.method, Tier::Collector));
-        self.add_path(places.iter().rev().map(|place| (place.method, place.tier)).chain(collector), weight);
+        frames.iter().filter(is_shown).map(|frame| self.place(frame)).collect()
+    }
+
+    fn site(&mut self, thread: i32, frames: &[SampledFrame]) -> Option<Site> {
+        let users = frames.iter().find(|frame| {
+            let known = self.by_address.get(&frame.method.address());
+            known.map_or_else(|| self.ownership.is_users(frame.method.class), |&it| self.report.methods[it].is_user)
+        });
+        self.threads.has_run(thread, users.is_some());
+        let Place { method, line, .. } = self.place(users.or(frames.first())?);
+        Some(Site { method, line })
+    }
+
+    fn add_work(&mut self, &Work { ref places, is_collecting, time }: &Work) {
+        self.report.sampled_ms += time;
+        self.add_totals(places, time);
+        self.add_callees(places, time);
+        self.add_own(places, time, is_collecting);
+        let collector = places.first().filter(|_| is_collecting).map(|place| (place.method, Tier::Collector));
+        self.add_path(places.iter().rev().map(|place| (place.method, place.tier)).chain(collector), time);
     }
 
     fn place(&mut self, frame: &SampledFrame) -> Place {
@@ -143,6 +208,24 @@ impl Profile {
                 if place.tier == Tier::Inlined { root } else { (place.tier == Tier::Compiled).then_some(place.method) };
             if let Some(root) = root {
                 *self.extras[place.method].time_within.entry(root).or_default() += weight;
+            }
+        }
+    }
+
+    /// Where a line is on the stack more than once, its youngest call counts.
+    fn add_callees(&mut self, places: &[Place], weight: f64) {
+        let mut seen = FxHashSet::default();
+        for (index, place) in places.iter().enumerate() {
+            let methods = &mut self.report.methods;
+            if !methods[place.method].is_user || !seen.insert((place.method, place.line)) {
+                continue;
+            }
+            let is_named = |callee: &&Place| !methods[callee.method].class.contains('/');
+            let Some(callee) = places[..index].iter().rfind(is_named) else { continue };
+            let callees = &mut methods[place.method].line_mut(place.line).callees;
+            match callees.iter_mut().find(|known| known.method == callee.method) {
+                Some(known) => known.total_ms += weight,
+                None => callees.push(Callee { method: callee.method, total_ms: weight }),
             }
         }
     }
@@ -192,8 +275,14 @@ impl Profile {
 
     /// Works out what needs the whole run.
     pub fn finish(&mut self) {
-        self.report.warm_up_ms = warm_up(&self.report);
+        self.threads.unfinished_work().iter().for_each(|work| self.add_work(work));
         let report = &mut self.report;
+        std::mem::take(&mut self.costs).finish(report, &self.threads);
+        std::mem::take(&mut self.threads).finish(report);
+        report.warm_up_ms = warm_up(report);
+        for line in report.methods.iter_mut().flat_map(|method| &mut method.lines) {
+            line.callees.sort_by(|a, b| b.total_ms.total_cmp(&a.total_ms));
+        }
         let mut new_indices = Vec::new();
         for mut frame in std::mem::take(&mut report.frames) {
             // A parent is at least as wide as its child, so it has been kept too.

@@ -1,7 +1,14 @@
 //! Everything that is known of one run. These types are the JSON schema, which `docs/report.md` describes.
 //!
 //! Times are in milliseconds, and moments count from the start of the process. A `method` is an
-//! index into [`Report::methods`].
+//! index into [`Report::methods`]. A field that version 1 lacks has a default.
+
+mod ranking;
+mod saved;
+mod timings;
+
+pub use ranking::{MOST_HOT_METHODS, totals};
+pub use timings::*;
 
 use std::time::Duration;
 
@@ -9,11 +16,7 @@ use bromo_runtime::options::{MethodName, MethodPattern};
 use serde::{Deserialize, Serialize};
 
 /// Goes up when a field is removed or changes its meaning.
-pub const SCHEMA_VERSION: u32 = 1;
-
-/// A method with a smaller share of the time is not hot.
-const HOT_SHARE: f64 = 0.01;
-const MOST_HOT_METHODS: usize = 20;
+pub const SCHEMA_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize, Default)]
 pub struct Report {
@@ -22,7 +25,12 @@ pub struct Report {
     pub status: i32,
     pub duration_ms: f64,
     pub reached_main: bool,
-    /// When the program's own code was first seen to run. The profile starts there.
+    /// When `jcmd` began to record, if it did. Every other moment then counts from this one.
+    pub attached_ms: Option<f64>,
+    /// Of all the process's threads.
+    pub processor_ms: Option<f64>,
+    pub peak_bytes: Option<u64>,
+    /// When the program's own code began to run. The profile starts there.
     pub started_ms: Option<f64>,
     pub warm_up_ms: Option<f64>,
     pub compiling_ms: f64,
@@ -36,7 +44,19 @@ pub struct Report {
     pub deoptimizations: Vec<Deoptimization>,
     pub collections: Vec<Collection>,
     pub sources: Vec<Source>,
+    #[serde(default)]
+    pub allocated_bytes: u64,
+    #[serde(default)]
+    pub allocations: Vec<Allocation>,
+    #[serde(default)]
+    pub blocked_ms: f64,
+    #[serde(default)]
+    pub blocks: Vec<Block>,
+    #[serde(default)]
+    pub threads: Vec<ThreadTimes>,
     pub comparison: Option<Comparison>,
+    #[serde(default)]
+    pub benchmarks: Vec<Benchmark>,
 }
 
 #[derive(Serialize, Deserialize, Default)]
@@ -47,7 +67,7 @@ pub struct Method {
     pub file: String,
     pub first_line: u16,
     pub last_line: u16,
-    /// The program's, rather than the class library's.
+    /// The program's, rather than the JDK's or a library's.
     pub is_user: bool,
     /// In its own code and, for a user's method, in the library code and the collections that it caused.
     pub own_ms: f64,
@@ -71,6 +91,53 @@ pub struct Line {
     pub own_ms: f64,
     pub total_ms: f64,
     pub notes: Vec<Note>,
+    /// Only in the user's methods. The most expensive comes first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub callees: Vec<Callee>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Callee {
+    pub method: usize,
+    pub total_ms: f64,
+}
+
+/// The youngest line of the user's on a stack, or the youngest of all if there is none.
+#[derive(Serialize, Deserialize, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    pub method: usize,
+    pub line: u16,
+}
+
+/// Both numbers are estimates.
+#[derive(Serialize, Deserialize)]
+pub struct Allocation {
+    pub site: Site,
+    pub class: String,
+    pub bytes: u64,
+    pub objects: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Block {
+    pub site: Site,
+    pub lock: String,
+    /// A thread's name.
+    pub holder: Option<String>,
+    pub wall_ms: f64,
+}
+
+#[derive(Serialize, Deserialize, Default)]
+pub struct ThreadTimes {
+    pub name: String,
+    pub wall_ms: f64,
+    pub processor_ms: f64,
+    /// For a lock.
+    pub blocked_ms: f64,
+    /// Asleep, or until another thread told it something.
+    pub waiting_ms: f64,
+    /// Where it waited the longest, if it waited much, and in the user's code.
+    pub waits_at: Option<Site>,
 }
 
 /// One final decision of the compiler's, or a cause of deoptimizations.
@@ -171,45 +238,10 @@ pub struct Source {
     pub path: String,
     /// It was changed after its class file was written, so line numbers may be off.
     pub is_newer: bool,
+    /// Its lines do not fit the class file's.
+    #[serde(default)]
+    pub is_mismatched: bool,
     pub lines: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Comparison {
-    pub verdict: Verdict,
-    /// The verdict in words, with the first difference if there is one.
-    pub finding: String,
-    pub speed_up: f64,
-    pub interpreted: ModeTimes,
-    pub tiered: ModeTimes,
-    pub methods: Vec<ComparedMethod>,
-}
-
-#[derive(Serialize, Deserialize, Clone, Copy, PartialEq, Eq)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Identical,
-    Different,
-    NotRepeatable,
-    Interrupted,
-}
-
-/// All but `runs_ms` are of the median run.
-#[derive(Serialize, Deserialize)]
-pub struct ModeTimes {
-    pub runs_ms: Vec<f64>,
-    pub median_ms: f64,
-    pub started_ms: Option<f64>,
-    pub warm_up_ms: Option<f64>,
-    pub compiling_ms: f64,
-    pub collecting_ms: f64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ComparedMethod {
-    pub name: String,
-    pub interpreted_ms: f64,
-    pub tiered_ms: f64,
 }
 
 pub(super) fn milliseconds(time: Duration) -> f64 {
@@ -221,21 +253,9 @@ impl Report {
         if self.sampled_ms > 0.0 { milliseconds / self.sampled_ms } else { 0.0 }
     }
 
-    /// The indices of the methods that `wanted` picks, hottest first.
-    pub fn by_heat(&self, wanted: impl Fn(&Method) -> bool) -> Vec<usize> {
-        let mut indices: Vec<usize> = (0..self.methods.len()).filter(|&index| wanted(&self.methods[index])).collect();
-        indices.sort_by(|&a, &b| self.methods[b].own_ms.total_cmp(&self.methods[a].own_ms));
-        indices
-    }
-
-    /// The hot methods of the user's or of the library's. A flat profile still has its few hottest.
-    pub fn hot_methods(&self, of_user: bool) -> Vec<usize> {
-        let mut hot = self.by_heat(|method| method.is_user == of_user && method.own_ms > 0.0);
-        let hottest = hot.first().map_or(0.0, |&index| self.share(self.methods[index].own_ms));
-        let least = if of_user { HOT_SHARE.min(hottest / 4.0) } else { HOT_SHARE };
-        hot.retain(|&index| self.share(self.methods[index].own_ms) >= least);
-        hot.truncate(MOST_HOT_METHODS);
-        hot
+    /// `File.java:12`
+    pub fn place(&self, site: Site) -> String {
+        format!("{}:{}", self.methods[site.method].file, site.line)
     }
 
     pub fn source_line(&self, method: &Method, line: u16) -> Option<&str> {
@@ -246,6 +266,11 @@ impl Report {
 impl Method {
     pub fn full_name(&self) -> String {
         format!("{}.{}", self.class, self.name)
+    }
+
+    /// Without its package.
+    pub fn short_name(&self) -> String {
+        format!("{}.{}", super::words::without_package(&self.class), self.name)
     }
 
     pub fn matches(&self, pattern: &MethodPattern) -> bool {
@@ -274,6 +299,27 @@ impl Note {
             (_, 1) => self.text.clone(),
             (_, count) => format!("{} ({count} on this line)", self.text),
         }
+    }
+}
+
+impl Source {
+    /// What follows its path in a warning, if it deserves one.
+    pub fn doubt(&self) -> Option<&'static str> {
+        match (self.is_mismatched, self.is_newer) {
+            (true, true) => {
+                Some("is newer than its class file and does not match it, so its lines are not the ones that ran")
+            }
+            (true, false) => Some("does not match its class file, so its lines are not the ones that ran"),
+            (false, true) => Some("is newer than its class file, so its lines may not be the ones that ran"),
+            (false, false) => None,
+        }
+    }
+}
+
+impl ThreadTimes {
+    /// In input and output, stopped for the collector, or ready with no processor free.
+    pub fn other_ms(&self) -> f64 {
+        (self.wall_ms - self.processor_ms - self.blocked_ms - self.waiting_ms).max(0.0)
     }
 }
 
