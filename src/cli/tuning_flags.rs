@@ -7,7 +7,7 @@ use super::hotspot_names::{self, TUNING_SWITCHES, TUNING_VALUES, UNMET_IF_OFF, U
 use super::settings::Settings;
 use super::values::{integer, number, size};
 use super::{Result, compile_commands, explain_flags, suggestion};
-use crate::jit::pass_names;
+use crate::jit::optional_steps;
 use Action::{Boolean, Refused, Value};
 
 #[derive(Clone, Copy)]
@@ -277,9 +277,9 @@ fn stop_at_level(settings: &mut Settings, level: &str) -> Result {
 
 fn disable_passes(settings: &mut Settings, names: &str) -> Result {
     for name in names.split(',').filter(|name| !name.is_empty()) {
-        if !pass_names().any(|known| known == name) {
-            let known = pass_names().collect::<Vec<_>>().join(", ");
-            return Err(format!("the passes are {known}.{}", suggestion(name, pass_names(), "")));
+        if !optional_steps().any(|known| known == name) {
+            let known = optional_steps().collect::<Vec<_>>().join(", ");
+            return Err(format!("the passes are {known}.{}", suggestion(name, optional_steps(), "")));
         }
         settings.options.jit.disabled_passes.push(name.into());
     }

@@ -187,7 +187,7 @@ impl Search {
     }
 
     fn pass(&mut self, failing: &CommandLine) -> Result<Option<&'static str>> {
-        let passes: Vec<&str> = crate::jit::pass_names().collect();
+        let passes: Vec<&str> = crate::jit::optional_steps().collect();
         let first = |count: usize| failing.with(&[disabling(&passes[count..])]);
         if self.differs(&first(0), "without any pass")?.is_some() {
             return Ok(None);

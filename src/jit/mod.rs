@@ -2,7 +2,7 @@
 //!
 //! A method's way: [`tiering`] picks it, [`build`] turns its register code into the SSA form of [`ir`],
 //! the passes of [`opt`] improve that, [`lower`] turns it into Cranelift IR, and [`tiering`] installs
-//! what Cranelift makes of it. [`passes`] orders the steps in between. Each decision on the way is one of the [`events`], and
+//! what Cranelift and [`polish`] make of it. [`passes`] orders the steps in between. Each decision on the way is one of the [`events`], and
 //! [`listings`] shows the forms that it took.
 
 // Each module imports only those before it.
@@ -18,11 +18,13 @@ mod build;
 
 mod opt;
 
+mod polish;
+
 mod lower;
 
 pub mod passes;
 
 mod tiering;
 
-pub use passes::pass_names;
+pub use passes::{optional_steps, pass_names};
 pub use tiering::install;

@@ -80,10 +80,15 @@ pub const PASSES: &[Pass] = &[
     ERASE, FOLD, CLEAN, RECHECK, BARRIERS, FUSE,
 ];
 
-/// The names that `-XX:DisablePass` takes, in the order in which the passes first run.
+/// Those of the optional passes, in the order in which they first run.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
     let mut seen = rustc_hash::FxHashSet::default();
     PASSES.iter().filter(|pass| pass.is_optional).map(|pass| pass.name).filter(move |&name| seen.insert(name))
+}
+
+/// The names that `-XX:DisablePass` takes.
+pub fn optional_steps() -> impl Iterator<Item = &'static str> {
+    pass_names().chain([super::polish::NAME])
 }
 
 /// Calls `before` and `after` with the name of each pass that it runs. `salt` tells one method from another.

@@ -1,9 +1,11 @@
 //! Calls to Java methods and to the runtime, and what follows every safepoint: the comparison of the
 //! stack pointer with the thread's watermark, which catches both an exception and an invalid frame.
 
+use super::finish::CALL;
 use super::places::Rejoin;
 use super::{JAVA, Lowerer, machine_type, signature};
 use crate::jit::ir::{Service, Type, Value};
+use crate::jit::polish::{Call, Kept};
 use crate::jit::routines::{self, Routine};
 use bromo_runtime::arch;
 use bromo_runtime::interpreter::services;
@@ -11,7 +13,7 @@ use bromo_runtime::object::Method;
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::thread::Thread;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, SourceLoc, types};
 use cranelift_codegen::isa::CallConv;
 use smallvec::SmallVec;
 use std::mem::offset_of;
@@ -35,9 +37,18 @@ impl Lowerer<'_> {
         result: Type,
     ) -> Option<clif::Value> {
         let params: SmallVec<[_; 8]> = args.iter().map(|&arg| self.f.func.dfg.value_type(arg)).collect();
+        let kept = match convention {
+            JAVA => Kept::Nothing,
+            CallConv::PreserveAll => Kept::All,
+            _ => Kept::AsInC,
+        };
+        let (arguments, around) = (params.iter().filter(|ty| ty.is_int()).count(), self.f.srcloc());
+        self.f.set_srcloc(SourceLoc::new(self.calls.len() as u32 | CALL));
+        self.calls.push((Call { arguments, kept }, around));
         let known = self.signatures.entry((convention, params.clone(), result));
         let signature = *known.or_insert_with(|| self.f.import_signature(signature(convention, params, result)));
         let call = self.f.ins().call_indirect(signature, address, args);
+        self.f.set_srcloc(around);
         self.f.inst_results(call).first().copied()
     }
 

@@ -1,57 +1,23 @@
 //! The ways back to the interpreter, and the tables that describe frames to the runtime.
 
+use super::finish::SAFEPOINT;
 use super::{Lowerer, machine_type};
 use crate::jit::ir::{Op, Presence, SiteId, StateId, Type, Value};
 use bromo_runtime::interpreter::{debugger, services};
 use bromo_runtime::object::Kind;
-use bromo_runtime::object::compiled::{Exit, Location, Reason, RemovedObject, Safepoint, Scope, Tables};
+use bromo_runtime::object::compiled::{Exit, Location, Reason, RemovedObject, Safepoint, Scope};
 use bromo_runtime::options;
 use bromo_runtime::thread::Thread;
-use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, SourceLoc, types};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use std::mem::offset_of;
 
-/// An instruction's source location is a scope's index, or a safepoint's with this bit set.
-const SAFEPOINT: u32 = 1 << 30;
-
-pub struct Lowered {
-    /// The safepoints are in the order in which they were lowered, and have no addresses yet.
-    pub tables: Tables,
-    pub row: clif::StackSlot,
-}
-
 #[derive(Default)]
 pub(super) struct Scopes {
     of_site: SecondaryMap<SiteId, Option<u32>>,
     of_state: SecondaryMap<StateId, Option<u32>>,
-}
-
-/// Gives the tables, and how far below the frame pointer the slots lie.
-pub fn finish_tables(
-    Lowered { mut tables, row }: Lowered,
-    compiled: &CompiledCode,
-    maps_positions: bool,
-) -> (Tables, usize) {
-    let (buffer, lowered) = (&compiled.buffer, std::mem::take(&mut tables.safepoints));
-    let stretches = buffer.get_srclocs_sorted();
-    let safepoint = |location: SourceLoc| lowered.get((location.bits() ^ SAFEPOINT) as usize);
-    for call in buffer.call_sites() {
-        let stretch = stretches.get(stretches.partition_point(|stretch| stretch.end < call.ret_addr));
-        if let Some(found) = stretch.filter(|it| it.start < call.ret_addr).and_then(|it| safepoint(it.loc)) {
-            let references = found.references.clone();
-            tables.safepoints.push(Safepoint { return_offset: call.ret_addr, references, ..*found });
-        }
-    }
-    if maps_positions {
-        let located = stretches.iter().filter(|stretch| !stretch.loc.is_default());
-        tables.positions =
-            located.map(|it| (it.start, safepoint(it.loc).map_or(it.loc.bits(), |it| it.scope))).collect();
-    }
-    let layout = buffer.frame_layout().expect("Cranelift describes every frame");
-    (tables, (layout.frame_to_fp_offset - layout.stackslots[row].offset) as usize)
 }
 
 impl Lowerer<'_> {

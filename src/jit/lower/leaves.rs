@@ -7,7 +7,6 @@ use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{self as clif, ExternalName, InstBuilder, StackSlotData, StackSlotKind, types};
 use cranelift_codegen::isa::CallConv;
 use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
-use std::borrow::Cow;
 
 /// `int3`
 const PADDING: u8 = 0xcc;
@@ -34,30 +33,30 @@ impl Lowerer<'_> {
     }
 }
 
-/// The method's code, and the leaves that it calls. `None` if it calls something else that has no address.
-pub fn link_leaves<'a>(
+/// Appends the leaves that `code` calls. `end_of` says where a call of `compiled` ends in it.
+pub(super) fn link_leaves(
     graph: &Graph,
     parameters: &clif::function::FunctionParameters,
-    compiled: &'a CompiledCode,
+    compiled: &CompiledCode,
+    end_of: impl Fn(u32) -> Option<u32>,
+    code: &mut Vec<u8>,
     tables: &mut Tables,
-) -> Option<Cow<'a, [u8]>> {
-    let mut code = Cow::Borrowed(compiled.code_buffer());
+) -> Option<()> {
     for call in compiled.buffer.relocs() {
         let (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) =
             (call.kind, &call.target)
         else {
             return None;
         };
+        let Some(end) = end_of(call.offset + size_of::<i32>() as u32) else { continue };
         let leaf = &graph.leaves[parameters.user_named_funcs()[*name].index as usize];
-        let (code, at) = (code.to_mut(), call.offset as usize);
         let start = code.len().next_multiple_of(CODE_ALIGNMENT);
         code.resize(start, PADDING);
         code.extend(&leaf.code);
-        let distance = (start as i64 + call.addend - at as i64) as i32;
-        code[at..at + size_of::<i32>()].copy_from_slice(&distance.to_le_bytes());
+        *code[..end as usize].last_chunk_mut()? = (start as u32 - end).to_le_bytes();
         // A profile counts the leaf's time at its call.
-        let position = tables.positions.iter().rfind(|position| position.0 <= call.offset);
+        let position = tables.positions.iter().rfind(|position| position.0 < end);
         tables.positions.extend(position.map(|position| (start as u32, position.1)));
     }
-    Some(code)
+    Some(())
 }

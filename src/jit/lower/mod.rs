@@ -14,6 +14,7 @@ mod edges;
 mod ends;
 mod erase;
 mod exits;
+mod finish;
 mod fuse;
 mod leaves;
 mod locks;
@@ -25,13 +26,13 @@ mod references;
 mod vectors;
 
 pub use erase::erase_proofs;
-pub use exits::{Lowered, finish_tables};
+pub use finish::{Finished, Lowered, finish};
 pub use fuse::fuse_conditions;
-pub use leaves::link_leaves;
 pub use recheck::recheck_accesses;
 pub use references::place_barriers;
 
 use super::ir::{Block, End, Flow, Graph, Liveness, Loops, Op, StateId, Type, Value, ValueSet};
+use super::polish::Call;
 use bromo_runtime::object::compiled::{Reason, Tables};
 use bromo_runtime::object::{Kind, Method, Root};
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, Signature, StackSlotData, StackSlotKind, types};
@@ -73,6 +74,7 @@ struct Lowerer<'a> {
 
     tables: Tables,
     scopes: exits::Scopes,
+    calls: Vec<(Call, clif::SourceLoc)>,
     /// The blocks that call the interpreter, without and with a call's result.
     exit_blocks: [Option<clif::Block>; 2],
     signatures: FxHashMap<(CallConv, SmallVec<[clif::Type; 8]>, Type), clif::SigRef>,
@@ -134,6 +136,7 @@ pub fn lower(
         headers: Default::default(),
         tables: Tables::default(),
         scopes: Default::default(),
+        calls: Vec::new(),
         exit_blocks: [None; 2],
         signatures: Default::default(),
     };
@@ -145,7 +148,7 @@ pub fn lower(
     lowerer.f.func.sized_stack_slots[row].size = lowerer.slots.size();
     lowerer.f.seal_all_blocks();
     lowerer.f.finalize(isa.frontend_config());
-    Lowered { tables: lowerer.tables, row }
+    Lowered { tables: lowerer.tables, row, calls: lowerer.calls, maps_positions }
 }
 
 fn cold_blocks(graph: &Graph, flow: &Flow, loops: &Loops) -> EntitySet<Block> {

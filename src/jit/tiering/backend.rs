@@ -8,7 +8,7 @@ use super::placement;
 use crate::jit::events;
 use crate::jit::ir::Graph;
 use crate::jit::listings::MachineCode;
-use crate::jit::lower;
+use crate::jit::lower::{self, Finished};
 use bromo_runtime::object::compiled::Tables;
 use bromo_runtime::object::{Method, Root};
 use cranelift_codegen::control::ControlPlane;
@@ -70,13 +70,14 @@ impl Backend {
             return Err(Failure::OverBudget("its frame would be too large"));
         }
 
-        let (mut tables, slots_below_frame) = lower::finish_tables(lowered, output, listener.is_some());
-        let code = lower::link_leaves(graph, &parameters, output, &mut tables)
-            .ok_or_else(|| Failure::Refused("this processor lacks an instruction that it needs".into()))?;
-        // Leaves are aligned already, and are where the time goes.
-        let padding = if code.len() == output.code_buffer().len() { placement::padding(output) } else { 0 };
-        let piece = cache.install(isa.clone(), &code, padding)?;
-        let bytes = listener.is_some_and(|it| it.wants_listings()).then(|| code.into_owned());
+        let Finished { bytes, is_aligned, tables, slots_below_frame } =
+            lower::finish(lowered, graph, &parameters, output)
+                .ok_or_else(|| Failure::Refused("this processor lacks an instruction that it needs".into()))?;
+        if prints && cfg!(target_arch = "x86_64") {
+            print(format_args!("--- and as it is installed\n{}", MachineCode(bytes.clone())));
+        }
+        let piece = cache.install(isa.clone(), &bytes, if is_aligned { 0 } else { placement::padding(output) })?;
+        let bytes = listener.is_some_and(|it| it.wants_listings()).then_some(bytes);
         // Source locations would push every line of the listing to the right.
         context.func.srclocs.clear();
         let listed = bytes.map(|bytes| (std::mem::replace(&mut context.func, Function::new()), MachineCode(bytes)));
