@@ -16,7 +16,7 @@ pub struct Access {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Alias {
     Field(FieldRef),
-    /// A field that only its constructor writes, so that no call changes it.
+    /// A field that only a constructor writes. No call changes it once it has been loaded.
     Final(FieldRef),
     Element(Kind),
     Any,

@@ -40,8 +40,12 @@ impl Memory {
         self.later.retain(|(alias, _)| !alias.is_changed_by(changed));
         if self.later.len() == MOST_ALIASES {
             *self = Memory::unknown(version);
-        } else if changed == Alias::Any {
+        }
+        if changed == Alias::Any {
             self.mutable = version;
+            // Those that are left are final fields that this code has stored to. So the object may be unfinished, and
+            // this may be the call to its constructor.
+            self.later.iter_mut().for_each(|entry| entry.1 = version);
         } else {
             self.later.push((changed, version));
         }
