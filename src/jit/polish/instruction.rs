@@ -37,6 +37,8 @@ pub mod opcode {
     pub const JUMP: u16 = 0xe9;
     /// `reg` says which: [`CALL_OPERAND`] or [`JUMP_TO_OPERAND`], for example.
     pub const INDIRECT: u16 = 0xff;
+    /// `movd` and `movq`.
+    pub const TO_VECTOR: u16 = 0x16e;
     pub const TRAP: u16 = 0x10b;
 
     pub const ADD: u8 = 0;
@@ -77,6 +79,8 @@ pub enum Operand {
     Memory(Address),
     /// A constant or a jump table, by its offset in Cranelift's code.
     Data(u32),
+    /// A constant that is to be placed after the code.
+    Literal(u64),
     /// Where a jump goes, by its offset in Cranelift's code.
     Target(u32),
 }
@@ -192,7 +196,7 @@ impl Instruction {
         Some((it, reader.at as u32))
     }
 
-    /// Leaves four zeros for the distance to a `Data`. A jump is for the layout to write.
+    /// Leaves four zeros for the distance to a `Data` or a `Literal`. A jump is for the layout to write.
     pub fn encode(&self, out: &mut Vec<u8>) {
         let (index, base) = match self.operand {
             Operand::InOpcode(register) | Operand::Register(register) => (0, register),
@@ -219,7 +223,7 @@ impl Instruction {
             Operand::None | Operand::Target(_) => out.push(opcode),
             Operand::InOpcode(register) => out.push(opcode | register & 7),
             Operand::Register(register) => out.extend([opcode, form(3, register)]),
-            Operand::Data(_) => out.extend([opcode, form(0, RBP), 0, 0, 0, 0]),
+            Operand::Data(_) | Operand::Literal(_) => out.extend([opcode, form(0, RBP), 0, 0, 0, 0]),
             Operand::Memory(Address { base, index, shift, displacement }) => {
                 let (mode, size) = match displacement {
                     0 if base & 7 != RBP => (0, 0),

@@ -71,8 +71,20 @@ fn shorten_paths(program: &mut Program) {
         let onward = program.targets_of(line).next().filter(|_| line.instruction.opcode == opcode::JUMP);
         program.targets[index] = onward.map_or(target, |onward| next_kept[onward]);
     }
+    program.lines.iter_mut().for_each(|line| line.is_target = false);
+    program.targets.iter().for_each(|&target| program.lines[target as usize].is_target = true);
     for index in 0..program.lines.len() {
-        let line = &program.lines[index];
+        // A branch over a jump becomes the opposite branch.
+        let (line, next) = (&program.lines[index], next_kept[index + 1] as usize);
+        if let Some(jump) = program.lines.get(next).filter(|it| it.instruction.opcode == opcode::JUMP && !it.is_target)
+            && line.instruction.opcode & !15 == opcode::BRANCH
+            && program.targets_of(line).eq([next_kept[next + 1] as usize])
+        {
+            program.lines[index].targets = jump.targets.clone();
+            program.lines[index].instruction.opcode ^= 1;
+            program.lines[next].is_removed = true;
+            continue;
+        }
         let goes_to_next = program.targets_of(line).next() == Some(next_kept[index + 1] as usize);
         program.lines[index].is_removed |= goes_to_next && !program.lines[index].instruction.is_table_jump();
     }
@@ -141,6 +153,7 @@ impl Layout<'_> {
         });
         let (old_data, new_data) = (data.min(), new_end.next_multiple_of(DATA_ALIGNMENT));
         let (mut bytes, mut moves) = (Vec::with_capacity(original.len()), Vec::with_capacity(lines.len()));
+        let mut literals = Vec::new();
         for (index, line) in lines.iter().enumerate() {
             while let missing @ 1.. = self.starts[index] - bytes.len() {
                 bytes.extend(NOTHINGS[missing.min(NOTHINGS.len()) - 1]);
@@ -158,6 +171,8 @@ impl Layout<'_> {
                 let place = self.table_at(offset).or_else(constant)?;
                 let field = bytes[..end - usize::from(it.immediate_size)].last_chunk_mut()?;
                 *field = (place as i32 - end as i32).to_le_bytes();
+            } else if let Operand::Literal(bits) = it.operand {
+                literals.push((bits, end));
             } else if it.is_table_jump() {
                 let entries = self.program.targets_of(line).map(|target| self.starts[target] as i32 - end as i32);
                 bytes.extend(entries.flat_map(i32::to_le_bytes));
@@ -167,6 +182,15 @@ impl Layout<'_> {
         if let Some(old_data) = old_data {
             bytes.resize(new_data, FILLER);
             bytes.extend(original.get(old_data..)?);
+        }
+        literals.sort_unstable();
+        for users in literals.chunk_by(|a, b| a.0 == b.0) {
+            let place = bytes.len().next_multiple_of(size_of::<u64>());
+            bytes.resize(place, FILLER);
+            bytes.extend(users[0].0.to_le_bytes());
+            for &(_, end) in users {
+                *bytes[..end].last_chunk_mut()? = ((place - end) as i32).to_le_bytes();
+            }
         }
         Some(Polished { bytes, moves })
     }

@@ -70,6 +70,17 @@ fn merge(first: &mut Line, second: &mut Line, live_after: Registers) {
     if pops && it.operand == Operand::Register(RSP) && next.as_move() == Some((RSP, RBP)) {
         first.is_removed = true;
     }
+    // A move from a general register to a vector register is slower than a load.
+    if let (Operand::InOpcode(register), opcode::TO_VECTOR) = (it.operand, next.opcode)
+        && it.is(opcode::LOAD_IMMEDIATE)
+        && next.operand == Operand::Register(register)
+        && only(register) & live_after == 0
+    {
+        second.instruction.operand =
+            Operand::Literal(if it.is_wide { it.immediate as u64 } else { (it.immediate as u32).into() });
+        second.refresh();
+        first.is_removed = true;
+    }
     let result = only(it.reg);
     if first.effects.reg != Role::Write || first.effects.may_write != result || it.operand == Operand::Register(it.reg)
     {

@@ -78,6 +78,20 @@ fn a_tight_loop_comes_to_lie_in_one_line_and_a_far_jump_stays_long() {
 }
 
 #[test]
+fn a_floating_point_constant_is_loaded() {
+    // movabs rcx, 2.0; vmovq xmm1, rcx; ret
+    let bytes = polished("48 b9 00 00 00 00 00 00 00 40 c4 e1 f9 6e c9 c3", &[], Kept::Nothing).unwrap().bytes;
+    assert_eq!(bytes[..10], [0xc4, 0xe1, 0xf9, 0x6e, 0x0d, 7, 0, 0, 0, 0xc3]);
+    assert_eq!(bytes[16..], 2f64.to_le_bytes());
+}
+
+#[test]
+fn a_branch_over_a_jump_becomes_the_opposite_branch() {
+    // top: dec eax; je end; jmp top; end: ret
+    check("ff c8 74 02 eb fa c3", "dec eax; jne 0; ret");
+}
+
+#[test]
 fn an_unknown_instruction_leaves_all_as_it_is() {
     // cpuid; ret
     assert!(polished("0f a2 c3 c3", &[], Kept::Nothing).is_none());
