@@ -78,6 +78,17 @@ impl End {
         }
     }
 
+    /// The way that a branch or a switch goes for this input.
+    pub fn edge_for(&self, input: i32) -> Option<&Edge> {
+        match self {
+            End::Branch { edges, .. } => Some(&edges[usize::from(input == 0)]),
+            End::Switch { cases, edges, .. } => {
+                edges.get(cases.iter().find(|case| case.0 == input).map_or(edges.len() - 1, |case| case.1))
+            }
+            _ => None,
+        }
+    }
+
     /// The value that it tests or returns.
     pub fn input(&self) -> Option<Value> {
         match *self {

@@ -52,10 +52,7 @@ pub fn settle_end(graph: &mut Graph, block: Block, truth: impl Fn(Value) -> Opti
             }
             constant.map(|it| it != 0).or_else(|| truth(tested)).map(|holds| edges[usize::from(!holds)].clone())
         }
-        End::Switch { cases, edges, .. } => constant.map(|key| {
-            edges[cases.iter().find(|case| i64::from(case.0) == key).map_or(edges.len() - 1, |case| case.1)].clone()
-        }),
-        _ => None,
+        end => constant.and_then(|key| end.edge_for(key as i32)).cloned(),
     };
     if let Some(edge) = only_way {
         graph[block].end = End::Jump(edge);
