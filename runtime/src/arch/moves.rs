@@ -122,7 +122,8 @@ unsafe fn transfer(source: impl Source, to: usize, size: usize, is_backward: boo
     unsafe {
         match size {
             16..=32 => pieces!(Vector, source, to, first = 0, last = size - 16),
-            33.. => transfer_long(source, to, size, is_backward),
+            33..=64 => pieces!(Vector, source, to, a = 0, b = 16, c = size - 32, d = size - 16),
+            65.. => transfer_long(source, to, size, is_backward),
             8.. => pieces!(u64, source, to, first = 0, last = size - 8),
             4.. => pieces!(u32, source, to, first = 0, last = size - 4),
             2.. => pieces!(u16, source, to, first = 0, last = size - 2),

@@ -63,7 +63,8 @@ pub unsafe fn move_primitives(kind: Kind, from: usize, to: usize, size: usize) {
     // SAFETY: the caller's promise.
     unsafe {
         match kind.size() {
-            1 => std::ptr::copy(from as *const u8, to as *mut u8, size),
+            // Single bytes cannot tear, and the C library is quicker for all but a few.
+            1 if size > 32 => std::ptr::copy(from as *const u8, to as *mut u8, size),
             _ => arch::move_elements(from, to, size),
         }
     }
