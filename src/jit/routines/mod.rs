@@ -21,6 +21,7 @@ mod natives;
 mod radix64;
 pub mod recheck;
 mod recode;
+mod sorting;
 mod strings;
 mod strips;
 mod transfer;
@@ -70,6 +71,7 @@ pub fn standing_in_for(method: &Method) -> Option<&'static Routine> {
         chacha::STAND_INS,
         authenticators::STAND_INS,
         radix64::STAND_INS,
+        sorting::STAND_INS,
         classes::STAND_INS,
         natives::STAND_INS,
     ];
