@@ -1,16 +1,26 @@
 //! What the runtime tells the compiler and the tools, which lie outside it.
 
-use crate::object::Code;
+use crate::code::Register;
 use crate::object::compiled::{CompiledCode, Invalidation, Reason, SampledCall};
+use crate::object::{Class, Code};
 use parking_lot::Mutex;
 use std::sync::OnceLock;
 use std::time::Duration;
+
+/// The registers of a frame that hold arrays, with their classes. Those are never unloaded.
+pub type HeldArrays = Vec<(Register, &'static Class)>;
 
 /// What the runtime tells a just-in-time compiler, which alone decides what to do about it. Under `-Xint` there is none.
 pub trait Compiler: Sync {
     /// Says that the interpreter has run another batch of calls to a method, or of iterations of
     /// its loop at `loop_header`. May be a safepoint.
-    fn notice(&'static self, t: &'static crate::thread::Thread, code: &'static Code, loop_header: Option<u32>);
+    fn notice(
+        &'static self,
+        t: &'static crate::thread::Thread,
+        code: &'static Code,
+        loop_header: Option<u32>,
+        arrays: &dyn Fn() -> HeldArrays,
+    );
     /// A guess has failed, and a frame of `code` is on its way to the interpreter. No safepoint.
     fn exited(&self, code: &CompiledCode, reason: Reason);
     /// What `code` assumes has stopped being true, so it has been retired. The world is stopped.

@@ -6,7 +6,7 @@ use super::exceptions::{self, Fault};
 use super::machine::{ITERATION_BATCH, Stop, count_call};
 use super::{debugger, handlers, link, objects};
 use crate::code::{Op, Pc};
-use crate::hooks::COMPILER;
+use crate::hooks::{COMPILER, HeldArrays};
 use crate::object::{Frame, JResult, Kind, Thrown};
 use crate::options::{self, Mode};
 use crate::thread::Thread;
@@ -132,7 +132,7 @@ fn tier_up(t: &'static Thread, frame: Frame, loop_header: Option<Pc>) -> Option<
     } else if code.calls.load(Relaxed) == 1 && options::get().mode != Mode::Eager {
         return None;
     }
-    COMPILER.get()?.notice(t, code, loop_header);
+    COMPILER.get()?.notice(t, code, loop_header, &|| loop_header.map_or_else(Vec::new, |pc| held_arrays(frame, pc)));
     if debugger::get().is_some_and(|debugger| debugger.keeps(t, frame)) {
         return None;
     }
@@ -149,4 +149,11 @@ fn tier_up(t: &'static Thread, frame: Frame, loop_header: Option<Pc>) -> Option<
     let result = calls::enter(t, method, entry, [(Kind::Long, frame.registers() as u64)].into_iter());
     // Deoptimization may have given the frame back.
     (result.is_err() || t.stack.top.get() == caller).then_some(result)
+}
+
+fn held_arrays(frame: Frame, pc: Pc) -> HeldArrays {
+    let (live, references) = (frame.code().live_before(pc), frame.code().references_before(pc));
+    let objects = live.iter().filter(|&register| references.contains(register) && !frame.obj(register).is_null());
+    let classes = objects.map(|register| (register, frame.obj(register).class()));
+    classes.filter(|(_, class)| class.is_array() && class.unit.is_permanent).collect()
 }

@@ -4,7 +4,9 @@ use super::Builder;
 use super::constants::declared_facts;
 use crate::jit::ir::{Emit, Facts, Graph, Op, Type};
 use bromo_runtime::classfile::descriptor;
-use bromo_runtime::code::Pc;
+use bromo_runtime::code::{Pc, Trouble};
+use bromo_runtime::hooks::HeldArrays;
+use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Code, Kind, Method};
 
 impl Builder {
@@ -28,6 +30,18 @@ impl Builder {
         for register in code.live_before(header).iter() {
             let value = self.append(Op::Register(register), Type::of(kinds[usize::from(register)]), &[frame]);
             self.set(register, value);
+        }
+    }
+
+    /// A frame's registers have no declared classes. Copies and vectors need an array's, so it is guessed.
+    pub(super) fn expect_arrays(&mut self, arrays: &HeldArrays) {
+        let may_guess = !self.has_trouble(Trouble::WRONG_GUESS);
+        for &(register, class) in arrays.iter().filter(|_| may_guess) {
+            let (array, class) = (self.get(register), self.class(class));
+            let is_such = self.add(Op::InstanceOf { null: true }, Type::Int, &[array, class]);
+            // Nothing is known of a register, so the guard is not one that must fail.
+            let _ = self.guard(is_such, Reason::Class);
+            self.set(register, self.view(array));
         }
     }
 }

@@ -132,6 +132,9 @@ pub fn build(
         Some(pc) => builder.take_over_frame(pc),
     }
     builder.pausing(Op::Poll { is_entry: true }, Type::Void, &[]);
+    if let Some((_, arrays)) = terms.arrays_at.as_ref().filter(|seen| Some(seen.0) == loop_entry) {
+        builder.expect_arrays(arrays);
+    }
     if terms.effort == Effort::RegistersInArrays {
         builder.move_registers_to_arrays();
     }

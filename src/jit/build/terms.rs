@@ -1,6 +1,7 @@
 //! What one compilation may guess, and how much it may take on. `tiering` sets the terms, and the builder keeps them.
 
 use bromo_runtime::code::{Pc, Trouble};
+use bromo_runtime::hooks::HeldArrays;
 use bromo_runtime::object::{Code, Method};
 
 #[derive(Clone)]
@@ -11,6 +12,8 @@ pub struct Terms {
     pub nodes_when_compiled: fn(&Code) -> usize,
     /// The calls that the method's earlier code was measured to make very often, whatever the profile says.
     pub hot_calls: Vec<HotCall>,
+    /// The arrays that a frame has held at a loop's header.
+    pub arrays_at: Option<(Pc, HeldArrays)>,
     /// Whether this code is to be measured too.
     pub watches_calls: bool,
     /// Whether other methods wait in the interpreter meanwhile. Then less is inlined until it is measured to be hot.

@@ -16,7 +16,7 @@ use super::install::Installed;
 use super::queue::Queue;
 use crate::jit::build::{Effort, Guess, HotCall, Terms};
 use bromo_runtime::code::Pc;
-use bromo_runtime::hooks::Compiler;
+use bromo_runtime::hooks::{Compiler, HeldArrays};
 use bromo_runtime::log;
 use bromo_runtime::object::Code;
 use bromo_runtime::object::compiled::{self, CompiledCode, Invalidation, Reason, SampledCall};
@@ -72,6 +72,8 @@ struct History {
     /// The counts when they last started again.
     calls_before: u32,
     iterations_before: u32,
+    /// The count of calls when one of its loops was last compiled, since the counts started again.
+    calls_when_looping: Option<u32>,
     setbacks: u32,
     setbacks_by_guess: [u32; Guess::ALL.len()],
     /// The setbacks that no guess was to blame for, so that compiling again may change nothing.
@@ -82,6 +84,8 @@ struct History {
     nodes_when_compiled: usize,
     hot_calls: Vec<HotCall>,
     measurements: u32,
+    /// What the frame held that last asked for a loop to be compiled.
+    arrays_at: Option<(Pc, HeldArrays)>,
     /// A request is for code that will take the place of code in use.
     is_replacing: bool,
     /// The size of its newest code, if that found no room.
@@ -100,6 +104,7 @@ fn history_of(code: &CompiledCode) -> (&'static Code, MutexGuard<'static, Histor
 impl History {
     fn restart_counts(&mut self, code: &Code) {
         (self.calls_before, self.iterations_before) = (code.calls.load(Relaxed), code.iterations.load(Relaxed));
+        self.calls_when_looping = None;
     }
 
     fn allows(&self, guess: Guess) -> bool {
@@ -174,7 +179,9 @@ impl Policy {
         let (method, mut history) = (code.method, history(code));
         let calls = code.calls.load(Relaxed).wrapping_sub(history.calls_before);
         let looping = code.iterations.load(Relaxed).wrapping_sub(history.iterations_before) / ITERATIONS_PER_CALL;
-        if history.stays_interpreted || code.is_armed() || calls.saturating_add(looping) < self.threshold {
+        // A loop's code counts nothing, and knows less of the method's variables than code from its start would.
+        let is_back = history.calls_when_looping.is_some_and(|before| before != code.calls.load(Relaxed));
+        if history.stays_interpreted || code.is_armed() || calls.saturating_add(looping) < self.threshold && !is_back {
             return None;
         }
         let is_stuck = |&header: &Pc| {
@@ -207,8 +214,17 @@ impl Policy {
 }
 
 impl Compiler for Policy {
-    fn notice(&'static self, t: &'static Thread, code: &'static Code, loop_header: Option<Pc>) {
+    fn notice(
+        &'static self,
+        t: &'static Thread,
+        code: &'static Code,
+        loop_header: Option<Pc>,
+        arrays: &dyn Fn() -> HeldArrays,
+    ) {
         if let Some(entry) = self.choose(code, loop_header) {
+            if entry.is_some() {
+                history(code).arrays_at = entry.map(|header| (header, arrays()));
+            }
             self.queue.submit(t, code, entry);
         }
     }
@@ -279,6 +295,7 @@ pub fn terms(code: &Code, waiting: usize) -> Terms {
         effort: if stress == Some(1) { Effort::RegistersInArrays } else { history.effort },
         nodes_when_compiled: |code| code.history.get().map_or(0, |_| self::history(code).nodes_when_compiled),
         hot_calls: history.hot_calls.clone(),
+        arrays_at: history.arrays_at.clone(),
         watches_calls: history.measurements < MOST_MEASUREMENTS && history.effort == Effort::Full,
         is_hurried: waiting >= LONG_QUEUE && history.hot_calls.is_empty(),
     }
@@ -302,6 +319,7 @@ pub fn note_compiled(new: &CompiledCode) {
     if new.loop_entry.is_none() {
         history.nodes_when_compiled = Installed::of(new).nodes;
     }
+    history.calls_when_looping = new.loop_entry.map(|_| own.calls.load(Relaxed));
 }
 
 pub fn is_replacing(code: &Code) -> bool {
