@@ -160,7 +160,11 @@ impl Builder {
             }
             ("getSuperclass", &[mirror]) => self.load_known(mirror, &known::CLASS, &known::CLASS_SUPERCLASS),
             ("getModifiers", &[mirror]) => self.load_known(mirror, &known::CLASS, &known::CLASS_MODIFIERS),
-            ("isArray", _) => self.int(constant?.is_array().into()),
+            ("isArray", &[mirror]) => {
+                let class = self.class_in(mirror);
+                let kind = self.add(Op::ElementKind, Type::Int, &[class]);
+                self.compare_with(Condition::Ne, kind, Kind::Void as i64)
+            }
             ("isInterface", _) => self.int(constant?.is_interface().into()),
             ("isPrimitive", _) => self.int(constant?.is_primitive().into()),
             ("isAssignableFrom", &[_, other]) => self.int(self.mirrored(other)?.is_subtype_of(constant?).into()),
@@ -184,6 +188,9 @@ impl Builder {
                 Built::Void
             }
             ("java/lang/Object", "clone", &[original]) => self.clone_of(original)?.into(),
+            ("java/lang/reflect/Array", "newArray", &[component, length]) => {
+                Built::Value(self.new_array_of_objects(component, length)?)
+            }
             ("java/util/Arrays", "copyOf", &[original, length, mirror]) => {
                 let zero = self.int(0);
                 Built::Value(self.copy_of_range(original, zero, length, mirror)?)
@@ -215,6 +222,18 @@ impl Builder {
                 None => Built::Not,
             },
         })
+    }
+
+    fn new_array_of_objects(&mut self, component: Value, length: Value) -> Step<Value> {
+        self.require_non_null(component)?;
+        let component = self.class_in(component);
+        let class = self.append(Op::ArrayClass, Type::Class, &[component]);
+        let exists = self.compare_with(Condition::Ne, class, 0);
+        self.guard(exists, Reason::Intrinsic)?;
+        let objects = self.class(known::OBJECT.get());
+        let holds_objects = self.add(Op::IsSubtype, Type::Int, &[component, objects]);
+        self.guard(holds_objects, Reason::Intrinsic)?;
+        Ok(self.pausing(Op::NewArray(Kind::Reference), Type::Ref, &[class, length]))
     }
 
     /// The caller of the method that asks for its caller, if it is being inlined into that.

@@ -91,7 +91,8 @@ impl Builder {
             }
             Some(field) => (Access { order, ..Access::field(field) }, [base].into_iter().collect()),
             None => {
-                (Access { kind, offset: 0, shift: 0, alias: Alias::Any, order }, [base, offset].into_iter().collect())
+                let alias = if kind == Kind::Reference { Alias::Any } else { self.memory_at(base) };
+                (Access { kind, offset: 0, shift: 0, alias, order }, [base, offset].into_iter().collect())
             }
         };
         // No verifier has seen that a reference fits the field, and a later load may give this very value.
@@ -122,6 +123,17 @@ impl Builder {
         } else {
             before
         })
+    }
+
+    /// What an access at some offset from `base` may reach.
+    pub(super) fn memory_at(&self, base: Value) -> Alias {
+        let facts = self.facts(base);
+        match facts.class.map(|class| class.element) {
+            _ if self.graph.bits(base).is_some() => Alias::Raw(Kind::Byte),
+            Some(Kind::Byte | Kind::Boolean) => Alias::Raw(Kind::Byte),
+            Some(kind) if facts.is_non_null && !matches!(kind, Kind::Void | Kind::Reference) => Alias::Raw(kind),
+            _ => Alias::Any,
+        }
     }
 
     /// The field at a constant offset, if the object's class is known to have one of this kind there.

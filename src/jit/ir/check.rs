@@ -5,7 +5,7 @@
 //! `tests/passes/check.ir` has a graph that breaks each rule.
 
 use super::table::{Exits, Gives, Operand};
-use super::{Alias, Block, End, Flow, Graph, Liveness, Loops, Node, Op, StateId, Type, Value, ValueSet};
+use super::{Block, End, Flow, Graph, Liveness, Loops, Node, Op, StateId, Type, Value, ValueSet};
 use bromo_runtime::object::Kind;
 use cranelift_entity::SecondaryMap;
 
@@ -121,7 +121,7 @@ impl Checker<'_> {
                 (Operand::Place, op, Some(access)) if node.inputs.len() >= wanted.len() => {
                     let index = op.place(&node.inputs).get(1);
                     next += usize::from(index.is_some());
-                    (is_object(input) || ty == Type::Address || ty == Type::Ref && access.alias == Alias::Any)
+                    (is_object(input) || ty == Type::Address || ty == Type::Ref && access.alias.is_unsafes())
                         && index.is_none_or(|&index| matches!(graph[index].ty, Type::Int | Type::Long))
                 }
                 _ => operand == Operand::Any && ty != Type::Proof,

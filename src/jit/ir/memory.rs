@@ -12,13 +12,15 @@ pub struct Access {
     pub order: Order,
 }
 
-/// Accesses with different aliases never overlap, unless one is `Any`.
+/// Accesses whose aliases have different [`extent`](Alias::extent)s never overlap, unless one is `Any`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Alias {
     Field(FieldRef),
     /// A field that only a constructor writes. No call changes it once it has been loaded.
     Final(FieldRef),
     Element(Kind),
+    /// What `Unsafe` reaches in an array of this kind or, for bytes, outside the heap: a buffer's or a segment's contents.
+    Raw(Kind),
     Any,
 }
 
@@ -60,11 +62,20 @@ impl Access {
 
     /// Whether it may be reused or moved: it orders nothing, and its alias is known.
     pub fn is_ordinary(self) -> bool {
-        self.order == Order::Plain && self.alias != Alias::Any
+        self.order == Order::Plain && !self.alias.is_unsafes()
     }
 }
 
 impl Alias {
+    pub fn is_unsafes(self) -> bool {
+        matches!(self, Alias::Raw(_) | Alias::Any)
+    }
+
+    /// The memory that a store to it may change.
+    pub const fn extent(self) -> Alias {
+        if let Alias::Raw(kind) = self { Alias::Element(kind) } else { self }
+    }
+
     /// Whether a change to `changed` may change this memory.
     pub fn is_changed_by(self, changed: Alias) -> bool {
         match (self, changed) {
@@ -88,7 +99,8 @@ pub fn is_trusted_final(field: &'static Field) -> bool {
         Some("String" | "Integer" | "Long" | "Short" | "Byte" | "Character" | "Boolean" | "Float" | "Double")
     );
     let is_trusted_package = || {
-        matches!(class.package(), "java/lang/invoke" | "sun/invoke" | "jdk/internal/foreign")
+        matches!(class.package(), "java/lang/invoke" | "sun/invoke" | "java/lang/foreign")
+            || matches!(class.package(), "jdk/internal/foreign" | "jdk/internal/foreign/layout")
             || matches!(class.package(), "jdk/incubator/vector" | "jdk/internal/vm/vector")
             || class.name.contains("FieldUpdater$")
     };

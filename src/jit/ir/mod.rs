@@ -277,7 +277,7 @@ impl Graph {
             Op::Const(bits) => bits <= 1 && self[value].ty == Type::Int,
             Op::Param => self[value].is_truth,
             // Every store to a boolean field keeps only the lowest bit.
-            Op::Load(access) => access.kind == Kind::Boolean && access.alias != Alias::Any,
+            Op::Load(access) => access.kind == Kind::Boolean && !access.alias.is_unsafes(),
             op => matches!(op, Op::Compare(_) | Op::Not | Op::IsSubtype | Op::InstanceOf { .. }),
         }
     }

@@ -124,6 +124,10 @@ pub enum Op {
     Mirrored,
     /// `array`: the class of its elements.
     Component,
+    /// `class`: the [`Kind`] of its elements, which is `Void` unless it is an array's.
+    ElementKind,
+    /// `class`: that of its arrays, or zero if none has been asked for yet.
+    ArrayClass,
     /// `class, superclass`
     IsSubtype,
     /// `object, class`, with the answer for null.

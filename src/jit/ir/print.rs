@@ -90,6 +90,7 @@ impl Display for Access {
         match self.alias {
             Alias::Field(field) | Alias::Final(field) => write!(out, ".{field:?}"),
             Alias::Element(_) => write!(out, "{:?}+{}", self.kind, self.offset),
+            Alias::Raw(_) => write!(out, "buffer {:?}+{}", self.kind, self.offset),
             Alias::Any => write!(out, "raw {:?}+{}", self.kind, self.offset),
         }
     }

@@ -115,6 +115,8 @@ impl Op {
             Op::Length => row(&[Object], Only(Type::Int), Pure),
             Op::Dispatch(_) => row(&[Object], Only(Type::Long), Pure),
             Op::Mirror => row(&[CLASS], reference, Pure),
+            Op::ElementKind => row(&[CLASS], Only(Type::Int), Pure),
+            Op::ArrayClass => row(&[CLASS], Only(Type::Class), Observes),
             Op::IsSubtype => row(&[CLASS, CLASS], condition, Pure),
             Op::InstanceOf { .. } => row(&[REF, CLASS], condition, Pure),
             Op::IsInitialized(_) => fencing(row(&[], condition, Observes)),
@@ -125,13 +127,13 @@ impl Op {
             Op::Load(Access { order: Order::Plain, .. }) => row(&[Place], Loaded, Observes),
             Op::Load(_) => fencing(row(&[Place], Loaded, Acts)),
             Op::Store(Access { order: Order::Plain, alias, .. }) => {
-                Row { writes: Some(alias), ..row(&[Place, Stored], nothing, Acts) }
+                Row { writes: Some(alias.extent()), ..row(&[Place, Stored], nothing, Acts) }
             }
             Op::Store(_) => fencing(row(&[Place, Stored], nothing, Acts)),
             Op::CompareAndSwap(_) => fencing(row(&[Place, Stored, Stored], Loaded, Acts)),
             Op::GetAndAdd(_) | Op::GetAndSet(_) => fencing(row(&[Place, Stored], Loaded, Acts)),
             Op::Barrier(_) => row(&[Place], nothing, Acts),
-            Op::Address => row(&[Object, LONG], Only(Type::Address), Observes),
+            Op::Address => row(&[REF, LONG], Only(Type::Address), Observes),
             Op::Distance => row(&[Any, Any], Only(Type::Long), Observes),
             Op::Fence { .. } => fencing(row(&[], nothing, Acts)),
             Op::Publish | Op::KeepAlive => row(&[Any], nothing, Acts),

@@ -2,11 +2,7 @@
 
 use super::{Lowerer, machine_type};
 use crate::jit::ir::{Edge, End, Type, Value};
-use cranelift_codegen::ir::{self as clif, InstBuilder};
-
-/// With this many cases, keys that lie up to [`LARGEST_GAP`] apart share a jump table.
-const FEWEST_TABLE_CASES: usize = 4;
-const LARGEST_GAP: u32 = 8;
+use cranelift_codegen::ir::InstBuilder;
 
 impl Lowerer<'_> {
     pub(super) fn leave_block(&mut self) {
@@ -40,7 +36,10 @@ impl Lowerer<'_> {
                     false => self.branch_on(condition, true, blocks[0], blocks[1]),
                 }
             }
-            End::Switch { key, ref cases, .. } => self.switch(key, cases, &blocks),
+            End::Switch { key, ref cases, ref edges } => {
+                shares = self.shares_of(edges);
+                self.switch(key, cases, &blocks, &shares);
+            }
             _ => self.jump(blocks[0], &[]),
         }
         self.follow_edges(blocks, shares);
@@ -50,22 +49,5 @@ impl Lowerer<'_> {
     fn first_falls_through(&self, [first, second]: &[Edge; 2], probability: f32) -> bool {
         let stays = |edge: &Edge| self.loops.around(self.block).is_none_or(|it| self.loops.contains(it, edge.target));
         if stays(first) == stays(second) { probability >= 0.5 } else { stays(first) }
-    }
-
-    /// The last of `blocks` is the default.
-    fn switch(&mut self, key: Value, cases: &[(i32, usize)], blocks: &[clif::Block]) {
-        let (mut switch, default, key) = (cranelift_frontend::Switch::new(), blocks[blocks.len() - 1], self.get(key));
-        for (index, &(case, edge)) in cases.iter().enumerate() {
-            switch.set_entry((case as u32).into(), blocks[edge]);
-            // Filling a small gap keeps the cases on both sides in one jump table.
-            let next = cases
-                .get(index + 1)
-                .map(|next| next.0)
-                .filter(|&next| cases.len() >= FEWEST_TABLE_CASES && next.abs_diff(case) <= LARGEST_GAP);
-            next.into_iter()
-                .flat_map(|next| case + 1..next)
-                .for_each(|gap| switch.set_entry((gap as u32).into(), default));
-        }
-        switch.emit(&mut self.f, key, default);
     }
 }

@@ -17,7 +17,8 @@ impl Lowerer<'_> {
         let (leaf, (range, further)) = (&self.graph.leaves[index as usize], inputs.split_at(2));
         let size = leaf.result_bytes.max(Leaf::offset_of_argument(further.len()) as usize);
         let slot = self.f.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size as u32, 4));
-        for (number, &input) in further.iter().enumerate() {
+        for (number, &input) in further.iter().enumerate().filter(|&(number, input)| !further[..number].contains(input))
+        {
             let value = self.get(input);
             let is_float = self.graph[input].ty.uses_float_register();
             let word = if is_float { value } else { self.as_word(value) };

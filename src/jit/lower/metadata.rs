@@ -28,6 +28,11 @@ impl Lowerer<'_> {
                 let class = self.class_address(address);
                 self.read(ty, class, offset_of!(Class, component))
             }
+            Op::ElementKind => {
+                let kind = self.read(types::I8, address, offset_of!(Class, element));
+                self.f.ins().uextend(ty, kind)
+            }
+            Op::ArrayClass => self.acquire(ty, address, Class::ARRAY_CLASS_OFFSET),
             Op::Mirror => {
                 let root = self.read(ty, address, offset_of!(Class, mirror));
                 self.read(ty, root, 0)

@@ -23,6 +23,7 @@ mod metadata;
 mod places;
 mod recheck;
 mod references;
+mod switches;
 mod vectors;
 
 pub use erase::erase_proofs;
@@ -47,6 +48,8 @@ const JAVA: CallConv = CallConv::Winch;
 
 /// A block goes out of line if it runs this rarely, against its loop or the method.
 const COLD_SHARE: f32 = 0.01;
+/// The same, against its branch, for a block that is all of one way.
+const RARE_ARM_SHARE: f32 = 0.25;
 
 struct Lowerer<'a> {
     graph: &'a Graph,
@@ -157,6 +160,7 @@ fn cold_blocks(graph: &Graph, flow: &Flow, loops: &Loops) -> EntitySet<Block> {
         let usual = loops.around(block).map_or(1.0, |looped| graph[looped.header].frequency);
         if matches!(graph[block].end, End::Exit { .. })
             || graph[block].frequency < COLD_SHARE * usual
+            || is_rare_arm(graph, flow, block)
             || flow.dominator(block).is_some_and(|above| {
                 cold.contains(above) && loops.around(above).is_none_or(|it| loops.contains(it, block))
             })
@@ -165,6 +169,17 @@ fn cold_blocks(graph: &Graph, flow: &Flow, loops: &Loops) -> EntitySet<Block> {
         }
     }
     cold
+}
+
+/// Whether it is the whole of a branch's unusual way, which the usual one would otherwise have to jump over.
+fn is_rare_arm(graph: &Graph, flow: &Flow, block: Block) -> bool {
+    let (&[(source, edge)], End::Jump(onward)) = (&flow.predecessors[block][..], &graph[block].end) else {
+        return false;
+    };
+    matches!(graph[source].end, End::Branch { .. })
+        && graph.edge_frequency(source, edge) < RARE_ARM_SHARE * graph[source].frequency
+        && !flow.is_header(onward.target)
+        && flow.dominator(onward.target) == Some(source)
 }
 
 impl Lowerer<'_> {
@@ -250,6 +265,8 @@ impl Lowerer<'_> {
             | Op::Mirror
             | Op::Mirrored
             | Op::Component
+            | Op::ElementKind
+            | Op::ArrayClass
             | Op::Dispatch(_)
             | Op::CurrentThread
             | Op::ThreadNow { .. }

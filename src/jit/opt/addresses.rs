@@ -3,6 +3,7 @@
 //! In `array[counter + base]` only the counter changes. Without a safepoint in the loop no array moves, so the address
 //! of `array[base]` stays good, and each access is one instruction from there.
 
+use super::affine::Affine;
 use super::counted::Counted;
 use crate::jit::ir::*;
 use bromo_runtime::code::Binary::{LAdd, LShl};
@@ -31,7 +32,27 @@ pub fn run(graph: &mut Graph) {
                     e.append(Op::Address, Type::Address, &[array, bytes])
                 });
                 graph[node].inputs[..2].copy_from_slice(&[address, counter]);
+            } else {
+                step_through_buffer(&mut Appender { graph, block, site }, &varying, counter, node);
             }
         }
     }
+}
+
+/// Makes an element's access of one that `Unsafe` makes at an offset in bytes, if that goes up by its size.
+fn step_through_buffer(e: &mut Appender, varying: &ValueSet, counter: Value, node: Value) -> Option<()> {
+    let (Op::Load(access) | Op::Store(access), &[object, offset, ..]) = e.graph.parts(node) else { return None };
+    let is_raw = matches!(access, Access { alias: Alias::Raw(_), shift: 0, .. }) && e.graph[object].ty == Type::Ref;
+    (is_raw && !varying.contains(object)).then_some(())?;
+    let offset =
+        Affine::of(e, varying, &|_, it| it == counter, offset).filter(|it| it.scale == access.kind.size() as i64)?;
+    // Accesses from one address are seen to keep their distance.
+    let is_same = |&&it: &&Value| e.graph.parts(it) == (Op::Address, &[object, offset.base][..]);
+    let made =
+        e.graph[e.block].nodes.iter().rev().take_while(|&&it| !e.graph[it].op.is_safepoint()).find(is_same).copied();
+    let address = made.unwrap_or_else(|| e.append(Op::Address, Type::Address, &[object, offset.base]));
+    let (node, access) = (&mut e.graph[node], Access { shift: access.kind.shift() as u8, ..access });
+    node.op = if let Op::Load(_) = node.op { Op::Load(access) } else { Op::Store(access) };
+    node.inputs[..2].copy_from_slice(&[address, counter]);
+    Some(())
 }

@@ -70,6 +70,16 @@ impl Counted {
         graph[self.preheader].end.edges()[0].args.clone()
     }
 
+    /// Of these values' types, and with the facts of the header's own parameters.
+    fn new_params(&self, graph: &mut Graph, block: Block, values: &[Value]) -> Values {
+        let new_param = |(index, &value): (usize, &Value)| {
+            let param = graph.new_param(block, graph[value].ty);
+            graph[param].facts = graph[graph[self.header].params[index]].facts;
+            param
+        };
+        values.iter().enumerate().map(new_param).collect()
+    }
+
     /// Puts a loop ahead that takes `span` iterations at a time, if `is_allowed`. It starts with the
     /// parameters `start`, whose last is the counter. `iterate` gives their next values but for the
     /// counter's, and `finish` turns them into the original's.
@@ -97,7 +107,7 @@ impl Counted {
         let edges = [Edge::to(ahead), Edge { target: join, args: original.clone() }];
         graph[self.preheader].end = End::Branch { condition, edges, probability: FAST_PROBABILITY };
 
-        let params: Values = start.iter().map(|&value| graph.new_param(fast, graph[value].ty)).collect();
+        let params = self.new_params(graph, fast, &start);
         graph[ahead].end = End::Jump(Edge { target: fast, args: start });
         let mut e = Appender { graph, block: fast, site };
         let mut next = iterate(&mut e, &params);
@@ -108,7 +118,7 @@ impl Counted {
 
         let args = finish(&mut Appender { graph, block: after, site }, &next);
         graph[after].end = End::Jump(Edge { target: join, args });
-        let args = original.iter().map(|&value| graph.new_param(join, graph[value].ty)).collect();
+        let args = self.new_params(graph, join, &original);
         graph[join].end = End::Jump(Edge { target: self.header, args });
         self.preheader = join;
     }

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod addresses;
+mod affine;
 pub mod bounds;
 pub mod carry;
 pub mod clean;
@@ -22,6 +23,7 @@ pub mod skip;
 pub mod unroll;
 pub mod unswitch;
 pub mod vectorize;
+mod walks;
 
 use super::events::{Check, Decision};
 use super::ir::{Flow, Graph, Op, Value};

@@ -8,6 +8,7 @@
 //! Each node also gets the best views and the earliest proof that there are, which frees it for `hoist`.
 
 use super::fold::{keep, settle_end};
+use super::walks::{self, Walks};
 use crate::jit::ir::*;
 use bromo_runtime::code::Unary;
 use bromo_runtime::object::Kind;
@@ -75,12 +76,13 @@ struct Numberer<'a> {
 }
 
 pub fn run(graph: &mut Graph) {
-    let flow = Flow::of(graph);
+    let flow = walks::with_tested_edges_split(graph);
     let loops = Loops::of(graph, &flow);
     let mut after: SecondaryMap<Block, Memory> = SecondaryMap::new();
     let (known, memory) = Default::default();
     let mut numberer =
         Numberer { graph, known, block: Graph::ENTRY, site: Graph::ROOT, memory, last_version: 0, tested: None };
+    let mut walks = Walks::default();
     for &block in &flow.order {
         let fresh = numberer.fresh_version();
         let earlier = flow.predecessors[block].iter().filter(|edge| flow.is_forward(edge.0, block));
@@ -99,7 +101,9 @@ pub fn run(graph: &mut Graph) {
         numberer.refine_tested();
         settle_end(numberer.graph, block, |condition| numberer.known.truth(condition));
         after[block] = std::mem::take(&mut numberer.memory);
+        walks.note_edges(&numberer, &flow, block);
     }
+    walks.mark_non_null_params(graph);
 }
 
 impl Numberer<'_> {

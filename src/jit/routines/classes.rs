@@ -7,7 +7,6 @@ use bromo_runtime::object::Class;
 const CLASS: &str = "java/lang/Class";
 
 pub static STAND_INS: &[StandIn] = &[
-    (CLASS, "isArray", "()Z", routine!(is_array(mirror), writes None)),
     (CLASS, "isInterface", "()Z", routine!(is_interface(mirror), writes None)),
     (CLASS, "isPrimitive", "()Z", routine!(is_primitive(mirror), writes None)),
     (CLASS, "isHidden", "()Z", routine!(is_hidden(mirror), writes None)),
@@ -24,10 +23,6 @@ pub static STAND_INS: &[StandIn] = &[
 #[inline(always)]
 fn class(mirror: Argument) -> Option<&'static Class> {
     mirror.object().map(Class::of_mirror)
-}
-
-fn is_array(mirror: Argument) -> Option<i64> {
-    Some(class(mirror)?.is_array().into())
 }
 
 fn is_interface(mirror: Argument) -> Option<i64> {

@@ -17,7 +17,7 @@ use std::hash::{Hash, Hasher};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
 
 /// How many superclasses, from `Object` down, a subtype test finds with one load.
 pub const DISPLAY_DEPTH: usize = 8;
@@ -81,7 +81,8 @@ pub struct Class {
     pub(crate) is_privileged: bool,
     pub(crate) fields: OnceLock<Box<[Field]>>,
     pub(crate) tables: OnceLock<Tables>,
-    pub(crate) array_class: OnceLock<&'static Class>,
+    /// Its word, or zero until it is made.
+    array_class: AtomicU32,
     /// The host and, if the class claims another, what is wrong with that claim.
     pub(crate) nest_host: OnceLock<(&'static Class, Option<Box<str>>)>,
     /// The cause to give each `NoClassDefFoundError` once initialisation has failed.
@@ -127,6 +128,9 @@ crate::saved! {
 }
 
 impl Class {
+    /// For compiled code, which reads the field.
+    pub const ARRAY_CLASS_OFFSET: usize = std::mem::offset_of!(Class, array_class);
+
     /// A class with nothing in it, for the definer to fill in.
     pub(crate) fn blank(name_text: String, access: Access, unit: &'static Unit, module: &'static Module) -> Class {
         Class {
@@ -164,7 +168,7 @@ impl Class {
             is_privileged: false,
             fields: OnceLock::new(),
             tables: OnceLock::new(),
-            array_class: OnceLock::new(),
+            array_class: AtomicU32::new(0),
             nest_host: OnceLock::new(),
             initialization_error: OnceLock::new(),
             later_edition: AtomicPtr::default(),
@@ -219,7 +223,15 @@ impl Class {
 
     /// The class of arrays of this class, if it has been made.
     pub fn known_array_class(&self) -> Option<&'static Class> {
-        self.array_class.get().copied()
+        let word = self.array_class.load(Acquire);
+        // SAFETY: only a class's word is stored there, and an array's class lives as long as its component.
+        (word != 0).then(|| unsafe { Class::from_word(word) })
+    }
+
+    /// Gives the one that was first, if several threads have made it.
+    pub(crate) fn settle_array_class(&self, made: &'static Class) -> &'static Class {
+        let _ = self.array_class.compare_exchange(0, made.word(), Release, Acquire);
+        self.known_array_class().unwrap_or(made)
     }
 
     #[inline]

@@ -25,7 +25,7 @@ impl Builder {
                 (Access::element(class.element), [base, index])
             }
             None => (
-                Access { kind: shape.lane, offset: 0, shift: 0, alias: Alias::Any, order: Order::Plain },
+                Access { kind: shape.lane, offset: 0, shift: 0, alias: self.memory_at(base), order: Order::Plain },
                 [base, offset],
             ),
         }

@@ -21,6 +21,7 @@ pub(super) fn reference(e: &mut impl Emit, op: Op, inputs: &[Value]) -> Option<V
             _ => graph.object(mirror)?.mirrored.map(|class| e.class(class)),
         },
         (Op::Component, &[array]) => e.facts(array).exact_class()?.component.map(|class| e.class(class)),
+        (Op::ElementKind, &[class]) => graph.class(class).map(|class| e.int(class.element as i32)),
         (Op::Dispatch(method), &[receiver]) => {
             let target = e.facts(receiver).exact_class()?.select(method)?;
             Some(e.graph_mut().constant(Op::Method(target), Type::Long))

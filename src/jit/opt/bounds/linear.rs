@@ -6,6 +6,7 @@ use super::Predicator;
 use super::counting::{Counting, start_of, step_of};
 use crate::jit::ir::*;
 use bromo_runtime::code::Binary::{self, *};
+use bromo_runtime::code::Unary;
 
 /// A larger one joins the base, since it must fit an address's offset once it is scaled.
 const LARGEST_DISPLACEMENT: i64 = 1 << 20;
@@ -27,6 +28,9 @@ impl Predicator<'_> {
             _ if !self.varying.contains(value) => Linear { scale: zero, base: value, displacement: 0 },
             _ if value == self.counting.counter => Linear { scale: self.e.int(1), base: zero, displacement: 0 },
             (Op::Param, _) => self.follower(value)?,
+            (Op::Unary(Unary::L2I), &[long]) if let (Op::Unary(Unary::I2L), &[int]) = self.e.graph.parts(long) => {
+                self.linear(int, depth.checked_sub(1)?)?
+            }
             (Op::Binary(operation), &[a, b]) if depth > 0 => {
                 let is_scaling = matches!(operation, IMul | IShl) && !self.varying.contains(b);
                 let (a, b) = if operation == IMul && !is_scaling { (b, a) } else { (a, b) };

@@ -6,6 +6,7 @@
 
 mod counting;
 mod linear;
+mod longs;
 mod widen;
 
 use super::report_check;
@@ -49,6 +50,7 @@ pub fn run(graph: &mut Graph) {
         if is_done || looped.trips(graph) < FEWEST_TRIPS || graph.has_trouble(site, Trouble::LOOP_BOUNDS) {
             continue;
         }
+        longs::narrow_counter(graph, looped);
         let varying = looped.values(graph);
         if let (Some(counting), Some(block)) = (counting(graph, looped, &varying), looped.preheader)
             && let Some(state) = looped.entry_state(graph)
@@ -128,6 +130,9 @@ impl Predicator<'_> {
         let (Op::Guard(_), &[condition]) = self.e.graph.parts(node) else { return };
         let (condition, holds) = self.e.graph.peel_not(condition);
         match (self.e.graph.parts(condition), holds) {
+            ((Op::Compare(comparison), &[left, right]), _) if self.e.graph[left].ty == Type::Long => {
+                let Some(()) = self.check_long((comparison, holds), [left, right], ends) else { return };
+            }
             ((Op::Compare(Comparison::Below), &[index, length]), true) if !self.varying.contains(length) => {
                 let Some(linear) = self.linear(index, DEEPEST_INDEX) else { return };
                 self.add_to_group(length, linear);

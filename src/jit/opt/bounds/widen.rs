@@ -3,6 +3,7 @@
 use super::Predicator;
 use super::counting::Counting;
 use crate::jit::ir::*;
+use crate::jit::opt::affine::Affine;
 use bromo_runtime::code::Binary::LAdd;
 use bromo_runtime::code::Unary;
 
@@ -38,9 +39,22 @@ impl Predicator<'_> {
         for &block in &self.looped.blocks {
             for node in std::mem::take(&mut self.e.graph[block].nodes) {
                 self.widen_access(block, node, wide);
+                self.widen_conversion(block, node, wide);
                 self.e.graph[block].nodes.push(node);
             }
         }
+    }
+
+    /// The counter as a long, or a checked index as one, needs no conversion.
+    fn widen_conversion(&mut self, block: Block, node: Value, wide: Value) -> Option<()> {
+        let (Op::Unary(Unary::I2L), &[int]) = self.e.graph.parts(node) else { return None };
+        let own = (int == self.counting.counter).then(|| self.linear(int, 0)).flatten();
+        let linear = own.or(self.proven.get(&int).copied())?;
+        let (scale, base) = (self.e.graph.integer(linear.scale)?, self.wide(linear.base));
+        let base = self.e.binary_with(LAdd, base, linear.displacement);
+        let long = Affine { scale, base }.at(&mut Appender { graph: self.e.graph, block, site: self.e.site }, wide);
+        self.e.graph.replace(node, long);
+        Some(())
     }
 
     /// Computes the index of an access, which is about to join `block`, from the wide counter.

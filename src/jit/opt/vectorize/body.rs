@@ -44,11 +44,16 @@ impl Body {
         } else if looped.nodes(graph).any(|node| matches!(graph[node].op, Op::Guard(_))) {
             return Err(if looped.blocks.len() == 1 { "a check remains in it" } else { "it has branches" });
         }
+        let varying = looped.values(graph);
         let mut body = Body { varying: looped.values(graph), accesses: Vec::new() };
         for &block in &looped.blocks {
             // A vector's access is pinned in the new loop, and needs no other proof.
-            for &node in graph[block].nodes.iter().filter(|&&it| !graph[it].op.is_pure() && graph[it].op != Op::Anchor)
-            {
+            // The original loop runs last, and keeps alive what it did.
+            let is_inert = |node: Value| match graph.parts(node) {
+                (Op::KeepAlive, &[object]) => !varying.contains(object),
+                (op, _) => op.is_pure() || op == Op::Anchor,
+            };
+            for &node in graph[block].nodes.iter().filter(|&&node| !is_inert(node)) {
                 body.accesses.push(body.touch(graph, node, counted.counter)?);
                 // A lane must not touch what its iteration would have left alone.
                 if !flow.dominates(block, counted.latch) {
@@ -63,7 +68,7 @@ impl Body {
         let (op, inputs) = graph.parts(node);
         let (Op::Load(access) | Op::Store(access)) = op else { return Err("it does more than compute on arrays") };
         let (place, is_store) = (op.place(inputs), matches!(op, Op::Store(_)));
-        let is_primitive = matches!(access.alias, Alias::Element(_))
+        let is_primitive = matches!(access.alias.extent(), Alias::Element(_))
             && access.order == Order::Plain
             && access.kind != Kind::Reference
             && access.kind.shift() == u32::from(access.shift)

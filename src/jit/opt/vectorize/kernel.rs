@@ -15,6 +15,14 @@ pub(super) struct Kernel {
     pub steps: PrimaryMap<StepId, Step>,
     /// One for each of the loop's parameters but the counter.
     pub reductions: Vec<Reduction>,
+    /// Those of a loop that is made of vectors already. Each of its steps fills a wide vector, whatever its lanes.
+    pub pairs: Option<Vec<CarriedPair>>,
+}
+
+/// Two parameters of a loop, as the halves of one vector.
+pub(super) struct CarriedPair {
+    pub start: [Value; 2],
+    pub next: StepId,
 }
 
 #[derive(Clone, PartialEq)]
@@ -30,11 +38,13 @@ pub(super) enum Work {
     Constant(u64),
     /// In every lane, a scalar that the loop does not change.
     Broadcast(Value),
+    /// Two vectors of 128 bits that the loop does not change.
+    Halves([Value; 2]),
     /// No vector, but such a scalar as the count of a shift.
     Count(Value),
     /// The counter's value in each lane's iteration.
     Counter,
-    /// What each lane has gathered so far for the reduction with this number.
+    /// What each lane has gathered so far for the reduction, or the carried pair, with this number.
     Gathered(usize),
     Load(Stream),
     Store(Stream),

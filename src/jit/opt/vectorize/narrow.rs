@@ -102,7 +102,9 @@ impl Round {
                 let firsts = e.splat(lane, first);
                 e.lanewise(Lanewise::Add, lane, &[firsts, numbers])
             }
-            Work::Constant(_) | Work::Broadcast(_) | Work::Count(_) => unreachable!("it is made ahead of the loop"),
+            Work::Constant(_) | Work::Broadcast(_) | Work::Halves(_) | Work::Count(_) => {
+                unreachable!("it is made ahead of the loop")
+            }
         }
     }
 }

@@ -27,7 +27,7 @@ impl Overlaps {
         for (index, &later) in body.accesses.iter().enumerate() {
             for &earlier in body.accesses[..index].iter().filter(|earlier| earlier.is_store || later.is_store) {
                 let (a, b) = (earlier.stream, later.stream);
-                if a.access.alias != b.access.alias {
+                if a.access.alias.extent() != b.access.alias.extent() {
                     continue;
                 } else if !keep_step([earlier, later]) || graph.root(a.base) != graph.root(b.base) {
                     overlaps.open.push([earlier, later]);

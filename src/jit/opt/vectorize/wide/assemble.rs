@@ -105,6 +105,11 @@ impl Assembler<'_> {
             Input::Argument(value) => {
                 Memory::At { base: BLOCK, index: None, offset: Leaf::offset_of_argument(self.argument(value)) }
             }
+            Input::Half(vector) => {
+                let (count, number) = (self.arguments.len(), self.argument(vector));
+                self.arguments.extend((number == count).then_some(vector));
+                Memory::At { base: BLOCK, index: None, offset: Leaf::offset_of_argument(number) }
+            }
             Input::Elements(stream) => {
                 let (index, access) = (self.argument(stream.base), stream.access);
                 let base = BASES.get(index).copied().unwrap_or_else(|| {

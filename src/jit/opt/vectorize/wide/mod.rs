@@ -24,25 +24,26 @@ pub(super) struct Loop {
     leaf: Leaf,
     /// The counter stands for its first value.
     arguments: Vec<Value>,
+    /// How far the counter moves for one vector: a power of two.
+    stride: usize,
 }
 
 impl Loop {
     /// One that does so many vectors in an iteration, if the registers suffice.
-    pub fn of(kernel: &Kernel, counter: Value, vectors: usize) -> Option<Loop> {
-        let attempt = |keeps_fixed| {
-            assemble::assemble(&select::select(kernel, counter, keeps_fixed), kernel.lanes(BYTES), vectors)
-        };
-        attempt(true).or_else(|| attempt(false)).map(|(leaf, arguments)| Loop { leaf, arguments })
+    pub fn of(kernel: &Kernel, counter: Value, [vectors, stride]: [usize; 2]) -> Option<Loop> {
+        let attempt = |keeps_fixed| assemble::assemble(&select::select(kernel, counter, keeps_fixed), stride, vectors);
+        attempt(true).or_else(|| attempt(false)).map(|(leaf, arguments)| Loop { leaf, arguments, stride })
     }
 
     /// Calls it ahead of the loop, if `is_allowed`, for all the whole vectors before the last iteration.
     pub fn prepend(self, graph: &mut Graph, counted: &mut Counted, kernel: &Kernel, is_allowed: Value) {
-        let (lanes, site, original) = (kernel.lanes(BYTES), counted.site, counted.entry_args(graph));
+        let (lanes, site, original) = (self.stride, counted.site, counted.entry_args(graph));
         let (entries, iterations) = (graph[counted.preheader].frequency, graph[counted.header].frequency);
         let fewest = FEWEST_VECTORS * lanes;
-        let probability = if iterations > entries * fewest as f32 { LIKELY } else { 1.0 - LIKELY };
+        let (steps, left) = if kernel.pairs.is_some() { (lanes as f32, 1.0) } else { (1.0, lanes as f32) };
+        let probability = if iterations * steps > entries * fewest as f32 { LIKELY } else { 1.0 - LIKELY };
         let [calls, join] = [entries * probability, entries].map(|frequency| graph.new_block(frequency));
-        graph[counted.header].frequency = iterations.min(entries * lanes as f32);
+        graph[counted.header].frequency = iterations.min(entries * left);
 
         let first = counted.first(graph);
         let mut e = Appender { graph, block: counted.preheader, site };
@@ -69,7 +70,13 @@ impl Loop {
                 e.add(reduction.join, ty, &[so_far, share])
             })
         });
-        let args = reduced.chain([stop]).collect();
+        let mut args: Values = reduced.collect();
+        for (index, &start) in kernel.pairs.iter().flatten().flat_map(|pair| &pair.start).enumerate() {
+            let (ty, offset) = (e.graph[start].ty, (index * BYTES / 2) as i32);
+            let access = Access { kind: ty.kind(), offset, shift: 0, alias: Alias::Any, order: Order::Plain };
+            args.push(e.append(Op::Load(access), ty, &[results]));
+        }
+        args.push(stop);
         graph[calls].end = End::Jump(Edge { target: join, args });
 
         let args = original.iter().map(|&value| graph.new_param(join, graph[value].ty)).collect();

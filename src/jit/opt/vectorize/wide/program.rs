@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 const MACHINE_REGISTERS: u32 = 16;
 
 /// The result of one instruction.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub(super) struct Register(u32);
 entity_impl!(Register);
 
@@ -20,6 +20,8 @@ pub(super) enum Input {
     Register(Register),
     Elements(Stream),
     Argument(Value),
+    /// One that is a vector.
+    Half(Value),
     Constant([u8; BYTES]),
 }
 
@@ -80,6 +82,33 @@ impl Program {
         self.add(opcodes[lane.shift() as usize], true, &[Input::Argument(scalar)], None)
     }
 
+    pub fn halves(&mut self, [low, high]: [Value; 2]) -> Register {
+        let low = self.add(vex::VMOVDQU, false, &[Input::Half(low)], None);
+        self.add(vex::VINSERTI128, true, &[Input::Register(low), Input::Half(high)], Some(1))
+    }
+
+    /// Has an instruction load its second operand itself, where nothing else wants that.
+    pub fn read_memory_in_place(&mut self) {
+        let mut uses: SecondaryMap<Register, u32> = SecondaryMap::new();
+        let carried_on = self.next.iter().map(|pair| pair.1);
+        self.instructions.values().flat_map(Instruction::registers).chain(carried_on).for_each(|id| uses[id] += 1);
+        let mut last_store = None;
+        for id in self.instructions.keys() {
+            let user = &self.instructions[id];
+            if user.is_store() {
+                last_store = Some(id);
+            } else if let (Form::Usual | Form::Accumulating, Some(&Input::Register(loaded))) =
+                (user.opcode.form, user.inputs.get(1))
+                && let Instruction { opcode: vex::VMOVDQU, is_wide, ref inputs, .. } = self.instructions[loaded]
+                && let [elements @ Input::Elements(_)] = inputs[..]
+                && (is_wide, uses[loaded]) == (user.is_wide, 1)
+                && last_store < Some(loaded)
+            {
+                self.instructions[id].inputs[1] = elements;
+            }
+        }
+    }
+
     /// A register of its own for something that the loop changes.
     pub fn carry(&mut self, start: impl FnOnce(&mut Program) -> Register) -> Register {
         let keeps_fixed = std::mem::replace(&mut self.keeps_fixed, true);
@@ -104,6 +133,18 @@ impl Program {
         order
     }
 
+    /// The carried register that an instruction's result is meant for, if it can go straight there.
+    fn replaced_by(&self, id: Register, later: &[Register]) -> Option<Register> {
+        let (instruction, &(carried, _)) = (&self.instructions[id], self.next.iter().find(|pair| pair.1 == id)?);
+        let reads = |it: &Instruction| it.registers().any(|input| input == carried);
+        let is_needed =
+            later.iter().any(|&it| reads(&self.instructions[it])) || self.next.iter().any(|it| it.1 == carried);
+        let loses_factor = instruction.opcode.form == Form::Accumulating
+            && reads(instruction)
+            && instruction.registers().last() != Some(carried);
+        (instruction.is_in_loop && !is_needed && !loses_factor).then_some(carried)
+    }
+
     /// A machine register for each result, if there are enough.
     pub fn allocate(&self, order: &[Register]) -> Option<SecondaryMap<Register, u8>> {
         let mut last_use: SecondaryMap<Register, usize> = SecondaryMap::new();
@@ -121,6 +162,7 @@ impl Program {
             let dying = instruction.registers().filter(|&input| last_use[input] == at);
             let freed = dying.fold(0, |freed, input| freed | 1 << assigned[input]);
             let register = match (instruction.opcode.form, instruction.registers().last()) {
+                _ if let Some(carried) = self.replaced_by(id, &order[at + 1..]) => assigned[carried].into(),
                 (Form::Accumulating, Some(sum)) if last_use[sum] == at => assigned[sum].into(),
                 // The sum is first copied there, which must not destroy a factor.
                 (Form::Accumulating, _) => taken.trailing_ones(),

@@ -31,22 +31,29 @@ pub(super) fn select(kernel: &Kernel, first: Value, keeps_fixed: bool) -> Progra
     let start = |reduction: &Reduction| {
         selector.program.carry(|program| program.constant(lane_bytes(reduction.lane, |_| reduction.neutral)))
     };
-    let gathered: Vec<Register> = kernel.reductions.iter().map(start).collect();
+    let mut gathered: Vec<Register> = kernel.reductions.iter().map(start).collect();
+    let pairs = kernel.pairs.iter().flatten();
+    gathered.extend(pairs.clone().map(|pair| selector.program.carry(|program| program.halves(pair.start))));
     for (id, step) in &kernel.steps {
         selector.lane = step.lane;
         selector.made[id] = selector.step(id, step, first, &gathered);
     }
-    for (reduction, register) in kernel.reductions.iter().zip(gathered) {
-        let next = selector.get(reduction.next);
+    for (next, register) in kernel.reductions.iter().map(|it| it.next).chain(pairs.map(|it| it.next)).zip(gathered) {
+        let next = selector.get(next);
         selector.program.next.push((register, next));
         selector.program.results.push(register);
     }
+    selector.program.read_memory_in_place();
     selector.program
 }
 
 impl Selector<'_> {
+    fn bytes(&self, lane: Kind) -> usize {
+        if self.kernel.pairs.is_some() { BYTES } else { self.lanes * lane.size() }
+    }
+
     fn is_wide(&self, lane: Kind) -> bool {
-        self.lanes * lane.size() == BYTES
+        self.bytes(lane) == BYTES
     }
 
     /// Of an instruction for each size of integer from bytes up, and then for floats and doubles, the one for this step.
@@ -63,6 +70,7 @@ impl Selector<'_> {
         match work {
             Work::Constant(bits) => self.program.constant(lane_bytes(lane, |_| bits)),
             Work::Broadcast(scalar) => self.program.broadcast(lane, scalar),
+            Work::Halves(halves) => self.program.halves(halves),
             _ => self.made[id].expect("a step follows its inputs"),
         }
     }
@@ -86,10 +94,11 @@ impl Selector<'_> {
 
     fn step(&mut self, id: StepId, step: &Step, first: Value, gathered: &[Register]) -> Option<Register> {
         let (lane, is_wide) = (step.lane, self.is_wide(step.lane));
-        let moves = |opcodes: [Opcode; 3]| opcodes[(self.lanes * lane.size()).ilog2().min(4) as usize - 2];
+        let bytes = self.bytes(lane);
+        let moves = |opcodes: [Opcode; 3]| opcodes[bytes.ilog2().min(4) as usize - 2];
         Some(match step.work {
             // They are made where they are used.
-            Work::Constant(_) | Work::Broadcast(_) | Work::Count(_) => return None,
+            Work::Constant(_) | Work::Broadcast(_) | Work::Halves(_) | Work::Count(_) => return None,
             Work::Gathered(index) => gathered[index],
             Work::Load(stream) => {
                 self.program.add(moves([VMOVD, VMOVQ, VMOVDQU]), is_wide, &[Input::Elements(stream)], None)
