@@ -23,8 +23,11 @@ pub fn apply(settings: &mut Settings, text: &str) -> Result {
     let words: Vec<&str> = text.split([',', ' ', '\t']).filter(|word| !word.is_empty()).collect();
     let (name, rest) = words.split_first().map_or(("", &[][..]), |(name, rest)| (*name, rest));
     match name.to_ascii_lowercase().as_str() {
-        // `quiet` stops HotSpot from echoing the commands, which Bromo never does.
-        "" | "quiet" => Ok(()),
+        "" => Ok(()),
+        "quiet" => {
+            settings.omits_echo = true;
+            Ok(())
+        }
         "option" => {
             let (pattern, options) = pattern(rest)?;
             let mut named = options.iter().enumerate().filter(|(_, word)| is_kind(word));
@@ -44,6 +47,10 @@ fn add<'a>(settings: &mut Settings, name: &str, operands: impl FnOnce() -> Resul
     }
     if let Some(&(_, kind)) = KINDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
         let (pattern, values) = operands()?;
+        // HotSpot echoes every command. Harnesses look for this one, to learn whether a VM has blackholes.
+        if name.eq_ignore_ascii_case("blackhole") && !settings.omits_echo {
+            settings.notes.push(format!("CompileCommand: blackhole {pattern}"));
+        }
         let commands = &mut settings.options.jit.commands;
         match values.first() {
             Some(&"false") => commands.retain(|command| command.kind != kind || command.pattern != pattern),

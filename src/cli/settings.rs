@@ -34,6 +34,8 @@ pub struct Settings {
     /// More such lines, which `-XX:-PrintWarnings` omits.
     pub warnings: Vec<String>,
     pub omits_warnings: bool,
+    /// `-XX:CompileCommand=quiet`.
+    pub omits_echo: bool,
     /// The flags that ask for something which will not come. They share one warning.
     pub unmet: Vec<String>,
     /// The answer to a flag such as `--help`.

@@ -59,7 +59,13 @@ impl Harness {
             command.words.push(format!("-XX:SourcePath={}", place.display()));
         }
         let class_path = format!("{folder}:{}", wanted.class_path);
-        let last = ["-XX:CompileCommand=blackhole,BromoBench::keep", "-cp", &class_path, "BromoBench"];
+        let last = [
+            "-XX:CompileCommand=quiet",
+            "-XX:CompileCommand=blackhole,BromoBench::keep",
+            "-cp",
+            &class_path,
+            "BromoBench",
+        ];
         command.words.extend(last.map(String::from));
         Ok(Harness { runner, command })
     }

@@ -7,6 +7,7 @@ use crate::jvm::Result;
 
 pub const TESTS: &[(&str, Test)] = &[
     ("choosing_what_is_compiled", choosing_what_is_compiled),
+    ("blackholes_are_acknowledged", blackholes_are_acknowledged),
     ("dumps", dumps),
     ("perf_map", perf_map),
     ("thread_dump", thread_dump),
@@ -26,6 +27,15 @@ fn choosing_what_is_compiled(place: &Workplace) -> Result {
         compiled.sort_unstable();
         compiled.dedup();
         outcome.require(compiled.join(" ") == expected, &format!("{compiled:?} were compiled"))?;
+    }
+    Ok(())
+}
+
+/// JMH makes these two runs, and uses compiler blackholes if only the first has such a line.
+fn blackholes_are_acknowledged(place: &Workplace) -> Result {
+    for (flag, is_echoed) in [("-XX:+UnlockExperimentalVMOptions", true), ("-XX:CompileCommand=quiet", false)] {
+        let outcome = place.run(&format!("{flag} -XX:CompileCommand=blackhole,a/B.c Split 1"))?.succeeded()?;
+        outcome.require(outcome.stderr.contains("CompileCommand") == is_echoed, "JMH would be misled")?;
     }
     Ok(())
 }
