@@ -42,6 +42,8 @@ pub struct Options {
     pub arguments: Vec<OsString>,
     /// The VM's own flags, as `RuntimeMXBean.getInputArguments` reports them.
     pub vm_arguments: Vec<String>,
+    /// The names and values of the `-XX:` flags among them that Bromo knows, whether or not it acts on them.
+    pub given_flags: Vec<(String, Setting)>,
     /// The value of `java.class.path`, with wildcards expanded. For [`Launch::Jar`] it is the jar.
     pub class_path: Option<String>,
     /// System properties, of which the last for a key counts: `-D`, `sun.java.command`, `sun.java.launcher`,
@@ -112,6 +114,7 @@ impl Default for Options {
             launch: Launch::Nothing,
             arguments: Vec::new(),
             vm_arguments: Vec::new(),
+            given_flags: Vec::new(),
             class_path: None,
             properties: Vec::new(),
             assertions: Vec::new(),
@@ -173,6 +176,15 @@ impl Options {
         let applicable = self.assertions.iter().filter_map(|rule| Some((precedence(rule)?, rule.enabled)));
         applicable.max_by_key(|&(rank, _)| rank).map_or(is_boot && self.system_assertions, |(_, enabled)| enabled)
     }
+}
+
+/// The value of a `-XX:` flag.
+#[derive(Clone, Debug)]
+pub enum Setting {
+    Switch(bool),
+    Number(u64),
+    Percentage(f64),
+    Text(String),
 }
 
 /// What to do once the VM is up.

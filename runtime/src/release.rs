@@ -30,6 +30,8 @@ pub struct Release {
     pub dumps_decimal_ids: bool,
     /// Whether agents are told that a thread in `Object.wait` contends for the monitor.
     pub waiting_is_contending: bool,
+    /// Whether loading an agent into a running VM gets a warning, unless a flag has allowed it.
+    pub warns_of_late_agents: bool,
 }
 
 /// Where the launcher class says whether `main` is static and whether it takes the arguments.
@@ -57,6 +59,7 @@ const JDK_17: Release = Release {
     unmounts_in_monitors: false,
     dumps_decimal_ids: false,
     waiting_is_contending: true,
+    warns_of_late_agents: false,
 };
 
 const JDK_21: Release = Release {
@@ -66,6 +69,7 @@ const JDK_21: Release = Release {
     describes_missing_field: true,
     passes_backtrace: true,
     dumps_decimal_ids: true,
+    warns_of_late_agents: true,
     ..JDK_17
 };
 

@@ -1,6 +1,6 @@
 //! The table of the `-XX:` flags that Bromo acts on, and what becomes of the others.
 
-use bromo_runtime::options::{Launch, Mode, Verify};
+use bromo_runtime::options::{Launch, Mode, Setting, Verify};
 
 use super::flags::{self, set};
 use super::hotspot_names::{self, TUNING_SWITCHES, TUNING_VALUES, UNMET_IF_OFF, UNMET_IF_ON, UNMET_IF_SET};
@@ -169,6 +169,9 @@ pub fn apply(settings: &mut Settings, text: &str) -> Result {
         (Boolean(_), ..) => return Err(format!("this is a switch: write -XX:+{name} or -XX:-{name}")),
         (Value(_), ..) => return Err(format!("this takes a value: write -XX:{name}=VALUE")),
     }
+    let setting =
+        value.map(|text| size(text).map_or_else(|_| Setting::Text(text.into()), |it| Setting::Number(it as u64)));
+    settings.options.given_flags.push((name.into(), setting.unwrap_or(Setting::Switch(sign == "+"))));
     Ok(())
 }
 

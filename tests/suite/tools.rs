@@ -107,7 +107,7 @@ fn look_with(tool: &dyn Fn(&str) -> Command) -> Result<Patient> {
 
 fn those_of_the_jdk() -> Result {
     let mut patient = look_with(&jvm::tool)?;
-    let commands = "help\nhelp GC.heap_dump\nVM.version\nVM.uptime\nGC.run\nGC.heap_info\nVM.classloader_stats\n\
+    let commands = "help\nhelp GC.heap_dump\nVM.version\nVM.uptime\nGC.run\nGC.heap_info\nVM.classloader_stats\nGC.finalizer_info\n\
                     GC.heap_dump -gz=1 'a dump.gz'\nGC.heap_dump 'a dump.gz'\nVM.set_flag HeapDumpPath late.hprof\n";
     fs::write(patient.folder.path().join("commands"), commands)?;
     let texts =
@@ -176,7 +176,7 @@ fn they_can_be_turned_off() -> Result {
 
 fn beans_notify_and_obey() -> Result {
     let program = program("Monitored")?;
-    let run = |mut vm: Command| program.run(vm.args(["-Xmx128m", "-XX:+UseSerialGC"]), &[]);
+    let run = |mut vm: Command| program.run(vm.args(["-Xmx128m", "-XX:+UseSerialGC", "-XX:MaxGCPauseMillis=70"]), &[]);
     run(jvm::bromo())?.agrees_with(&run(jvm::hotspot())?.succeeded()?)
 }
 

@@ -61,7 +61,7 @@ public class Monitored {
         var diagnostic = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
         diagnostic.setVMOption("HeapDumpPath", "somewhere");
         diagnostic.setVMOption("ShowCodeDetailsInExceptionMessages", "false");
-        for (String name : List.of("HeapDumpPath", "ShowCodeDetailsInExceptionMessages", "MaxHeapSize", "MaxRAMPercentage", "UsePerfData")) {
+        for (String name : List.of("HeapDumpPath", "ShowCodeDetailsInExceptionMessages", "MaxHeapSize", "MaxRAMPercentage", "UsePerfData", "MaxGCPauseMillis")) {
             System.out.println(diagnostic.getVMOption(name));
         }
         try {

@@ -1,7 +1,7 @@
 //! The flags in force, for the management beans, `jcmd` and `jinfo`, and for the flags that print them.
 
-use crate::heap::{KIB, Sizes};
-use crate::options::{self, Adjustable, Mode, Options};
+use crate::heap::{KIB, Sizes, sizes};
+use crate::options::{self, Adjustable, Mode, Options, Setting};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write as _};
@@ -10,13 +10,6 @@ pub struct Flag {
     pub name: &'static str,
     pub value: Setting,
     pub origin: Origin,
-}
-
-pub enum Setting {
-    Switch(bool),
-    Number(u64),
-    Percentage(f64),
-    Text(String),
 }
 
 /// Who chose a flag's value.
@@ -163,21 +156,31 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
         switch("EnableDynamicAgentLoading", tools.allows_late_agents != Some(false), true),
         switch("UsePerfData", tools.keeps_counters, true),
         switch("PerfDisableSharedMem", tools.hides_counters, false),
+        switch("PrintVMOptions", options.echo_flags, false),
+        switch("PrintCommandLineFlags", options.print_given_flags, false),
+        switch("PrintFlagsFinal", options.print_flags, false),
         switch("ManagementServer", tools.serves_jmx, false),
     ];
+    // Libraries ask for flags that only tune HotSpot. One that was given has at least that value to show.
+    for given in given().into_values() {
+        match flags.iter_mut().find(|flag| flag.name == given.name) {
+            Some(flag) if flag.to_string() == given.to_string() => flag.origin = Origin::CommandLine,
+            Some(_) => {}
+            None => flags.push(given),
+        }
+    }
     let changed = CHANGED.lock();
     for flag in &mut flags {
-        let is_spelt_out = given().any(|word| word == flag.to_string());
-        let at_start = if is_spelt_out { Origin::CommandLine } else { flag.origin };
-        flag.origin = changed.get(flag.name).copied().unwrap_or(at_start);
+        flag.origin = changed.get(flag.name).copied().unwrap_or(flag.origin);
     }
     flags.sort_by_key(|flag| flag.name);
     flags
 }
 
-/// The `-XX:` flags of the command line.
-pub fn given() -> impl Iterator<Item = &'static str> {
-    options::get().vm_arguments.iter().map(String::as_str).filter(|word| word.starts_with("-XX:"))
+/// The `-XX:` flags that the launcher took, each with its last value.
+fn given() -> BTreeMap<&'static str, Flag> {
+    let all = options::get().given_flags.iter();
+    all.map(|(name, value)| (name.as_str(), Flag::new(name, value.clone(), true))).collect()
 }
 
 /// The error says what the value must be.
@@ -202,7 +205,7 @@ fn set_switch(switch: &mut bool, text: &str) -> Result<(), &'static str> {
     *switch = match text.to_lowercase().as_str() {
         "true" | "1" => true,
         "false" | "0" => false,
-        _ => return Err("true or false"),
+        _ => return Err("a boolean (1/0 or true/false)"),
     };
     Ok(())
 }
@@ -214,7 +217,10 @@ static CHANGED: Mutex<BTreeMap<&str, Origin>> = Mutex::new(BTreeMap::new());
 pub fn set(name: &str, value: &str, origin: Origin) -> Result<(), String> {
     let Some(&(name, setter)) = SETTERS.iter().find(|(known, _)| *known == name) else {
         let all: Vec<_> = SETTERS.iter().map(|&(name, _)| name).collect();
-        return Err(format!("flag '{name}' cannot be changed; only these can: {}", all.join(", ")));
+        return Err(match in_force(&sizes()).iter().any(|flag| flag.name == name) {
+            true => format!("flag '{name}' cannot be changed; only 'writeable' flags can be set: {}", all.join(", ")),
+            false => format!("flag {name} does not exist"),
+        });
     };
     options::adjust(|all| setter(all, value))
         .map_err(|wanted| format!("{name} must be {wanted}, and not '{value}'"))?;
@@ -243,12 +249,9 @@ pub fn table(sizes: &Sizes) -> String {
 pub fn summary(sizes: &Sizes) -> String {
     /// HotSpot lists what it has chosen for itself too, and these are what scripts look for.
     const CHOSEN: [&str; 4] = ["InitialHeapSize", "MaxHeapSize", "UseCompressedClassPointers", "UseCompressedOops"];
-    let name =
-        |word: &'static str| word["-XX:".len()..].trim_start_matches(['+', '-']).split('=').next().unwrap_or(word);
-    let mut by_name: BTreeMap<&str, String> = given().map(|word| (name(word), word.to_owned())).collect();
-    let chosen =
-        in_force(sizes).into_iter().filter(|flag| flag.origin != Origin::Default || CHOSEN.contains(&flag.name));
-    by_name.extend(chosen.map(|flag| (flag.name, flag.to_string())));
+    let is_shown = |flag: &Flag| flag.origin != Origin::Default || CHOSEN.contains(&flag.name);
+    let mut by_name = given();
+    by_name.extend(in_force(sizes).into_iter().filter(is_shown).map(|flag| (flag.name, flag)));
     by_name.values().map(|flag| format!("{flag} ")).collect::<String>() + "\n"
 }
 
@@ -257,7 +260,8 @@ pub(in crate::heap) fn print_if_asked(sizes: &Sizes) {
     let options = options::get();
     let mut text = String::new();
     if options.echo_flags {
-        given().for_each(|word| _ = writeln!(text, "VM option '{}'", &word["-XX:".len()..]));
+        let given = options.vm_arguments.iter().filter_map(|word| word.strip_prefix("-XX:"));
+        given.for_each(|flag| _ = writeln!(text, "VM option '{flag}'"));
     }
     text.extend(options.print_given_flags.then(|| summary(sizes)));
     text.extend(options.print_flags.then(|| table(sizes)));

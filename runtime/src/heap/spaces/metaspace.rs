@@ -100,7 +100,7 @@ pub fn usage_of_class_slots() -> Usage {
     let metaspace = METASPACE.lock();
     Usage {
         used: metaspace.slots.saturating_sub(metaspace.freed.len()) * SLOT_SIZE,
-        capacity: metaspace.slots * SLOT_SIZE,
+        capacity: (metaspace.slots * SLOT_SIZE).next_multiple_of(MIB),
     }
 }
 

@@ -24,7 +24,7 @@ pub fn perform(t: &'static Thread, operation: &str, [first, second, third]: &[St
                 "" => Ok(0),
                 _ => Err(illegal_argument(t, &format!("Invalid compress level: [{third}]"))),
             });
-            memory::dump(t, first, level?)
+            Ok(memory::dump(t, first, level?, false))
         }
         "inspectheap" if second.is_empty() => Ok(memory::histogram(t)),
         "inspectheap" => {

@@ -2,10 +2,11 @@
 
 use super::{Access, Arguments, Command, Kind, Parameter};
 use crate::jdk::management::agent;
-use crate::jvmti;
 use crate::object::{JResult, string_text};
 use crate::options::{self, Agent};
 use crate::thread::Thread;
+use crate::{console, jvmti, release};
+const ADVICE: &str = "If that is expected, -XX:+EnableDynamicAgentLoading hides this warning.";
 
 const fn for_jmx(
     name: &'static str,
@@ -98,8 +99,16 @@ pub fn load(t: &'static Thread, library: &str, is_path: bool, options: &str) -> 
     }
     if library == Agent::FOR_JAVA {
         agent::load_module(t, "java.instrument")?;
+    } else if JVM_PrintWarningAtDynamicAgentLoad() && release::current().warns_of_late_agents {
+        console::warn(format_args!("A JVM TI agent has been loaded dynamically ({library}). {ADVICE}"));
     }
     let agent =
         Agent { library: library.into(), is_path, options: Some(options.to_owned()).filter(|it| !it.is_empty()) };
     Ok(jvmti::load_later(t, &agent).map_or_else(|reason| reason + "\n", |code| format!("return code: {code}\n")))
+}
+
+/// From release 21 on, the loader of Java agents asks this, and prints the warning itself.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    options::get().tools.allows_late_agents.is_none()
 }

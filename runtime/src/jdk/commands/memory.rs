@@ -1,12 +1,13 @@
 //! The commands of the heap and its collector.
 
 use super::{Access, Arguments, Command, Kind, Parameter};
+use crate::jdk::field_named;
 use crate::jdk::thread_dump::module_text;
-use crate::jdk::values::illegal_argument;
 use crate::object::{JResult, string_text};
 use crate::thread::Thread;
 use crate::{class, console, heap};
 use std::fmt::Write as _;
+use std::fs;
 use std::path::Path;
 
 const COLLECTS: &str = "High: it stops the program for a full collection, and for one more pass over the heap";
@@ -91,27 +92,22 @@ pub fn histogram(t: &'static Thread) -> String {
 
 fn dump_to_file(t: &'static Thread, arguments: &Arguments) -> JResult<String> {
     let (name, level) = (arguments.text("filename").unwrap_or_default(), arguments.number("-gz").unwrap_or(0));
-    let path = checked_path(t, name, level)?;
-    if arguments.is_on("-overwrite") && std::fs::symlink_metadata(&path).is_ok_and(|found| found.is_file()) {
-        _ = std::fs::remove_file(path);
-    }
-    dump(t, name, level)
+    Ok(dump(t, name, level, arguments.is_on("-overwrite")))
 }
 
-fn checked_path(t: &'static Thread, name: &str, compression_level: u32) -> JResult<String> {
-    match compression_level {
-        _ if name.is_empty() => Err(illegal_argument(t, "No dump file specified")),
-        0..=9 => Ok(console::with_process_id(name)),
-        level => Err(illegal_argument(t, &format!("Compression level out of range (1-9): {level}"))),
+/// A level of zero asks for no compression. As on HotSpot, a failure shows only in the text.
+pub fn dump(t: &'static Thread, name: &str, compression_level: u32, overwrites: bool) -> String {
+    let path = console::with_process_id(name);
+    if name.is_empty() {
+        return "No dump file specified\n".into();
+    } else if compression_level > 9 {
+        return format!("Compression level out of range (1-9): {compression_level}\n");
+    } else if overwrites && fs::symlink_metadata(&path).is_ok_and(|found| found.is_file()) {
+        _ = fs::remove_file(&path);
     }
-}
-
-/// A level of zero asks for no compression.
-pub fn dump(t: &'static Thread, name: &str, compression_level: u32) -> JResult<String> {
-    let path = checked_path(t, name, compression_level)?;
     let mut text = String::new();
     t.dump_heap_aloud(Path::new(&path), compression_level as u8, |line| _ = writeln!(text, "{line}"));
-    Ok(text)
+    text
 }
 
 fn finalizers(t: &'static Thread, _: &Arguments) -> JResult<String> {
@@ -122,8 +118,8 @@ fn finalizers(t: &'static Thread, _: &Arguments) -> JResult<String> {
     }
     let mut text = format!("Unreachable instances waiting for finalization\n#instances  class name\n{:-<23}\n", "");
     for row in (0..rows.length()).map(|index| t.element(rows, index)) {
-        let count = class::call_virtual(t, "getInstanceCount", "()I", &[row.into()])?.int();
-        let name = class::call_virtual(t, "getClassName", "()Ljava/lang/String;", &[row.into()])?.handle();
+        let count: i32 = row.get(field_named(t, row.class(), "instanceCount")?);
+        let name = t.field(row, field_named(t, row.class(), "className")?);
         _ = writeln!(text, "{count:>10}  {}", string_text(name));
     }
     Ok(text)

@@ -119,11 +119,14 @@ pub(super) fn report_on_console(t: &'static Thread) {
     t.blocking(|| console::write(&text));
 }
 
-fn help(t: &'static Thread, arguments: &Arguments) -> JResult<String> {
-    let all = offered_to(arguments.source).into_iter();
+fn help(_: &'static Thread, arguments: &Arguments) -> JResult<String> {
+    let mut all = offered_to(arguments.source).into_iter();
     Ok(match arguments.text("command name") {
         _ if arguments.is_on("-all") => all.map(|it| format!("{}\n\t{}\n\n", it.name, it.description)).collect(),
-        Some(name) => describe(find(t, name, arguments.source)?),
+        Some(name) => match all.find(|command| command.name == name) {
+            Some(command) => describe(command),
+            None => format!("Help unavailable : '{name}' : No such command\n"),
+        },
         None => {
             let names: String = all.map(|command| format!("{}\n", command.name)).collect();
             format!("The following commands are available:\n{names}\nTo learn more of one, use 'help <command>'.\n")

@@ -4,7 +4,6 @@ use super::{Access, Arguments, Command, Parameter, Source};
 use crate::heap::flags::{self, Origin};
 use crate::heap::{self, Pool};
 use crate::jdk::properties::VM_NAME;
-use crate::jdk::values::illegal_argument;
 use crate::object::{Class, JResult, Unit, Value, compiled, string_text};
 use crate::thread::{self, Thread};
 use crate::{class, log, options};
@@ -85,10 +84,11 @@ fn uptime(_: &'static Thread, arguments: &Arguments) -> JResult<String> {
     Ok(format!("{}{:.3} s\n", date.unwrap_or_default(), log::uptime().as_secs_f64()))
 }
 
-fn set_flag(t: &'static Thread, arguments: &Arguments) -> JResult<String> {
+/// As on HotSpot, a refusal shows only in the text.
+fn set_flag(_: &'static Thread, arguments: &Arguments) -> JResult<String> {
     let [name, value] = ["flag name", "string value"].map(|name| arguments.text(name).unwrap_or_default());
     let origin = if arguments.source == Source::Attach { Origin::Attach } else { Origin::Management };
-    flags::set(name, value, origin).map(|()| String::new()).map_err(|refusal| illegal_argument(t, &refusal))
+    Ok(flags::set(name, value, origin).err().map(|refusal| refusal + "\n").unwrap_or_default())
 }
 
 fn loaders(t: &'static Thread, _: &Arguments) -> JResult<String> {

@@ -2,11 +2,12 @@
 
 use super::construct;
 use crate::class;
-use crate::heap::flags::{self, Flag, Origin, Setting};
+use crate::heap::flags::{self, Flag, Origin};
 use crate::jdk::values::{illegal_argument, non_null, optional_text, string_array};
 use crate::jdk::{field_named, nothing};
 use crate::jni::Natives;
 use crate::object::{Handle, JResult, Kind, Value, string_text};
+use crate::options::Setting;
 use crate::thread::Thread;
 
 const FLAG: &str = "com/sun/management/internal/Flag";
