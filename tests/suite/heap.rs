@@ -141,11 +141,11 @@ fn errors_have_hotspots_messages(bench: &Bench) -> Result {
 fn dumps_that_cannot_be_written(bench: &Bench) -> Result {
     let line = "-Xmx8m -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=dump Load caught";
     let cut_short = bench.run_under_ulimit("-f 1000", line)?.succeeded()?;
-    says(&cut_short, "Unable to write dump: File too large")?;
+    says(&cut_short, "Unable to create dump: File too large")?;
     cut_short.require(!bench.path("dump").exists(), "half a dump is left")?;
     fs::write(bench.path("dump"), "precious")?;
     let refused = bench.run(line)?.succeeded()?;
-    says(&refused, "Unable to write dump: File exists")?;
+    says(&refused, "Unable to create dump: File exists")?;
     refused.require(fs::read(bench.path("dump"))? == b"precious", "the file was overwritten")
 }
 

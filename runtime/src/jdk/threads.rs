@@ -45,8 +45,15 @@ pub const NATIVES: &[Natives] = &[Natives {
         ("getNextThreadIdOffset", "", |_, _| Ok(Value::Long(NEXT_ID.as_ptr() as i64))),
         ("setNativeName", "", set_native_name),
         ("stop0", "", stop),
-        ("suspend0", "", |t, _| Err(t.throw(UNSUPPORTED, "Bromo does not provide Thread.suspend"))),
-        ("resume0", "", nothing),
+        ("suspend0", "", |t, args| {
+            t.holding(args[0].handle(), |held| t.suspend(held));
+            t.poll();
+            Ok(Value::Void)
+        }),
+        ("resume0", "", |_, args| {
+            thread::with_thread(args[0].handle().obj(), |other| other.debugged.resume());
+            Ok(Value::Void)
+        }),
         // Linux does not let an ordinary process raise priorities, and the event is Windows's.
         ("setPriority0", "", nothing),
         ("clearInterruptEvent", "", nothing),

@@ -32,6 +32,24 @@ impl Thread {
             });
         })
     }
+
+    /// The same for [`Thread::walk_carrier`].
+    pub fn carrier_monitors_by_frame(&self) -> Vec<HeldMonitor> {
+        if !self.is_in_virtual_thread() {
+            return self.monitors_by_frame();
+        }
+        match_with_frames(&self.carrier_monitors(), |search| {
+            let mut is_own = false;
+            _ = self.walk_physical(|physical| {
+                match physical {
+                    _ if is_own => search.pass(physical),
+                    Physical::Entry(entry) => is_own = entry.is_virtual,
+                    _ => {}
+                }
+                Continue(())
+            });
+        })
+    }
 }
 
 /// The same for a continuation that is not running.

@@ -115,6 +115,12 @@ impl Thread {
         !self.is_running() && self.limit.load(SeqCst) == STOP
     }
 
+    /// Whether the thread is in native or blocking code, as against running or standing at a safepoint. The caller holds
+    /// the list of threads.
+    pub fn is_away(&self) -> bool {
+        !self.debugged.is_paused() && if STOPPING.load(SeqCst) != 0 { self.is_still_away() } else { !self.is_running() }
+    }
+
     /// Makes the current thread's next poll take its slow path. A signal's handler may call this.
     pub(crate) fn stop_at_next_poll(&self) {
         self.limit.store(STOP, SeqCst);

@@ -10,6 +10,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 const THREAD_INFO: &str = "java/lang/management/ThreadInfo";
+/// The bits that its constructor takes beside the status.
+const SUSPENDED: i32 = 0x10_0000;
+const IN_NATIVE: i32 = 0x40_0000;
 
 /// Both are measured all the time; the bean's switches decide only whether it will tell.
 static CPU_TIME_ENABLED: AtomicBool = AtomicBool::new(true);
@@ -147,7 +150,8 @@ fn thread_info(
     let millis = |tally: activity::Tally| Value::Long(tally.time.map_or(-1, |time| time.as_millis() as i64));
     let args = [
         dumped.thread.into(),
-        dumped.status.into(),
+        (dumped.status | (i32::from(dumped.is_suspended) * SUSPENDED) | (i32::from(dumped.is_in_native) * IN_NATIVE))
+            .into(),
         dumped.blocker.into(),
         dumped.owner.into(),
         Value::Long(dumped.blocked.count as i64),

@@ -36,6 +36,10 @@ pub struct DumpedThread {
     pub waited: Tally,
     pub os_id: i32,
     pub age: Duration,
+    pub is_suspended: bool,
+    pub is_in_native: bool,
+    /// The virtual thread that it carries.
+    pub mounted: Option<Box<DumpedThread>>,
 }
 
 /// One entry to a monitor.
@@ -91,8 +95,14 @@ fn monitors_of(stopped: &Thread) -> impl Iterator<Item = Obj> {
 fn dump_thread(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> DumpedThread {
     let mut trace = Trace::default();
     other.walk_carrier(|frame| trace.note(t, frame));
-    let held = if other.is_in_virtual_thread() { Vec::new() } else { other.monitors_by_frame() };
-    DumpedThread { monitors: trace.place(t, held), frames: trace.frames, ..state(t, other, owner_of) }
+    let monitors = trace.place(t, other.carrier_monitors_by_frame());
+    let mounted = other.is_in_virtual_thread().then(|| virtual_threads::describe(t, other.mounted(), Some(other)));
+    DumpedThread {
+        monitors,
+        frames: trace.frames,
+        mounted: mounted.flatten().map(Box::new),
+        ..state(t, other, owner_of)
+    }
 }
 
 /// The frames of a walk that a dump shows.
@@ -128,12 +138,20 @@ fn take_one(t: &'static Thread, thread: Handle) -> Option<DumpedThread> {
     }
 }
 
+/// The bits of a platform thread's [`Status`].
+fn status_of(thread: Obj) -> i32 {
+    let (holder, field) = threads::moved_field(thread, &known::THREAD_STATUS, &known::HOLDER_STATUS);
+    if holder.is_null() { Status::Runnable as i32 } else { holder.get(field) }
+}
+
 /// A description without frames or monitors, for which the thread need not be stopped.
 fn state(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) -> DumpedThread {
-    let object = other.object.get();
-    let (holder, field) = threads::moved_field(object, &known::THREAD_STATUS, &known::HOLDER_STATUS);
-    let status = if holder.is_null() { Status::Runnable as i32 } else { holder.get(field) };
-    let (blocker, owner) = if status == Status::Parked as i32 || status == Status::TimedParked as i32 {
+    let (object, mounted) = (other.object.get(), other.mounted());
+    // A carrier counts as waiting for the virtual thread that it runs.
+    let status = if mounted.is_null() { status_of(object) } else { Status::Waiting as i32 };
+    let (blocker, owner) = if !mounted.is_null() {
+        (mounted, mounted)
+    } else if status == Status::Parked as i32 || status == Status::TimedParked as i32 {
         let blocker = object.get(&known::THREAD_PARK_BLOCKER);
         (blocker, synchronizer_owner(blocker))
     } else {
@@ -152,6 +170,9 @@ fn state(t: &Thread, other: &Thread, owner_of: impl FnOnce(Obj) -> Option<Obj>) 
         waited: other.activity.waited.tally(),
         os_id: other.activity.os_id.load(Relaxed),
         age: other.activity.age(),
+        is_suspended: other.debugged.is_suspended(),
+        is_in_native: status == Status::Runnable as i32 && other.is_away(),
+        mounted: None,
     }
 }
 

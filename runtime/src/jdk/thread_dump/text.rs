@@ -58,13 +58,16 @@ pub fn text(t: &'static Thread, with_synchronizers: bool) -> String {
     let (now, mode) = (chrono::Local::now().format("%Y-%m-%d %H:%M:%S"), mode_name(options::get().mode));
     let mut text = format!("{now}\nFull thread dump {VM_NAME} ({} {mode}):\n\n", env!("CARGO_PKG_VERSION"));
     for dumped in &dump {
-        _ = writeln!(
-            text,
-            "{}\n   java.lang.Thread.State: {}\n{}",
-            heading(dumped),
-            wording(dumped).state,
-            stack(dumped)
-        );
+        _ = match &dumped.mounted {
+            None => writeln!(
+                text,
+                "{}\n   java.lang.Thread.State: {}\n{}",
+                heading(dumped),
+                wording(dumped).state,
+                stack(dumped)
+            ),
+            Some(mounted) => writeln!(text, "{}\n{}", heading(dumped), carried(dumped, mounted)),
+        };
         if let Some(all) = &synchronizers {
             let own = all.iter().filter(|lock| synchronizer_owner(lock.obj()) == dumped.thread.obj());
             let lines: String = own.map(|&lock| format!("\t- {}\n", describe(lock))).collect();
@@ -112,7 +115,7 @@ fn heading(dumped: &DumpedThread) -> String {
         machine::processor_time(os_id, true).unwrap_or_default().as_secs_f64() * 1000.0,
         dumped.age.as_secs_f64(),
         thread.get(&known::THREAD_EETOP),
-        wording(dumped).in_heading,
+        wording(dumped.mounted.as_deref().unwrap_or(dumped)).in_heading,
     )
 }
 
@@ -122,7 +125,7 @@ fn stack(dumped: &DumpedThread) -> String {
     for (depth, &(method, bci)) in dumped.frames.iter().enumerate() {
         let module = module_text(method.class).map(|module| module + "/").unwrap_or_default();
         _ = writeln!(text, "\tat {method}({module}{})", source_text(method, bci));
-        if depth == 0 && !activity.is_empty() && !dumped.blocker.is_null() {
+        if depth == 0 && !activity.is_empty() && !dumped.blocker.is_null() && dumped.mounted.is_none() {
             _ = writeln!(text, "\t- {activity} {}", describe(dumped.blocker));
         }
         while let Some(monitor) = monitors.next_if(|monitor| monitor.depth == Some(depth)) {
@@ -131,6 +134,11 @@ fn stack(dumped: &DumpedThread) -> String {
     }
     monitors.for_each(|monitor| _ = writeln!(text, "\t- locked {}", describe(monitor.object)));
     text
+}
+
+fn carried(carrier: &DumpedThread, mounted: &DumpedThread) -> String {
+    let id = mounted.id;
+    format!("   Carrying virtual thread #{id}\n{}   Mounted virtual thread #{id}\n{}", stack(carrier), stack(mounted))
 }
 
 fn deadlock(circle: &[&DumpedThread]) -> String {
