@@ -3,13 +3,14 @@
 //! **This crate is internal.** It is a library only so that tests can link it, and its interface changes in any release.
 
 pub mod cli;
+mod embedding;
 pub mod explain;
 pub mod jit;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use bromo_runtime::options::{self, Mode};
+use bromo_runtime::options::{self, Mode, Options};
 use bromo_runtime::saved::arena::Allocator;
 use bromo_runtime::{jdk, log};
 use jit::passes::Pass;
@@ -38,11 +39,7 @@ fn run(passes: &'static [Pass]) -> Result<ExitCode, String> {
                 jdk::raise_file_limit();
             }
             let snapshot = jdk::cache::prepare(&wanted);
-            options::set(*wanted);
-            tools.watch()?;
-            if options::get().mode != Mode::Interpreted {
-                jit::install(passes);
-            }
+            configure(*wanted, *tools, passes)?;
             jdk::run(snapshot)
         }
         cli::Request::Print(text) => {
@@ -50,4 +47,14 @@ fn run(passes: &'static [Pass]) -> Result<ExitCode, String> {
             Ok(ExitCode::SUCCESS)
         }
     }
+}
+
+/// Fixes the options, and installs the tools and the compiler that they ask for.
+fn configure(wanted: Options, tools: explain::Tools, passes: &'static [Pass]) -> Result<(), String> {
+    options::set(wanted);
+    tools.watch()?;
+    if options::get().mode != Mode::Interpreted {
+        jit::install(passes);
+    }
+    Ok(())
 }

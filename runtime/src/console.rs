@@ -1,16 +1,12 @@
 //! What the VM itself says outside its logs, and the shell commands that it runs for the user.
 
-use crate::options;
+use crate::{host, options};
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::process::{self, Command};
 
 /// Writes to standard output, as HotSpot does, unless the user chose standard error. A closed stream is no error.
 pub fn write(text: &str) {
-    _ = match options::get().speaks_on_stderr {
-        true => io::stderr().write_all(text.as_bytes()),
-        false => io::stdout().write_all(text.as_bytes()),
-    };
+    _ = host::print(options::get().speaks_on_stderr, text);
 }
 
 pub fn say(line: impl Display) {
@@ -19,7 +15,7 @@ pub fn say(line: impl Display) {
 
 /// On standard error, where it cannot spoil a program's output.
 pub fn warn(problem: impl Display) {
-    _ = writeln!(io::stderr(), "Warning: {problem}");
+    _ = host::print(true, &format!("Warning: {problem}\n"));
 }
 
 pub fn with_process_id(text: &str) -> String {

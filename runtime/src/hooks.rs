@@ -85,8 +85,8 @@ pub static COMPILER: OnceLock<&'static dyn Compiler> = OnceLock::new();
 
 /// What the runtime tells the tools that explain a run.
 pub trait Observer: Sync {
-    /// The main class is about to be initialised and run.
-    fn started(&self, main: &'static crate::object::Class);
+    /// The main class is about to be initialised and run, or the VM is about to be handed to its host.
+    fn started(&self, main: Option<&'static crate::object::Class>);
     /// Compiled code has gone back to the interpreter because of this line.
     fn deoptimized(&self, method: &'static crate::object::Method, line: u16, cause: &'static str);
     /// A collection has just ended. The world is still stopped.

@@ -18,6 +18,8 @@ macro_rules! thread_local {
 
 pub mod saved;
 
+pub mod host;
+
 pub mod options;
 
 pub mod release;

@@ -245,8 +245,8 @@ pub fn write(tags: Tags, level: Level, message: fmt::Arguments) {
                 let _ = writeln!(io::stderr(), "Warning: {}", file.complaint(error));
             }
         } else if output.wanted.destination == Destination::StandardError {
-            let _ = io::stderr().write_all(line.as_bytes());
-        } else if let Err(error) = io::stdout().write_all(line.as_bytes())
+            let _ = crate::host::print(true, &line);
+        } else if let Err(error) = crate::host::print(false, &line)
             && error.kind() != io::ErrorKind::BrokenPipe
         {
             static WARNING: Once = Once::new();

@@ -14,6 +14,10 @@ pub fn get() -> &'static Options {
     OPTIONS.get_or_init(Options::default)
 }
 
+pub fn are_set() -> bool {
+    OPTIONS.get().is_some()
+}
+
 /// Fixes the options for the rest of the run. It must come before the first [`get`].
 pub fn set(options: Options) {
     assert!(OPTIONS.set(options).is_ok(), "the options were read before they were set");

@@ -26,9 +26,10 @@ mod words;
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-use bromo_runtime::log;
 use bromo_runtime::options::{Options, Stream};
+use bromo_runtime::{host, log};
 
 use crate::explain::Tools;
 use settings::Settings;
@@ -80,6 +81,28 @@ pub fn prepare() -> Result<Request> {
     }
     log::configure(settings.logs)?;
     Ok(Request::Run(Box::new(settings.options), Box::new(settings.tools)))
+}
+
+/// The same for the options of `JNI_CreateJavaVM`. `library` is where this `libjvm.so` lies.
+pub fn prepare_for_host(
+    mut words: Vec<OsString>,
+    ignore_unrecognized: bool,
+    library: Option<PathBuf>,
+) -> Result<(Options, Tools)> {
+    // JNI keeps those that begin with an underscore for each VM's own hooks.
+    words.retain(|word| !(ignore_unrecognized && word.as_encoded_bytes().starts_with(b"_")));
+    let mut settings =
+        Settings { is_for_host: true, argument_files_disabled: true, ignore_unrecognized, ..Settings::default() };
+    let outcome = read(&mut settings, words, &|name| env::var_os(name).filter(|_| name != "JDK_JAVA_OPTIONS"));
+    settings.notes.iter().for_each(|note| _ = host::print(true, &format!("{note}\n")));
+    if settings.needs_no_vm() || settings.tools.driver.is_some() {
+        return Err(settings::ONLY_FOR_LAUNCHER.into());
+    }
+    outcome?;
+    let made_home = library.as_deref().and_then(made_home::of_library);
+    (settings.options.java_home, settings.options.jdk_version) = java_home::find(made_home)?;
+    log::configure(settings.logs)?;
+    Ok((settings.options, settings.tools))
 }
 
 /// Says what is wrong with a command line, if anything, and starts nothing.

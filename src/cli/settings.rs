@@ -11,6 +11,9 @@ use crate::explain::{Driver, Tools};
 /// The smallest heap in which the class library can boot.
 const MIN_HEAP_SIZE: usize = 2 << 20;
 
+pub const ONLY_FOR_LAUNCHER: &str =
+    "an embedded VM takes only the VM's flags: no program, and none such as -version, --help or -Xcompare";
+
 /// The percentages that the `RAMFraction` flags come to. A `RAMPercentage` flag overrides each, wherever it stands.
 #[derive(Default)]
 pub struct Fractions {
@@ -46,6 +49,8 @@ pub struct Settings {
     pub launch: Option<Launch>,
     /// A request such as `--list-modules`, which more flags may follow.
     pub query: Option<Launch>,
+    /// The flags are those of `JNI_CreateJavaVM`.
+    pub is_for_host: bool,
     pub expects_jar: bool,
     pub expects_source: bool,
     pub argument_files_disabled: bool,
@@ -101,6 +106,9 @@ impl Settings {
     pub fn take_launch(&mut self) -> Result<Launch> {
         let needs_none = matches!(self.tools.driver, Some(Driver::Bench(_))) && !self.expects_jar;
         let program = self.launch.take().or(needs_none.then_some(Launch::Nothing));
+        if self.is_for_host {
+            return program.or(self.query.take()).map_or(Ok(Launch::Nothing), |_| Err(ONLY_FOR_LAUNCHER.into()));
+        }
         self.query.take().or(program).ok_or_else(|| match self.unrecognized.first() {
             Some(complaint) if !self.ignore_unrecognized => complaint.clone(),
             _ if self.expects_jar => "-jar needs the name of a jar file".into(),
@@ -133,7 +141,9 @@ impl Settings {
         if self.options.tools.serves_jmx {
             self.add_numbered_property("jdk.module.addmods.", "jdk.management.agent");
         }
-        self.describe_launch(&launch);
+        if !self.is_for_host {
+            self.describe_launch(&launch);
+        }
         self.options.launch = launch;
         Ok(())
     }

@@ -175,10 +175,12 @@ fn program() -> String {
 }
 
 impl Observer for Recorder {
-    fn started(&self, main: &'static Class) {
+    fn started(&self, main: Option<&'static Class>) {
         if let Some(Recording { profile, .. }) = &mut *self.drained() {
             profile.report.reached_main = true;
-            profile.ownership.set_main_class(main);
+            if let Some(main) = main {
+                profile.ownership.set_main_class(main);
+            }
             // A source file has yet to be compiled.
             if !matches!(options::get().launch, Launch::Source(_)) && profile.report.attached_ms.is_none() {
                 profile.report.started_ms = Some(profile.moment(log::uptime()));

@@ -5,6 +5,7 @@
 mod build_tools;
 mod cache;
 mod continuations;
+mod embedding;
 mod explain;
 mod faults;
 mod fences;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
     trials.extend(heap::trials());
     trials.extend(tools::trials());
     trials.extend(continuations::trials());
+    trials.extend(embedding::trials());
     trials.extend(limits::trials());
     trials.extend(build_tools::trials());
     trials.extend(explain::trials());

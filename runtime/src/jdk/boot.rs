@@ -85,6 +85,9 @@ pub fn start_modules(t: &'static Thread) -> JResult<()> {
     let system = known::SYSTEM.get();
     // The JDK prints the reason itself.
     if class::call_static(t, system, "initPhase2", "(ZZ)I", &[false.into(), false.into()])?.int() != 0 {
+        if crate::host::get().is_some() {
+            return Err(t.throw("java/lang/InternalError", "the module system has not started"));
+        }
         shutdown::halt(1);
     }
     log!(STARTUP, Info, "module system started");

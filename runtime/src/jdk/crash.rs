@@ -29,13 +29,8 @@ const MOST_COMPILATIONS: usize = 10;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn install_handlers() {
-    // SAFETY: all zeros is an empty `sigaction`, and the handler has the signature that `SA_SIGINFO` asks for.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = handle as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-        FATAL.into_iter().for_each(|signal| _ = libc::sigaction(signal, &action, std::ptr::null_mut()));
-    }
+    // SAFETY: the handler has the signature that `SA_SIGINFO` asks for.
+    FATAL.into_iter().for_each(|signal| _ = unsafe { signals::install(signal, handle as *const () as usize) });
     // A fault whose signal is blocked ends the process without a word.
     signals::unblock(&FATAL);
     // A Java thread that unwound would leave its monitors locked and the program hanging.
@@ -65,6 +60,10 @@ extern "C" fn handle(signal: c_int, details: &libc::siginfo_t, context: &libc::u
     {
         return;
     }
+    // Java itself causes no other faults, and a host may have its own uses for them.
+    if signals::pass_to_host(signal, details, context) {
+        return;
+    }
     if REPORTING.swap(true, SeqCst) {
         // The first thread to crash ends the process.
         loop {
@@ -84,6 +83,7 @@ extern "C" fn handle(signal: c_int, details: &libc::siginfo_t, context: &libc::u
     let crash = Crash { signal, address, registers, thread, thread_name };
     // A signal's own stack is too small for the report.
     _ = std::thread::Builder::new().spawn(move || crash.report_and_run_commands()).map(|reporter| reporter.join());
+    crate::host::get().and_then(|host| host.abort).inspect(|hook| hook());
     // SAFETY: none has preconditions. The signal arrives, and does what it would have done, once this returns.
     unsafe {
         if options::get().crash.avoids_core_dump {

@@ -95,7 +95,7 @@ fn run_main(t: &'static Thread, mode: LaunchMode, what: &str, source_file: Optio
         return Ok(());
     }
     hooks::MAIN_CLASS.get_or_init(|| class);
-    hooks::observe(|observer| observer.started(class));
+    hooks::observe(|observer| observer.started(Some(class)));
     let (is_static, takes_arguments) = main_form(t)?;
     class::initialize(t, class)?;
     let mut args = Vec::new();

@@ -8,6 +8,7 @@ pub mod commands;
 mod continuations;
 mod counters;
 mod crash;
+pub mod embedded;
 mod exports;
 mod foreign;
 mod invoke;
@@ -76,6 +77,8 @@ pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
     wiring::connect_layers();
     signals::install_own_handlers();
     crash::install_handlers();
+    crate::jni::announce_vm(true);
+    signals::unblock_own();
     // The process's first thread cannot be given the stack size that the user asked for.
     let started = thread::spawn("main", options::get().stack_size, |t| {
         if let Err(reason) = t.scope(|| boot::boot(t, snapshot)) {
@@ -92,7 +95,7 @@ pub fn run(snapshot: Option<cache::Snapshot>) -> ! {
     attend(|| _ = BOOTED.wait())
 }
 
-/// The rest of the first thread's life: it serves signals, and the tools outside the process.
+/// The rest of the first thread's life, or under a host that of a thread of its own: it serves signals, and the tools outside the process.
 fn attend(wait_for_boot: impl Fn()) -> ! {
     let has_counters = counters::claim_file();
     attach::remove_stale_socket();
@@ -107,10 +110,11 @@ fn attend(wait_for_boot: impl Fn()) -> ! {
         counters::remove_stale_files();
     }
     loop {
-        if has_counters {
+        let keeps_counting = has_counters && !thread::is_stopped_for_good();
+        if keeps_counting {
             counters::refresh();
         }
-        signals.dispatch(&wait_for_boot, has_counters.then_some(counters::PERIOD));
+        signals.dispatch(&wait_for_boot, keeps_counting.then_some(counters::PERIOD));
     }
 }
 

@@ -55,6 +55,7 @@ pub fn connect_layers() {
         field_of: reflect::field_of,
         attach_current_thread: threads::attach_current_thread,
         detach_current_thread: threads::detach_current_thread,
+        destroy_vm: super::embedded::destroy,
         tool_interface: jvmti::Environment::create,
         touches_field: jvmti::field_touched,
     });

@@ -1,17 +1,18 @@
 //! The `JavaVM` interface, through which threads that C started join the VM and leave it.
 
-use super::env::{Env, Out, Text};
+use super::env::{Env, Out, Text, in_vm};
 use super::needs;
 use super::table::{Table, functions};
 use crate::object::Handle;
 use crate::thread::{Thread, is_stopped_for_good};
 use std::ffi::c_void;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 const OK: i32 = 0;
 const ERROR: i32 = -1;
 const DETACHED: i32 = -2;
 const BAD_VERSION: i32 = -3;
-const ALREADY_CREATED: i32 = -5;
 
 /// Every JNI version. Since JDK 9, the upper half is the release that introduced it.
 const VERSIONS: [i32; 11] =
@@ -22,6 +23,8 @@ static FUNCTIONS: Table<8> =
 
 /// A `JavaVM*` points to a word that points to the table.
 static JAVA_VM: Table<1> = Table([FUNCTIONS.address()]);
+
+static EXISTS: AtomicBool = AtomicBool::new(false);
 
 fn supported_versions() -> impl Iterator<Item = i32> {
     VERSIONS.into_iter().filter(|version| (version >> 16) as u32 <= crate::options::get().jdk_version)
@@ -45,30 +48,42 @@ pub extern "C" fn get_java_vm(_env: Env, vm: Out<*const c_void>) -> i32 {
     OK
 }
 
+/// Says that there is a VM, or that there is none after all.
+pub fn announce_vm(exists: bool) {
+    EXISTS.store(exists, SeqCst);
+}
+
+pub fn has_vm() -> bool {
+    EXISTS.load(SeqCst)
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn JNI_GetCreatedJavaVMs(vms: Out<*const c_void>, room: i32, count: Out<i32>) -> i32 {
-    if room > 0 {
+    if room > 0 && has_vm() {
         vms.set(JAVA_VM.address());
     }
-    count.set(1);
+    count.set(has_vm().into());
     OK
 }
 
-/// Only a library that this VM loaded can get here.
-#[unsafe(no_mangle)]
-extern "C" fn JNI_CreateJavaVM() -> i32 {
-    ALREADY_CREATED
+/// Whether a `JavaVMInitArgs` may have this version. The first had another structure. No JDK is chosen yet.
+pub fn takes_arguments_of(version: i32) -> bool {
+    VERSIONS[1..].contains(&version)
 }
 
 /// The arguments begin with the version that is asked about.
 #[unsafe(no_mangle)]
 extern "C" fn JNI_GetDefaultJavaVMInitArgs(version: &i32) -> i32 {
-    if is_supported_version(*version) { OK } else { BAD_VERSION }
+    if takes_arguments_of(*version) { OK } else { ERROR }
 }
 
-/// The launcher made the VM, and it alone ends it.
 extern "C" fn destroy(_vm: usize) -> i32 {
-    ERROR
+    let is_called_by_java = |t| in_vm(Env::of(t), |t| super::classes::calling_method(t).is_some());
+    if is_stopped_for_good() || attached_thread().is_some_and(is_called_by_java) || !(needs().destroy_vm)() {
+        return ERROR;
+    }
+    announce_vm(false);
+    OK
 }
 
 /// To exit handlers, and to the threads that they may wait for, the VM has ended.

@@ -26,7 +26,7 @@ pub use crate::interpreter::natives::NativeFn;
 pub use arrays::byte_region;
 pub use calls::allocate_instance;
 pub use env::{Env, Text, class_of, enter, in_vm, non_null, run_c};
-pub use invocation::{is_supported_version, java_vm};
+pub use invocation::{announce_vm, has_vm, is_supported_version, java_vm, takes_arguments_of};
 pub(crate) use lookup::bind;
 pub(crate) use needs::{NEEDS, Needs};
 pub use objects::new_direct_buffer;

@@ -22,6 +22,8 @@ pub(crate) struct Needs {
     /// Takes a name, a group, and whether the thread is a daemon.
     pub attach_current_thread: fn(Option<&str>, Handle, bool) -> Option<&'static Thread>,
     pub detach_current_thread: fn(&'static Thread),
+    /// Says whether it has.
+    pub destroy_vm: fn() -> bool,
 
     /// A new `jvmtiEnv*`, if that is what a version asks for.
     pub tool_interface: fn(i32) -> Option<usize>,

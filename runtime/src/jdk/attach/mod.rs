@@ -7,7 +7,7 @@
 mod operations;
 
 use super::tool_files::{self, ToolFile};
-use super::{commands, counters, threads};
+use super::{commands, counters, signals, threads};
 use crate::thread::Thread;
 use crate::{console, heap, options};
 use parking_lot::Mutex;
@@ -45,10 +45,10 @@ pub fn remove_stale_socket() {
     _ = fs::remove_file(tool_files::socket_of(process::id()));
 }
 
-/// Whether the socket is opened without being asked for. Under `-Xrs` no tool could ask.
+/// Whether the socket is opened without being asked for. Where SIGQUIT is not the VM's, no tool could ask.
 pub fn is_wanted_from_start() -> bool {
     let options = options::get();
-    options.tools.allows_attach && (options.tools.listens_from_start || !options.handle_signals)
+    options.tools.allows_attach && (options.tools.listens_from_start || !signals::hears_quit())
 }
 
 /// Says whether a SIGQUIT came from a tool that wants the socket, and then opens that.
