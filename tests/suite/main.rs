@@ -2,6 +2,7 @@
 //!
 //! `docs/testing.md` tells how to choose tests and how to add one.
 
+mod agents;
 mod build_tools;
 mod cache;
 mod continuations;
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
     trials.extend(continuations::trials());
     trials.extend(embedding::trials());
     trials.extend(limits::trials());
+    trials.extend(agents::trials());
     trials.extend(build_tools::trials());
     trials.extend(explain::trials());
     trials.extend(passes::trials());

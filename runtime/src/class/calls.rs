@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 pub(crate) struct Needs {
     /// Does the work of [`call`].
     pub run: fn(&'static Thread, &'static Method, &[Value]) -> JResult<Value>,
+    pub is_booted: fn() -> bool,
     /// Whether any agent wants to see class files, and showing them one.
     pub has_transformers: fn() -> bool,
     pub transform: fn(&'static Thread, Occasion, Cow<'static, [u8]>) -> Transformed,

@@ -1,6 +1,6 @@
 //! What a redefinition may change: the bodies of methods, and attributes that decide nothing about the class's shape.
 
-use crate::classfile::{Access, ClassFile, Indices, Member};
+use crate::classfile::{Access, ClassFile, Indices, Member, RecordComponent};
 use crate::options;
 use rustc_hash::FxHashMap;
 
@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 pub enum Refusal {
     /// With the exception that defining or linking such a class would throw, which is pending.
     Thrown,
+    /// The class as it is cannot be linked, and the reason is pending.
+    Unlinkable,
     Name,
     Hierarchy,
     ClassModifiers,
@@ -35,10 +37,11 @@ fn sorted_names<'a>(file: &'a ClassFile, entries: Indices) -> Vec<&'a str> {
 }
 
 fn relatives<'a>(file: &'a ClassFile) -> impl PartialEq + 'a {
-    let describe = |name, descriptor| (file.pool.utf8(name), file.pool.utf8(descriptor));
-    let components = file.record_components().map(|all| -> Vec<_> {
-        all.iter().map(|component| describe(component.name_index, component.descriptor_index)).collect()
-    });
+    let describe = |component: &RecordComponent| {
+        let signature = component.attributes.find_index(&file.pool, "Signature").unwrap_or(0);
+        [component.name_index, component.descriptor_index, signature].map(|index| file.pool.utf8(index))
+    };
+    let components = file.record_components().map(|all| Vec::from_iter(all.iter().map(describe)));
     let permitted = sorted_names(file, file.permitted_subclasses().unwrap_or_default());
     (names(file, file.nest_host()), sorted_names(file, file.nest_members()), components, permitted)
 }

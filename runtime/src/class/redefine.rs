@@ -5,9 +5,9 @@ use super::transform::{self, Occasion, Transformed};
 use super::{define, link};
 use crate::classfile::{Access, Member};
 use crate::code::Elided;
-use crate::log;
-use crate::object::{Body, Class, Edition, Hints, Method, Revision, Thrown, Unit, versions};
+use crate::object::{Body, Class, Edition, Hints, Method, Revision, Thrown, Unit, known, versions};
 use crate::thread::{self, Thread};
+use crate::{log, options, sampling};
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::AtomicUsize;
@@ -27,7 +27,7 @@ impl From<Thrown> for Refusal {
 
 /// Array classes and primitive types have no file, and nobody can name a hidden class in one.
 pub fn is_modifiable(class: &Class) -> bool {
-    class.first_edition.is_some() && !class.is_hidden && class.name != "jdk/internal/vm/Continuation"
+    class.first_edition.is_some() && !class.is_hidden && !known::CONTINUATION.is(class)
 }
 
 /// The classes are modifiable, and the caller keeps them loaded. `pause` runs with the change, while the world is stopped.
@@ -47,6 +47,7 @@ pub fn redefine(
     let editions: Vec<_> = editions.into_iter().rev().filter(|edition| seen.insert(edition.owner)).collect();
     let editions: Vec<_> = editions.into_iter().filter(|edition| !changes_nothing(edition)).collect();
     let size = editions.iter().map(footprint).sum();
+    thread::recount_parked_frames(t);
     t.reserve_metaspace(size)?;
     thread::stop_the_world(t, |threads| {
         pause(threads);
@@ -54,6 +55,8 @@ pub fn redefine(
         count_redefinition(&classes);
         static UNSWEPT: AtomicUsize = AtomicUsize::new(0);
         if UNSWEPT.fetch_add(size, Relaxed) + size >= BYTES_BETWEEN_SWEEPS {
+            // The profiler reads code and class files without stopping for safepoints.
+            sampling::before_unloading(&|_| false);
             thread::free_old_versions(threads);
             UNSWEPT.store(0, Relaxed);
         }
@@ -107,7 +110,7 @@ fn prepare(t: &'static Thread, class: &'static Class, bytes: Option<Vec<u8>>) ->
     let mut edition = Edition::new(file, Some(bytes));
     (edition.owner, edition.before_retransformation) = (class.word(), before_retransformation);
     compatibility::check(&current(class).file, &edition.file)?;
-    for member in &edition.file.methods {
+    for member in edition.file.methods.iter().filter(|_| options::get().redefinition_adds_methods) {
         // A method that was dropped comes back as it was.
         let signature = (member.name(&edition.file.pool), member.descriptor(&edition.file.pool));
         let is_changed = |it: &Method| (it.name, it.descriptor) == signature && it.access != member.access;
@@ -115,8 +118,8 @@ fn prepare(t: &'static Thread, class: &'static Class, bytes: Option<Vec<u8>>) ->
             return Err(Refusal::MethodModifiers);
         }
     }
-    link::link(t, class)?;
-    if edition.file.bytes != current(class).file.bytes {
+    link::link(t, class).map_err(|Thrown| Refusal::Unlinkable)?;
+    if edition.file.bytes != current(class).file.bytes && !known::MAGIC_ACCESSOR.is_supertype_of(class) {
         link::verify_bytecode(t, &edition)?;
     }
     Ok(edition)
@@ -189,7 +192,7 @@ fn install(threads: &[&'static Thread], editions: Vec<Edition>) {
 
 /// The JDK keeps what reflection has found, with inherited members too, until this count changes.
 fn count_redefinition(redefined: &[&'static Class]) {
-    let Some(field) = crate::object::known::CLASS.get().field_named("classRedefinedCount") else { return };
+    let Some(field) = known::CLASS.get().field_named("classRedefinedCount") else { return };
     let mut classes = redefined.to_vec();
     if redefined.iter().any(|class| !class.no_subclass.holds()) {
         let words: FxHashSet<_> = redefined.iter().map(|class| class.word()).collect();

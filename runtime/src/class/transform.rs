@@ -2,7 +2,7 @@
 
 use super::calls::needs;
 use super::{call_static, load_boot};
-use crate::object::{Class, Handle, JResult, known};
+use crate::object::{Class, Handle, JResult};
 use crate::thread::Thread;
 use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
@@ -50,8 +50,8 @@ pub(super) fn is_library_changed() -> bool {
 
 /// What an agent adds to a class may call the agent, so a named module comes to read those where agents are.
 pub(super) fn let_agents_in(t: &'static Thread, class: &Class) -> JResult<()> {
-    let (module, is_booted) = (class.module, known::APPLICATION_LOADER.try_get().is_some());
-    if module.name.is_none() || !is_booted || !is_wanted() || module.reads_agents.swap(true, Relaxed) {
+    let module = class.module;
+    if module.name.is_none() || !(needs().is_booted)() || !is_wanted() || module.reads_agents.swap(true, Relaxed) {
         return Ok(());
     }
     let (helper, descriptor) = (load_boot(t, "jdk/internal/module/Modules")?, "(Ljava/lang/Module;)V");

@@ -36,6 +36,7 @@ pub fn connect_layers() {
     });
     class::NEEDS.get_or_init(|| class::Needs {
         run: interpreter::call,
+        is_booted: || jvmti::Phase::now() >= jvmti::Phase::Live,
         has_transformers: || jvmti::events::CLASS_FILE_LOAD_HOOK.is_enabled(),
         transform: jvmti::transform,
         loaded: jvmti::class_loaded,

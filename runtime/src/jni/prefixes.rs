@@ -4,32 +4,38 @@
 use crate::classfile::Access;
 use crate::object::Method;
 use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::iter::successors;
 
-/// Each agent's prefixes, in the order in which they are applied.
-static PREFIXES: Mutex<Vec<(usize, Vec<String>)>> = Mutex::new(Vec::new());
+/// Each agent's prefixes. Agents may apply them in any order.
+static PREFIXES: Mutex<BTreeMap<usize, Vec<String>>> = Mutex::new(BTreeMap::new());
 
 pub fn set_native_prefixes(agent: usize, prefixes: Vec<String>) {
-    let mut all = PREFIXES.lock();
-    match all.iter_mut().find(|known| known.0 == agent) {
-        Some(known) => known.1 = prefixes,
-        None => all.push((agent, prefixes)),
-    }
+    PREFIXES.lock().insert(agent, prefixes);
 }
 
 fn all() -> Vec<String> {
-    PREFIXES.lock().iter().flat_map(|(_, prefixes)| prefixes.clone()).collect()
+    PREFIXES.lock().values().flatten().filter(|prefix| !prefix.is_empty()).cloned().collect()
+}
+
+fn is_native(method: &Method) -> bool {
+    method.access.contains(Access::NATIVE)
 }
 
 /// The Java method that has taken the name of this native one.
 pub(super) fn wrapper_of(native: &'static Method) -> Option<&'static Method> {
-    let name = all().iter().rev().fold(native.name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
-    native.class.declared_method(name, native.descriptor).filter(|method| !method.access.contains(Access::NATIVE))
+    let outer = |inner: &&Method| {
+        let named = |prefix: &String| native.class.declared_method(inner.name.strip_prefix(prefix)?, native.descriptor);
+        all().iter().filter_map(named).find(|method| !is_native(method))
+    };
+    successors(Some(native), outer).skip(1).last()
 }
 
 /// The native method whose name this one has taken; or else this one.
 pub(super) fn wrapped_by(method: &'static Method) -> &'static Method {
-    all().iter().fold(method, |method, prefix| {
-        let inner = || method.class.declared_method(&format!("{prefix}{}", method.name), method.descriptor);
-        if method.access.contains(Access::NATIVE) { method } else { inner().unwrap_or(method) }
-    })
+    let inner = |outer: &&Method| {
+        let named = |prefix| method.class.declared_method(&format!("{prefix}{}", outer.name), method.descriptor);
+        all().into_iter().find_map(named)
+    };
+    successors(Some(method), inner).find(|method| is_native(method)).unwrap_or(method)
 }

@@ -110,24 +110,28 @@ unsafe extern "C" fn retransform(env: &Environment, count: i32, mirrors: *const 
 fn change(t: &'static Thread, requests: Vec<(&'static Class, Option<Vec<u8>>)>) -> Outcome {
     Phase::require(&[Phase::Live])?;
     let classes: Vec<_> = requests.iter().map(|request| request.0).collect();
-    class::redefine(t, requests, |threads| super::breakpoints::forget_classes(threads, &classes)).map_err(|refusal| {
-        match refusal {
-            Refusal::Thrown => match t.take_pending().class().name {
-                "java/lang/UnsupportedClassVersionError" => Error::UNSUPPORTED_VERSION,
-                "java/lang/ClassFormatError" => Error::INVALID_CLASS_FORMAT,
-                "java/lang/ClassCircularityError" => Error::CIRCULAR_CLASS_DEFINITION,
-                "java/lang/OutOfMemoryError" => Error::OUT_OF_MEMORY,
-                _ => Error::FAILS_VERIFICATION,
-            },
-            Refusal::Name => Error::NAMES_DONT_MATCH,
-            Refusal::Hierarchy => Error::UNSUPPORTED_REDEFINITION_HIERARCHY_CHANGED,
-            Refusal::ClassModifiers => Error::UNSUPPORTED_REDEFINITION_CLASS_MODIFIERS_CHANGED,
-            Refusal::ClassAttribute => Error::UNSUPPORTED_REDEFINITION_CLASS_ATTRIBUTE_CHANGED,
-            Refusal::Fields => Error::UNSUPPORTED_REDEFINITION_SCHEMA_CHANGED,
-            Refusal::MethodModifiers => Error::UNSUPPORTED_REDEFINITION_METHOD_MODIFIERS_CHANGED,
-            Refusal::MethodAdded => Error::UNSUPPORTED_REDEFINITION_METHOD_ADDED,
-            Refusal::MethodDeleted => Error::UNSUPPORTED_REDEFINITION_METHOD_DELETED,
-        }
+    let outcome = class::redefine(t, requests, |threads| super::breakpoints::forget_classes(threads, &classes));
+    outcome.map_err(|refusal| match refusal {
+        Refusal::Thrown => match t.take_pending().class().name {
+            "java/lang/UnsupportedClassVersionError" => Error::UNSUPPORTED_VERSION,
+            "java/lang/ClassFormatError" => Error::INVALID_CLASS_FORMAT,
+            "java/lang/ClassCircularityError" => Error::CIRCULAR_CLASS_DEFINITION,
+            "java/lang/OutOfMemoryError" => Error::OUT_OF_MEMORY,
+            _ => Error::FAILS_VERIFICATION,
+        },
+        Refusal::Unlinkable => match t.take_pending().class().name {
+            "java/lang/NoClassDefFoundError" => Error::INVALID_CLASS,
+            "java/lang/OutOfMemoryError" => Error::OUT_OF_MEMORY,
+            _ => Error::FAILS_VERIFICATION,
+        },
+        Refusal::Name => Error::NAMES_DONT_MATCH,
+        Refusal::Hierarchy => Error::UNSUPPORTED_REDEFINITION_HIERARCHY_CHANGED,
+        Refusal::ClassModifiers => Error::UNSUPPORTED_REDEFINITION_CLASS_MODIFIERS_CHANGED,
+        Refusal::ClassAttribute => Error::UNSUPPORTED_REDEFINITION_CLASS_ATTRIBUTE_CHANGED,
+        Refusal::Fields => Error::UNSUPPORTED_REDEFINITION_SCHEMA_CHANGED,
+        Refusal::MethodModifiers => Error::UNSUPPORTED_REDEFINITION_METHOD_MODIFIERS_CHANGED,
+        Refusal::MethodAdded => Error::UNSUPPORTED_REDEFINITION_METHOD_ADDED,
+        Refusal::MethodDeleted => Error::UNSUPPORTED_REDEFINITION_METHOD_DELETED,
     })
 }
 

@@ -26,8 +26,9 @@ pub struct Code {
     pub edition: &'static Edition,
     /// Null, or what its frames show themselves as, once a redefinition has given the method another body.
     pub(super) obsolete: AtomicPtr<Method>,
-    /// A frame that no stack walk sees may name it, so it lasts as long as its class.
+    /// A frame that no stack walk sees may name it, so only a search of the heap can tell when it may go.
     pub(super) is_kept: AtomicBool,
+    pub(super) lasts_with_class: AtomicBool,
     /// Its lock also keeps two threads from linking one call.
     for_machine_code: Mutex<ForMachineCode>,
     /// What the compiler remembers of the method. The runtime only drops it.
@@ -51,8 +52,19 @@ impl Deref for Code {
 
 impl Code {
     pub fn new(method: &'static Method, edition: &'static Edition, registers: RegisterCode) -> Code {
-        let (calls, iterations, obsolete, is_kept, for_machine_code, history) = Default::default();
-        Code { registers, method, edition, calls, iterations, obsolete, is_kept, for_machine_code, history }
+        let (calls, iterations, obsolete, is_kept, lasts_with_class, for_machine_code, history) = Default::default();
+        Code {
+            registers,
+            method,
+            edition,
+            calls,
+            iterations,
+            obsolete,
+            is_kept,
+            lasts_with_class,
+            for_machine_code,
+            history,
+        }
     }
 
     /// The method whose bytecode and lines fit this code: its own, or else an [obsolete](Method::is_obsolete) one.
@@ -69,10 +81,15 @@ impl Code {
 
     /// For a frame that is about to leave its thread's stack without ending, or a profiler's records.
     #[inline]
-    pub fn keep_with_class(&self) {
+    pub fn keep_for_parked_frame(&self) {
         if !self.is_kept.load(Relaxed) {
             self.is_kept.store(true, Relaxed);
         }
+    }
+
+    /// No redefinition will free it.
+    pub fn keep_with_class(&self) {
+        self.lasts_with_class.store(true, Relaxed);
     }
 
     /// What it was translated from.

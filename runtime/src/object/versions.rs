@@ -151,6 +151,17 @@ pub fn for_each_superseded(mut visit: impl FnMut(&Code)) {
     KEPT.lock().code.iter().for_each(|code| visit(code));
 }
 
+/// How much superseded code stays because a parked frame once ran it.
+pub(crate) fn count_kept_for_parked_frames() -> usize {
+    KEPT.lock().code.iter().filter(|code| code.is_kept.load(Relaxed)).count()
+}
+
+/// # Safety
+/// The world is stopped, and does not go on before each parked frame has asked to keep its code again.
+pub(crate) unsafe fn forget_parked_frames() {
+    KEPT.lock().code.iter().for_each(|code| code.is_kept.store(false, Relaxed));
+}
+
 /// Frees the superseded code that `is_named` does not claim, and then the editions that nothing needs. Gives what they
 /// counted for in the metaspace.
 ///
@@ -159,8 +170,12 @@ pub fn for_each_superseded(mut visit: impl FnMut(&Code)) {
 pub(crate) unsafe fn free_unnamed(is_named: impl Fn(&Code) -> bool) -> usize {
     let Kept { code, editions, .. } = &mut *KEPT.lock();
     let reserved: FxHashSet<_> = RESERVED.lock().iter().copied().collect();
-    let is_used =
-        |code: &Code| is_named(code) || code.is_kept.load(Relaxed) || reserved.contains(&from_ref(code).addr());
+    let is_used = |code: &Code| {
+        is_named(code)
+            || code.is_kept.load(Relaxed)
+            || code.lasts_with_class.load(Relaxed)
+            || reserved.contains(&from_ref(code).addr())
+    };
     let mut freed = 0;
     for code in code.extract_if(.., |code| !is_used(code)) {
         code.shown_method().obsolete.iter().for_each(|edition| edition.store(null_mut(), Release));

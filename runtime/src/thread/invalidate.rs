@@ -22,15 +22,16 @@
 //!
 //! Installing code is no safepoint, so it happens wholly before an invalidation or wholly after.
 
-use super::{Thread, needs, stop_the_world};
-use crate::heap::metaspace;
+use super::stack::JavaFrame;
+use super::{Thread, collect, continuation, needs, stop_the_world};
+use crate::heap::{self, metaspace};
 use crate::object::compiled::{self, CompiledCode, Invalidation};
-use crate::object::{Assumption, Handle, Method, known, versions};
+use crate::object::{Assumption, Code, Handle, Method, known, versions};
 use rustc_hash::FxHashSet;
 use std::ops::ControlFlow;
 use std::ptr::from_ref;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::fence;
+use std::sync::atomic::{AtomicUsize, fence};
 
 /// Makes `assumption` false. When this returns, no thread can still act on it.
 pub fn break_assumption(t: &Thread, assumption: &Assumption) {
@@ -105,6 +106,28 @@ pub fn free_old_versions(threads: &[&Thread]) {
     });
     // SAFETY: the world is stopped, and every stack and all compiled code have been searched.
     metaspace::release(unsafe { versions::free_unnamed(|code| named.contains(&from_ref(code))) });
+}
+
+/// Parking a frame only sets a flag in its code. Once that keeps many old versions, this takes a full collection to find
+/// out which are parked still. A safepoint.
+pub fn recount_parked_frames(t: &Thread) {
+    const FEWEST: usize = 256;
+    static THRESHOLD: AtomicUsize = AtomicUsize::new(FEWEST);
+    if versions::count_kept_for_parked_frames() < THRESHOLD.load(Relaxed) {
+        return;
+    }
+    let mut keep = |frame: JavaFrame| {
+        frame.code.into_iter().for_each(Code::keep_for_parked_frame);
+        ControlFlow::Continue(())
+    };
+    stop_the_world(t, |threads| {
+        collect::collecting(threads, |world| heap::collect_fully(world, "Metadata GC Threshold", false));
+        // SAFETY: the next lines visit every continuation.
+        unsafe { versions::forget_parked_frames() };
+        let continuations = heap::objects().filter(|object| known::CONTINUATION.is_supertype_of(object.class()));
+        continuations.for_each(|it| _ = continuation::walk_parked(it, &mut keep));
+    });
+    THRESHOLD.store(2 * versions::count_kept_for_parked_frames() + FEWEST, Relaxed);
 }
 
 /// Frees the retired code that no frame runs. A safepoint.

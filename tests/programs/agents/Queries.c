@@ -11,6 +11,8 @@ static _Atomic jlong freed;
 /* Says the error, if there is one, and is true if there is none. */
 #define ASK(function, ...) succeeds((*ti)->function(ti, __VA_ARGS__))
 #define OR_NONE(string) ((string) ? (string) : "-")
+/* Releases of HotSpot differ in whether an interface has it. */
+#define ACC_SUPER 0x20
 
 static int succeeds(jvmtiError error) {
     if (error) SAY(" error %d", error);
@@ -29,9 +31,10 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved) {
         .can_tag_objects = 1, .can_generate_object_free_events = 1, .can_get_bytecodes = 1, .can_get_line_numbers = 1,
         .can_get_source_file_name = 1, .can_get_constant_pool = 1, .can_set_native_method_prefix = 1,
     };
+    char *prefixes[] = {"wrapped_", "again_"};
     jvmtiEventCallbacks callbacks = {.ObjectFree = on_free};
     if ((*vm)->GetEnv(vm, (void **) &ti, JVMTI_VERSION_1_2) || !ASK(AddCapabilities, &wanted)
-        || !ASK(SetEventCallbacks, &callbacks, sizeof callbacks) || !ASK(SetNativeMethodPrefix, "wrapped_")
+        || !ASK(SetEventCallbacks, &callbacks, sizeof callbacks) || !ASK(SetNativeMethodPrefixes, 2, prefixes)
         || !ASK(SetEventNotificationMode, JVMTI_ENABLE, JVMTI_EVENT_OBJECT_FREE, NULL)) abort();
     return JNI_VERSION_1_8;
 }
@@ -61,7 +64,7 @@ JNIEXPORT jstring JNICALL Java_Queries_describe(JNIEnv *env, jclass own, jclass 
     unsigned char *bytes;
     if (ASK(GetClassSignature, type, &name, &generic)) SAY("%s %s", name, OR_NONE(generic));
     if (ASK(GetClassStatus, type, &number)) SAY(" status %d", number);
-    if (ASK(GetClassModifiers, type, &number)) SAY(" modifiers %x", number);
+    if (ASK(GetClassModifiers, type, &number)) SAY(" modifiers %x", number & ~ACC_SUPER);
     if (ASK(GetSourceFileName, type, &name)) SAY(" %s", name);
     if (ASK(GetConstantPool, type, &number, &size, &bytes)) SAY(" %d constants in %d bytes", number, size);
     if (ASK(GetImplementedInterfaces, type, &size, &interfaces)) SAY(" %d interfaces", size);

@@ -12,7 +12,8 @@ public class Queries {
     static native long sumOfFreedTags();
 
     static int twice(int number) { return wrapped_twice(number) + 1; }
-    static native int wrapped_twice(int number);
+    static int wrapped_twice(int number) { return again_wrapped_twice(number) + 1; }
+    static native int again_wrapped_twice(int number);
 
     interface Named { int LIMIT = 3; String name(); }
 

@@ -64,15 +64,22 @@ impl References {
         self.list.extend((!to.is_null()).then_some(Reference { edge, detail, from: self.from, to }));
     }
 
+    fn add_root(&mut self, to: Obj) {
+        self.list.extend((!to.is_null()).then_some(Reference {
+            edge: Edge::Other,
+            detail: Detail::None,
+            from: Obj::NULL,
+            to,
+        }));
+    }
+
     /// What the VM keeps for a loader's classes counts as a root, from when the loader is reached.
     fn add_unit(&mut self, unit: &Unit) {
-        let from = std::mem::replace(&mut self.from, Obj::NULL);
         unit.visit_roots(&mut |root| {
-            if !root.get().is_null() && !known::CLASS.is(root.get().class()) && root.get() != from {
-                self.add(Edge::Other, Detail::None, root.get());
+            if !root.get().is_null() && !known::CLASS.is(root.get().class()) && root.get() != self.from {
+                self.add_root(root.get());
             }
         });
-        self.from = from;
     }
 
     fn add_thread(&mut self, thread: &Thread) {
@@ -82,7 +89,7 @@ impl References {
         thread.visit_handles(&mut |root| self.add(Edge::JniLocal, Detail::Frame(place), root.get()));
         // A compiled frame's references count as those of the youngest method that is inlined in it.
         let mut frames = Vec::new();
-        thread.walk(|frame| {
+        thread.walk_all(|frame| {
             frames.push(frame);
             ControlFlow::Continue(())
         });
@@ -160,6 +167,11 @@ pub fn references_from(object: Obj) -> Vec<Reference> {
     }
     for (edge, number, field) in fields(object).filter(|(_, _, field)| field.kind == Kind::Reference) {
         found.add(edge, Detail::Index(number), object.field(field).typed().get());
+    }
+    // The fields that the VM adds have no numbers. They lead to parked frames, among other things.
+    let added = class.ancestry().flat_map(Class::fields).filter(|it| it.index.is_none() && it.kind == Kind::Reference);
+    for field in added.filter(|_| !known::CLASS.is(class)) {
+        found.add_root(object.field(field).typed().get());
     }
     if known::LOADER.is_supertype_of(class) {
         Unit::of_loader(object).into_iter().for_each(|unit| found.add_unit(unit));

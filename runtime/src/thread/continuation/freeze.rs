@@ -232,7 +232,7 @@ pub(super) fn fill_interpreted(Record { words, references, .. }: Record, frame: 
     if !code.method.class.unit.is_permanent {
         add(code.method.class.mirror().obj());
     }
-    code.keep_with_class();
+    code.keep_for_parked_frame();
     words.set(0, std::ptr::from_ref(code) as u64);
     // SAFETY: a live frame has this many registers.
     words.fill_from(1, unsafe { std::slice::from_raw_parts(frame.registers(), code.register_count) });

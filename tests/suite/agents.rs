@@ -1,0 +1,64 @@
+//! The ways in which a Java agent gets into a run, and two agents that people use. HotSpot says what is right.
+
+use std::fs;
+use std::path::Path;
+
+use libtest_mimic::Trial;
+
+use crate::jvm::{self, PROJECT, Program, Result};
+use crate::packages::{self, RELEASE};
+
+type Test = fn(&Path) -> Result;
+
+const JACOCO: &str = "/usr/share/java/org.jacoco.agent.jar";
+const MOCKITO: &str = "/usr/share/java/mockito-core.jar";
+
+pub fn trials() -> impl Iterator<Item = Trial> {
+    // Debian's builds of these do not read the class files of later releases.
+    let has = |jar| *RELEASE == 17 && packages::provide(jar);
+    let tests: [(_, Test, _); 3] = [
+        ("from_a_jar_and_by_attaching", from_a_jar_and_by_attaching, true),
+        ("jacoco", jacoco, has(JACOCO)),
+        ("mockito", mockito, has(MOCKITO)),
+    ];
+    let available = tests.into_iter().filter(|test| test.2);
+    available
+        .map(|(name, test, _)| Trial::test(format!("agents::{name}"), move || Ok(test(tempfile::tempdir()?.path())?)))
+}
+
+fn program(name: &str) -> Result<Program> {
+    Program::new(&Path::new(PROJECT).join(format!("tests/agents/{name}.java")))
+}
+
+fn jar(folder: &Path, arguments: &[&str]) -> Result {
+    jvm::run(jvm::tool("jar").current_dir(folder).args(arguments))?.succeeded().map(drop)
+}
+
+fn from_a_jar_and_by_attaching(folder: &Path) -> Result {
+    let classes = program("Late")?.classes.display().to_string();
+    let entries = ["Main-Class", "Launcher-Agent-Class", "Agent-Class"].map(|key| format!("{key}: Late\n")).concat();
+    fs::write(folder.join("manifest"), entries + "Can-Retransform-Classes: true\nBoot-Class-Path: boot.jar\n")?;
+    jar(folder, &["cfm", "late.jar", "manifest", "-C", &classes, "."])?;
+    jar(folder, &["cf", "boot.jar", "-C", &classes, "ForBoot.class"])?;
+    let line = ["-Djdk.attach.allowAttachSelf=true", "-jar", "late.jar"];
+    let expected = jvm::run(jvm::hotspot().current_dir(folder).args(line))?.succeeded()?;
+    jvm::run(jvm::bromo().current_dir(folder).args(line))?.agrees_with(&expected)
+}
+
+fn jacoco(folder: &Path) -> Result {
+    jar(folder, &["xf", JACOCO, "jacocoagent.jar"])?;
+    let flag = format!("-javaagent:{}/jacocoagent.jar=output=none,includes=Covered*", folder.display());
+    let program = program("Covered")?;
+    let expected = program.run(jvm::hotspot().arg(&flag), &[])?.succeeded()?;
+    expected.require(expected.stdout.contains("Covered$Shape [true"), "the agent has seen nothing")?;
+    program.run(jvm::bromo().arg(&flag), &[])?.agrees_with(&expected)
+}
+
+fn mockito(folder: &Path) -> Result {
+    let home = folder.join("home");
+    jvm::run(jvm::bromo().arg("--make-home").arg(&home))?.succeeded()?;
+    // Byte Buddy attaches from a second JVM, which it takes from `java.home`.
+    let program = program("Mocks")?;
+    let expected = program.run(&mut jvm::hotspot(), &[])?.succeeded()?;
+    program.run(&mut jvm::command(&home.join("bin/java")), &[])?.agrees_with(&expected)
+}
