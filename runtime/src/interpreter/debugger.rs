@@ -24,6 +24,7 @@ pub(crate) trait Debugger: Sync {
         &self,
         t: &'static Thread,
         method: &'static Method,
+        arguments: &[Value],
         call: &dyn Fn() -> JResult<Value>,
     ) -> JResult<Value>;
     /// Whether only the interpreter may handle the pending exception.

@@ -57,7 +57,7 @@ impl Binding {
 #[inline]
 pub(super) fn call(t: &'static Thread, method: &'static Method, args: &[Value]) -> JResult<Value> {
     match debugger::get() {
-        Some(debugger) => debugger.call_native(t, method, &|| call_bound(t, method, args)),
+        Some(debugger) => debugger.call_native(t, method, args, &|| call_bound(t, method, args)),
         None => call_bound(t, method, args),
     }
 }

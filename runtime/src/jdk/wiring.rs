@@ -68,6 +68,7 @@ pub fn connect_layers() {
             let time = machine::processor_time(thread.activity.os_id.load(Relaxed), true);
             time.unwrap_or_default().as_nanos() as i64
         },
+        is_leftover: super::cache::is_leftover,
         main_group: threads::main_group,
         start_agent_thread: threads::start_agent_thread,
     });

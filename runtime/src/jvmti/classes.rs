@@ -151,7 +151,8 @@ pub(super) fn is_defined(class: &'static Class) -> bool {
 
 extern "C" fn loaded(env: &Environment, count: Out<i32>, out: Out<*mut Handle>) -> Outcome {
     env.enter(|t| {
-        let all = || Unit::all().into_iter().flat_map(Unit::classes).filter(|class| is_defined(class));
+        let units = || Unit::all().into_iter().filter(|unit| !(super::needs().is_leftover)(unit));
+        let all = || units().flat_map(Unit::classes).filter(|class| is_defined(class));
         out.set_array(&count, stop_the_world(t, |_| all().map(|class| local(t, class)).collect()))
     })
 }

@@ -116,8 +116,11 @@ impl Debugger for Agents {
         &self,
         t: &'static Thread,
         method: &'static Method,
+        arguments: &[Value],
         call: &dyn Fn() -> JResult<Value>,
     ) -> JResult<Value> {
+        let (receiver, outer) = (&t.debugged.native_receiver, t.handle(t.debugged.native_receiver.get()));
+        receiver.set(if method.is_static() { Obj::NULL } else { arguments[0].handle().obj() });
         if t.debugged.watched().contains(Probes::ENTRY) {
             let thread = threads::current(t);
             events::METHOD_ENTRY.post(t, |env, callback| callback(env, Jni::of(t), thread, method));
@@ -132,6 +135,7 @@ impl Debugger for Agents {
         if t.debugged.watched().contains(Probes::EXIT) {
             leaves(t, method, result.ok());
         }
+        receiver.set(outer.obj());
         result
     }
 

@@ -135,7 +135,11 @@ extern "C" fn set<V: FromAgent>(env: &Environment, thread: Handle, depth: i32, s
 extern "C" fn get_receiver(env: &Environment, thread: Handle, depth: i32, out: Out<Handle>) -> Outcome {
     env.enter_with(Capabilities::ACCESS_LOCAL_VARIABLES, |t| {
         threads::holding(t, thread, |held| {
-            Error::INVALID_SLOT.unless(!activation_at(held, depth)?.0.method.is_static())?;
+            let Activation { method, home, .. } = activation_at(held, depth)?.0;
+            Error::INVALID_SLOT.unless(!method.is_static())?;
+            if let (Home::Native, 0, Some(runner)) = (home, depth, held.runner()) {
+                return out.set(t.handle(runner.debugged.native_receiver.get()));
+            }
             out.set(with_local(held, depth, 0, Kind::Reference, |it| it.get(t, held, Kind::Reference))?.handle())
         })
     })

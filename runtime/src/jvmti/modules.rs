@@ -14,7 +14,8 @@ pub(super) const FUNCTIONS: &[Function] = functions![
 
 extern "C" fn all(env: &Environment, count: Out<i32>, out: Out<*mut Handle>) -> Outcome {
     env.enter(|t| {
-        let loaders = Unit::all().into_iter().filter(|unit| unit.loader_unit() == *unit);
+        let loaders =
+            Unit::all().into_iter().filter(|unit| unit.loader_unit() == *unit && !(super::needs().is_leftover)(unit));
         let objects = loaders.flat_map(modules::of_loader).map(|module| t.local(module.object().obj()));
         out.set_array(&count, objects.filter(|object| !object.is_null()).collect())
     })

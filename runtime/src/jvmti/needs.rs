@@ -1,6 +1,6 @@
 //! What the tool interface needs of the code that knows the JDK's classes. `jdk/wiring.rs` supplies it.
 
-use crate::object::{Handle, JResult};
+use crate::object::{Handle, JResult, Unit};
 use crate::thread::Thread;
 use std::sync::OnceLock;
 
@@ -13,6 +13,8 @@ pub(crate) struct Needs {
     pub monotonic_nanos: fn() -> i64,
     /// In nanoseconds.
     pub processor_time: fn(&Thread) -> i64,
+    /// Whether a unit belongs to the start-up cache, and agents should not hear of it.
+    pub is_leftover: fn(&'static Unit) -> bool,
     pub main_group: fn() -> Handle,
     /// Takes a new `java.lang.Thread`, its priority, and what it is to run.
     pub start_agent_thread: fn(&'static Thread, Handle, i32, ThreadBody) -> JResult<()>,

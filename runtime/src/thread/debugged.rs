@@ -25,6 +25,8 @@ pub struct Debugged {
     pauses: AtomicU32,
     /// The virtual thread whose continuation it has entered, if any. That runs on if the carrier is suspended.
     pub carried: Root,
+    /// That of the youngest native method in progress.
+    pub native_receiver: Root,
     /// The exception whose throw the debugger has heard of, until it is caught.
     pub reported: Root,
     /// Whether it is an agent's own thread, which the program does not see.
@@ -32,6 +34,10 @@ pub struct Debugged {
 }
 
 impl Debugged {
+    pub(super) fn roots(&self) -> [&Root; 3] {
+        [&self.carried, &self.native_receiver, &self.reported]
+    }
+
     #[inline(always)]
     pub fn watched(&self) -> Probes {
         Probes::from_bits_retain(self.watched.load(Relaxed))

@@ -94,7 +94,7 @@ public class Session {
 
             for (int round = 0; round < ROUNDS; round++) total += parse(new int[3], round & 3);
             ready();
-            total += new String("copy").length();
+            total += new String("copy").length() + (LOCK.hashCode() & 0);
             System.out.println(parse(new int[3], 3) + parse(new int[3], 1));
 
             Thread spinner = new Thread(Subject::spin), dozer = new Thread(Subject::doze), rival = new Thread(Subject::contend);
@@ -162,6 +162,11 @@ public class Session {
         unfinished.addThreadFilter(it.thread);
         it.await(unfinished);
         System.out.println("unfinished " + it.thread.frame(0).thisObject());
+        MethodExitRequest ofReceiver = it.requests.createMethodExitRequest();
+        ofReceiver.addThreadFilter(it.thread);
+        ofReceiver.addInstanceFilter((ObjectReference) it.main.getValue(it.main.fieldByName("LOCK")));
+        System.out.println("left " + ((MethodExitEvent) it.await(ofReceiver)).method());
+        System.out.println("class loaders' own modules " + it.vm.allModules().stream().filter(module -> module.name() == null).count());
         ExceptionRequest failure = it.requests.createExceptionRequest(null, true, true);
         failure.addClassFilter(it.main);
         var thrown = (ExceptionEvent) it.await(failure);

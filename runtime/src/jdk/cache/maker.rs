@@ -13,6 +13,7 @@ use crate::{class, heap, log, saved};
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
+use std::sync::OnceLock;
 
 /// `Warmup.java`, compiled. It is checked in so that building Bromo needs no JDK.
 const WARMUP: &[u8] = include_bytes!("Warmup.class");
@@ -171,12 +172,22 @@ fn settle(t: &'static Thread) -> JResult<()> {
     Ok(())
 }
 
+crate::saved! {
+    static WARMUP_UNIT: OnceLock<&'static Unit> = OnceLock::new();
+}
+
+/// Whether a unit's classes are left over from making the snapshot, and none of the program's or the JDK's.
+pub fn is_leftover(unit: &'static Unit) -> bool {
+    WARMUP_UNIT.get() == Some(&unit.loader_unit())
+}
+
 /// Loads `Warmup` as a program's class would be, but with a loader that no program can reach.
 fn run_warmup(t: &'static Thread, classes: &str) -> JResult<()> {
     let [parent, _] = resume::built_in_loaders(t)?;
     let arguments = [parent.into(), resume::class_path(t, t.new_string(classes)?)?.into()];
     let descriptor = "(Ljdk/internal/loader/BuiltinClassLoader;Ljdk/internal/loader/URLClassPath;)V";
     let loader = class::construct(t, known::APPLICATION_LOADER.get(), descriptor, &arguments)?;
+    WARMUP_UNIT.get_or_init(|| class::unit_of(loader));
     class::call_static(t, class::load(t, loader, "Warmup")?, "warmUp", "()V", &[]).map(drop)
 }
 

@@ -21,7 +21,7 @@ mod rehearsal;
 mod resume;
 mod snapshot;
 
-pub use maker::make_here;
+pub use maker::{is_leftover, make_here};
 pub use resume::resume;
 pub use snapshot::Snapshot;
 
