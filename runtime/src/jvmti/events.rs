@@ -138,6 +138,11 @@ impl<F: Copy> Event<F> {
             52 | 53 | 55..=57 | 68 | 69 => Phase::Start,
             _ => Phase::Live,
         };
+        // An agent would ask about the thread that such an event names.
+        let names_thread = matches!(self.0 + FIRST, 55 | 56 | 58..=66 | 73..=76) && Phase::now() == Phase::Live;
+        if names_thread && t.is_some_and(|t| !threads::is_alive(threads::running_on(t))) {
+            return None;
+        }
         let is_wanted = (earliest..Phase::Dead).contains(&env.phase())
             && env.subscriptions.enabled_in(t.and_then(id_of)) & self.bit() != 0;
         let address = env.subscriptions.callbacks[self.0 as usize].load(SeqCst);

@@ -89,12 +89,16 @@ pub(super) fn is_thread(object: Handle) -> bool {
     !object.is_null() && known::THREAD.is_supertype_of(object.class())
 }
 
-/// One that is attaching has no name until its constructor has run.
+/// One that is attaching runs its own constructor, and counts once that has given it a name and an id.
 pub(super) fn is_alive(object: Obj) -> bool {
     match object {
         _ if object.is_null() => false,
         _ if is_virtual(object) => continuation::status_of(object).is_some(),
-        _ => object.get(&known::THREAD_EETOP) != 0 && !object.get(&known::THREAD_NAME).is_null(),
+        _ => {
+            object.get(&known::THREAD_EETOP) != 0
+                && object.get(&known::THREAD_ID) != 0
+                && !object.get(&known::THREAD_NAME).is_null()
+        }
     }
 }
 

@@ -164,14 +164,9 @@ impl Thread {
         self.visit_frame_roots(visit);
         self.handles.visit(visit);
         self.locks.visit(visit);
-        for root in [
-            &self.object,
-            &self.current,
-            &self.blocked_on,
-            &self.pending,
-            &self.debugged.reported,
-            &self.debugged.carried,
-        ] {
+        for root in
+            [&self.object, &self.current, &self.blocked_on, &self.pending].into_iter().chain(self.debugged.roots())
+        {
             visit(root);
         }
     }

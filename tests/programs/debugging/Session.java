@@ -205,6 +205,11 @@ public class Session {
         fieldsAndReturns();
         exceptions();
         otherThreads();
+        // The main thread ends, and the one that shuts down runs its own constructor first.
+        MethodEntryRequest last = it.requests.createMethodEntryRequest();
+        last.addClassFilter("java.lang.Shutdown");
+        it.await(last);
+        System.out.println("shuts down in " + it.thread.name());
         it.finish();
     }
 }
