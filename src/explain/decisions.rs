@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use bromo_runtime::options::MethodPattern;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::profile::Profile;
@@ -18,6 +19,7 @@ use crate::jit::listings::Listings;
 
 /// The most events of one kind that the timeline keeps. Totals and counts include the rest.
 pub const MOST_EVENTS: usize = 20_000;
+const LEAST_LISTED_SHARE: f64 = 0.05;
 
 #[derive(Default)]
 pub struct Decisions {
@@ -107,8 +109,9 @@ impl Decisions {
         self.deoptimizations.clear();
     }
 
-    /// Gives these methods their notes, and each its compilation with the listings.
-    pub fn annotate(&mut self, profile: &mut Profile, methods: &[usize]) {
+    /// Gives these methods their notes, and each its compilation. Printing listings is what a report's time
+    /// goes on, so a library's method gets them only if it is very hot, or if a pattern names it.
+    pub fn annotate(&mut self, profile: &mut Profile, methods: &[usize], patterns: &[MethodPattern]) {
         let wanted: FxHashSet<usize> = methods.iter().copied().collect();
         let names: FxHashSet<String> =
             methods.iter().map(|&index| profile.report.methods[index].name.clone()).collect();
@@ -129,8 +132,14 @@ impl Decisions {
             let note = Note { topic: Topic::Deoptimization, optimised: false, text: cause.into(), count };
             add_note(profile, method, line, note);
         }
-        let shown: Vec<&Latest> =
-            methods.iter().filter_map(|&method| self.attach_compilation(profile, method)).collect();
+        let mut shown = Vec::new();
+        for &index in methods {
+            let (latest, method) = (self.attach_compilation(profile, index), &profile.report.methods[index]);
+            let is_very_hot = profile.report.share(method.own_ms) >= LEAST_LISTED_SHARE;
+            shown.extend(
+                latest.filter(|_| method.is_user || is_very_hot || patterns.iter().any(|it| method.matches(it))),
+            );
+        }
         print_listings(profile, &shown);
     }
 

@@ -134,7 +134,7 @@ impl Recorder {
         detailed.sort_unstable();
         detailed.dedup();
         detailed.iter().for_each(|&method| profile.add_bytecode(method));
-        decisions.annotate(&mut profile, &detailed);
+        decisions.annotate(&mut profile, &detailed, patterns);
         dispose(decisions);
         self.is_recording.store(false, Relaxed);
         drop(recording);
