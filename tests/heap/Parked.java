@@ -27,6 +27,9 @@ public class Parked {
                 for (int i = 0; i < 10_000; i++) parked();
                 System.out.println(new byte[(int) runtime.maxMemory() / 10 * 9].length);
             }
+            case "flood" -> {
+                while (true) Thread.startVirtualThread(Parked::waitForNothing);
+            }
             case "dump" -> {
                 parked();
                 ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).dumpHeap(args[1], true);

@@ -13,6 +13,7 @@ type Test = fn() -> Result;
 
 const TESTS: &[(&str, Test)] = &[
     ("a_full_heap_names_parked_threads", a_full_heap_names_parked_threads),
+    ("a_flood_of_threads_ends_the_program", a_flood_of_threads_ends_the_program),
     ("a_dump_has_parked_stacks", a_dump_has_parked_stacks),
     ("a_recursion_that_yields_overflows", a_recursion_that_yields_overflows),
     ("all_at_once", all_at_once),
@@ -32,6 +33,12 @@ fn a_full_heap_names_parked_threads() -> Result {
     says(&outcome, "java.lang.OutOfMemoryError: Java heap space")?;
     says(&outcome, "10,000 virtual threads are parked")?;
     says(&outcome, "\t10,000 in Parked.waitForNothing")
+}
+
+fn a_flood_of_threads_ends_the_program() -> Result {
+    let outcome = run("tests/heap/Parked.java", &["-Xmx12m"], &["flood"])?;
+    outcome.require(outcome.status == Some(1), "the main thread's error does not end the program")?;
+    says(&outcome, " in Parked.waitForNothing")
 }
 
 fn a_dump_has_parked_stacks() -> Result {

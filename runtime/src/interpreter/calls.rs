@@ -22,10 +22,9 @@ pub(super) fn is_float(kind: Kind) -> bool {
 }
 
 /// Gives `body` `count` words for a call's arguments. They are on the native stack however many they are, because a
-/// continuation that yields drops the frames of these crossings, and must not lose memory with them.
+/// continuation that yields drops the frames of these crossings, and must not lose memory with them. Up to `FEW` are quick.
 #[inline(always)]
-pub(super) fn with_words<R>(count: usize, body: impl FnOnce(&mut [u64]) -> R) -> R {
-    const FEW: usize = 12;
+pub(super) fn with_words<const FEW: usize, R>(count: usize, body: impl FnOnce(&mut [u64]) -> R) -> R {
     /// A method has at most 255 parameters, and a call may add an appendix.
     const MOST: usize = 256;
 
@@ -207,7 +206,7 @@ pub(super) fn enter(
     entry: usize,
     arguments: impl Iterator<Item = (Kind, u64)>,
 ) -> JResult<u64> {
-    let result = with_words(method.parameters.len().saturating_sub(arch::INTEGER_ARGUMENTS), |stack| {
+    let result = with_words::<2, _>(method.parameters.len().saturating_sub(arch::INTEGER_ARGUMENTS), |stack| {
         let (mut registers, mut stacked) = (ArgumentRegisters::default(), 0);
         let (mut integers, mut floats) = (registers.integers.iter_mut(), registers.floats.iter_mut());
         for (kind, bits) in arguments {

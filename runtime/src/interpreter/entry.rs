@@ -65,7 +65,7 @@ extern "C" fn call_from_compiled(
             unsafe { *stack.sub(1) }
         })
     };
-    calls::with_words(method.parameters.len(), |arguments| {
+    calls::with_words::<12, _>(method.parameters.len(), |arguments| {
         arguments.iter_mut().zip(method.parameters.iter().map(next)).for_each(|(word, bits)| *word = bits);
         let call = || {
             if t.stack.calls_until_sample.get() < 0 {

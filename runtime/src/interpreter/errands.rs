@@ -107,7 +107,7 @@ fn call(t: &'static Thread, code: &'static Code, pc: Pc, site: &CallSite, inputs
         }
     };
     let appendix = site.appendix.map(|appendix| appendix.get().address() as u64);
-    calls::with_words(inputs.len() + usize::from(appendix.is_some()), |arguments| {
+    calls::with_words::<12, _>(inputs.len() + usize::from(appendix.is_some()), |arguments| {
         // This also frees the inputs, as the callee may yield.
         let all = inputs.into_iter().map(|input| input.bits()).chain(appendix);
         arguments.iter_mut().zip(all).for_each(|(word, bits)| *word = bits);

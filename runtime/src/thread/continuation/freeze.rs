@@ -4,7 +4,7 @@ use super::chunk::{Chunk, Form, Header, Record, Size};
 use super::{Entry, keepers};
 use crate::arch::{FramePointer, PRESERVED_WORDS};
 use crate::object::compiled::CompiledCode;
-use crate::object::{Frame, Handle, JResult, Method, Obj};
+use crate::object::{Frame, Handle, JResult, Method, Obj, known};
 use crate::release;
 use crate::thread::stack::{Physical, Privilege, Run};
 use crate::thread::{Thread, needs};
@@ -86,7 +86,14 @@ impl Thread {
             return Ok(reason);
         }
         // SAFETY: the caller's promise, and nothing pins the continuation.
-        unsafe { self.park_frames(entry, Pause::Yield, || ()) }.map(|never| match never {})
+        let Err(thrown) = unsafe { self.park_frames(entry, Pause::Yield, || ()) };
+        // With no room for its frames, a virtual thread blocks on its carrier. From release 25 the JDK sees to that.
+        // Before, the error would come out of every lock, and end thousands of threads one collection at a time.
+        if entry.is_virtual && known::OUT_OF_MEMORY_ERROR.is(self.pending().class()) {
+            self.take_pending();
+            return Ok(Pinned::Native);
+        }
+        Err(thrown)
     }
 
     /// Parks the frames above `entry`, runs `parked`, and returns to the entry. A safepoint, until the frames are parked.
