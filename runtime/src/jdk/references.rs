@@ -17,6 +17,8 @@ pub const NATIVES: &[Natives] = &[
     Natives {
         class: "java/lang/ref/Reference",
         methods: &[
+            // From 25.0.5.
+            ("get0", "", |t, args| Ok(t.field(args[0].handle(), &known::REFERENCE_REFERENT).into())),
             ("refersTo0", "", REFERS_TO),
             ("clear0", "", CLEAR),
             ("hasReferencePendingList", "", |_, _| Ok(thread::has_pending_references().into())),

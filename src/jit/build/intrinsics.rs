@@ -98,6 +98,9 @@ impl Builder {
                 let referent = self.load_known(reference, &known::REFERENCE, &known::REFERENCE_REFERENT);
                 self.compare(Condition::Eq, referent, object)
             }
+            ("java/lang/ref/Reference", "get0", &[reference]) => {
+                self.load_known(reference, &known::REFERENCE, &known::REFERENCE_REFERENT)
+            }
             ("java/lang/ref/Reference", "reachabilityFence", [_]) => {
                 self.append(Op::KeepAlive, Type::Void, args);
                 return Ok(Built::Void);
