@@ -50,10 +50,13 @@ pub(super) fn verify_bytecode(t: &'static Thread, edition: &Edition) -> JResult<
     let _timed = super::totals::Stopwatch::start();
     log!(CLASS_INIT, Info, "Start class verification for: {class}");
     let mut result = verify::verify(file, &mut Loaded { t, class });
-    // HotSpot does not verify a boot class as it loads, so agents need not mend the stack maps of one.
-    let is_lenient = options::get().verify == Verify::Lenient || class.is_boot() && edition.is_transformed;
-    if is_lenient && matches!(result, Err(Failure::Rejected { .. })) {
-        result = verify::verify_without_stack_maps(file, &mut Loaded { t, class });
+    if matches!(result, Err(Failure::Rejected { .. })) {
+        if class.is_boot() && edition.is_transformed {
+            // HotSpot does not verify a boot class as it loads, so agents get away with wrong stack maps and sizes.
+            result = verify::verify_types_alone(file, &mut Loaded { t, class });
+        } else if options::get().verify == Verify::Lenient {
+            result = verify::verify_without_stack_maps(file, &mut Loaded { t, class });
+        }
     }
     log!(CLASS_INIT, Info, "End class verification for: {class}");
     result.map_err(|failure| match failure {

@@ -34,7 +34,7 @@ use types::{Algorithm, Types};
 /// Verifies every method of a file whose format has been checked.
 pub fn verify(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(), Failure> {
     if file.major >= JAVA_6 {
-        match verify_by(Algorithm::Checking, file, hierarchy) {
+        match verify_by(Algorithm::Checking, None, file, hierarchy) {
             // Java 6 introduced stack maps, and forgave the tools that did not yet keep them right.
             Err(Failure::Rejected { class: VERIFY_ERROR, .. }) if file.major == JAVA_6 => {}
             verdict => return verdict,
@@ -45,7 +45,12 @@ pub fn verify(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(),
 
 /// Works out the types whatever the file's version. What this accepts is as safe to run.
 pub fn verify_without_stack_maps(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(), Failure> {
-    verify_by(Algorithm::Inference, file, hierarchy)
+    verify_by(Algorithm::Inference, None, file, hierarchy)
+}
+
+/// The same, but a method's operand stack may be deeper than it says. Register code does not go by that number.
+pub fn verify_types_alone(file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(), Failure> {
+    verify_by(Algorithm::Inference, Some(u16::MAX), file, hierarchy)
 }
 
 /// What the verifier must know about other classes. Each name is loaded, and not linked, through the
@@ -86,10 +91,16 @@ pub enum Failure {
     LoadFailed,
 }
 
-fn verify_by(algorithm: Algorithm, file: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) -> Result<(), Failure> {
+fn verify_by(
+    algorithm: Algorithm,
+    max_stack: Option<u16>,
+    file: &ClassFile<'_>,
+    hierarchy: &mut dyn Hierarchy,
+) -> Result<(), Failure> {
     let mut types = Types::new(file, hierarchy, algorithm);
     for method in &file.methods {
-        let Some(code) = method.code() else { continue };
+        let Some(mut code) = method.code() else { continue };
+        code.max_stack = max_stack.unwrap_or(code.max_stack);
         let mut verifier = MethodVerifier::new(&mut types, method, code);
         let verdict = match algorithm {
             Algorithm::Checking => verifier.check(),
