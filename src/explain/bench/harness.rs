@@ -124,6 +124,8 @@ impl Harness {
             format!("-Xreport:{}", file.display()),
             format!("-Xexplain:{}", subject.pattern()),
             "-XX:-ReportListings".into(),
+            // Only code of its own shows what is left of the method.
+            format!("-XX:CompileCommand=dontinline,{}", subject.pattern()),
         ];
         self.ask_about(subject, &self.command.with(&flags), "profiled").ok()?;
         Report::open(&file).ok()

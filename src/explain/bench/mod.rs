@@ -20,8 +20,8 @@ const COMPILED_PROCESSES: usize = 5;
 const INTERPRETED_PROCESSES: usize = 3;
 /// After this long in one mode, two processes are enough.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// A call that takes longer has not been folded away, so the compiler need not be asked.
-const SLOWEST_FOLDED_NS: f64 = 50.0;
+/// A call that takes longer has not been folded away, even on a busy machine, so the compiler need not be asked.
+const SLOWEST_FOLDED_NS: f64 = 200.0;
 
 /// What the command line asks to time.
 #[derive(Default)]

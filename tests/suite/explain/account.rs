@@ -27,7 +27,7 @@ fn share(outcome: &Outcome, method: &str) -> Option<f64> {
 
 fn shares(place: &Workplace) -> Result {
     let inlining = "-XX:CompileCommand=inline,Split.twenty -XX:CompileCommand=dontinline,Split.ten";
-    for (flags, rounds) in [("-Xint", 400_000), ("-Xmixed", 2_400_000), (inlining, 2_400_000)] {
+    for (flags, rounds) in [("-Xint", 1_000_000), ("-Xmixed", 2_400_000), (inlining, 2_400_000)] {
         let outcome = place.run(&format!("{flags} -Xbatch -Xexplain Split {rounds}"))?.succeeded()?;
         for (method, expected) in [("Split.seventy", 70.0), ("Split.twenty", 20.0), ("Split.ten", 10.0)] {
             let is_near = share(&outcome, method).is_some_and(|share| (share - expected).abs() <= 5.0);
