@@ -105,11 +105,6 @@ impl Builder {
                 self.append(Op::KeepAlive, Type::Void, args);
                 return Ok(Built::Void);
             }
-            // Programs spin on plain fields around it, and count on seeing them change.
-            ("java/lang/Thread", "onSpinWait", []) => {
-                self.append(Op::Fence { full: false }, Type::Void, &[]);
-                return Ok(Built::Void);
-            }
             ("java/lang/invoke/MethodHandleImpl", "isCompileConstant", &[object]) => {
                 self.int(self.graph[object].op.is_constant().into())
             }

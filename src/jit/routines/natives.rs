@@ -35,6 +35,8 @@ pub static STAND_INS: &[StandIn] = &[
     // As far as the optimiser knows, these write memory too, so that no work moves across a reading of the clock.
     ("java/lang/System", "nanoTime", "()J", routine!(nano_time(), writes ANY)),
     ("java/lang/System", "currentTimeMillis", "()J", routine!(current_time_millis(), writes ANY)),
+    // Programs spin on plain fields around it, and count on seeing them change.
+    ("java/lang/Thread", "onSpinWait", "()V", routine!(spin(), writes ANY)),
     ("java/lang/Object", "notify", "()V", routine!(notify(monitor), writes ANY)),
     ("java/lang/Object", "notifyAll", "()V", routine!(notify_all(monitor), writes ANY)),
 ];
@@ -101,6 +103,12 @@ fn pin() -> Option<i64> {
 
 fn unpin() -> Option<i64> {
     Thread::current().count_pin(-1).then_some(0)
+}
+
+/// The library counts its spins, so they must take as long as it expects, or its threads go to sleep too soon.
+fn spin() -> Option<i64> {
+    std::hint::spin_loop();
+    Some(0)
 }
 
 fn nano_time() -> Option<i64> {
