@@ -151,7 +151,7 @@ pub fn apply(settings: &mut Settings, text: &str) -> Result {
             Boolean(|_, _| {})
         }
         None if UNMET_IF_SET.has(name) => {
-            note_use(settings, name, text, !matches!(value, Some("" | "0" | "off")));
+            note_use(settings, name, text, value.is_none_or(|it| !matches!(it, "" | "off") && it.parse() != Ok(0.0)));
             Value(|_, _| Ok(()))
         }
         None => {

@@ -167,7 +167,7 @@ fn files_are_private_and_removed() -> Result {
 
 fn they_can_be_turned_off() -> Result {
     let hidden = Patient::start("-XX:-UsePerfData -Xrs")?;
-    hidden.shows(&jvm::tool, "jstat -gc PID", &["not found"])?;
+    require(hidden.files()?.is_empty(), "expected no counter file")?;
     hidden.shows(&jvm::tool, "jcmd PID VM.flags", &["-XX:-UsePerfData"])?;
     let closed = Patient::start("-XX:+DisableAttachMechanism -XX:+StartAttachListener")?;
     closed.shows(&jvm::tool, "jcmd PID VM.flags", &["does not support the attach mechanism"])?;

@@ -47,7 +47,7 @@ pub mod version {
     pub const JAVA_12: u16 = 56;
     pub const JAVA_16: u16 = 60;
     pub const JAVA_17: u16 = 61;
-    pub const JAVA_25: u16 = 69;
+    pub const JAVA_21: u16 = 65;
 }
 
 /// Why some bytes are not a class.

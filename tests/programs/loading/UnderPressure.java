@@ -43,17 +43,22 @@ public class UnderPressure {
 
     static Throwable unexpected;
 
+    /** The library of some releases wraps an overflow in a LinkageError, which is final for that call site. */
+    static Fresh unspoilt;
+
     /** Tries at every depth on the way back from an overflow, until there is room enough. */
-    static int atEveryDepth(Fresh loader) {
+    static int atEveryDepth() {
         int result;
         try {
-            result = atEveryDepth(loader);
+            result = atEveryDepth();
         } catch (StackOverflowError e) {
             result = 0;
         }
         try {
-            return result != 0 ? result : loader.work();
+            if (unspoilt == null) unspoilt = new Fresh();
+            return result != 0 ? result : unspoilt.work();
         } catch (ReflectiveOperationException | Error e) {
+            if (e instanceof BootstrapMethodError) unspoilt = null;
             if (!isShortage(e)) unexpected = e;
             return 0;
         }
@@ -90,8 +95,9 @@ public class UnderPressure {
             for (Future<Integer> result : pool.invokeAll(Collections.nCopies(4, work))) results.add(result.get());
         }
         pool.shutdown();
-        isShortage(new java.lang.reflect.InvocationTargetException(new InternalError(new StackOverflowError())));
-        int atEdge = atEveryDepth(new Fresh()), whenFull = asHeapEmpties(new Fresh());
+        isShortage(new java.lang.reflect.InvocationTargetException(new BootstrapMethodError(new StackOverflowError())));
+        unspoilt = new Fresh();
+        int atEdge = atEveryDepth(), whenFull = asHeapEmpties(new Fresh());
         System.out.println(results + " " + atEdge + " " + whenFull + " " + unexpected);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Checked, require};
 use crate::classfile::descriptor::MAX_DIMENSIONS;
-use crate::classfile::version::{JAVA_1_4, JAVA_5, JAVA_7, JAVA_25};
+use crate::classfile::version::{JAVA_1_4, JAVA_5, JAVA_7, JAVA_21};
 use crate::classfile::{FormatError, ParseOptions};
 
 pub(super) fn is_modified_utf8(mut raw: &[u8], major: u16) -> bool {
@@ -35,7 +35,7 @@ pub(super) struct Spelling {
 
 impl Spelling {
     pub(super) fn new(major: u16, options: ParseOptions) -> Spelling {
-        Spelling { major, strict: options.strict_names, refuses_last_slash: options.max_major >= JAVA_25 }
+        Spelling { major, strict: options.strict_names, refuses_last_slash: options.max_major >= JAVA_21 }
     }
 
     pub(super) fn class(&self, name: &str) -> Checked {
