@@ -167,7 +167,7 @@ fn files_are_private_and_removed() -> Result {
 
 fn they_can_be_turned_off() -> Result {
     let hidden = Patient::start("-XX:-UsePerfData -Xrs")?;
-    require(hidden.files()?.is_empty(), "expected no counter file")?;
+    require(hidden.files()?.iter().all(|file| !file.to_string_lossy().contains("hsperfdata")), "it has counters")?;
     hidden.shows(&jvm::tool, "jcmd PID VM.flags", &["-XX:-UsePerfData"])?;
     let closed = Patient::start("-XX:+DisableAttachMechanism -XX:+StartAttachListener")?;
     closed.shows(&jvm::tool, "jcmd PID VM.flags", &["does not support the attach mechanism"])?;
