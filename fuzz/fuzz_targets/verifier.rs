@@ -49,6 +49,7 @@ fn translate(file: &ClassFile, method: &Member) {
     let receiver = (!is_static).then_some(Kind::Reference);
     let parameters: Vec<_> = receiver.into_iter().chain(descriptor::parameters(signature).map(Kind::of)).collect();
     let source = Source {
+        is_probed: false,
         class: file.name(),
         name: method.name(&file.pool),
         descriptor: signature,
