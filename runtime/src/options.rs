@@ -400,6 +400,11 @@ impl JitOptions {
         self.code_cache_size.unwrap_or(240 << 20).clamp(*CODE_CACHE_SIZES.start(), *CODE_CACHE_SIZES.end())
     }
 
+    /// Whether `-XX:DisablePass` has left it on.
+    pub fn runs_pass(&self, name: &str) -> bool {
+        !self.disabled_passes.iter().any(|disabled| disabled == name)
+    }
+
     /// The size of the widest vectors that compiled code may use.
     pub fn vector_bytes(&self) -> usize {
         #[cfg(target_arch = "x86_64")]

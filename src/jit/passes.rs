@@ -98,7 +98,7 @@ pub fn run(graph: &mut Graph, passes: &[Pass], salt: u64, before: impl Fn(&'stat
     let has_loops = flow.order.iter().any(|&block| flow.is_header(block));
     let shuffled = jit.shuffle_seed.map(|seed| shuffled(passes, seed ^ salt));
     for pass in shuffled.as_deref().unwrap_or(passes) {
-        if (has_loops || !pass.is_for_loops) && !jit.disabled_passes.iter().any(|name| name == pass.name) {
+        if (has_loops || !pass.is_for_loops) && jit.runs_pass(pass.name) {
             before(pass.name);
             (pass.run)(graph);
             graph.apply_replacements();

@@ -3,7 +3,7 @@
 //! Where paths meet, the hot ones decide, and the others load and store on their way in. A loop keeps
 //! in registers what it uses, and leaves the rest in slots, where its exits want them anyway.
 
-use super::{Lowerer, machine_type};
+use super::{LEAST_FREQUENCY, Lowerer, machine_type};
 use crate::jit::ir::{Block, Edge, Loop, StateId, Type, Value};
 use cranelift_codegen::ir as clif;
 use rustc_hash::FxHashMap;
@@ -22,8 +22,6 @@ const SPARE_REGISTERS: usize = 2;
 /// After a merge, a value is in a register, or in its slot, if it is on paths with this share of the runs.
 const REGISTER_SHARE: f32 = 0.7;
 const SLOT_SHARE: f32 = 0.9;
-/// Keeps the shares defined where no path is expected to run.
-const LEAST_FREQUENCY: f32 = 1e-9;
 /// So many constants may stay in registers from one block to the next.
 const MOST_CONSTANTS: usize = 16;
 

@@ -47,15 +47,13 @@ impl Lowerer<'_> {
         let (graph, first) = (self.graph, self.tables.reference_slots.len() as u32);
         let references = live.iter().filter(|&&value| graph[value].ty == Type::Ref);
         self.tables.reference_slots.extend(references.map(|&value| self.slots.of(value)));
-        // A debugger reads the registers of a frame that is still here.
-        let scope = match debugger::is_present() {
-            true => self.state_scope(self.state_of(node)),
-            false => self.site_scope(graph[node].site),
-        };
+        // The exit that follows the call shares this scope, so it costs nothing more.
+        let state = self.state_scope(self.state_of(node));
+        // A debugger must see the frames whose registers it reads.
+        let scope = if debugger::is_present() { state } else { self.site_scope(graph[node].site) };
         let before = self.f.srcloc();
         self.f.set_srcloc(SourceLoc::new(self.tables.safepoints.len() as u32 | SAFEPOINT));
         let references = first..self.tables.reference_slots.len() as u32;
-        let state = graph[node].state.map_or(scope, |state| self.state_scope(state));
         self.tables.safepoints.push(Safepoint { return_offset: 0, scope, state, references });
         let result = emit(self);
         self.f.set_srcloc(before);

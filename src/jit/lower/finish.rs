@@ -37,9 +37,8 @@ pub fn finish(
     parameters: &FunctionParameters,
     compiled: &CompiledCode,
 ) -> Option<Finished> {
-    let is_disabled = options::get().jit.disabled_passes.iter().any(|name| name == polish::NAME);
     let call_before = |offset: u32| lowered.call(location_before(compiled, offset)?).map(|call| call.0);
-    let polished = (cfg!(target_arch = "x86_64") && !is_disabled)
+    let polished = (cfg!(target_arch = "x86_64") && options::get().jit.runs_pass(polish::NAME))
         .then(|| polish::polish(compiled.code_buffer(), &compiled.bb_starts, &call_before))
         .flatten();
     let end_of = |end: u32| polished.as_ref().map_or(Some(end), |it| it.end_of(end));

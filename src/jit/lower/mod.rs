@@ -50,6 +50,8 @@ const JAVA: CallConv = CallConv::Winch;
 const COLD_SHARE: f32 = 0.01;
 /// The same, against its branch, for a block that is all of one way.
 const RARE_ARM_SHARE: f32 = 0.25;
+/// Keeps the shares of paths defined where none is expected to run.
+const LEAST_FREQUENCY: f32 = 1e-9;
 
 struct Lowerer<'a> {
     graph: &'a Graph,

@@ -2,7 +2,7 @@
 //!
 //! Even a jump through a table that is predicted takes longer than three comparisons.
 
-use super::Lowerer;
+use super::{LEAST_FREQUENCY, Lowerer};
 use crate::jit::ir::{Edge, Value};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
@@ -12,8 +12,6 @@ const FEWEST_TABLE_CASES: usize = 12;
 const LARGEST_GAP: u32 = 8;
 /// A key that has this share of the runs is tested for by itself.
 const USUAL: f32 = 0.4;
-/// Keeps the shares defined where no case is expected to run.
-const LEAST_FREQUENCY: f32 = 1e-9;
 
 /// The keys from `first` up to the next stretch's first, which all go one way.
 #[derive(Clone, Copy)]

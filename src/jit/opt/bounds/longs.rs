@@ -1,6 +1,7 @@
 //! Loops over memory segments, whose counters and offsets are longs.
 
 use super::Predicator;
+use super::counting::LatchTest;
 use crate::jit::ir::*;
 use crate::jit::opt::affine::Affine;
 use bromo_runtime::code::Binary::*;
@@ -13,24 +14,19 @@ const SMALL: i64 = 1 << 30;
 /// Gives a loop that checks indices an int for its long counter, on the guess that its start and limit are small.
 /// The counter only moves from the one toward the other, so it is small too.
 pub(super) fn narrow_counter(graph: &mut Graph, looped: &Loop) -> Option<()> {
-    let (&[latch], block, header) = (&looped.latches[..], looped.preheader?, looped.header) else { return None };
-    let End::Branch { condition, edges, .. } = &graph[latch].end else { return None };
-    let (back_edge, (condition, is_same)) =
-        (edges.iter().position(|it| it.target == header)?, graph.peel_not(*condition));
-    let (Op::Compare(Comparison::Lt), &[left, right]) = graph.parts(condition) else { return None };
-    (graph[left].ty == Type::Long && !looped.blocks.contains(&edges[1 - back_edge].target)).then_some(())?;
-    let varying = looped.values(graph);
-    let (next, limit) = if varying.contains(left) { (left, right) } else { (right, left) };
+    let (block, header, varying) = (looped.preheader?, looped.header, looped.values(graph));
+    let test = LatchTest::of(graph, looped, &varying)?;
+    let LatchTest { latch, back_edge, back, tested: next, limit, is_tested_left, holds, .. } = test;
+    (test.comparison == Comparison::Lt && graph[next].ty == Type::Long).then_some(())?;
     let (Op::Binary(LAdd), &[counter, step]) = graph.parts(next) else { return None };
     let place = graph[header].params.iter().position(|&param| param == counter)?;
-    let direction = if (is_same == (back_edge == 0)) == (next == left) { 1 } else { -1 };
-    let step = graph.integer(step).filter(|step| step.signum() == direction && (-SMALL..SMALL).contains(step))?;
+    let step =
+        graph.integer(step).filter(|step| step.signum() == test.direction() && (-SMALL..SMALL).contains(step))?;
     let checks_index = |node: Value| match graph.parts(node) {
         (Op::Guard(_), &[it]) => graph[it].op == Op::Compare(Comparison::Below) && varying.contains(it),
         _ => false,
     };
-    (edges[back_edge].args[place] == next && !varying.contains(limit) && looped.nodes(graph).any(checks_index))
-        .then_some(())?;
+    (back.args[place] == next && looped.nodes(graph).any(checks_index)).then_some(())?;
 
     let (start, site, state) = (looped.entry(graph)?.args[place], looped.site(graph), looped.entry_state(graph)?);
     let mut e = Appender { graph, block, site };
@@ -46,9 +42,9 @@ pub(super) fn narrow_counter(graph: &mut Graph, looped: &Loop) -> Option<()> {
     graph[block].end.edges_mut()[0].args.push(start);
     let mut e = Appender { graph, block: latch, site };
     let stepped = e.binary_with(IAdd, int, step);
-    let compared = if next == left { [stepped, limit] } else { [limit, stepped] };
+    let compared = if is_tested_left { [stepped, limit] } else { [limit, stepped] };
     let test = e.append(Op::Compare(Comparison::Lt), Type::Int, &compared);
-    let test = if is_same { test } else { e.not(test) };
+    let test = if holds == (back_edge == 0) { test } else { e.not(test) };
     if let End::Branch { condition, edges, .. } = &mut graph[latch].end {
         *condition = test;
         edges[back_edge].args.push(stepped);

@@ -2,6 +2,7 @@
 
 use super::Predicator;
 use super::counting::Counting;
+use super::linear::Linear;
 use crate::jit::ir::*;
 use crate::jit::opt::affine::Affine;
 use bromo_runtime::code::Binary::LAdd;
@@ -45,11 +46,16 @@ impl Predicator<'_> {
         }
     }
 
+    /// The form of the counter or of a checked index: the ints that are known not to wrap.
+    fn without_overflow(&mut self, int: Value) -> Option<Linear> {
+        let own = (int == self.counting.counter).then(|| self.linear(int, 0)).flatten();
+        own.or(self.proven.get(&int).copied())
+    }
+
     /// The counter as a long, or a checked index as one, needs no conversion.
     fn widen_conversion(&mut self, block: Block, node: Value, wide: Value) -> Option<()> {
         let (Op::Unary(Unary::I2L), &[int]) = self.e.graph.parts(node) else { return None };
-        let own = (int == self.counting.counter).then(|| self.linear(int, 0)).flatten();
-        let linear = own.or(self.proven.get(&int).copied())?;
+        let linear = self.without_overflow(int)?;
         let (scale, base) = (self.e.graph.integer(linear.scale)?, self.wide(linear.base));
         let base = self.e.binary_with(LAdd, base, linear.displacement);
         let long = Affine { scale, base }.at(&mut Appender { graph: self.e.graph, block, site: self.e.site }, wide);
@@ -65,8 +71,7 @@ impl Predicator<'_> {
         };
         // The Vector API's indices are longs.
         let index = if let (Op::Unary(Unary::I2L), &[int]) = self.e.graph.parts(index) { int } else { index };
-        let own = (index == self.counting.counter).then(|| self.linear(index, 0)).flatten();
-        let linear = own.or(self.proven.get(&index).copied()).filter(|it| self.e.graph.integer(it.scale) == Some(1))?;
+        let linear = self.without_overflow(index).filter(|it| self.e.graph.integer(it.scale) == Some(1))?;
         let (base, site) = (self.wide(linear.base), self.e.graph[node].site);
         let index = Appender { graph: self.e.graph, block, site }.binary(LAdd, wide, base);
         let access = Access { offset: access.offset + (linear.displacement << access.shift) as i32, ..access };

@@ -25,6 +25,15 @@ pub(super) struct Touch {
     pub is_fixed: bool,
 }
 
+/// Whether the vector loop needs the node for its value at most. A vector's access is pinned in the new loop, and needs
+/// no other proof. The original loop runs last, and keeps alive what it did.
+pub(super) fn is_inert(graph: &Graph, varying: &ValueSet, node: Value) -> bool {
+    match graph.parts(node) {
+        (Op::KeepAlive, &[object]) => !varying.contains(object),
+        (op, _) => op.is_pure() || op == Op::Anchor,
+    }
+}
+
 impl Body {
     pub fn of(graph: &Graph, flow: &Flow, looped: &Loop, counted: &Counted) -> Result<Body, &'static str> {
         let stays_inside = |&block: &Block| match &graph[block].end {
@@ -44,16 +53,9 @@ impl Body {
         } else if looped.nodes(graph).any(|node| matches!(graph[node].op, Op::Guard(_))) {
             return Err(if looped.blocks.len() == 1 { "a check remains in it" } else { "it has branches" });
         }
-        let varying = looped.values(graph);
         let mut body = Body { varying: looped.values(graph), accesses: Vec::new() };
         for &block in &looped.blocks {
-            // A vector's access is pinned in the new loop, and needs no other proof.
-            // The original loop runs last, and keeps alive what it did.
-            let is_inert = |node: Value| match graph.parts(node) {
-                (Op::KeepAlive, &[object]) => !varying.contains(object),
-                (op, _) => op.is_pure() || op == Op::Anchor,
-            };
-            for &node in graph[block].nodes.iter().filter(|&&node| !is_inert(node)) {
+            for &node in graph[block].nodes.iter().filter(|&&node| !is_inert(graph, &body.varying, node)) {
                 body.accesses.push(body.touch(graph, node, counted.counter)?);
                 // A lane must not touch what its iteration would have left alone.
                 if !flow.dominates(block, counted.latch) {

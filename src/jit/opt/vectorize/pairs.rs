@@ -4,6 +4,7 @@
 //! turn, one wide instruction makes them. Two accesses pair if they are neighbours in memory, and nothing between them
 //! in the loop could tell. Every iteration still runs by itself, so arrays may overlap.
 
+use super::body::is_inert;
 use super::kernel::{CarriedPair, Kernel, Step, StepId, Stream, Work};
 use crate::jit::ir::*;
 use crate::jit::opt::counted::Counted;
@@ -32,11 +33,7 @@ pub(super) fn kernel(graph: &Graph, looped: &Loop, counted: &Counted) -> Option<
     for (index, &pair) in carried.iter().enumerate() {
         joiner.step(pair, Work::Gathered(index), &[])?;
     }
-    let is_inert = |node: Value| match graph.parts(node) {
-        (Op::KeepAlive, &[object]) => !joiner.varying.contains(object),
-        (op, _) => op.is_pure() || op == Op::Anchor,
-    };
-    let accesses = Vec::from_iter(nodes.iter().copied().filter(|&node| !is_inert(node)));
+    let accesses = Vec::from_iter(nodes.iter().copied().filter(|&node| !is_inert(graph, &joiner.varying, node)));
     let (accesses, []) = accesses.as_chunks::<2>() else { return None };
     accesses.iter().try_for_each(|&pair| joiner.access(pair))?;
 
