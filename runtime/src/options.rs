@@ -205,6 +205,8 @@ pub enum Launch {
     Version(Stream),
     ListModules,
     DescribeModule(String),
+    /// Print this complaint, and fail. The agents come first, since one may be all that the user has asked for.
+    Refusal(String),
     /// Only boot, as for `--validate-modules`.
     Nothing,
 }

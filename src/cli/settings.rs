@@ -109,11 +109,15 @@ impl Settings {
         if self.is_for_host {
             return program.or(self.query.take()).map_or(Ok(Launch::Nothing), |_| Err(ONLY_FOR_LAUNCHER.into()));
         }
-        self.query.take().or(program).ok_or_else(|| match self.unrecognized.first() {
-            Some(complaint) if !self.ignore_unrecognized => complaint.clone(),
-            _ if self.expects_jar => "-jar needs the name of a jar file".into(),
-            _ => format!("no program to run.\n\n{}", flags::HELP.trim_end()),
-        })
+        let missing = || format!("no program to run.\n\n{}", flags::HELP.trim_end());
+        match (self.query.take().or(program), self.unrecognized.first()) {
+            (Some(launch), _) => Ok(launch),
+            (_, Some(complaint)) if !self.ignore_unrecognized => Err(complaint.clone()),
+            _ if self.expects_jar => Err("-jar needs the name of a jar file".into()),
+            _ if self.options.agents.is_empty() || self.tools.driver.is_some() => Err(missing()),
+            // As in `-agentlib:jdwp=help`.
+            _ => Ok(Launch::Refusal(missing())),
+        }
     }
 
     pub fn finish(&mut self, launch: Launch) -> Result {
@@ -182,7 +186,11 @@ impl Settings {
                 self.options.vm_arguments.push("--add-modules=ALL-DEFAULT".into());
                 format!("jdk.compiler/com.sun.tools.javac.launcher.Main {path}")
             }
-            Launch::Version(_) | Launch::ListModules | Launch::DescribeModule(_) | Launch::Nothing => String::new(),
+            Launch::Version(_)
+            | Launch::ListModules
+            | Launch::DescribeModule(_)
+            | Launch::Refusal(_)
+            | Launch::Nothing => String::new(),
         };
         for argument in &self.options.arguments {
             command.push(' ');

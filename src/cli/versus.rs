@@ -95,7 +95,7 @@ pub fn split(words: &[String], launch: &Launch) -> (Vec<String>, Vec<String>) {
     let length = match launch {
         Launch::Module(name) if words.last() == Some(name) => 2,
         Launch::Class(_) | Launch::Jar(_) | Launch::Source(_) | Launch::Module(_) | Launch::Version(_) => 1,
-        Launch::ListModules | Launch::DescribeModule(_) | Launch::Nothing => 0,
+        Launch::ListModules | Launch::DescribeModule(_) | Launch::Refusal(_) | Launch::Nothing => 0,
     };
     let (flags, program) = words.split_at(words.len().saturating_sub(length));
     let (jar, flags): (Vec<_>, Vec<_>) = flags.iter().cloned().partition(|word| word == "-jar");

@@ -16,8 +16,9 @@ const MOCKITO: &str = "/usr/share/java/mockito-core.jar";
 pub fn trials() -> impl Iterator<Item = Trial> {
     // Debian's builds of these do not read the class files of later releases.
     let has = |jar| *RELEASE == 17 && packages::provide(jar);
-    let tests: [(_, Test, _); 3] = [
+    let tests: [(_, Test, _); 4] = [
         ("from_a_jar_and_by_attaching", from_a_jar_and_by_attaching, true),
+        ("without_a_program", without_a_program, true),
         ("jacoco", jacoco, has(JACOCO)),
         ("mockito", mockito, has(MOCKITO)),
     ];
@@ -43,6 +44,16 @@ fn from_a_jar_and_by_attaching(folder: &Path) -> Result {
     let line = ["-Djdk.attach.allowAttachSelf=true", "-jar", "late.jar"];
     let expected = jvm::run(jvm::hotspot().current_dir(folder).args(line))?.succeeded()?;
     jvm::run(jvm::bromo().current_dir(folder).args(line))?.agrees_with(&expected)
+}
+
+/// The agent has its say before the launcher misses the program.
+fn without_a_program(_: &Path) -> Result {
+    let help = "-agentlib:jdwp=help";
+    let expected = jvm::run(jvm::hotspot().arg(help))?.succeeded()?;
+    jvm::run(jvm::bromo().arg(help))?.agrees_with(&expected)?;
+    let run = jvm::run(jvm::bromo().arg("-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=localhost:0"))?;
+    let has_both = run.stdout.starts_with("Listening") && run.stderr.starts_with("Error: no program to run");
+    run.require(has_both && run.status == Some(1), "the agent starts, and then the launcher complains")
 }
 
 fn jacoco(folder: &Path) -> Result {

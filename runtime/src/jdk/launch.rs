@@ -5,7 +5,7 @@ use crate::object::{Class, Handle, JResult, Kind, Value, known};
 use crate::options::{self, Launch, Stream};
 use crate::release::{self, MainForm};
 use crate::thread::Thread;
-use crate::{class, hooks, log};
+use crate::{class, hooks, host, log};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -20,6 +20,10 @@ enum LaunchMode {
 
 /// Returns the process's exit status, should nothing call `System.exit`.
 pub fn launch(t: &'static Thread) -> i32 {
+    if let Launch::Refusal(complaint) = &options::get().launch {
+        _ = host::print(true, &format!("Error: {complaint}\n"));
+        return 1;
+    }
     match t.scope(|| perform(t)) {
         Ok(()) => 0,
         Err(_) => {
@@ -59,7 +63,7 @@ fn perform(t: &'static Thread) -> JResult<()> {
         Launch::DescribeModule(name) => {
             call_helper(t, "describeModule", "(Ljava/lang/String;)V", &[t.new_string(name)?.into()])?;
         }
-        Launch::Nothing => {}
+        Launch::Refusal(_) | Launch::Nothing => {}
     }
     Ok(())
 }
