@@ -66,13 +66,13 @@ pub struct Liveness {
 impl Liveness {
     /// Follows only the values that `is_wanted` picks.
     pub fn of(graph: &Graph, flow: &Flow, is_wanted: impl Fn(Value) -> bool) -> Liveness {
-        let mut home: SecondaryMap<Value, Option<Block>> = SecondaryMap::with_capacity(graph.nodes.len());
+        let mut home = graph.per_value(None);
         for &block in &flow.order {
             let defined = graph[block].params.iter().chain(&graph[block].nodes);
             defined.filter(|&&value| is_wanted(value)).for_each(|&value| home[value] = Some(block));
         }
         let mut uses = Vec::new();
-        let mut last_user: SecondaryMap<Value, Option<Block>> = SecondaryMap::with_capacity(graph.nodes.len());
+        let mut last_user = graph.per_value(None);
         let mut last_reader: SecondaryMap<StateId, Option<Block>> = SecondaryMap::new();
         for &block in &flow.order {
             let mut note = |value: Value| {
@@ -90,7 +90,7 @@ impl Liveness {
         }
         // A value is live on every path from a use back to its definition.
         uses.sort_unstable();
-        let mut live_in: SecondaryMap<Block, Vec<Value>> = SecondaryMap::with_capacity(graph.blocks.len());
+        let mut live_in = graph.per_block(Vec::new());
         let mut pending = Vec::new();
         for (value, user) in uses {
             pending.push(user);

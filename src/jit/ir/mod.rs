@@ -335,6 +335,26 @@ impl Graph {
         })
     }
 
+    /// A table with room for every block. One that grows as it is filled costs several times as much.
+    pub fn per_block<T: Clone>(&self, default: T) -> SecondaryMap<Block, T> {
+        let mut table = SecondaryMap::with_default(default);
+        table.resize(self.blocks.len());
+        table
+    }
+
+    /// The same for every value.
+    pub fn per_value<T: Clone>(&self, default: T) -> SecondaryMap<Value, T> {
+        let mut table = SecondaryMap::with_default(default);
+        table.resize(self.nodes.len());
+        table
+    }
+
+    /// Empties a block that a pass will fill again.
+    pub fn take_nodes(&mut self, block: Block) -> Vec<Value> {
+        let room = Vec::with_capacity(self[block].nodes.len());
+        std::mem::replace(&mut self[block].nodes, room)
+    }
+
     /// How much has been built, without the nodes that only carry proofs.
     pub fn weight(&self) -> usize {
         self.nodes.len().saturating_sub(self.proof_nodes)
@@ -347,7 +367,7 @@ impl Graph {
 
     /// The nodes in its blocks.
     pub fn size(&self) -> usize {
-        Flow::of(self).order.iter().map(|&block| self[block].nodes.len()).sum()
+        self.order().iter().map(|&block| self[block].nodes.len()).sum()
     }
 
     /// The instruction at a site, as its method's code and its place there.

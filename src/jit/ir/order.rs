@@ -2,7 +2,7 @@
 
 use super::{Block, End, Graph, Value};
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
+use std::ops::Index;
 
 /// Older knowledge of a value is forgotten. That is always safe, and keeps a method with many branches linear.
 const RECENT_ENTRIES: usize = 16;
@@ -16,40 +16,42 @@ pub struct Flow {
     pub order: Vec<Block>,
     /// Each block's place in `order`.
     pub rank: SecondaryMap<Block, u32>,
-    pub predecessors: SecondaryMap<Block, SmallVec<[EdgeId; 2]>>,
+    pub predecessors: Predecessors,
     /// The entry is its own.
     dominator: SecondaryMap<Block, Block>,
 }
 
 impl Flow {
     pub fn of(graph: &Graph) -> Flow {
-        let order = reverse_postorder(graph);
+        let order = graph.order();
         let mut flow = Flow {
             order: Vec::new(),
-            rank: SecondaryMap::with_default(u32::MAX),
-            predecessors: SecondaryMap::with_capacity(graph.blocks.len()),
-            dominator: SecondaryMap::with_default(Graph::ENTRY),
+            rank: graph.per_block(u32::MAX),
+            predecessors: Predecessors::of(graph, &order),
+            dominator: graph.per_block(Graph::ENTRY),
         };
-        for (rank, &block) in (0..).zip(&order) {
-            flow.rank[block] = rank;
-            for (index, edge) in graph[block].end.edges().iter().enumerate() {
-                flow.predecessors[edge.target].push((block, index));
-            }
-        }
-        // The first sweep sees forward edges only, which is enough unless a loop has several entries.
-        for is_first in std::iter::once(true).chain(std::iter::repeat(false)) {
-            let mut has_changed = false;
-            for &block in &order[1..] {
-                let sources = flow.predecessors[block].iter().map(|edge| edge.0);
-                let sources = sources.filter(|&source| !is_first || flow.is_forward(source, block));
-                let dominator = sources.reduce(|a, b| flow.common_dominator(a, b)).unwrap_or(Graph::ENTRY);
-                has_changed |= std::mem::replace(&mut flow.dominator[block], dominator) != dominator;
-            }
-            if !has_changed && !is_first {
-                break;
-            }
+        (0..).zip(&order).for_each(|(rank, &block)| flow.rank[block] = rank);
+        // Forward edges are enough, unless a loop has several entries.
+        flow.update_dominators(&order, Flow::is_forward);
+        let has_one_entry = |&block: &Block| {
+            let mut sources = flow.predecessors[block].iter().map(|edge| edge.0);
+            sources.all(|source| flow.is_forward(source, block) || flow.dominates(block, source))
+        };
+        if !order.iter().all(has_one_entry) {
+            while flow.update_dominators(&order, |_, _, _| true) {}
         }
         Flow { order, ..flow }
+    }
+
+    /// One sweep, over the edges that `counts`. Says whether it has changed anything.
+    fn update_dominators(&mut self, order: &[Block], counts: impl Fn(&Flow, Block, Block) -> bool) -> bool {
+        let mut has_changed = false;
+        for &block in &order[1..] {
+            let sources = self.predecessors[block].iter().map(|edge| edge.0).filter(|&it| counts(self, it, block));
+            let dominator = sources.reduce(|a, b| self.common_dominator(a, b)).unwrap_or(Graph::ENTRY);
+            has_changed |= std::mem::replace(&mut self.dominator[block], dominator) != dominator;
+        }
+        has_changed
     }
 
     pub fn is_forward(&self, source: Block, target: Block) -> bool {
@@ -64,6 +66,7 @@ impl Flow {
     /// How many edges enter each block, for a pass to keep up to date as it moves them.
     pub fn edges_in(&self) -> SecondaryMap<Block, usize> {
         let mut counts = SecondaryMap::new();
+        counts.resize(self.predecessors.spans.values().len());
         self.order.iter().for_each(|&block| counts[block] = self.predecessors[block].len());
         counts
     }
@@ -94,25 +97,65 @@ impl Flow {
     }
 }
 
-fn reverse_postorder(graph: &Graph) -> Vec<Block> {
-    let (mut order, mut seen) = (Vec::new(), vec![false; graph.blocks.len()]);
-    let mut stack = vec![(Graph::ENTRY, 0)];
-    while let Some((block, visited)) = stack.pop() {
-        let edges = graph[block].end.edges();
-        // The colder way is searched first, which puts it later, and keeps a loop's blocks together.
-        let is_reversed = matches!(edges, [a, b] if graph[a.target].frequency > graph[b.target].frequency);
-        match edges.get(if is_reversed && visited < 2 { 1 - visited } else { visited }) {
-            None => order.push(block),
-            Some(edge) => {
-                stack.push((block, visited + 1));
-                if !std::mem::replace(&mut seen[edge.target.as_u32() as usize], true) {
-                    stack.push((edge.target, 0));
+/// The edges into each block, in the order of their sources. Nearly every pass makes this anew, so it is one list.
+pub struct Predecessors {
+    edges: Vec<EdgeId>,
+    /// Where each block's edges start and end.
+    spans: SecondaryMap<Block, (u32, u32)>,
+}
+
+impl Predecessors {
+    fn of(graph: &Graph, order: &[Block]) -> Predecessors {
+        let (mut spans, mut total) = (graph.per_block((0, 0)), 0);
+        order.iter().flat_map(|&block| graph[block].end.edges()).for_each(|edge| spans[edge.target].1 += 1);
+        for &block in order {
+            let count = std::mem::replace(&mut spans[block], (total, total)).1;
+            total += count;
+        }
+        let mut edges = vec![(Graph::ENTRY, 0); total as usize];
+        for &block in order {
+            for (index, edge) in graph[block].end.edges().iter().enumerate() {
+                let end = &mut spans[edge.target].1;
+                edges[*end as usize] = (block, index);
+                *end += 1;
+            }
+        }
+        Predecessors { edges, spans }
+    }
+}
+
+impl Index<Block> for Predecessors {
+    type Output = [EdgeId];
+
+    fn index(&self, block: Block) -> &[EdgeId] {
+        let (start, end) = self.spans[block];
+        &self.edges[start as usize..end as usize]
+    }
+}
+
+impl Graph {
+    /// [`Flow::order`], for a pass that needs no more than that.
+    pub fn order(&self) -> Vec<Block> {
+        let (mut order, mut seen) = (Vec::with_capacity(self.blocks.len()), vec![false; self.blocks.len()]);
+        let mut stack = Vec::with_capacity(self.blocks.len());
+        stack.push((Graph::ENTRY, 0));
+        while let Some((block, visited)) = stack.pop() {
+            let edges = self[block].end.edges();
+            // The colder way is searched first, which puts it later, and keeps a loop's blocks together.
+            let is_reversed = matches!(edges, [a, b] if self[a.target].frequency > self[b.target].frequency);
+            match edges.get(if is_reversed && visited < 2 { 1 - visited } else { visited }) {
+                None => order.push(block),
+                Some(edge) => {
+                    stack.push((block, visited + 1));
+                    if !std::mem::replace(&mut seen[edge.target.as_u32() as usize], true) {
+                        stack.push((edge.target, 0));
+                    }
                 }
             }
         }
+        order.reverse();
+        order
     }
-    order.reverse();
-    order
 }
 
 /// The blocks that dominate the one being worked on. Blocks join as they are first entered.

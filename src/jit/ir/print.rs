@@ -1,7 +1,7 @@
 //! A graph as text. The tests read it back with `parse.rs`.
 
 use super::table::Gives;
-use super::{Access, Alias, Block, Edge, End, Facts, Flow, Graph, Op, Order, Presence, SiteId, StateId, Type, Value};
+use super::{Access, Alias, Block, Edge, End, Facts, Graph, Op, Order, Presence, SiteId, StateId, Type, Value};
 use std::fmt::{self, Display, Formatter, from_fn};
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
@@ -123,7 +123,7 @@ impl Display for Op {
 impl Display for Graph {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let is_brief = out.alternate();
-        for block in Flow::of(self).order {
+        for block in self.order() {
             let data = &self[block];
             writeln!(out, "{}", self.heading(block))?;
             for (value, node) in data.nodes.iter().map(|&value| (value, &self[value])) {

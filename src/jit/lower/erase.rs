@@ -2,12 +2,12 @@
 //!
 //! Each node is where it will stay, so its place now says all that its proof did.
 
-use crate::jit::ir::{Flow, Graph};
+use crate::jit::ir::Graph;
 
 pub fn erase_proofs(graph: &mut Graph) {
     graph.has_proofs = false;
-    for block in Flow::of(graph).order {
-        for node in std::mem::take(&mut graph[block].nodes) {
+    for block in graph.order() {
+        for node in graph.take_nodes(block) {
             graph[node].proof = None;
             graph.replace(node, graph.root(node));
             if !graph[node].op.is_free() {

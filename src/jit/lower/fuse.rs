@@ -12,10 +12,10 @@ const MOST_DELAYED: usize = 4;
 
 pub fn fuse_conditions(graph: &mut Graph) {
     let mut local = ValueSet::default();
-    for block in Flow::of(graph).order {
+    for block in graph.order() {
         local.clear();
         delay_steps(graph, block);
-        for node in std::mem::take(&mut graph[block].nodes) {
+        for node in graph.take_nodes(block) {
             let is_negated_comparison =
                 matches!(graph.parts(node), (Op::Not, &[inner]) if matches!(graph[inner].op, Op::Compare(_)));
             if is_negated_comparison || matches!(graph[node].op, Op::Guard(_) | Op::Select) {
@@ -57,8 +57,8 @@ fn copy(graph: &mut Graph, block: Block, condition: Value, local: &ValueSet) -> 
 /// the two can share a register.
 fn delay_steps(graph: &mut Graph, block: Block) {
     let mut waiting = Values::new();
-    for node in std::mem::take(&mut graph[block].nodes) {
-        let mut needed = graph[node].inputs.clone();
+    for node in graph.take_nodes(block) {
+        let mut needed = Values::from_slice(&graph[node].inputs);
         for frame in graph[node].state.filter(|_| !waiting.is_empty()).into_iter().flat_map(|it| graph.frames(it)) {
             graph.states[frame].for_each_value(|value| needed.push(value));
         }

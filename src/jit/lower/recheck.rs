@@ -12,8 +12,8 @@ pub fn recheck_accesses(graph: &mut Graph) {
     if !options::get().jit.rechecks_accesses {
         return;
     }
-    for block in Flow::of(graph).order {
-        for node in std::mem::take(&mut graph[block].nodes) {
+    for block in graph.order() {
+        for node in graph.take_nodes(block) {
             Rechecker(Appender { site: graph[node].site, graph, block }).node(node);
             graph[block].nodes.push(node);
         }

@@ -19,7 +19,7 @@ pub fn place_barriers(graph: &mut Graph) {
     for &block in &flow.order {
         let mut ways_in = flow.predecessors[block].iter().map(|edge| fresh_after[edge.0]);
         let mut fresh = ways_in.next().flatten().filter(|&first| ways_in.all(|other| other == Some(first)));
-        for node in std::mem::take(&mut graph[block].nodes) {
+        for node in graph.take_nodes(block) {
             graph[block].nodes.push(node);
             let (op, inputs) = graph.parts(node);
             if op.is_safepoint() {

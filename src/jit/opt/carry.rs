@@ -170,7 +170,7 @@ impl Carrier<'_> {
         let mut ends: FxHashMap<Block, Option<Value>> = FxHashMap::default();
         for &block in &self.looped.blocks {
             let mut value = if block == self.looped.header { start } else { self.merged(block, &ends) };
-            for node in std::mem::take(&mut self.graph[block].nodes) {
+            for node in self.graph.take_nodes(block) {
                 match (place.touch(self.graph, node), value) {
                     (Touch::Loads, Some(known)) => {
                         self.graph.replace(node, known);

@@ -5,7 +5,7 @@
 //! ahead of it, where other passes put what they move out.
 
 use crate::jit::ir::{Block, End, Flow, Graph, StateId, Value};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 
 /// Keeps the search for equal parameters linear.
 const NEAREST_TWINS: usize = 16;
@@ -54,7 +54,7 @@ fn earlier_twin(graph: &Graph, flow: &Flow, block: Block, index: usize) -> Optio
 
 pub fn remove_unused(graph: &mut Graph, flow: &Flow) {
     let (mut needed, mut states) = (EntitySet::<Value>::with_capacity(graph.nodes.len()), EntitySet::<StateId>::new());
-    let mut param_places: SecondaryMap<Value, Option<(Block, u32)>> = SecondaryMap::new();
+    let mut param_places = graph.per_value(None::<(Block, u32)>);
     let mut pending: Vec<Value> = graph[Graph::ENTRY].params.clone();
     let mut need_state = |pending: &mut Vec<Value>, state: Option<StateId>| {
         let frames = state.into_iter().flat_map(|state| graph.frames(state)).take_while(|&frame| states.insert(frame));

@@ -3,13 +3,13 @@
 //! For a divisor `d` of `l` bits and `n`-bit values, `m = 2^(n-1+l) / d + 1` makes `x * m >> (n-1+l)`
 //! the floor of `x / d`, as Granlund and Montgomery show. Adding one for a negative `x` rounds toward zero.
 
-use crate::jit::ir::{Appender, Emit, Flow, Graph, Op, Type, Value};
+use crate::jit::ir::{Appender, Emit, Graph, Op, Type, Value};
 use bromo_runtime::code::Binary::*;
 use bromo_runtime::code::Unary;
 
 pub fn run(graph: &mut Graph) {
-    for block in Flow::of(graph).order {
-        for node in std::mem::take(&mut graph[block].nodes) {
+    for block in graph.order() {
+        for node in graph.take_nodes(block) {
             let (ty, site) = (graph[node].ty, graph[node].site);
             if let (Op::Binary(operation), &[dividend, divisor]) = graph.parts(node)
                 && operation.is_division()

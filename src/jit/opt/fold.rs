@@ -5,11 +5,11 @@
 
 use super::report_check;
 use crate::jit::events::Decision;
-use crate::jit::ir::{Appender, Block, Emit, End, Flow, Graph, Op, Value};
+use crate::jit::ir::{Appender, Block, Emit, End, Graph, Op, Value};
 
 pub fn run(graph: &mut Graph) {
-    for block in Flow::of(graph).order {
-        for node in std::mem::take(&mut graph[block].nodes) {
+    for block in graph.order() {
+        for node in graph.take_nodes(block) {
             graph.resolve_inputs(node);
             let (op, ty, inputs, site) = (graph[node].op, graph[node].ty, graph[node].inputs.clone(), graph[node].site);
             match (Appender { graph, block, site }).fold(op, ty, &inputs) {

@@ -43,7 +43,7 @@ impl Hoister<'_> {
             self.varying.extend(params.iter().copied());
             let is_certain = looped.latches.iter().all(|&latch| flow.dominates(block, latch));
             let is_usual = is_certain || frequency >= USUAL * iterations;
-            for node in std::mem::take(&mut self.e.graph[block].nodes) {
+            for node in self.e.graph.take_nodes(block) {
                 let moves = match self.e.graph[node].op {
                     Op::Guard(_) => is_usual && self.test_ahead(node),
                     _ => (is_usual || frequency > entries) && self.is_invariant(node),

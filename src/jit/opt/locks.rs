@@ -5,12 +5,12 @@
 //! and that nothing between them can wait for another thread.
 
 use crate::jit::events::Decision;
-use crate::jit::ir::{Alias, Flow, Graph, Op, Value};
+use crate::jit::ir::{Alias, Graph, Op, Value};
 
 pub fn run(graph: &mut Graph) {
-    for block in Flow::of(graph).order {
+    for block in graph.order() {
         let mut unlock: Option<Value> = None;
-        for node in std::mem::take(&mut graph[block].nodes) {
+        for node in graph.take_nodes(block) {
             let object = |node: Value| graph.root(graph[node].inputs[0]);
             match (graph[node].op, unlock) {
                 (Op::Lock, Some(earlier)) if object(earlier) == object(node) && is_nested(graph, earlier) => {

@@ -26,7 +26,7 @@ pub mod vectorize;
 mod walks;
 
 use super::events::{Check, Decision};
-use super::ir::{Flow, Graph, Op, Value};
+use super::ir::{Graph, Op, Value};
 
 /// Settles what a pass has made constant by copying code, so that the pass can look again.
 fn simplify(graph: &mut Graph) {
@@ -37,7 +37,7 @@ fn simplify(graph: &mut Graph) {
 }
 
 pub fn report_what_is_left(graph: &mut Graph) {
-    let nodes: Vec<Value> = Flow::of(graph).order.iter().flat_map(|&block| graph[block].nodes.clone()).collect();
+    let nodes: Vec<Value> = graph.order().iter().flat_map(|&block| graph[block].nodes.clone()).collect();
     for node in nodes {
         report_check(graph, node, |check| Decision::CheckKept { check });
         if graph[node].op == Op::Lock {

@@ -12,7 +12,6 @@ use super::walks::{self, Walks};
 use crate::jit::ir::*;
 use bromo_runtime::code::Unary;
 use bromo_runtime::object::Kind;
-use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 /// Past this many, the versions of single aliases are forgotten.
@@ -52,6 +51,11 @@ impl Memory {
         }
     }
 
+    fn merged<'a>(mut all: impl Iterator<Item = &'a Memory>, fresh: u32) -> Memory {
+        let Some(first) = all.next() else { return Memory::default() };
+        all.fold(Memory { later: SmallVec::from_slice(&first.later), ..*first }, |sum, it| sum.merge(it, fresh))
+    }
+
     fn merge(&self, other: &Memory, fresh: u32) -> Memory {
         let agreed = |a: u32, b: u32| if a == b { a } else { fresh };
         let only_there = other.later.iter().filter(|there| self.later.iter().all(|here| here.0 != there.0));
@@ -78,7 +82,7 @@ struct Numberer<'a> {
 pub fn run(graph: &mut Graph) {
     let flow = walks::with_tested_edges_split(graph);
     let loops = Loops::of(graph, &flow);
-    let mut after: SecondaryMap<Block, Memory> = SecondaryMap::new();
+    let mut after = graph.per_block(None::<Memory>);
     let (known, memory) = Default::default();
     let mut numberer =
         Numberer { graph, known, block: Graph::ENTRY, site: Graph::ROOT, memory, last_version: 0, tested: None };
@@ -86,12 +90,11 @@ pub fn run(graph: &mut Graph) {
     for &block in &flow.order {
         let fresh = numberer.fresh_version();
         let earlier = flow.predecessors[block].iter().filter(|edge| flow.is_forward(edge.0, block));
-        numberer.memory =
-            earlier.map(|edge| after[edge.0].clone()).reduce(|a, b| a.merge(&b, fresh)).unwrap_or_default();
+        numberer.memory = Memory::merged(earlier.filter_map(|edge| after[edge.0].as_ref()), fresh);
         if flow.is_header(block) {
             numberer.enter_loop(loops.headed_by(block));
         }
-        let nodes = std::mem::take(&mut numberer.graph[block].nodes);
+        let nodes = numberer.graph.take_nodes(block);
         numberer.enter(block, &flow);
         for node in nodes {
             if !numberer.visit(node) {
@@ -100,7 +103,7 @@ pub fn run(graph: &mut Graph) {
         }
         numberer.refine_tested();
         settle_end(numberer.graph, block, |condition| numberer.known.truth(condition));
-        after[block] = std::mem::take(&mut numberer.memory);
+        after[block] = Some(std::mem::take(&mut numberer.memory));
         walks.note_edges(&numberer, &flow, block);
     }
     walks.mark_non_null_params(graph);
@@ -138,7 +141,8 @@ impl Numberer<'_> {
     /// False if the block ends at this node.
     fn visit(&mut self, node: Value) -> bool {
         self.graph.resolve_inputs(node);
-        let Node { op, ty, mut inputs, site, .. } = self.graph[node].clone();
+        let Node { op, ty, ref inputs, site, .. } = self.graph[node];
+        let mut inputs = Values::from_slice(inputs);
         self.site = site;
         if !matches!(op, Op::Anchor | Op::Refine(_)) {
             self.refine_tested();

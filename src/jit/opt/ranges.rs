@@ -57,7 +57,7 @@ pub fn run(graph: &mut Graph) {
         Analysis { graph, loops, path: Default::default(), ranges: SecondaryMap::new(), less: Default::default() };
     for &block in &flow.order {
         analysis.enter(block, &flow);
-        for node in std::mem::take(&mut analysis.graph[block].nodes) {
+        for node in analysis.graph.take_nodes(block) {
             if !analysis.visit(block, node) {
                 break;
             }

@@ -29,7 +29,7 @@ pub fn close(graph: &mut Graph, flow: &Flow, region: &[Block]) {
                 Copier::with(&live, &params)
             }
         };
-        for node in std::mem::take(&mut graph[block].nodes) {
+        for node in graph.take_nodes(block) {
             graph[node] = copier.renamed(graph, node);
             // No parameter carries a proof, so what relied on one from the region stays where it is.
             graph[node].proof.take_if(|proof| defined.contains(*proof));

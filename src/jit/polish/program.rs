@@ -7,6 +7,7 @@ use std::ops::Range;
 
 pub const TABLE_ENTRY: usize = size_of::<i32>();
 
+#[derive(Clone)]
 pub struct Line {
     pub instruction: Instruction,
     pub effects: Effects,
@@ -60,8 +61,11 @@ impl Program {
                 at = end;
             }
         }
-        lines.sort_by_key(|line| line.origin.start);
-        (0..).zip(&lines).for_each(|(index, line)| line_at[line.origin.start as usize] = index);
+        // The marks lie in the code's order, so counting them gives each line its place without a sort.
+        line_at.iter_mut().filter(|mark| **mark != u32::MAX).zip(0..).for_each(|(mark, index)| *mark = index);
+        let mut found = vec![0; lines.len()];
+        lines.iter().enumerate().for_each(|(at, line)| found[line_at[line.origin.start as usize] as usize] = at);
+        let mut lines = Vec::from_iter(found.into_iter().map(|at| lines[at].clone()));
         for target in &mut targets {
             *target = line_at[*target as usize];
             lines[*target as usize].is_target = true;

@@ -5,7 +5,7 @@
 //! a window's length in time tells how often each call is really made.
 
 use crate::jit::build::{HotCall, Place};
-use crate::jit::ir::{Flow, Graph, Op, Site};
+use crate::jit::ir::{Graph, Op, Site};
 use bromo_runtime::object::compiled::{CompiledCode, SampledCall};
 use rustc_hash::FxHashMap;
 use std::time::Instant;
@@ -43,7 +43,7 @@ impl Samples {
             return Samples::default();
         }
         let (mut work, mut frequencies) = (0.0, FxHashMap::<Place, f32>::default());
-        for block in Flow::of(graph).order.iter().map(|&block| &graph[block]) {
+        for block in graph.order().iter().map(|&block| &graph[block]) {
             work += block.frequency * block.nodes.len() as f32;
             let calls = block.nodes.iter().map(|&node| &graph[node]).filter(|node| matches!(node.op, Op::Call { .. }));
             for call in calls.filter(|call| graph.watched_calls.contains(&call.site)) {

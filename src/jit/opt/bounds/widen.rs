@@ -38,7 +38,7 @@ impl Predicator<'_> {
         graph[self.e.block].end.edges_mut()[0].args.push(first);
 
         for &block in &self.looped.blocks {
-            for node in std::mem::take(&mut self.e.graph[block].nodes) {
+            for node in self.e.graph.take_nodes(block) {
                 self.widen_access(block, node, wide);
                 self.widen_conversion(block, node, wide);
                 self.e.graph[block].nodes.push(node);

@@ -99,7 +99,7 @@ fn analyse(graph: &mut Graph, flow: &Flow, liveness: &Liveness, pins: &mut Pins,
     };
     for &block in &flow.order {
         let mut point = analysis.enter(block);
-        for node in std::mem::take(&mut analysis.graph[block].nodes) {
+        for node in analysis.graph.take_nodes(block) {
             analysis.visit(&mut point, node);
             if *analysis.work > MOST_WORK {
                 return Err(());
