@@ -81,6 +81,23 @@ fn number_in(file: &Path) -> Option<usize> {
     read_to_string(file).ok()?.trim().parse().ok()
 }
 
+/// Honours affinity and a container's quota. Those take several files to read, so it is done once.
+pub fn processor_count() -> usize {
+    static COUNT: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
+        let quota = || Container::current().processor_limit().unwrap_or(usize::MAX);
+        crate::options::get().processor_count.unwrap_or_else(|| allowed_processors().min(quota()))
+    });
+    *COUNT
+}
+
+fn allowed_processors() -> usize {
+    // Room for the most processors that Linux can be built for.
+    let mut mask = [0u64; 8192 / 64];
+    // SAFETY: the call writes no more than the size that it is given.
+    unsafe { libc::sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr().cast()) };
+    mask.iter().map(|word| word.count_ones() as usize).sum::<usize>().max(1)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,8 +7,8 @@
 //! Once all the others have stopped, the threads that have faulted go on to their own safepoints, and the files' pages
 //! are back before anybody runs again.
 
-use crate::heap::page_size;
-use crate::object::{Hints, JResult, Thrown, references};
+use crate::heap::{self, page_size};
+use crate::object::{Hints, JResult, Thrown};
 use crate::thread::stack::Run;
 use crate::thread::{self, Thread, futex};
 use libc::{MAP_FAILED, MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE, c_void};
@@ -19,8 +19,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Well above the four pages that one instruction can touch. A long copy uncovers the oldest as it goes.
 const MOST_COVERS: usize = 16;
-/// Below this lie the heap and the metadata, whose pages may come from the start-up cache's file.
-const END_OF_HEAP: usize = references::ADDRESS_LIMIT;
 const STOPPER_STACK_SIZE: usize = 64 << 10;
 
 /// Oldest first. No code that can fault holds the lock, so the signal's handler may take it.
@@ -115,7 +113,8 @@ impl Thread {
             Some((Run::Native(method), _)) => method.class.name == "jdk/internal/misc/Unsafe",
             _ => false,
         };
-        if !is_java_access || address < END_OF_HEAP {
+        // The metadata lies below the heap, and its pages may come from the start-up cache's file.
+        if !is_java_access || address < heap::addresses().end {
             return false;
         }
         self.await_stopped_world();

@@ -336,9 +336,9 @@ pub struct HeapOptions {
     /// `-XX:MaxRAM`: stands in for the machine's memory.
     pub max_ram: Option<usize>,
     pub initial_ram_percentage: Option<f64>,
+    /// Despite its name, the largest heap of a small machine.
     pub min_ram_percentage: Option<f64>,
     pub max_ram_percentage: Option<f64>,
-    /// Despite its name, the largest heap of a small machine.
     pub max_direct_memory_size: Option<usize>,
     pub metaspace_size: Option<usize>,
     pub max_metaspace_size: Option<usize>,
@@ -346,8 +346,24 @@ pub struct HeapOptions {
     pub max_metaspace_free_ratio: Option<usize>,
     /// `-XX:SoftRefLRUPolicyMSPerMB`.
     pub soft_reference_millis_per_megabyte: Option<u64>,
-    /// The HotSpot collector that was asked for, such as `G1`. Bromo's own runs in its place.
+    /// `-XX:SoftMaxHeapSize`.
+    pub soft_max_size: Option<usize>,
+    /// `-XX:-UseCompressedOops`.
+    pub wide_references: bool,
+    /// `-XX:HeapBaseMinAddress`.
+    pub lowest_address: Option<usize>,
+    /// `-XX:+AlwaysPreTouch`.
+    pub pretouches: bool,
+    /// The HotSpot collector that was asked for, such as `G1`, and what that asks of Bromo's own.
     pub requested_collector: Option<&'static str>,
+    pub aim: Aim,
+    /// `-XX:MaxGCPauseMillis`.
+    pub pause_goal: Option<std::time::Duration>,
+    /// `-XX:ParallelGCThreads` and `-XX:ConcGCThreads`; at least 1.
+    pub pause_threads: Option<usize>,
+    pub background_threads: Option<usize>,
+    /// `-XX:+ExplicitGCInvokesConcurrent`.
+    pub explicit_gc_is_concurrent: bool,
     /// `-XX:+DisableExplicitGC`: `System.gc` does nothing.
     pub disable_explicit_gc: bool,
     /// `-Xnoclassgc` or `-XX:-ClassUnloading`.
@@ -359,7 +375,20 @@ pub struct HeapOptions {
     /// `-XX:-ExplainOutOfMemoryError`: do not say who holds the memory.
     pub quiet_out_of_memory: bool,
     pub scavenge_a_lot: bool,
+    pub concurrent_a_lot: bool,
     pub verify_after_gc: bool,
+}
+
+/// What the collector is to be good at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Aim {
+    /// Throughput in a small heap, and short pauses in any other.
+    #[default]
+    Balance,
+    /// Throughput, on one thread.
+    Serial,
+    Throughput,
+    ShortPauses,
 }
 
 /// When methods are compiled.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bromo_runtime::log::Output;
-use bromo_runtime::options::{HeapOptions, Launch, Options, Stream};
+use bromo_runtime::options::{Aim, HeapOptions, Launch, Options, Stream};
 
 use super::{Result, flags, logging};
 use crate::explain::{Driver, Tools};
@@ -128,6 +128,13 @@ impl Settings {
             return Err(format!("-XX:+Use{first}GC and -XX:+Use{second}GC contradict each other"));
         }
         self.options.heap.requested_collector = self.collectors.pop();
+        self.options.heap.aim = match self.options.heap.requested_collector {
+            None => Aim::Balance,
+            Some("Serial" | "Epsilon") => Aim::Serial,
+            Some("Parallel") => Aim::Throughput,
+            Some(_) => Aim::ShortPauses,
+        };
+        self.options.heap.concurrent_a_lot &= matches!(self.options.heap.aim, Aim::Balance | Aim::ShortPauses);
         self.reconcile_sizes();
         check_sizes(&self.options.heap)?;
         if self.omits_traces {

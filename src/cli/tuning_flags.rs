@@ -1,5 +1,7 @@
 //! The table of the `-XX:` flags that Bromo acts on, and what becomes of the others.
 
+use std::time::Duration;
+
 use bromo_runtime::options::{Launch, Mode, Setting, Verify};
 
 use super::flags::{self, set};
@@ -21,6 +23,7 @@ enum Action {
 }
 
 const MAX_COUNT: usize = i32::MAX as usize;
+const MOST_COLLECTOR_THREADS: usize = 256;
 
 const FLAGS: &[(&str, Action)] = &[
     // Sizes
@@ -46,6 +49,10 @@ const FLAGS: &[(&str, Action)] = &[
     ("MaxMetaspaceSize", Value(|s, v| set(&mut s.options.heap.max_metaspace_size, size(v)?))),
     ("MinMetaspaceFreeRatio", Value(|s, v| set(&mut s.options.heap.min_metaspace_free_ratio, integer(v, 0..=99)?))),
     ("MaxMetaspaceFreeRatio", Value(|s, v| set(&mut s.options.heap.max_metaspace_free_ratio, integer(v, 0..=100)?))),
+    ("SoftMaxHeapSize", Value(|s, v| size_or_default(&mut s.options.heap.soft_max_size, v))),
+    ("HeapBaseMinAddress", Value(|s, v| size_or_default(&mut s.options.heap.lowest_address, v))),
+    ("UseCompressedOops", Boolean(|s, on| s.options.heap.wide_references = !on)),
+    ("AlwaysPreTouch", Boolean(|s, on| s.options.heap.pretouches = on)),
     ("ThreadStackSize", Value(|s, v| flags::stack_size(s, size(v)?.saturating_mul(1024)))),
     // The collector
     ("UseSerialGC", Boolean(|s, on| choose_collector(s, "Serial", on))),
@@ -56,6 +63,19 @@ const FLAGS: &[(&str, Action)] = &[
     ("UseShenandoahGC", Boolean(|s, on| choose_collector(s, "Shenandoah", on))),
     ("UseEpsilonGC", Boolean(|s, on| choose_collector(s, "Epsilon", on))),
     ("DisableExplicitGC", Boolean(|s, on| s.options.heap.disable_explicit_gc = on)),
+    ("ExplicitGCInvokesConcurrent", Boolean(|s, on| s.options.heap.explicit_gc_is_concurrent = on)),
+    ("ExplicitGCInvokesConcurrentAndUnloadsClasses", Boolean(|s, on| s.options.heap.explicit_gc_is_concurrent |= on)),
+    (
+        "MaxGCPauseMillis",
+        Value(|s, v| {
+            set(
+                &mut s.options.heap.pause_goal,
+                Duration::from_millis(integer(v, 0..=u64::MAX)?.clamp(1, MAX_COUNT as u64)),
+            )
+        }),
+    ),
+    ("ParallelGCThreads", Value(|s, v| collector_threads(&mut s.options.heap.pause_threads, v))),
+    ("ConcGCThreads", Value(|s, v| collector_threads(&mut s.options.heap.background_threads, v))),
     ("ClassUnloading", Boolean(|s, on| s.options.heap.keep_classes = !on)),
     (
         "SoftRefLRUPolicyMSPerMB",
@@ -64,6 +84,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("PrintGC", Boolean(|s, on| s.print_gc = on)),
     ("PrintGCDetails", Boolean(|s, on| s.print_gc_details = on)),
     ("ScavengeALot", Boolean(|s, on| s.options.heap.scavenge_a_lot = on)),
+    ("ConcurrentGCALot", Boolean(|s, on| s.options.heap.concurrent_a_lot = on)),
     ("VerifyAfterGC", Boolean(|s, on| s.options.heap.verify_after_gc = on)),
     // Running out of memory
     ("HeapDumpOnOutOfMemoryError", Boolean(|s, on| s.options.adjustable.dumps_on_out_of_memory = on)),
@@ -200,6 +221,12 @@ fn fraction(text: &str) -> Result<f64> {
 fn choose_collector(settings: &mut Settings, name: &'static str, on: bool) {
     settings.collectors.retain(|&chosen| chosen != name);
     settings.collectors.extend(on.then_some(name));
+}
+
+/// Zero leaves the choice to the VM.
+fn collector_threads(option: &mut Option<usize>, text: &str) -> Result {
+    *option = Some(integer(text, 0..=MAX_COUNT)?.min(MOST_COLLECTOR_THREADS)).filter(|&count| count > 0);
+    Ok(())
 }
 
 /// The class library enforces this limit itself.

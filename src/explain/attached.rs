@@ -107,6 +107,7 @@ fn record(t: &'static Thread, duration: Duration, patterns: &[MethodPattern], wa
         (report.attached_ms, report.started_ms) = (Some(milliseconds(log::uptime())), Some(0.0));
         (report.reached_main, report.collecting_ms, report.compiling_ms) = (true, 0.0, 0.0);
         report.collections.clear();
+        report.concurrent_cycles.clear();
         report.deoptimizations.clear();
         decisions.forget_deoptimizations();
     }

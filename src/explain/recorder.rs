@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
-use bromo_runtime::heap::{Collection, Extent};
+use bromo_runtime::heap::{Collection, Collector};
 use bromo_runtime::hooks::{self, Observer};
 use bromo_runtime::interpreter::trace;
 use bromo_runtime::log;
@@ -190,11 +190,15 @@ impl Observer for Recorder {
 
     fn collected(&self, collection: Collection) {
         let Some(Recording { profile, .. }) = &mut *self.recording.lock() else { return };
-        profile.report.collecting_ms += milliseconds(collection.time);
-        if profile.report.collections.len() < MOST_EVENTS {
-            profile.report.collections.push(report::Collection {
-                is_full: collection.extent == Extent::Full,
-                at_ms: profile.moment(log::uptime().saturating_sub(collection.time)),
+        let is_concurrent = collection.collector == Collector::Concurrent;
+        profile.report.collecting_ms += if is_concurrent { 0.0 } else { milliseconds(collection.time) };
+        let at_ms = profile.moment(log::uptime().saturating_sub(collection.time));
+        let events =
+            if is_concurrent { &mut profile.report.concurrent_cycles } else { &mut profile.report.collections };
+        if events.len() < MOST_EVENTS {
+            events.push(report::Collection {
+                is_full: collection.collector == Collector::Full,
+                at_ms,
                 duration_ms: milliseconds(collection.time),
                 bytes_before: collection.before,
                 bytes_after: collection.after,

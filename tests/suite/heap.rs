@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::jvm::{self, Outcome, PROJECT, Program, Result};
 
-type Test = fn(&Bench) -> Result;
+pub type Test = fn(&Bench) -> Result;
 
 const TESTS: &[(&str, Test)] = &[
     ("a_leak_is_logged_dumped_and_named", a_leak_is_logged_dumped_and_named),
@@ -31,11 +31,11 @@ const TESTS: &[(&str, Test)] = &[
 ];
 
 pub fn trials() -> impl Iterator<Item = Trial> {
-    TESTS.iter().map(|&(name, test)| Trial::test(format!("heap::{name}"), move || Ok(test(&Bench::new()?)?)))
+    TESTS.iter().map(|&(name, test)| Trial::test(format!("heap::{name}"), move || Ok(test(&Bench::new("Load")?)?)))
 }
 
-/// Runs `tests/heap/Load.java` in a folder of its own. Command lines are split at spaces.
-struct Bench {
+/// Runs a program of `tests/heap` in a folder of its own. Command lines are split at spaces.
+pub struct Bench {
     folder: TempDir,
     classes: PathBuf,
 }
@@ -45,11 +45,11 @@ fn program(name: &str) -> Result<Program> {
 }
 
 impl Bench {
-    fn new() -> Result<Bench> {
-        Ok(Bench { folder: tempfile::tempdir()?, classes: program("Load")?.classes })
+    pub fn new(name: &str) -> Result<Bench> {
+        Ok(Bench { folder: tempfile::tempdir()?, classes: program(name)?.classes })
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
@@ -57,7 +57,7 @@ impl Bench {
         jvm::run(vm.current_dir(&self.folder).arg("-cp").arg(&self.classes).args(line.split_whitespace()))
     }
 
-    fn run(&self, line: &str) -> Result<Outcome> {
+    pub fn run(&self, line: &str) -> Result<Outcome> {
         self.run_on(&mut jvm::bromo(), line)
     }
 
@@ -168,14 +168,14 @@ fn sizes_are_in_force(bench: &Bench) -> Result {
         ("-XX:MaxRAM=1g -XX:MaxRAMPercentage=12.5", "max 134217728"),
         ("-XX:MaxHeapSize=64m -XX:InitialHeapSize=48m", "total 50331648"),
         ("-Xmn10m -XX:+PrintFlagsFinal", "size_t MaxNewSize ..= 10485760 ..{command line}"),
-        ("-XX:+UseG1GC -verbose:gc", "[info][gc] Bromo has one collector..in place of G1"),
+        ("-XX:+UseG1GC -verbose:gc", "[info][gc] Bromo's own collector runs in place of G1"),
     ] {
         says(&bench.run(&format!("{flags} Load limits"))?, pattern)?;
     }
     let flags = "-Xms40m -Xmx40m -XX:NewRatio=3 -XX:SurvivorRatio=8 -Xlog:gc*";
     says(&bench.run(&format!("{flags} Load age 1"))?, "Eden: ..(8192K)->0K(8192K) From: ..(1024K)")?;
     says(&bench.run("-Xmn16m -Xmx8m Load limits")?, "would fill the heap (-Xmx), and gets half of it")?;
-    says(&bench.run("-Xmx29g Load limits")?, "at most 28 GiB")
+    says(&bench.run("-Xmx17t Load limits")?, "at most 16 TiB")
 }
 
 fn objects_age(bench: &Bench) -> Result {

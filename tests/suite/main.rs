@@ -6,6 +6,7 @@ mod agents;
 mod build_tools;
 mod cache;
 mod continuations;
+mod cycles;
 mod embedding;
 mod explain;
 mod faults;
@@ -35,7 +36,7 @@ fn main() -> ExitCode {
     trials.push(Trial::test("statics::are_saved", || Ok(statics::those_that_the_boot_fills_are_saved()?)));
     trials.extend(launcher::trials());
     trials.extend(cache::trials());
-    trials.extend(heap::trials());
+    trials.extend(heap::trials().chain(cycles::trials()));
     trials.extend(tools::trials());
     trials.extend(continuations::trials());
     trials.extend(embedding::trials());

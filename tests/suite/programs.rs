@@ -10,12 +10,19 @@ use crate::jvm::{self, Outcome, PROJECT, Program, Result};
 use crate::packages;
 
 /// One of them boots without the start-up cache.
-const MODES: [(&str, &[&str]); 5] = [
+const MODES: [(&str, &[&str]); 6] = [
     ("default", &[]),
     ("int", &["-Xint", "-Xshare:off"]),
     ("comp", &["-Xcomp"]),
     ("deopt", &["-XX:+DeoptimizeALot"]),
     ("scavenge", &["-XX:+ScavengeALot"]),
+    ("concurrent", &["-XX:+ConcurrentGCALot"]),
+];
+
+/// The modes that only some groups of programs have.
+const FURTHER_MODES: [(&str, &[&str], &[&str]); 2] = [
+    ("wide", &["-XX:-UseCompressedOops"], &["core", "jit", "memory"]),
+    ("verified", &["-XX:+ConcurrentGCALot", "-XX:+VerifyAfterGC"], &["memory"]),
 ];
 
 /// The percentage of its work that a benchmark does as a test: enough for its loops to be compiled.
@@ -36,6 +43,11 @@ pub fn trials() -> Vec<Trial> {
         }
         for (mode, flags) in MODES {
             trials.push(trial(&source, mode, move |program| agrees(program, flags, &[])));
+        }
+        for (mode, flags, groups) in FURTHER_MODES {
+            if source.parent().is_some_and(|folder| groups.iter().any(|group| folder.ends_with(group))) {
+                trials.push(trial(&source, mode, move |program| agrees(program, flags, &[])));
+            }
         }
         if text.contains("// expect-jit:") {
             trials.push(trial(&source, "events", logs_expected_events));

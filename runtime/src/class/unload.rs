@@ -8,7 +8,7 @@ use crate::object::{Unit, versions};
 /// Frees the dead units with their classes, methods, register code and roots.
 ///
 /// # Safety
-/// A full collection is ending, and no object, frame, compiled code, cache or live unit refers to a dead unit any more.
+/// A marking has ended, and no object, frame, compiled code, cache or live unit refers to a dead unit any more.
 pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
     let dead = Unit::remove(is_dead);
     if dead.is_empty() {

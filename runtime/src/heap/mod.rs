@@ -1,14 +1,14 @@
-//! The Java heap and its generational, moving collector.
+//! The Java heap and its generational collectors.
 //!
 //! ```text
-//! low addresses                                                          below 32 GiB
-//! | old generation, as large as -Xmx | survivor space | Eden | survivor space |
+//! low addresses
+//! | old generation, somewhat larger than -Xmx | survivor space | Eden | survivor space |
 //! ```
 //!
-//! Threads allocate in Eden. A young collection copies what is alive there and in one survivor space to the other, or
-//! to the old generation. A full collection slides everything that is alive to the start of the old generation. All of
-//! this is only address space until it is used: [`Heap::reopen_eden`] keeps the parts in use within `-Xmx`, together
-//! with the copies that a collection may make.
+//! Threads allocate in Eden. A young collection copies what is alive there and in one survivor space to the other, or to
+//! holes in the old generation. A concurrent cycle makes holes of the dead old objects. A full collection slides everything
+//! that is alive to the start of the old generation. All of this is only address space until it is used:
+//! [`Heap::reopen_eden`] keeps the parts in use within `-Xmx`, together with the copies that a collection may make.
 //!
 //! `spaces` has the memory, `collectors` what frees it, and `diagnostics` what describes it.
 
@@ -19,14 +19,20 @@ mod shape;
 mod sizes;
 mod spaces;
 
+pub use collectors::concurrent::{self, verdicts};
+pub use collectors::handover;
+pub use collectors::policy::pause_threads;
 pub use collectors::references::PENDING_REFERENCES;
-pub use collectors::{Extent, World, allocate_with_collection, collect_fully};
+pub use collectors::world::{Background, Extent, Mutator, Visit, World};
+pub use collectors::{
+    Allocation, allocate_with_collection, collect_concurrently, collect_for_cycle, collect_fully, unload_concurrently,
+};
 pub use diagnostics::culprit::{HeldBy, grouped, name_culprit};
 pub use diagnostics::history::{
     Pool, Record, follow_collections, has_unfollowed_collections, last_collection, rouse_follower,
 };
 pub use diagnostics::hprof::{ThreadRecord, dump};
-pub use diagnostics::report::{Collection, Statistics, Totals, Usage, statistics};
+pub use diagnostics::report::{Collection, Collector, Statistics, Totals, Usage, statistics};
 pub use diagnostics::{flags, gzip};
 pub use shape::size_of;
 pub use sizes::{Sizes, address_space_limit};
@@ -34,18 +40,21 @@ pub use spaces::eden::Tlab;
 pub use spaces::mapping::page_size;
 pub use spaces::metaspace;
 
-use crate::object::{Obj, references};
+use crate::object::{Class, Obj};
 use crate::options;
+use collectors::concurrent::Cycle;
 use collectors::policy::Policy;
-use diagnostics::report;
+use diagnostics::report::{self, Ledger};
 use parking_lot::{Mutex, MutexGuard};
-use spaces::bitmap::Bitmap;
-use spaces::cards::Cards;
 use spaces::eden::EDEN;
-use spaces::mapping::{HUGE_PAGE, LOW_ADDRESSES, Mapping};
-use spaces::space::{OVERRUN, Space};
+use spaces::mapping::{HUGE_PAGE, Mapping};
+use spaces::old::Old;
+use spaces::space::Space;
+use spaces::vacancies::REGION;
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -56,7 +65,7 @@ const SPARE_ROOM: usize = 2 * MIB;
 
 struct Heap {
     sizes: Sizes,
-    old: Space,
+    old: Old,
     /// Its `top` is current only during a collection; threads allocate through [`EDEN`].
     eden: Space,
     /// The survivor space that is in use, and the empty one.
@@ -64,15 +73,18 @@ struct Heap {
     to: Space,
     /// What the next young collection may copy to `to`.
     survivor_capacity: usize,
-    cards: Cards,
-    bitmap: Bitmap,
     policy: Policy,
-    young_totals: Totals,
-    full_totals: Totals,
+    cycle: Cycle,
+    /// The old references that the JDK's handler has been given since the last collection.
+    handed_over: usize,
+    ledger: Ledger,
 }
 
 /// Never held across a safepoint.
 static HEAP: OnceLock<Mutex<Heap>> = OnceLock::new();
+
+/// Apart from the heap's lock, for a signal's handler.
+static ADDRESSES: OnceLock<Range<usize>> = OnceLock::new();
 
 thread_local! {
     static IS_BORROWING: Cell<bool> = const { Cell::new(false) };
@@ -87,7 +99,7 @@ pub fn initialize() -> Result<(), String> {
     let options = &options::get().heap;
     let mut sizes = Sizes::new(options, sizes::default_max_size(options))?;
     let mut heap = loop {
-        match Heap::reserve(sizes) {
+        match Heap::reserve(sizes, false).or_else(|| Heap::reserve(sizes, true)) {
             Some(heap) => break heap,
             None if options.max_size.is_none() && sizes.max > sizes.initial.max(16 * MIB) => {
                 let smaller = Sizes::new(options, sizes.max / 2)?;
@@ -96,9 +108,14 @@ pub fn initialize() -> Result<(), String> {
             None => return Err(no_room(&sizes)),
         }
     };
+    if options.pretouches {
+        heap.eden.touch(sizes.min_eden);
+        [&mut heap.from, &mut heap.to].into_iter().for_each(|space| space.touch(sizes.survivor_for(sizes.min_eden)));
+        heap.old.touch(sizes.initial.saturating_sub(sizes.min_young));
+    }
     heap.reopen_eden(0);
-    // SAFETY: the heap goes into a static below.
-    unsafe { heap.cards.install(heap.from.start) };
+    // SAFETY: nothing exists yet.
+    unsafe { heap.old.cards.install(heap.from.start) };
     metaspace::initialize(&sizes);
     report::describe(&sizes);
     flags::print_if_asked(&sizes);
@@ -110,17 +127,19 @@ fn no_room(sizes: &Sizes) -> String {
 }
 
 impl Heap {
-    fn reserve(sizes: Sizes) -> Option<Heap> {
-        let lengths = [sizes.max + SPARE_ROOM, sizes.max_survivor, sizes.max_eden, sizes.max_survivor];
-        let lengths = lengths.map(|length| (length + OVERRUN).next_multiple_of(HUGE_PAGE));
-        let mapping = Mapping::within(LOW_ADDRESSES.end..references::ADDRESS_LIMIT, lengths.iter().sum())?;
-        let (cards, bitmap) = (Cards::new(mapping.range(), lengths[0])?, Bitmap::new(mapping.range())?);
-        let mut next = mapping.keep().start;
+    fn reserve(sizes: Sizes, is_tight: bool) -> Option<Heap> {
+        let lengths = [sizes.old_addresses(is_tight), sizes.max_survivor, sizes.max_eden, sizes.max_survivor];
+        let lengths = lengths.map(|length| (length + 1).next_multiple_of(HUGE_PAGE));
+        let mapping = Mapping::within(sizes.addresses(), lengths.iter().sum())?;
+        let mut next = mapping.start();
         let [old, from, eden, to] = lengths.map(|length| {
             next += length;
-            Space::new(next - length..next)
+            next - length..next
         });
-        let (young_totals, full_totals) = Default::default();
+        let old = Old::new(old, mapping.range(), sizes.has_wide_references)?;
+        ADDRESSES.set(mapping.keep()).ok()?;
+        let [from, eden, to] = [from, eden, to].map(Space::new);
+        let (policy, cycle) = (Policy::new(&sizes), Cycle::new());
         Some(Heap {
             sizes,
             old,
@@ -128,11 +147,10 @@ impl Heap {
             from,
             to,
             survivor_capacity: 0,
-            cards,
-            bitmap,
-            policy: Policy::new(&sizes),
-            young_totals,
-            full_totals,
+            policy,
+            cycle,
+            handed_over: 0,
+            ledger: Ledger::default(),
         })
     }
 
@@ -141,11 +159,12 @@ impl Heap {
         self.from.occupied() + self.to.islands.bytes() + self.eden.islands.bytes()
     }
 
-    /// The bytes that objects may still take, if Eden is empty. A young object counts twice: while a collection moves
-    /// it, it takes memory in both places. (And if it has to pass an island, the gap that it leaves is smaller than
-    /// itself, so what is promoted always fits the old generation's addresses.)
+    /// The bytes that objects may still take, if Eden is empty and none of them finds a hole. A young object counts twice:
+    /// while a collection moves it, it takes memory in both places. (And the gap that it may leave is smaller than itself, so
+    /// what is promoted always fits the old generation's addresses.)
     fn room(&self) -> usize {
-        self.sizes.max.saturating_sub(self.old.occupied() + 2 * self.survivors())
+        let addresses = (self.old.range.end - self.old.extent().end).saturating_sub(self.sizes.spare_addresses());
+        self.sizes.max.saturating_sub(self.old.footprint()).min(addresses).saturating_sub(2 * self.survivors())
     }
 
     /// The part of [`Heap::room`] that is promised to the young generation until the next collection.
@@ -155,66 +174,65 @@ impl Heap {
 
     fn used(&self) -> usize {
         let passed = self.eden.islands.within(0..EDEN.top()).bytes();
-        self.old.occupied() + self.survivors() + EDEN.top() - self.eden.start - passed
+        self.old.bytes + self.survivors() + EDEN.top() - self.eden.start - passed
     }
 
     /// Hands the empty Eden to the threads, leaving room for an old object of `set_aside` bytes. Gives back the pages
     /// that would take the heap past `-Xmx` if every space were filled as far as it now may be.
     fn reopen_eden(&mut self, set_aside: usize) {
         let most = self.sizes.eden_within(self.room().saturating_sub(set_aside));
-        let capacity = self.policy.eden_size().min(most) & !7;
+        let capacity = self.policy.young.eden_size().min(most) & !7;
         self.survivor_capacity = self.sizes.survivor_for(capacity);
         self.eden.top = self.eden.start;
-        self.eden.give_back_beyond(capacity);
-        self.from.give_back_beyond(self.survivor_capacity);
-        self.to.give_back_beyond(self.survivor_capacity);
-        let young = capacity + self.survivors() + 2 * self.survivor_capacity;
-        self.old.give_back_beyond(self.sizes.max.saturating_sub(young));
+        // The pause goal moves Eden's end to and fro.
+        let kept = self.policy.young.wanted_eden().min(most);
+        let kept_survivor = self.sizes.survivor_for(kept);
+        self.eden.give_back_beyond(kept);
+        self.from.give_back_beyond(kept_survivor);
+        self.to.give_back_beyond(kept_survivor);
+        let young = kept + self.survivors().saturating_sub(kept_survivor) + 2 * kept_survivor;
+        self.old.give_back_beyond(self.sizes.max.saturating_sub(young + set_aside));
         let widest_gap = self.eden.islands.gaps(self.eden.start..self.eden.start + capacity).map(|gap| gap.len()).max();
-        EDEN.open(&self.eden, capacity, self.policy.large_object_size(widest_gap.unwrap_or(0)));
+        EDEN.open(&self.eden, capacity, self.policy.young.large_object_size(widest_gap.unwrap_or(0)));
     }
 
-    /// What an old object of this size takes of the room, with the gaps before the islands that it must pass.
-    fn old_cost(&self, size: usize) -> usize {
-        let address = self.old.islands.place(self.old.top, size);
-        self.old.islands.gaps(self.old.top..address).map(|gap| gap.len()).sum::<usize>() + size
-    }
-
-    fn allocate_old(&mut self, request: Request) -> usize {
-        self.old.pass_islands(self.old.islands.place(self.old.top, request.size), &self.cards);
-        let address = self.old.allocate_zeroed(request.size);
-        self.cards.record_object(address, request.size);
-        if request.has_references {
-            // SAFETY: this is the memory that was just taken.
-            unsafe { references::note_born_old(address..address + request.size) };
-        }
-        address
+    /// Whether the old generation has room for an object, and `more` bytes besides.
+    fn fits_old(&self, size: usize, more: usize) -> bool {
+        size.next_multiple_of(REGION) + more <= self.room()
     }
 
     /// Spare room is in the old generation, since anything added to Eden would go to whichever thread came first.
     fn try_borrow(&mut self, request: Request) -> Option<usize> {
-        let taken = self.old.occupied() + 2 * self.survivors() + self.promised();
-        let fits = self.room() < SPARE_ROOM && taken + self.old_cost(request.size) <= self.sizes.max + SPARE_ROOM;
-        (fits && IS_BORROWING.get()).then(|| self.allocate_old(request))
+        let taken = self.old.footprint() + 2 * self.survivors() + self.promised();
+        let fits = self.room() < SPARE_ROOM && taken + request.size <= self.sizes.max + SPARE_ROOM;
+        let has_addresses = || self.old.extent().end + request.size + self.promised() + MIB < self.old.range.end;
+        (fits && IS_BORROWING.get() && has_addresses()).then(|| self.old.allocate_zeroed(request.size, request.class))
     }
 
-    fn try_allocate_old(&mut self, request: Request) -> Option<usize> {
-        let cost = self.old_cost(request.size);
-        let fits = cost + self.promised() <= self.room();
-        (fits && self.old.used() + cost <= self.policy.old_limit()).then(|| self.allocate_old(request))
+    fn try_allocate(&mut self, tlab: &Tlab, request: Request) -> Option<usize> {
+        if !EDEN.is_too_large(request.size) {
+            return tlab.refill(request.size);
+        }
+        self.can_grow_old(request.size).then(|| {
+            tlab.count_allocated(request.size);
+            self.old.allocate_zeroed(request.size, request.class)
+        })
     }
 
-    fn spaces_by_address(&self) -> [&Space; 4] {
-        let mut spaces = [&self.old, &self.from, &self.eden, &self.to];
-        spaces.sort_unstable_by_key(|space| space.start);
-        spaces
+    /// The addresses among which each space's objects lie, in ascending order.
+    fn extents(&self) -> [Range<usize>; 4] {
+        let mut extents = [self.old.extent(), self.from.extent(), self.eden.extent(), self.to.extent()];
+        extents.sort_unstable_by_key(|extent| extent.start);
+        extents
     }
 
     /// Every object, alive or not, while Eden is empty.
     fn objects(&self) -> impl Iterator<Item = Obj> + use<> {
-        let islands: Vec<_> = self.spaces_by_address().into_iter().flat_map(|space| space.islands.arrays()).collect();
-        let shapes = shape::Shapes::new();
-        self.old.objects(shapes).chain(self.from.objects(shapes)).chain(islands)
+        let islands: Vec<_> =
+            [&self.from, &self.eden, &self.to].into_iter().flat_map(|it| it.islands.arrays()).collect();
+        // SAFETY: a collection leaves no gap in a survivor space.
+        let survivors = unsafe { shape::Shapes::new().objects_in(self.from.start..self.from.top) };
+        self.old.objects().chain(survivors).chain(islands)
     }
 }
 
@@ -222,17 +240,25 @@ impl Heap {
 #[derive(Clone, Copy)]
 pub struct Request {
     pub size: usize,
-    pub has_references: bool,
+    pub class: &'static Class,
 }
 
 /// Zeroed memory for an object that does not fit the buffer; none if it takes a collection.
 pub fn allocate(tlab: &Tlab, request: Request) -> Option<usize> {
-    let address = if EDEN.is_too_large(request.size) {
-        heap().try_allocate_old(request).inspect(|_| tlab.count_allocated(request.size))
-    } else {
-        tlab.refill(request.size)
-    };
+    let address =
+        if EDEN.is_too_large(request.size) { heap().try_allocate(tlab, request) } else { tlab.refill(request.size) };
     address.or_else(|| heap().try_borrow(request))
+}
+
+/// How long a thread should sleep before it allocates, so that a concurrent cycle can keep up.
+#[inline]
+pub fn allocation_delay() -> Option<Duration> {
+    EDEN.delay()
+}
+
+/// The addresses of the whole heap.
+pub fn addresses() -> Range<usize> {
+    ADDRESSES.get().cloned().unwrap_or_default()
 }
 
 /// Straight after a full collection, and until the world goes on, these are all the objects.
@@ -243,6 +269,10 @@ pub fn objects() -> impl Iterator<Item = Obj> {
 /// The sizes in force.
 pub fn sizes() -> Sizes {
     heap().sizes
+}
+
+pub fn has_concurrent_cycles() -> bool {
+    collectors::policy::is_concurrent(&sizes())
 }
 
 pub fn max_memory() -> usize {

@@ -1,7 +1,9 @@
 //! How large an object is and where its references are.
 
+use crate::object::known::KnownClass;
 use crate::object::layout::{self, ELEMENTS};
-use crate::object::{self, Class, Kind, Obj, Stored, known};
+use crate::object::{self, Class, Kind, Obj, Stored, Unit, known};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// Objects that were made together tend to be traced together, so a collector fetches what lies this far ahead.
@@ -26,11 +28,13 @@ fn slots_at(object: Obj, offsets: &[u32]) -> impl DoubleEndedIterator<Item = Slo
 #[derive(Clone, Copy)]
 pub struct Shapes {
     mirror_class: u32,
+    loader_class: u32,
 }
 
 impl Shapes {
     pub fn new() -> Shapes {
-        Shapes { mirror_class: known::CLASS.try_get().map_or(0, Class::word) }
+        let word = |class: &KnownClass| class.try_get().map_or(u32::MAX, Class::word);
+        Shapes { mirror_class: word(&known::CLASS), loader_class: word(&known::LOADER) }
     }
 
     #[inline(always)]
@@ -50,17 +54,30 @@ impl Shapes {
         (self.is_mirror(class) && object.get(&known::CLASS_VM_CLASS) != 0).then(|| Class::of_mirror(object))
     }
 
+    /// Visits the units that `object` keeps loaded: its class's, and the one that it stands for.
+    #[inline(always)]
+    pub fn for_each_unit(self, object: Obj, class: &Class, mut visit: impl FnMut(&'static Unit)) {
+        visit(class.unit);
+        if class.display[1] == self.loader_class {
+            Unit::of_loader(object).into_iter().for_each(visit);
+        } else if let Some(mirrored) = self.mirrored(object, class) {
+            visit(mirrored.unit);
+        }
+    }
+
+    /// It does not rely on the object's header, which another worker may be replacing.
     #[inline(always)]
     pub fn size(self, object: Obj, class: &Class) -> usize {
-        debug_assert!(object.class() == class);
-        if class.instance_size == 0 {
-            // SAFETY: only array classes have no instance size.
-            layout::array_size(unsafe { object.length_unchecked() }, class.element.shift())
-        } else if self.is_mirror(class) {
-            mirror_size(object)
-        } else {
-            class.instance_size as usize
+        if self.is_mirror(class) {
+            std::hint::cold_path();
+            // SAFETY: it is a mirror.
+            return unsafe { number_at(object, known::CLASS_VM_SIZE.offset()) };
         }
+        // Arrays and instances come in no order, so this has no branch for them.
+        let (is_array, instance_size) = (class.instance_size == 0, class.instance_size as usize);
+        // SAFETY: every object has a mark, and an array has a length.
+        let length = unsafe { number_at(object, select_unpredictable(is_array, layout::LENGTH, layout::MARK)) };
+        select_unpredictable(is_array, layout::array_size(length, class.element.shift()), instance_size)
     }
 
     /// Visits each reference of `object`, a `Reference`'s referent included, from the last to the first: a
@@ -81,12 +98,9 @@ impl Shapes {
     pub fn for_each_slot_in(self, object: Obj, class: &Class, range: &Range<usize>, mut visit: impl FnMut(Slot)) {
         if class.element == Kind::Reference {
             let first = object.address() + ELEMENTS;
-            let (mut slot, end) = (first.max(range.start), (first + object.length() * Obj::SIZE).min(range.end));
-            while slot < end {
-                // SAFETY: this is one of the array's elements.
-                visit(unsafe { Slot::at(slot) });
-                slot += Obj::SIZE;
-            }
+            // SAFETY: these are some of the array's elements.
+            unsafe { slots_in(first.max(range.start)..range.end.min(first + object.length() * Obj::size())) }
+                .for_each(visit);
         } else {
             self.for_each_slot(object, class, |slot| {
                 if range.contains(&slot.address()) {
@@ -95,11 +109,40 @@ impl Shapes {
             });
         }
     }
+
+    /// The objects that lie side by side in `range`.
+    ///
+    /// # Safety
+    /// They do, and the world stays stopped.
+    pub unsafe fn objects_in(self, mut range: Range<usize>) -> impl Iterator<Item = Obj> {
+        std::iter::from_fn(move || {
+            // SAFETY: the caller's promise.
+            let object = (!range.is_empty()).then(|| unsafe { Obj::at(range.start) })?;
+            range.start += self.size(object, object.class());
+            Some(object)
+        })
+    }
 }
 
-#[cold]
-fn mirror_size(mirror: Obj) -> usize {
-    mirror.get(&known::CLASS_VM_SIZE) as usize
+/// # Safety
+/// The range consists of elements of an array of references, and perhaps its zeroed padding.
+#[inline(always)]
+pub(super) unsafe fn slots_in(mut range: Range<usize>) -> impl Iterator<Item = Slot> {
+    let step = Obj::size();
+    std::iter::from_fn(move || {
+        // SAFETY: the caller's promise.
+        let slot = (range.start < range.end).then(|| unsafe { Slot::at(range.start) });
+        range.start += step;
+        slot
+    })
+}
+
+/// # Safety
+/// The object has 32 bits there.
+#[inline(always)]
+unsafe fn number_at(object: Obj, offset: usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { object::Slot::<u32>::at(object.address() + offset) }.get() as usize
 }
 
 /// The bytes that an object occupies.

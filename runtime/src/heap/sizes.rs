@@ -1,14 +1,19 @@
 //! From the memory flags and the machine to the limits in force.
 
-use super::{GIB, KIB, MIB};
+use super::spaces::mapping::LOW_ADDRESSES;
+use super::{GIB, KIB, MIB, SPARE_ROOM};
 use crate::container::Container;
-use crate::object::references::ADDRESS_LIMIT;
+use crate::object::references::NARROW_LIMIT;
 use crate::options::HeapOptions;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-/// The addresses that a reference can reach must also hold the young generation and the low tables.
-const LARGEST_HEAP: usize = ADDRESS_LIMIT - 4 * GIB;
-const LARGEST_HEAP_WITH_YOUNG: usize = ADDRESS_LIMIT - 2 * GIB - 16 * MIB;
+/// The addresses that a narrow reference can reach must also hold the young generation and the low tables.
+const LARGEST_NARROW_HEAP: usize = NARROW_LIMIT - 4 * GIB;
+const NARROW_ADDRESSES: usize = NARROW_LIMIT - LOW_ADDRESSES.end - 16 * MIB;
+const LARGEST_HEAP: usize = 16 << 40;
+/// The system puts its own mappings above these.
+const WIDE_ADDRESSES: Range<usize> = NARROW_LIMIT..64 << 40;
 const SMALLEST_HEAP: usize = 2 * MIB;
 /// As on HotSpot, the default heap is at least this large on any machine that can spare it.
 const MODEST_HEAP: usize = 96 * MIB * 13 / 10;
@@ -16,6 +21,8 @@ const SMALLEST_YOUNG: usize = 192 * KIB;
 /// Without a flag, the young generation is at most this large, and Eden starts at the next size.
 const DEFAULT_MAX_YOUNG: usize = GIB;
 const DEFAULT_MIN_EDEN: usize = 4 * MIB;
+/// A pause goal may shrink it to this.
+const LEAST_EDEN: usize = MIB;
 const DEFAULT_METASPACE_SIZE: usize = 21 * MIB;
 
 /// In bytes.
@@ -23,9 +30,16 @@ const DEFAULT_METASPACE_SIZE: usize = 21 * MIB;
 pub struct Sizes {
     pub initial: usize,
     pub max: usize,
+    /// The heap is collected early enough to stay within this, if the live data allows.
+    pub soft_max: usize,
+    pub has_wide_references: bool,
+    /// The heap lies above this address.
+    pub lowest_address: usize,
     pub min_young: usize,
     pub max_young: usize,
     pub min_eden: usize,
+    /// What a pause goal must leave of it.
+    pub least_eden: usize,
     pub max_eden: usize,
     pub max_survivor: usize,
     /// The old generation is not collected before it holds this much.
@@ -49,7 +63,7 @@ impl Sizes {
             options.initial_size.unwrap_or(0).max(options.new_size.map_or(0, |young| young.saturating_add(young / 2)));
         let max = options.max_size.unwrap_or(default_max.max(asked_for));
         if max > LARGEST_HEAP {
-            return Err(format!("The heap can be at most {} GiB, since references have 32 bits", LARGEST_HEAP / GIB));
+            return Err(format!("The heap can be at most {} TiB", LARGEST_HEAP >> 40));
         } else if max < SMALLEST_HEAP {
             return Err(format!("Too small maximum heap: it must be at least {} MiB", SMALLEST_HEAP / MIB));
         } else if options.initial_size.is_some_and(|initial| initial > max) {
@@ -63,7 +77,14 @@ impl Sizes {
         let by_ratio = max / new_ratio.saturating_add(1);
         let default_young = if options.new_ratio.is_some() { by_ratio } else { by_ratio.min(DEFAULT_MAX_YOUNG) };
         let max_young = options.max_new_size.unwrap_or(default_young.max(options.new_size.unwrap_or(0)));
-        let max_young = max_young.min(LARGEST_HEAP_WITH_YOUNG - max).clamp(SMALLEST_YOUNG, max);
+        let lowest_address = options.lowest_address.unwrap_or(0).min(WIDE_ADDRESSES.end).next_multiple_of(GIB);
+        let has_wide_references =
+            options.wide_references || max + lowest_address.saturating_sub(LOW_ADDRESSES.end) > LARGEST_NARROW_HEAP;
+        let lowest_address =
+            lowest_address.max(if has_wide_references { WIDE_ADDRESSES.start } else { LOW_ADDRESSES.end });
+        let left = (NARROW_ADDRESSES + LOW_ADDRESSES.end).saturating_sub(lowest_address + max);
+        let max_young = if has_wide_references { max_young } else { max_young.min(left / 4 * 3) };
+        let max_young = max_young.clamp(SMALLEST_YOUNG, max);
         let survivor_of = |young: usize| (young / survivor_ratio.saturating_add(2)) & !(KIB - 1);
         let eden_of = |young: usize| (young - 2 * survivor_of(young)) & !(KIB - 1);
         let initial_young = options.new_ratio.map(|ratio| initial.min(max) / ratio.saturating_add(1));
@@ -77,6 +98,10 @@ impl Sizes {
         Ok(Sizes {
             initial: initial.clamp(SMALLEST_HEAP, max).next_multiple_of(MIB),
             max,
+            soft_max: options.soft_max_size.map_or(max, |soft| soft.min(max)),
+            has_wide_references,
+            lowest_address,
+            least_eden: if options.new_size.or(initial_young).is_some() { min_eden } else { min_eden.min(LEAST_EDEN) },
             min_young,
             max_young,
             min_eden,
@@ -99,6 +124,24 @@ impl Sizes {
         })
     }
 
+    /// Where the heap may lie.
+    pub(super) fn addresses(&self) -> Range<usize> {
+        self.lowest_address..if self.has_wide_references { WIDE_ADDRESSES.end } else { NARROW_LIMIT }
+    }
+
+    /// The old generation has more addresses than bytes, since those between its objects may be too few for a large one.
+    /// `is_tight` is for a system that counts addresses as memory.
+    pub(super) fn old_addresses(&self, is_tight: bool) -> usize {
+        let slack = if is_tight || address_space_limit().is_some() { 0 } else { self.max / 2 };
+        let most = self.addresses().len().saturating_sub(self.max_young + 16 * MIB);
+        (self.max + slack + self.spare_addresses()).min(most).max(self.max + self.spare_addresses())
+    }
+
+    /// Those of them that are kept for spare room, and for the regions that workers leave partly empty.
+    pub(super) fn spare_addresses(&self) -> usize {
+        2 * SPARE_ROOM + self.max_young / 16
+    }
+
     /// The largest Eden that fits `room` with both survivor spaces and a copy of all its objects.
     pub(super) fn eden_within(&self, room: usize) -> usize {
         room / 2 - (room / 2).div_ceil(self.survivor_ratio.saturating_add(1))
@@ -118,7 +161,9 @@ pub(super) fn default_max_size(options: &HeapOptions) -> usize {
         small if small < MODEST_HEAP => small,
         _ => part_of_memory(options, options.max_ram_percentage, 4).max(MODEST_HEAP),
     };
-    wanted.min(most).clamp(4 * SMALLEST_HEAP, LARGEST_HEAP)
+    // As on HotSpot, wide references come only if a flag asks for the memory.
+    let is_asked = options.wide_references || options.max_ram_percentage.is_some() || options.max_ram.is_some();
+    wanted.min(most).clamp(4 * SMALLEST_HEAP, if is_asked { LARGEST_HEAP } else { LARGEST_NARROW_HEAP })
 }
 
 /// What `ulimit -v` has set, in bytes.
@@ -161,7 +206,7 @@ mod tests {
     #[test]
     fn impossible_heaps_are_refused() {
         for (initial_size, max_size) in
-            [(Some(32 * MIB), Some(16 * MIB)), (None, Some(64 * GIB)), (None, Some(KIB)), (Some(usize::MAX), None)]
+            [(Some(32 * MIB), Some(16 * MIB)), (None, Some(1 << 50)), (None, Some(KIB)), (Some(usize::MAX), None)]
         {
             assert!(Sizes::new(&HeapOptions { initial_size, max_size, ..Default::default() }, GIB).is_err());
         }

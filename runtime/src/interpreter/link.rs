@@ -83,6 +83,7 @@ pub(super) fn field(instruction: &Instruction, field: &Field, writes: bool) {
         (true, Kind::Reference) => [GetStaticRef, PutStaticRef],
         (true, Kind::Boolean | Kind::Byte) => [GetStaticByte, PutStaticGeneral],
         (true, _) => [GetStaticGeneral, PutStaticGeneral],
+        (false, _) if field.is_referent() => [GetFieldGeneral, PutFieldRef],
         // Every read acquires, which costs nothing where stores are ordered.
         (false, Kind::Int | Kind::Float) if is_general && crate::arch::ORDERED_STORES => [GetField32, PutFieldGeneral],
         (false, Kind::Reference) if is_general && crate::arch::ORDERED_STORES => [GetFieldRef, PutFieldGeneral],

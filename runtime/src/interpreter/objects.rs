@@ -6,6 +6,7 @@ use super::{link, trace};
 use crate::arch;
 use crate::class;
 use crate::code::{Instruction, Op, Pc};
+use crate::heap::verdicts;
 use crate::object::{AnySlot, Class, Code, Field, Frame, Handle, JResult, Obj};
 use crate::thread::Thread;
 use smallvec::SmallVec;
@@ -136,6 +137,9 @@ fn slot(holder: Obj, field: &Field) -> AnySlot {
 }
 
 pub(super) fn get(holder: Obj, field: &Field) -> u64 {
+    if field.is_referent() {
+        return verdicts::referent_of(holder).address() as u64;
+    }
     arch::volatile_load(|| slot(holder, field).bits())
 }
 

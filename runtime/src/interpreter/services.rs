@@ -80,6 +80,12 @@ pub extern "C" fn new_multi_array(t: &'static Thread, word: u64, lengths: u64, s
     deliver(t, stub, || objects::new_multi_array(t, class(word), &t.handle(object(lengths)).to_vec()))
 }
 
+/// No safepoint.
+pub extern "C" fn referent(t: &'static Thread, reference: u64, _: u64, _: FramePointer) -> u64 {
+    t.stack.answer.set(crate::heap::verdicts::referent_of(object(reference)).address() as u64);
+    0
+}
+
 pub extern "C" fn lock(t: &'static Thread, monitor: u64, _: u64, stub: FramePointer) -> u64 {
     if !t.try_lock_fast(object(monitor)) {
         // SAFETY: compiled code is at that instruction, and the stub does nothing more than restore its registers.

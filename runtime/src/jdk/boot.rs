@@ -22,13 +22,17 @@ pub fn raise_file_limit() {
 pub fn boot(t: &'static Thread, snapshot: Option<Snapshot>) -> Result<(), String> {
     reserve_and_open()?;
     jvmti::load_at_start(t)?;
-    let booted = if snapshot.filter(|_| jvmti::allows_snapshot()).is_some_and(cache::restore) {
-        jvmti::adapt_snapshot(t);
-        cache::resume(t).map(|()| jvmti::vm_starts(t, false))
-    } else {
-        start_library(t)?;
-        start_modules(t)
-    };
+    let booted =
+        if snapshot.filter(|_| jvmti::allows_snapshot() && heap::saved::can_restore()).is_some_and(cache::restore) {
+            jvmti::adapt_snapshot(t);
+            cache::resume(t).map(|()| jvmti::vm_starts(t, false))
+        } else {
+            start_library(t)?;
+            start_modules(t)
+        };
+    if options::get().heap.concurrent_a_lot {
+        crate::thread::background::start();
+    }
     booted.map_err(|_| describe_pending(t))
 }
 

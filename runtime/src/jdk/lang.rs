@@ -96,7 +96,7 @@ fn wait(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 
 fn collect(t: &'static Thread, _: &[Value]) -> JResult<Value> {
     if !options::get().heap.disable_explicit_gc {
-        t.collect_fully("System.gc()");
+        t.collect_explicitly("System.gc()");
     }
     Ok(Value::Void)
 }

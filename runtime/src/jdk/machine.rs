@@ -18,21 +18,8 @@ pub fn epoch_millis() -> i64 {
     since_epoch().as_millis() as i64
 }
 
-/// Honours affinity and a container's quota. Those take several files to read, so it is done once.
 pub fn processor_count() -> i32 {
-    static COUNT: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
-        let quota = || Container::current().processor_limit().unwrap_or(usize::MAX);
-        crate::options::get().processor_count.unwrap_or_else(|| allowed_processors().min(quota()))
-    });
-    *COUNT as i32
-}
-
-fn allowed_processors() -> usize {
-    // Room for the most processors that Linux can be built for.
-    let mut mask = [0u64; 8192 / 64];
-    // SAFETY: the call writes no more than the size that it is given.
-    unsafe { libc::sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr().cast()) };
-    mask.iter().map(|word| word.count_ones() as usize).sum::<usize>().max(1)
+    crate::container::processor_count() as i32
 }
 
 #[derive(Debug)]

@@ -1,12 +1,12 @@
 //! The natives of `java.lang.ref`.
 
 use super::nothing;
+use crate::heap::verdicts::referent_of;
 use crate::jni::{NativeFn, Natives};
 use crate::object::{Handle, Value, known};
 use crate::thread;
 
-const REFERS_TO: NativeFn =
-    |_, args| Ok((args[0].handle().obj().get(&known::REFERENCE_REFERENT) == args[1].handle().obj()).into());
+const REFERS_TO: NativeFn = |_, args| Ok((referent_of(args[0].handle().obj()) == args[1].handle().obj()).into());
 
 const CLEAR: NativeFn = |_, args| {
     args[0].handle().set_ref(&known::REFERENCE_REFERENT, Handle::NULL);
@@ -18,7 +18,7 @@ pub const NATIVES: &[Natives] = &[
         class: "java/lang/ref/Reference",
         methods: &[
             // From 25.0.5.
-            ("get0", "", |t, args| Ok(t.field(args[0].handle(), &known::REFERENCE_REFERENT).into())),
+            ("get0", "", |t, args| Ok(t.handle(referent_of(args[0].handle().obj())).into())),
             ("refersTo0", "", REFERS_TO),
             ("clear0", "", CLEAR),
             ("hasReferencePendingList", "", |_, _| Ok(thread::has_pending_references().into())),

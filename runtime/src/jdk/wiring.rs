@@ -14,6 +14,7 @@ pub fn connect_layers() {
         throw_stack_overflow: class::exceptions::throw_stack_overflow,
         register_finalizer: class::register_finalizer,
         visit_weak_roots: strings::intern::visit,
+        visit_settled_weak_roots: strings::intern::visit_old,
         unload: class::unload_units,
         is_stuck_in_fault: lost_pages::waits_to_cover_page,
         finish_faults: lost_pages::finish_accesses,

@@ -107,7 +107,10 @@ impl Local {
             Error::TYPE_MISMATCH.unless(is_instance(object, descriptor))?;
         }
         match self.activation.home {
-            Home::Interpreted(frame) => frame.set(self.register, value.bits()),
+            Home::Interpreted(frame) => {
+                frame.set(self.register, value.bits());
+                held.carrier.into_iter().for_each(Thread::note_changed_frames);
+            }
             Home::Compiled(home) => {
                 self.start_rewrite(t, held, home)?;
                 self.rewritten(held, home, |rewrite| rewrite.set(home.level, self.register, value));

@@ -58,7 +58,7 @@ impl<T: Stored> Elements<T> {
     #[track_caller]
     pub fn part(self, start: usize, length: usize) -> Elements<T> {
         assert!(start <= self.length && length <= self.length - start, "a range within the array");
-        Elements { first: self.first + start * T::SIZE, length, ..self }
+        Elements { first: self.first + start * T::size(), length, ..self }
     }
 
     #[inline(always)]
@@ -66,7 +66,7 @@ impl<T: Stored> Elements<T> {
     pub fn slot(self, index: usize) -> Slot<T> {
         assert!(index < self.length, "an index within the array");
         // SAFETY: the array has this element, and its kind fits.
-        unsafe { Slot::at(self.first + index * T::SIZE) }
+        unsafe { Slot::at(self.first + index * T::size()) }
     }
 
     #[inline(always)]

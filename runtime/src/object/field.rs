@@ -38,6 +38,12 @@ impl Field {
     pub fn is_volatile(&self) -> bool {
         self.access.contains(Access::VOLATILE)
     }
+
+    /// Whether it is that of a `Reference`, whose reads the collector has a say in.
+    #[inline]
+    pub fn is_referent(&self) -> bool {
+        super::known::REFERENCE.is(self.class) && self.name == "referent"
+    }
 }
 
 /// A field whose kind fits `T`.

@@ -37,7 +37,7 @@ pub const HASH_SHIFT: u32 = 6;
 impl Kind {
     /// In bytes, as a field or an element.
     #[inline]
-    pub const fn size(self) -> usize {
+    pub fn size(self) -> usize {
         match self {
             Kind::Void => 0,
             _ => 1 << self.shift(),
@@ -46,19 +46,19 @@ impl Kind {
 
     /// The base-2 logarithm of [`Kind::size`].
     #[inline]
-    pub const fn shift(self) -> u32 {
-        match self {
+    pub fn shift(self) -> u32 {
+        let narrow = match self {
             Kind::Boolean | Kind::Byte | Kind::Void => 0,
             Kind::Char | Kind::Short => 1,
-            Kind::Int | Kind::Float => 2,
+            Kind::Int | Kind::Float | Kind::Reference => 2,
             Kind::Long | Kind::Double => 3,
-            Kind::Reference => references::SIZE_SHIFT,
-        }
+        };
+        narrow + u32::from((self == Kind::Reference) & references::is_wide())
     }
 }
 
 #[inline(always)]
-pub const fn element_offset(index: usize, kind: Kind) -> usize {
+pub fn element_offset(index: usize, kind: Kind) -> usize {
     ELEMENTS + (index << kind.shift())
 }
 

@@ -16,8 +16,12 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 /// `load` and `store` touch only the bytes of a slot of a kind that `fits`, and leave it valid for that kind.
 pub unsafe trait Stored: Copy {
     const IS_REFERENCE: bool;
+
     /// The bytes that it takes in the heap.
-    const SIZE: usize;
+    #[inline(always)]
+    fn size() -> usize {
+        size_of::<Self>()
+    }
 
     /// # Safety
     /// `address` is that of a slot of a kind that fits.
@@ -31,7 +35,7 @@ pub unsafe trait Stored: Copy {
     fn fits(kind: Kind) -> bool {
         match kind {
             Kind::Reference => Self::IS_REFERENCE,
-            _ => !Self::IS_REFERENCE && kind.size() == Self::SIZE,
+            _ => !Self::IS_REFERENCE && kind.size() == Self::size(),
         }
     }
 }
@@ -46,7 +50,6 @@ macro_rules! primitives {
         // SAFETY: the atomic type has the size of the primitive.
         unsafe impl Stored for $type {
             const IS_REFERENCE: bool = false;
-            const SIZE: usize = size_of::<Self>();
 
             #[inline(always)]
             unsafe fn load(address: usize) -> Self {

@@ -14,7 +14,7 @@ use std::sync::atomic::AtomicBool;
 pub struct Unit {
     /// The boot, platform and application loaders are never unloaded.
     pub is_permanent: bool,
-    /// For the collector.
+    /// For the collector. A new unit counts as reached by a marking that is under way.
     pub marked: AtomicBool,
     /// For a weak hidden class, its loader's unit.
     host: Option<&'static Unit>,
@@ -98,7 +98,7 @@ impl Unit {
         let mut roots = Roots::default();
         let unit = Box::leak(Box::new(Unit {
             is_permanent,
-            marked: AtomicBool::new(false),
+            marked: AtomicBool::new(true),
             host,
             loader: (!loader.is_null()).then(|| roots.push(loader)),
             roots: Mutex::new(roots),
@@ -218,9 +218,12 @@ impl Unit {
         *YOUNG_ROOTS.lock() = roots;
     }
 
-    /// For the end of a full collection: takes the dead units off the list, and hands them over.
+    /// For the end of a marking: takes the dead units off the list, and hands them over.
     pub(crate) fn remove(is_dead: &dyn Fn(&Unit) -> bool) -> Vec<&'static Unit> {
-        UNITS.lock().extract_if(.., |unit| is_dead(unit)).collect()
+        let dead: Vec<_> = UNITS.lock().extract_if(.., |unit| is_dead(unit)).collect();
+        dead.iter().for_each(|unit| unit.visit_roots(&mut |root| root.set(Obj::NULL)));
+        YOUNG_ROOTS.lock().retain(|root| !root.get().is_null());
+        dead
     }
 
     pub fn address(&self) -> usize {

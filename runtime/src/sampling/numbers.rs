@@ -22,7 +22,7 @@ impl Numbers {
     /// From 1, in the order in which objects are first asked about. It keeps none alive. No safepoint.
     pub fn of(&mut self, t: &Thread, object: Obj) -> u64 {
         let heap = heap::statistics();
-        let collections = heap.young_collections.count + heap.full_collections.count;
+        let collections = heap.totals(heap::Collector::Young).count + heap.totals(heap::Collector::Full).count;
         if std::mem::replace(&mut self.collections, collections) != collections {
             let moved = std::mem::take(&mut self.by_address).into_values().map(|it| (it.0.handle().obj(), it));
             self.by_address.extend(moved.filter(|(object, _)| !object.is_null()));

@@ -3,13 +3,13 @@
 use super::activity::if_watched;
 use super::{Thread, needs};
 use crate::heap;
-use crate::object::{Class, Handle, JResult, Kind, Obj, Thrown, known, layout, references};
+use crate::object::{Class, Handle, JResult, Obj, Thrown, known, layout, references};
 
 /// HotSpot's limit, which the JDK's collections are written around.
 const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
 
 impl Thread {
-    /// A zeroed object, in which the caller needs no barrier to store references until the next safepoint.
+    /// A zeroed object. If it is an instance or a short array, the caller needs no barrier until the next safepoint.
     ///
     /// # Safety
     /// `size` is that of such an object, or the caller makes it so before the next safepoint.
@@ -25,7 +25,10 @@ impl Thread {
 
     #[inline(never)]
     fn allocate_slowly(&self, class: &'static Class, size: usize) -> JResult<usize> {
-        let request = heap::Request { size, has_references: matches!(class.element, Kind::Void | Kind::Reference) };
+        let request = heap::Request { size, class };
+        if let Some(delay) = heap::allocation_delay() {
+            self.blocking(|| std::thread::sleep(delay));
+        }
         self.tlab.uncurb();
         self.tlab
             .bump(size)

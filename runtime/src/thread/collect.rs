@@ -1,13 +1,19 @@
 //! Running the collector: stopping the world, showing it the roots, and handing on the references it clears.
 
 use super::safepoint::{STOP_REQUESTED, stop_others, wait_at_most};
-use super::{Thread, continuation, discard_code, futex, global, needs, sleepers, stop_the_world, with_threads};
-use crate::heap::{self, Collection, Extent, PENDING_REFERENCES, Request, World, metaspace};
+use super::{
+    Thread, background, continuation, discard_code, futex, global, needs, sleepers, stop_the_world, with_threads,
+};
+use crate::heap::handover;
+use crate::heap::{
+    self, Allocation, Collection, Extent, Mutator, PENDING_REFERENCES, Request, Visit, World, metaspace,
+};
 use crate::object::compiled::CompiledCode;
-use crate::object::{Class, Handle, JResult, Obj, Root, Unit};
+use crate::object::{Class, Handle, JResult, Obj, Unit};
+use crate::options;
 use std::ops::ControlFlow;
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 /// Changes when a collection leaves references pending.
@@ -16,31 +22,53 @@ static PENDING_EVENT: AtomicU32 = AtomicU32::new(0);
 /// How long an allocation that only pinned arrays prevent waits for their release, before it fails.
 const UNPINNING_PATIENCE: Duration = Duration::from_secs(5);
 
+/// An allocation waits for the cycle that is under way, and for one that begins after it. Then comes a full collection.
+const MOST_AWAITED_CYCLES: usize = 2;
+
 struct Stopped<'a>(&'a [&'static Thread]);
 
+impl Mutator for Thread {
+    fn visit_frames(&self, visit: Visit) {
+        self.visit_frame_roots(visit);
+    }
+
+    fn visit_other_roots(&self, visit: Visit) {
+        self.visit_roots_beside_frames(visit);
+    }
+
+    fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class)) {
+        self.walk_all(|frame| {
+            visit(frame.method.class);
+            ControlFlow::Continue(())
+        });
+    }
+
+    fn visit_running_code(&self, visit: &mut dyn FnMut(&CompiledCode)) {
+        Thread::visit_running_code(self, visit);
+    }
+
+    fn stamp(&self) -> &AtomicU32 {
+        &self.stamp
+    }
+}
+
 impl World for Stopped<'_> {
-    fn visit_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root)) {
-        self.0.iter().for_each(|thread| thread.visit_roots(visit));
+    fn threads(&self) -> Vec<&dyn Mutator> {
+        self.0.iter().map(|&thread| thread as &dyn Mutator).collect()
+    }
+
+    fn visit_shared_roots(&self, extent: Extent, visit: Visit) {
         visit_shared_roots(extent, visit);
     }
 
-    fn visit_weak_roots(&self, extent: Extent, visit: &mut dyn FnMut(&Root)) {
+    fn visit_weak_roots(&self, extent: Extent, visit: Visit) {
         global::WEAK.lock().visit(visit);
         continuation::keepers::visit(visit);
         (needs().visit_weak_roots)(extent, visit);
     }
 
-    fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class)) {
-        for thread in self.0 {
-            thread.walk_all(|frame| {
-                visit(frame.method.class);
-                ControlFlow::Continue(())
-            });
-        }
-    }
-
-    fn visit_running_code(&self, visit: &mut dyn FnMut(&CompiledCode)) {
-        self.0.iter().for_each(|thread| thread.visit_running_code(visit));
+    fn start_background(&self) -> bool {
+        background::start()
     }
 
     fn discard_code(&self, is_dead: &dyn Fn(&CompiledCode) -> bool) {
@@ -71,7 +99,7 @@ impl World for Stopped<'_> {
 }
 
 /// The strong roots that are no running thread's.
-pub(super) fn visit_shared_roots(extent: Extent, visit: &mut dyn FnMut(&Root)) {
+pub(super) fn visit_shared_roots(extent: Extent, visit: Visit) {
     global::STRONG.lock().visit(visit);
     sleepers::visit(extent, visit);
     continuation::visit_unblocked(visit);
@@ -84,24 +112,52 @@ pub(super) fn collecting<R>(threads: &[&'static Thread], body: impl FnOnce(&dyn 
     let result = body(&Stopped(threads));
     (needs().collection_ends)();
     sleepers::follow_objects();
+    announce_pending_references();
+    Thread::current().note_changed_frames();
+    result
+}
+
+pub(super) fn announce_pending_references() {
     if has_pending_references() {
         PENDING_EVENT.fetch_add(1, SeqCst);
         futex::wake_all(&PENDING_EVENT);
     }
-    result
 }
 
 impl Thread {
+    /// Has the next collection look at the frames again. Call it on the thread itself, or while that is held.
+    #[inline]
+    pub fn note_changed_frames(&self) {
+        self.stamp.store(0, Relaxed);
+    }
+
     #[cold]
     pub(super) fn collect_and_allocate(&self, request: Request) -> Option<usize> {
-        with_threads(self, |threads| {
+        for awaited in 0.. {
+            let collect = |world: &dyn World| {
+                heap::allocate_with_collection(world, &self.tlab, request, awaited < MOST_AWAITED_CYCLES)
+            };
             // Another thread may have collected while this one waited for its turn.
-            heap::allocate(&self.tlab, request).or_else(|| {
-                stop_others(self, threads, || {
-                    collecting(threads, |world| heap::allocate_with_collection(world, &self.tlab, request))
-                })
-            })
-        })
+            match with_threads(self, |threads| match heap::allocate(&self.tlab, request) {
+                Some(address) => Allocation::At(address),
+                None => stop_others(self, threads, || collecting(threads, collect)),
+            }) {
+                Allocation::At(address) => return Some(address),
+                Allocation::After(cycle) => self.blocking(|| cycle.wait()),
+                Allocation::Impossible => break,
+            }
+        }
+        None
+    }
+
+    /// Does what `System.gc` should. `cause` is for the log.
+    pub fn collect_explicitly(&self, cause: &'static str) {
+        let start_cycle =
+            || stop_the_world(self, |threads| collecting(threads, |world| heap::collect_concurrently(world, cause)));
+        match options::get().heap.explicit_gc_is_concurrent.then(start_cycle).flatten() {
+            Some(cycle) => self.blocking(|| cycle.wait()),
+            None => self.collect_fully(cause),
+        }
     }
 
     /// `cause` is for the log.
@@ -119,13 +175,15 @@ impl Thread {
 
     /// Counts `bytes` of class metadata, unloading classes first if there is too much of it. A safepoint.
     pub fn reserve_metaspace(&self, bytes: usize) -> JResult<()> {
+        const CAUSES: [(&str, bool); 2] =
+            [("Metadata GC Threshold", false), ("Metadata GC Clear Soft References", true)];
         let after_collecting = |world: &dyn World| {
-            [("Metadata GC Threshold", false), ("Metadata GC Clear Soft References", true)].into_iter().any(
-                |(cause, clear)| {
-                    heap::collect_fully(world, cause, clear);
-                    metaspace::try_expand(bytes)
-                },
-            )
+            let fully = |(cause, clears_soft_references)| {
+                heap::collect_fully(world, cause, clears_soft_references);
+                metaspace::try_expand(bytes)
+            };
+            heap::unload_concurrently(world, CAUSES[0].0) && metaspace::try_expand(bytes)
+                || CAUSES.into_iter().any(fully)
         };
         let reserved = metaspace::try_reserve(bytes)
             || stop_the_world(self, |threads| metaspace::try_reserve(bytes) || collecting(threads, after_collecting));
@@ -137,17 +195,21 @@ pub fn has_pending_references() -> bool {
     !PENDING_REFERENCES.get().is_null()
 }
 
-/// The references that collections have cleared since the last call, chained through `discovered`.
+/// Some of the references that collections have cleared, chained through `discovered`.
 pub fn take_pending_references(t: &Thread) -> Handle {
-    let first = t.handle(PENDING_REFERENCES.get());
-    PENDING_REFERENCES.set(Obj::NULL);
-    first
+    t.handle(handover::take_pending())
 }
 
 pub fn wait_for_pending_references(t: &Thread) {
-    while !has_pending_references() {
-        // No collection can come between the test and this load, since the thread is running.
-        let event = PENDING_EVENT.load(SeqCst);
+    while let event = PENDING_EVENT.load(SeqCst)
+        && !has_pending_references()
+    {
         t.blocking(|| futex::wait(&PENDING_EVENT, event, None));
+    }
+    if let Some(delay) = handover::handler_delay() {
+        t.blocking(|| std::thread::sleep(delay));
+        if handover::handler_delay().is_some() {
+            stop_the_world(t, |threads| collecting(threads, handover::collect_for_handler));
+        }
     }
 }

@@ -39,6 +39,7 @@ fn create(stack_size: usize) -> io::Result<&'static Thread> {
         pending: Root::default(),
         handles: Default::default(),
         running: AtomicBool::new(false),
+        stamp: AtomicU32::new(0),
         pins: Default::default(),
         permit: AtomicU32::new(0),
         event: AtomicU32::new(0),

@@ -5,6 +5,7 @@
 
 pub mod activity;
 mod allocate;
+pub mod background;
 mod collect;
 pub mod continuation;
 mod debugged;
@@ -79,6 +80,8 @@ pub struct Thread {
     handles: handles::Handles,
     /// Whether the thread may be touching the heap, so that the world has not stopped yet.
     running: AtomicBool,
+    /// As [`Mutator::stamp`](crate::heap::Mutator::stamp).
+    stamp: AtomicU32,
     pins: pins::Pins,
     permit: AtomicU32,
     /// A thread that sleeps, waits or wants a monitor blocks until this changes. The upper bits count interrupts.
@@ -162,6 +165,10 @@ impl Thread {
     /// Shows every reference that this stopped thread holds, each once.
     fn visit_roots(&self, visit: &mut dyn FnMut(&Root)) {
         self.visit_frame_roots(visit);
+        self.visit_roots_beside_frames(visit);
+    }
+
+    fn visit_roots_beside_frames(&self, visit: &mut dyn FnMut(&Root)) {
         self.handles.visit(visit);
         self.locks.visit(visit);
         for root in

@@ -19,6 +19,8 @@ pub(crate) struct Needs {
 
     /// The weak roots that are neither a thread's nor JNI's, as [`World`](crate::heap::World) asks for them.
     pub visit_weak_roots: fn(Extent, Visit),
+    /// As [`Background::visit_settled_weak_roots`](crate::heap::Background::visit_settled_weak_roots).
+    pub visit_settled_weak_roots: fn(usize, Visit) -> bool,
     /// As [`World::unload`](crate::heap::World::unload).
     pub unload: unsafe fn(Picks),
 
@@ -43,8 +45,9 @@ pub(crate) struct Needs {
     /// Told while the world is stopped.
     pub collection_starts: fn(),
     pub collection_ends: fn(),
-    pub collected: fn(Collection),
     pub invalidated: fn(&CompiledCode, Invalidation),
+    /// So is this, but for the end of a concurrent cycle.
+    pub collected: fn(Collection),
     /// Told the status with which the process is about to end.
     pub exiting: fn(i32),
 }

@@ -74,6 +74,8 @@ impl Thread {
             self.running.store(true, SeqCst);
         }
         HELD.fetch_sub(1, Relaxed);
+        // Every thread comes by here between a collection and its next step in Java.
+        self.note_changed_frames();
     }
 
     /// Runs `body`, which must not touch the heap or any handle, while counting as stopped.

@@ -128,6 +128,11 @@ pub(super) fn visit(extent: Extent, visit: &mut dyn FnMut(&Root)) {
     }
 }
 
+/// Shows one shard's part of the others. False if there is no such shard.
+pub(super) fn visit_settled(shard: usize, visit: &mut dyn FnMut(&Root)) -> bool {
+    SHARDS.get(shard).inspect(|shard| shard.lock().settled.values().flat_map(Sleepers::roots).for_each(visit)).is_some()
+}
+
 /// After a collection, files each entry under its object's new address.
 pub(super) fn follow_objects() {
     let recent = SHARDS.each_ref().map(|shard| std::mem::take(&mut shard.lock().recent));

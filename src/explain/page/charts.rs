@@ -61,7 +61,7 @@ pub fn timeline(report: &Report) -> String {
     format!(r#"<svg viewBox="0 0 {} {}" role="img" aria-label="Timeline">{svg}</svg>"#, WIDTH + 15.0, top + 22.0)
 }
 
-fn lanes(report: &Report) -> [(&'static str, &'static str, Vec<Mark>); 3] {
+fn lanes(report: &Report) -> impl Iterator<Item = (&'static str, &'static str, Vec<Mark>)> {
     let name = |method: usize| report.methods[method].full_name();
     let compilations = report.compilations.iter().map(|it| {
         let entry = it.loop_line.map(|line| format!(", for the loop at line {line}")).unwrap_or_default();
@@ -79,11 +79,18 @@ fn lanes(report: &Report) -> [(&'static str, &'static str, Vec<Mark>); 3] {
         let title = format!("{kind}, from {} to {} MiB in {time}", it.bytes_before >> 20, it.bytes_after >> 20);
         Mark { at_ms: it.at_ms, duration_ms: it.duration_ms, title }
     });
+    let cycles = report.concurrent_cycles.iter().map(|it| {
+        let title = format!("beside the program, for {}", duration(it.duration_ms));
+        Mark { at_ms: it.at_ms, duration_ms: it.duration_ms, title }
+    });
+    let cycles = Some(("GC cycles", tier_name(Tier::Collector), cycles.collect::<Vec<_>>()));
     [
         ("Compilations", tier_name(Tier::Compiled), compilations.collect()),
         ("Deoptimizations", tier_name(Tier::Interpreted), deoptimizations.collect()),
         ("Collections", tier_name(Tier::Collector), collections.collect()),
     ]
+    .into_iter()
+    .chain(cycles.filter(|lane| !lane.2.is_empty()))
 }
 
 /// Round moments, at most a dozen of them.

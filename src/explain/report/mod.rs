@@ -43,6 +43,9 @@ pub struct Report {
     pub compilations: Vec<Compilation>,
     pub deoptimizations: Vec<Deoptimization>,
     pub collections: Vec<Collection>,
+    /// They run beside the program, and are no part of `collecting_ms`.
+    #[serde(default)]
+    pub concurrent_cycles: Vec<Collection>,
     pub sources: Vec<Source>,
     #[serde(default)]
     pub allocated_bytes: u64,

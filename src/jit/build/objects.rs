@@ -131,7 +131,8 @@ impl Builder {
                 access.order = Order::Volatile;
             }
             let facts = declared_facts(field.class, field.descriptor);
-            self.load(access, &[object], facts)
+            let value = self.load(access, &[object], facts);
+            if field.is_referent() { self.append(Op::Referent, Type::Ref, &[object, value]) } else { value }
         })
     }
 

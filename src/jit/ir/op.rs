@@ -146,6 +146,8 @@ pub enum Op {
     },
     /// `object`
     IdentityHash,
+    /// `reference, referent`: what `Reference.get` gives, which is null if the collector is about to clear it.
+    Referent,
 
     /// `base, [index]`
     Load(Access),

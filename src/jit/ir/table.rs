@@ -123,6 +123,7 @@ impl Op {
             Op::CurrentThread => row(&[], reference, Pure),
             Op::ThreadNow { .. } => row(&[], reference, Observes),
             Op::IdentityHash => row(&[Object], Only(Type::Int), Acts),
+            Op::Referent => row(&[Object, REF], reference, Acts),
 
             Op::Load(Access { order: Order::Plain, .. }) => row(&[Place], Loaded, Observes),
             Op::Load(_) => fencing(row(&[Place], Loaded, Acts)),

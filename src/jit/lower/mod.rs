@@ -262,6 +262,7 @@ impl Lowerer<'_> {
             Op::Box(field) => self.boxed(value, field.0),
             Op::Routine(routine) => self.routine(value, routine),
             Op::Catch => self.catch(value),
+            Op::Referent => self.referent(inputs[0], inputs[1]),
             Op::ClassOf
             | Op::Length
             | Op::Mirror

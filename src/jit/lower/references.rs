@@ -1,14 +1,18 @@
 //! All that compiled code knows of how the heap holds a reference: its encoding, and the barriers around it.
 //!
 //! A young collection does not scan the old generation, so each write of a reference *dirties the card* that holds the
-//! slot, and the collector scans the dirty cards. Two kinds of write need no barrier: null points to nothing young, and
-//! the object that was allocated last is itself young until the next safepoint.
+//! slot, and the collector scans the dirty cards. Two kinds of write need no barrier: null points to nothing, and the
+//! instance or short array that was allocated last is young or has dirty cards until the next safepoint.
 
 use super::Lowerer;
 use super::memory::heap;
 use crate::jit::ir::{Access, Block, Flow, Graph, Op, Type, Value};
+use bromo_runtime::heap::verdicts::DOOMING;
+use bromo_runtime::interpreter::services;
 use bromo_runtime::object::Kind;
-use bromo_runtime::object::references::{CARD_SHIFT, DIRTY_CARD, REFERENCE_SHIFT, card_table};
+use bromo_runtime::object::references::{
+    CARD_SHIFT, DIRTY_CARD, LONGEST_UNGUARDED_ARRAY, REFERENCE_SHIFT, STRIPE_SHIFT, card_table, is_wide, stripe_table,
+};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use cranelift_entity::SecondaryMap;
 
@@ -23,7 +27,9 @@ pub fn place_barriers(graph: &mut Graph) {
             graph[block].nodes.push(node);
             let (op, inputs) = graph.parts(node);
             if op.is_safepoint() {
-                fresh = matches!(op, Op::New(_) | Op::NewArray(_)).then_some(node);
+                let is_short = |length| graph.integer(length).is_some_and(|it| it <= LONGEST_UNGUARDED_ARRAY as i64);
+                let is_unguarded = matches!(op, Op::New(_)) || matches!(op, Op::NewArray(_)) && is_short(inputs[1]);
+                fresh = is_unguarded.then_some(node);
             } else if let Some(access @ Access { kind: Kind::Reference, .. }) = op.access()
                 && !matches!(op, Op::Load(_))
                 && graph.bits(inputs[inputs.len() - 1]).is_none()
@@ -42,25 +48,51 @@ impl Lowerer<'_> {
     pub(super) fn barrier(&mut self, access: Access, place: &[Value]) {
         let slot = self.address(access, place);
         let slot = self.whole_address(slot);
-        let (card, table) = (self.f.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT)), card_table() as i64);
-        let (address, dirty) =
-            (self.f.ins().iadd_imm_s(card, table), self.f.ins().iconst(types::I8, i64::from(DIRTY_CARD)));
-        self.f.ins().store(heap(), dirty, address, 0);
+        let tables = [(card_table(), CARD_SHIFT)].into_iter().chain(is_wide().then(|| (stripe_table(), STRIPE_SHIFT)));
+        for (table, shift) in tables {
+            let index = self.f.ins().ushr_imm_u(slot, i64::from(shift));
+            let (address, dirty) =
+                (self.f.ins().iadd_imm_s(index, table as i64), self.f.ins().iconst(types::I8, i64::from(DIRTY_CARD)));
+            self.f.ins().store(heap(), dirty, address, 0);
+        }
+    }
+
+    /// The runtime has the last word while a concurrent cycle is clearing references.
+    pub(super) fn referent(&mut self, reference: Value, loaded: Value) -> clif::Value {
+        let (reference, loaded) = (self.get(reference), self.get(loaded));
+        let (slow, done, flag) = (self.new_cold_block(), self.new_block(), self.word(DOOMING.as_ptr() as usize));
+        let is_dooming = self.read(types::I64, flag, 0);
+        self.f.ins().brif(is_dooming, slow, &[], done, &[loaded.into()]);
+        self.f.switch_to_block(slow);
+        self.call_preserving(services::referent, &[reference]);
+        let referent = self.answer(types::I64);
+        self.jump(done, &[referent]);
+        self.f.switch_to_block(done);
+        self.f.append_block_param(done, types::I64)
     }
 
     /// A plain load of the reference in a field or an element.
     pub(super) fn load_reference(&mut self, address: clif::Value, offset: i32) -> clif::Value {
+        if is_wide() {
+            return self.f.ins().load(types::I64, heap(), address, offset);
+        }
         let stored = self.f.ins().uload32(heap(), address, offset);
         self.decode_reference(stored)
     }
 
     /// From the integer in memory to the object's address.
     pub(super) fn decode_reference(&mut self, stored: clif::Value) -> clif::Value {
+        if is_wide() {
+            return stored;
+        }
         let wide = self.as_word(stored);
         self.f.ins().ishl_imm_u(wide, i64::from(REFERENCE_SHIFT))
     }
 
     pub(super) fn encode_reference(&mut self, address: clif::Value) -> clif::Value {
+        if is_wide() {
+            return address;
+        }
         let dfg = &self.f.func.dfg;
         // An address that is still in the register that it was decoded into has not moved since.
         let narrow = match dfg.value_def(address).inst().map(|inst| dfg.insts[inst]) {

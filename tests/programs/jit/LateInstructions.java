@@ -1,4 +1,5 @@
 // Cases come into use one by one, until the method's code runs what is new in it without going back to the interpreter.
+// flags: -XX:-OmitStackTraceInFastThrow
 // expect-jit: deopt LateInstructions.step reached an instruction that had never run
 // expect-jit: invalidate LateInstructions.step instructions that had never run are hot now
 import java.lang.invoke.*;

@@ -1,24 +1,35 @@
 //! The second half of a full collection: slides every live object to the start of the old generation.
 //!
-//! An object's new address is where its block of the bitmap goes, plus the live words before it in that block.
-//! That needs nothing from the objects themselves, so one pass both updates references and moves.
+//! An object's new address is where its block of the bitmap goes, plus the live words before it in that block. That needs
+//! nothing from the objects themselves. So workers take the heap a *chunk* at a time, in order, and update its references
+//! whatever the others are doing. They only have to wait with moving it until the chunks that lie where it goes have moved.
 //!
 //! Pinned arrays are left out of that count. An object that would land on one goes behind it instead, which shifts
 //! all later objects too; a short list of such *detours* corrects the addresses.
 
-use super::mark::is_dead;
+use super::crew::{self, Hand, Tickets};
+use super::grey::is_dead;
+use super::references::PENDING_REFERENCES;
+use super::world::{Extent, World};
+use crate::heap::Heap;
 use crate::heap::shape::{Shapes, Slot, reference_fields, size_of};
 use crate::heap::spaces::bitmap::{BLOCK, Bitmap};
 use crate::heap::spaces::cards::Cards;
 use crate::heap::spaces::islands::Islands;
-use crate::heap::spaces::space::Space;
-use crate::heap::{Extent, Heap, PENDING_REFERENCES, World};
-use crate::object::layout::ALIGNMENT;
 use crate::object::{Obj, Root, Unit, compiled};
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// It should still be in the cache when it moves.
+const CHUNK: usize = 256 * BLOCK;
 
 struct Plan<'a> {
-    bitmap: &'a Bitmap,
+    marks: &'a Bitmap,
+    /// Where each block goes. The bitmap of used words is out of date, and lends its memory.
+    notes: &'a Bitmap,
+    cards: &'a Cards,
+    shapes: Shapes,
     /// Everything below is alive, and stays where it is.
     first_gap: usize,
     /// No pinned array affects the objects below.
@@ -35,88 +46,115 @@ struct Detour {
     shift: usize,
 }
 
+/// It starts with a live object, and does not end within one.
+struct Chunk {
+    source: Range<usize>,
+    has_moved: AtomicBool,
+}
+
 /// Returns the bytes of the live objects.
-pub fn compact(heap: &mut Heap, world: &dyn World, pinned: &Islands) -> usize {
-    let spaces = heap.spaces_by_address().map(Space::extent);
-    let bitmap = &heap.bitmap;
-    pinned.ranges().for_each(|island| bitmap.clear_range(island));
-    let mut top = heap.old.start;
+pub fn compact(heap: &mut Heap, world: &dyn World, pinned: &Islands, threads: usize) -> usize {
+    let (spaces, old) = (heap.extents(), &heap.old);
+    let (marks, notes, start) = (old.marks, old.used, old.range.start);
+    pinned.ranges().for_each(|island| marks.clear_range(island));
+    let mut top = start;
     for block in spaces.iter().flat_map(|space| space.clone().step_by(BLOCK)) {
-        bitmap.note(block).set(u32::try_from(top / ALIGNMENT).expect("a note reaches the whole old generation"));
-        top += bitmap.count_in_block(block) as usize * ALIGNMENT;
+        notes.set_word(block, top as u64);
+        top += marks.bytes_in(block..block + BLOCK);
     }
+    let old_islands = pinned.within(old.range.clone());
     let plan = Plan {
-        bitmap,
-        first_gap: bitmap.find(heap.old.range(), false),
+        marks,
+        notes,
+        cards: old.cards,
+        shapes: Shapes::new(),
+        first_gap: marks.find(spaces[0].clone(), false),
         first_pinned: pinned.next_from(0),
-        detours: find_detours(bitmap, &spaces, &pinned.within(heap.old.extent())),
+        detours: find_detours(marks, &spaces, &old_islands),
     };
+    let chunks = plan.chunks(&spaces);
+    plan.update_roots(world);
+    old.cards.clean_all(spaces[0].end);
+    let tickets = Tickets::new(chunks.len());
+    crew::run(threads, &mut Vec::new(), |_: &Hand<()>| {
+        std::iter::from_fn(|| tickets.take()).for_each(|index| plan.slide(&chunks[index], &chunks[..index]));
+    });
 
-    let mut update = |root: &Root| root.set(plan.destination(root.get()));
-    update(&PENDING_REFERENCES);
-    world.visit_roots(Extent::Full, &mut update);
-    world.visit_weak_roots(Extent::Full, &mut update);
-    compiled::for_each(|code| code.constants.iter().for_each(&mut update));
-    let mut young_roots = Vec::new();
-    for unit in Unit::all().into_iter().filter(|unit| !is_dead(unit)) {
-        unit.visit_roots(&mut |root| {
-            update(root);
-            young_roots.extend(root.get().is_young().then_some(root));
-        });
-    }
-    Unit::set_young_roots(young_roots);
-
-    heap.cards.clean_all(heap.old.top);
-    let mut moved_top = heap.old.start;
-    for mut rest in spaces {
-        for detour in &plan.detours {
-            if rest.contains(&detour.source) {
-                plan.slide(rest.start..detour.source, moved_top, &heap.cards);
-                (rest.start, moved_top) = (detour.source, detour.skipped.end);
-            }
-        }
-        moved_top = plan.slide(rest, moved_top, &heap.cards);
-    }
-    let shift = plan.detours.last().map_or(0, |detour| detour.shift);
-    assert_eq!(moved_top, top + shift, "the objects are as large as the marks say");
-    bitmap.clear();
-    for space in [&mut heap.old, &mut heap.eden, &mut heap.from, &mut heap.to] {
+    marks.clear();
+    notes.clear();
+    let end = top + plan.detours.last().map_or(0, |detour| detour.shift);
+    let starts = [start].into_iter().chain(plan.detours.iter().map(|detour| detour.skipped.end));
+    let ends = plan.detours.iter().map(|detour| detour.skipped.start).chain([end]);
+    heap.old.reset(starts.zip(ends).map(|(start, end)| start..end).chain(old_islands.ranges()));
+    for space in [&mut heap.eden, &mut heap.from, &mut heap.to] {
         space.empty_but_for(pinned);
     }
-    for detour in plan.detours {
-        heap.old.set_top(detour.skipped.start);
-        heap.old.pass_islands(detour.skipped.end, &heap.cards);
-    }
-    heap.old.set_top(moved_top);
-    top - heap.old.start + pinned.bytes()
+    top - start + pinned.bytes()
 }
 
 /// Goes through the motions of sliding, as far as the last of the old generation's `islands`.
-fn find_detours(bitmap: &Bitmap, spaces: &[Range<usize>], islands: &Islands) -> Vec<Detour> {
+fn find_detours(marks: &Bitmap, spaces: &[Range<usize>], islands: &Islands) -> Vec<Detour> {
     let (mut detours, mut top, mut shift) = (Vec::new(), spaces[0].start, 0);
-    for space in spaces {
-        let mut source = space.start;
-        while source < space.end && top < islands.end() {
-            source = bitmap.find(source..space.end, true);
-            let run_end = bitmap.find(source..space.end, false);
-            // Only a run that reaches an island has to be taken object by object.
-            while top + (run_end - source) > islands.next_from(top) {
-                // SAFETY: a run of marked words starts with an object, and holds them side by side.
-                let size = size_of(unsafe { Obj::at(source) });
-                let place = islands.place(top, size);
-                if place != top {
-                    shift += place - top;
-                    detours.push(Detour { source, skipped: top..place, shift });
-                }
-                (source, top) = (source + size, place + size);
+    let mut runs = spaces.iter().flat_map(|space| marks.runs(space.clone(), true));
+    while top < islands.end()
+        && let Some(mut run) = runs.next()
+    {
+        // Only a run that reaches an island has to be taken object by object.
+        while top + run.len() > islands.next_from(top) {
+            // SAFETY: a run of marked words starts with an object, and holds them side by side.
+            let size = size_of(unsafe { Obj::at(run.start) });
+            let place = islands.place(top, size);
+            if place != top {
+                shift += place - top;
+                detours.push(Detour { source: run.start, skipped: top..place, shift });
             }
-            (source, top) = (run_end, top + (run_end - source));
+            (run.start, top) = (run.start + size, place + size);
         }
+        top += run.len();
     }
     detours
 }
 
 impl Plan<'_> {
+    /// The first of `spaces` is the old generation.
+    fn chunks(&self, spaces: &[Range<usize>]) -> Vec<Chunk> {
+        let mut chunks = Vec::new();
+        for (index, space) in spaces.iter().enumerate() {
+            let mut start = self.marks.find(space.clone(), true);
+            while start < space.end {
+                let mut end = space.end.min(start - start % BLOCK + CHUNK);
+                if index == 0 && end < space.end && self.marks.is_set(end) {
+                    // SAFETY: the card's first word is in use, so the table leads to an object.
+                    let across = unsafe { Obj::at(self.cards.first_object(end)) };
+                    end = across.address() + size_of(across);
+                } else {
+                    end = self.marks.find(end..space.end, false);
+                }
+                let later = &self.detours[self.detours.partition_point(|detour| detour.source <= start)..];
+                end = later.first().map_or(end, |detour| detour.source.min(end));
+                chunks.push(Chunk { source: start..end, has_moved: AtomicBool::new(false) });
+                start = self.marks.find(end..space.end, true);
+            }
+        }
+        chunks
+    }
+
+    fn update_roots(&self, world: &dyn World) {
+        let mut update = |root: &Root| root.set(self.destination(root.get()));
+        update(&PENDING_REFERENCES);
+        world.visit_roots(&mut update);
+        world.visit_weak_roots(Extent::Full, &mut update);
+        compiled::for_each(|code| code.constants.iter().for_each(&mut update));
+        let mut young_roots = Vec::new();
+        for unit in Unit::all().into_iter().filter(|unit| !is_dead(unit)) {
+            unit.visit_roots(&mut |root| {
+                update(root);
+                young_roots.extend(root.get().is_young().then_some(root));
+            });
+        }
+        Unit::set_young_roots(young_roots);
+    }
+
     #[inline(always)]
     fn destination(&self, object: Obj) -> Obj {
         match object.address() {
@@ -130,13 +168,13 @@ impl Plan<'_> {
     fn counted_destination(&self, object: Obj) -> Obj {
         let address = object.address();
         // SAFETY: this is where the object will be once the world runs again.
-        unsafe { Obj::at((self.bitmap.note(address).get() + self.bitmap.count_before(address)) as usize * ALIGNMENT) }
+        unsafe { Obj::at(self.notes.word(address) as usize + self.marks.bytes_before(address)) }
     }
 
     #[cold]
     fn destination_past_pinned(&self, object: Obj) -> Obj {
         // Of the live objects, only the pinned ones have no mark.
-        if !self.bitmap.is_set(object.address()) {
+        if !self.marks.is_set(object.address()) {
             return object;
         }
         let earlier = &self.detours[..self.detours.partition_point(|detour| detour.source <= object.address())];
@@ -147,49 +185,62 @@ impl Plan<'_> {
 
     /// `moved_slot` is where the slot is about to go.
     #[cold]
-    fn update_past_pinned(&self, slot: Slot, moved_slot: usize, cards: &Cards) {
+    fn update_past_pinned(&self, slot: Slot, moved_slot: usize) {
         slot.redirect(self.destination_past_pinned(slot.get()));
         if slot.get().is_young() {
-            cards.dirty(moved_slot);
+            // SAFETY: only its card is touched.
+            unsafe { Slot::at(moved_slot) }.dirty_card();
         }
     }
 
-    /// Moves the live objects of `space` to `top`, a run of neighbours at a time, and returns their end.
-    fn slide(&self, space: Range<usize>, mut top: usize, cards: &Cards) -> usize {
-        let shapes = Shapes::new();
-        let mut address = self.bitmap.find(space.clone(), true);
-        while address < space.end {
-            // Runs are cut short so that they are still in the cache when they move.
-            let (run_start, run_end) = (address, self.bitmap.find(address..space.end.min(address + 32 * BLOCK), false));
-            while address < run_end {
-                // SAFETY: a run of marked words starts with an object, and holds them side by side.
-                let object = unsafe { Obj::at(address) };
-                let (class, new_address) = (object.class(), top + (address - run_start));
-                let update = |slot: Slot| {
-                    let target = slot.get();
-                    if target.address() >= self.first_pinned {
-                        self.update_past_pinned(slot, top + (slot.address() - run_start), cards);
-                    } else if target.address() >= self.first_gap {
-                        slot.redirect(self.counted_destination(target));
-                    }
-                };
-                let size = if shapes.is_plain(class) {
-                    reference_fields(object, class).for_each(update);
-                    class.instance_size as usize
-                } else {
-                    shapes.for_each_slot(object, class, update);
-                    shapes.size(object, class)
-                };
-                cards.record_object(new_address, size);
-                address += size;
-            }
-            if top != run_start {
-                // SAFETY: what lay at the destination is dead or has moved already.
-                unsafe { (top as *mut u8).copy_from(run_start as *const u8, address - run_start) };
-            }
-            top += address - run_start;
-            address = self.bitmap.find(address..space.end, true);
+    fn slide(&self, chunk: &Chunk, earlier: &[Chunk]) {
+        // SAFETY: a chunk starts with an object.
+        let start = self.destination(unsafe { Obj::at(chunk.source.start) }).address();
+        let runs = || self.marks.runs(chunk.source.clone(), true);
+        let end = runs().fold(start, |top, run| self.update_run(run, top));
+
+        let in_the_way = &earlier[earlier.partition_point(|other| other.source.end <= start)..];
+        for other in in_the_way.iter().take_while(|other| other.source.start < end) {
+            (0..).take_while(|_| !other.has_moved.load(Acquire)).for_each(crew::relax);
         }
-        top
+        runs().fold(start, |top, run| {
+            if top != run.start {
+                // SAFETY: what lay at the destination is dead or has moved already.
+                unsafe { (top as *mut u8).copy_from(run.start as *const u8, run.len()) };
+            }
+            top + run.len()
+        });
+        chunk.has_moved.store(true, Release);
+    }
+
+    /// Updates the references of neighbouring objects that will go to `top`, and returns where they will end.
+    #[inline(always)]
+    fn update_run(&self, run: Range<usize>, top: usize) -> usize {
+        let (shapes, mut address) = (self.shapes, run.start);
+        let moved = |address: usize| top + (address - run.start);
+        let update = |slot: Slot| {
+            let target = slot.get();
+            if target.address() >= self.first_pinned {
+                self.update_past_pinned(slot, moved(slot.address()));
+            } else if target.address() >= self.first_gap {
+                slot.redirect(self.counted_destination(target));
+            }
+        };
+        while address < run.end {
+            // SAFETY: a run of marked words starts with an object, and holds them side by side.
+            let object = unsafe { Obj::at(address) };
+            let class = object.class();
+            let size = if shapes.is_plain(class) {
+                reference_fields(object, class).for_each(update);
+                class.instance_size as usize
+            } else {
+                shapes.for_each_slot(object, class, update);
+                shapes.size(object, class)
+            };
+            self.cards.record_object(moved(address), size);
+            address += size;
+        }
+        assert_eq!(address, run.end, "the objects are as large as the marks say");
+        moved(address)
     }
 }

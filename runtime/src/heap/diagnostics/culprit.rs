@@ -4,15 +4,13 @@
 //! Paths are told apart by their fields alone, and one that repeats a field folds back on itself, so the nodes
 //! of a list or tree share a path. The answer follows the heaviest branch from the heaviest root.
 //!
-//! The heap is full when this runs, so it may take little memory itself: two bitmaps, and a queue of bounded length.
+//! The heap is full when this runs, so it may take little memory itself: a few bitmaps, and a queue of bounded length.
 
 use crate::heap::shape::Shapes;
 use crate::heap::spaces::bitmap::Bitmap;
 use crate::heap::spaces::eden::EDEN;
-use crate::heap::spaces::space::Space;
-use crate::heap::{KIB, MIB, heap};
+use crate::heap::{KIB, MIB, addresses, heap};
 use crate::object::layout::ALIGNMENT;
-use crate::object::references::Narrow;
 use crate::object::{Class, Kind, Method, Obj, Strength, Unit, known};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -63,13 +61,13 @@ struct Path {
 
 /// An object that has been reached, and of which this many pieces have been scanned.
 struct Visit {
-    object: Narrow,
+    object: Obj,
     path: u32,
     pieces: u32,
 }
 
 struct Census<'a> {
-    visited: &'a Bitmap,
+    visited: Bitmap,
     meet: &'a mut dyn FnMut(Obj),
     shapes: Shapes,
     roots: Vec<String>,
@@ -79,8 +77,9 @@ struct Census<'a> {
     /// Breadth first, so that an object counts for its shortest path from a root.
     queue: VecDeque<Visit>,
     queue_limit: usize,
-    /// The objects that found the queue full. Neighbours among them share one path, which is in their block's note.
+    /// The objects that found the queue full. Neighbours among them share one path, which is their block's word.
     postponed: Bitmap,
+    postponed_paths: Bitmap,
     postponed_count: usize,
     spaces: [Range<usize>; 4],
 }
@@ -89,14 +88,14 @@ struct Census<'a> {
 pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)], meet: &mut dyn FnMut(Obj)) -> String {
     let heap = heap();
     let (roots, paths, next_paths, tallies, queue) = Default::default();
-    let mut spaces = heap.spaces_by_address().map(Space::extent);
+    let mut spaces = heap.extents();
     let eden = spaces.iter_mut().filter(|space| space.start == heap.eden.start);
     eden.for_each(|eden| eden.end = eden.end.max(EDEN.top()));
-    let Some(postponed) = Bitmap::new(heap.old.start..spaces[3].end.next_multiple_of(MIB)) else {
+    let [Some(visited), Some(postponed), Some(postponed_paths)] = [(); 3].map(|()| Bitmap::new(addresses())) else {
         return String::new();
     };
     let mut census = Census {
-        visited: &heap.bitmap,
+        visited,
         meet,
         shapes: Shapes::new(),
         roots,
@@ -106,6 +105,7 @@ pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)], meet: &mut dyn FnMut(Obj)) ->
         queue,
         queue_limit: heap.sizes.max.max(64 * MIB) / HEAP_PER_QUEUED,
         postponed,
+        postponed_paths,
         postponed_count: 0,
         spaces,
     };
@@ -136,7 +136,6 @@ pub fn name_culprit(others: &[(HeldBy, Vec<Obj>)], meet: &mut dyn FnMut(Obj)) ->
     hubs.iter().for_each(|&hub| census.enqueue(hub, path));
     units.iter().for_each(|unit| unit.visit_roots(&mut |root| census.reach(root.get(), path)));
     census.drain();
-    heap.bitmap.clear();
     census.describe()
 }
 
@@ -172,10 +171,10 @@ impl Census<'_> {
 
     fn enqueue(&mut self, object: Obj, path: usize) {
         if self.queue.len() < self.queue_limit {
-            self.queue.push_back(Visit { object: Narrow::of(object), path: path as u32, pieces: 0 });
+            self.queue.push_back(Visit { object, path: path as u32, pieces: 0 });
         } else {
             self.postponed.claim(object.address());
-            self.postponed.note(object.address()).set(path as u32);
+            self.postponed_paths.set_word(object.address(), path as u64);
             self.postponed_count += 1;
         }
     }
@@ -211,7 +210,7 @@ impl Census<'_> {
                     self.postponed.clear_range(address..rest.start);
                     self.postponed_count -= 1;
                     // SAFETY: the world has been stopped since `enqueue` set the object's bit.
-                    self.enqueue(unsafe { Obj::at(address) }, self.postponed.note(address).get() as usize);
+                    self.enqueue(unsafe { Obj::at(address) }, self.postponed_paths.word(address) as usize);
                     self.empty_queue();
                 }
             }
@@ -220,7 +219,7 @@ impl Census<'_> {
 
     fn empty_queue(&mut self) {
         while let Some(visit) = self.queue.pop_front() {
-            let (object, path) = (visit.object.obj(), visit.path as usize);
+            let (object, path) = (visit.object, visit.path as usize);
             let class = object.class();
             let size = self.shapes.size(object, class);
             if visit.pieces == 0 {

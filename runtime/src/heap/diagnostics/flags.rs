@@ -1,7 +1,8 @@
 //! The flags in force, for the management beans, `jcmd` and `jinfo`, and for the flags that print them.
 
+use crate::heap::collectors::policy;
 use crate::heap::{KIB, Sizes, sizes};
-use crate::options::{self, Adjustable, Mode, Options, Setting};
+use crate::options::{self, Adjustable, Aim, Mode, Options, Setting};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write as _};
@@ -82,6 +83,7 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
     let unless_usual = |value: usize, usual: usize| Some(value).filter(|&value| value != usual);
     let (direct_memory, soft_millis) = (heap.max_direct_memory_size, heap.soft_reference_millis_per_megabyte);
     let (trace_depth, compression) = (options.max_stack_trace_depth, usize::from(adjustable.dump_compression));
+    let is_concurrent = policy::is_concurrent(sizes);
     let mut flags = vec![
         number("InitialHeapSize", sizes.initial, heap.initial_size),
         number("MaxHeapSize", sizes.max, heap.max_size),
@@ -112,12 +114,21 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
             unless_usual(trace_depth, usize::MAX).unwrap_or(0),
             unless_usual(trace_depth, usual.max_stack_trace_depth),
         ),
-        fact("UseSerialGC", true),
-        fact("UseParallelGC", false),
+        number("SoftMaxHeapSize", sizes.soft_max, heap.soft_max_size),
+        number("HeapBaseMinAddress", sizes.lowest_address, heap.lowest_address),
+        number("ParallelGCThreads", policy::pause_threads(), heap.pause_threads),
+        number("ConcGCThreads", if is_concurrent { policy::background_threads() } else { 0 }, heap.background_threads),
+        number(
+            "MaxGCPauseMillis",
+            policy::pause_goal().map_or(usize::MAX, |it| it.as_millis() as usize),
+            heap.pause_goal,
+        ),
+        switch("UseSerialGC", heap.aim == Aim::Serial, false),
+        switch("UseParallelGC", heap.aim == Aim::Throughput, false),
         fact("UseG1GC", false),
         fact("UseZGC", false),
         fact("UseShenandoahGC", false),
-        fact("UseCompressedOops", true),
+        fact("UseCompressedOops", !sizes.has_wide_references),
         fact("UseCompressedClassPointers", true),
         fact("UseCompactObjectHeaders", true),
         fact("CompactStrings", true),
@@ -125,12 +136,14 @@ pub fn in_force(sizes: &Sizes) -> Vec<Flag> {
         fact("UseLargePages", false),
         fact("UseNUMA", false),
         fact("UseStringDeduplication", false),
-        fact("ExplicitGCInvokesConcurrent", false),
         fact("OmitStackTraceInFastThrow", false),
         fact("TieredCompilation", false),
         fact("EnableJVMCI", false),
         fact("UseJVMCICompiler", false),
         switch("DisableExplicitGC", heap.disable_explicit_gc, false),
+        switch("ExplicitGCInvokesConcurrent", heap.explicit_gc_is_concurrent, false),
+        switch("AlwaysPreTouch", heap.pretouches, false),
+        switch("ConcurrentGCALot", heap.concurrent_a_lot, false),
         switch("ClassUnloading", !heap.keep_classes, true),
         switch("ScavengeALot", heap.scavenge_a_lot, false),
         switch("VerifyAfterGC", heap.verify_after_gc, false),

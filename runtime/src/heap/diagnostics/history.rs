@@ -1,6 +1,6 @@
 //! What the management beans remember of the heap: each pool's peak, and the last collections.
 
-use crate::heap::{Extent, Statistics, Usage, sizes, statistics};
+use crate::heap::{Collector, Statistics, Usage, sizes, statistics};
 use crate::options;
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
@@ -23,7 +23,7 @@ pub enum Pool {
 /// One collection.
 #[derive(Clone, Copy)]
 pub struct Record {
-    pub extent: Extent,
+    pub collector: Collector,
     pub cause: &'static str,
     /// Both since the VM started.
     pub start: Duration,
@@ -34,8 +34,7 @@ pub struct Record {
 
 struct History {
     peaks: [Usage; Pool::ALL.len()],
-    young: Option<Record>,
-    full: Option<Record>,
+    last: [Option<Record>; Collector::ALL.len()],
     /// None until there is a follower.
     unfollowed: Option<VecDeque<Record>>,
     is_follower_roused: bool,
@@ -43,8 +42,7 @@ struct History {
 
 static HISTORY: Mutex<History> = Mutex::new(History {
     peaks: [Usage { used: 0, capacity: 0 }; Pool::ALL.len()],
-    young: None,
-    full: None,
+    last: [None; Collector::ALL.len()],
     unfollowed: None,
     is_follower_roused: false,
 });
@@ -111,7 +109,7 @@ pub(in crate::heap) fn record(collection: Record) {
     let mut history = HISTORY.lock();
     history.raise_peaks(&collection.before);
     history.raise_peaks(&collection.after);
-    *(if collection.extent == Extent::Young { &mut history.young } else { &mut history.full }) = Some(collection);
+    history.last[collection.collector as usize] = Some(collection);
     if let Some(unfollowed) = &mut history.unfollowed {
         if unfollowed.len() == MOST_UNFOLLOWED {
             unfollowed.pop_front();
@@ -121,9 +119,8 @@ pub(in crate::heap) fn record(collection: Record) {
     }
 }
 
-pub fn last_collection(extent: Extent) -> Option<Record> {
-    let history = HISTORY.lock();
-    if extent == Extent::Young { history.young } else { history.full }
+pub fn last_collection(collector: Collector) -> Option<Record> {
+    HISTORY.lock().last[collector as usize]
 }
 
 /// Ends the follower's wait. From the first call on, collections are kept for it.

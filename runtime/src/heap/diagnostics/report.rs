@@ -1,13 +1,40 @@
-//! What the collector tells: the `-Xlog:gc` lines, in the form of HotSpot's serial collector, and statistics.
+//! What the collectors tell: the `-Xlog:gc` lines, in the forms that HotSpot's have, and statistics.
 
 use super::history::{self, Record};
+use crate::heap::collectors::policy;
 use crate::heap::spaces::eden::EDEN;
 use crate::heap::spaces::metaspace;
-use crate::heap::{Extent, Heap, KIB, MIB, Sizes, heap};
+use crate::heap::{Heap, KIB, MIB, Sizes, heap};
 use crate::object::compiled;
+use crate::options::Aim;
 use crate::{log, options};
 use std::fmt;
 use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Collector {
+    Young,
+    Full,
+    Concurrent,
+}
+
+impl Collector {
+    pub const ALL: [Collector; 3] = [Collector::Young, Collector::Full, Collector::Concurrent];
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    totals: [Totals; Collector::ALL.len()],
+    /// The collections that have begun.
+    begun: u64,
+}
+
+impl Ledger {
+    fn next_number(&mut self) -> u64 {
+        self.begun += 1;
+        self.begun - 1
+    }
+}
 
 /// In bytes. `capacity` is how far `used` may grow before the next collection.
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +43,7 @@ pub struct Usage {
     pub capacity: usize,
 }
 
-/// All the collections of one kind so far.
+/// All the collections of one kind so far. The time is that for which they have stopped the program.
 #[derive(Clone, Copy, Default, Debug)]
 pub struct Totals {
     pub count: u64,
@@ -36,14 +63,14 @@ pub struct Statistics {
     pub survivor_space_in_use: usize,
     /// An object that has survived this many collections is promoted by the next.
     pub tenuring_age: u32,
-    pub young_collections: Totals,
-    pub full_collections: Totals,
+    totals: [Totals; Collector::ALL.len()],
 }
 
 /// One finished collection, with the bytes in use before and after it.
 #[derive(Clone, Copy, Debug)]
 pub struct Collection {
-    pub extent: Extent,
+    pub collector: Collector,
+    /// From its start to its end, which for a concurrent cycle is no pause.
     pub time: Duration,
     pub before: usize,
     pub after: usize,
@@ -55,7 +82,7 @@ pub fn statistics() -> Statistics {
 
 impl Heap {
     pub(in crate::heap) fn usage(&self) -> Usage {
-        let planned = self.policy.old_limit() + self.policy.eden_size() + self.policy.survivor_size();
+        let planned = self.policy.old_limit() + self.policy.young.eden_size() + self.policy.young.survivor_size();
         Usage { used: self.used(), capacity: planned.max(self.used()).clamp(self.sizes.initial, self.sizes.max) }
     }
 
@@ -69,65 +96,143 @@ impl Heap {
             heap,
             eden,
             survivor,
-            old: Usage { used: self.old.used(), capacity: rest.max(self.old.used()) },
+            old: Usage { used: self.old.bytes, capacity: rest.max(self.old.bytes) },
             metaspace: metaspace::usage(),
             classes: metaspace::usage_of_class_slots(),
             code: Usage { used: code_bytes, capacity: code_peak },
             survivor_space_in_use: usize::from(self.from.start > self.to.start),
-            tenuring_age: self.policy.tenuring_age(),
-            young_collections: self.young_totals,
-            full_collections: self.full_totals,
+            tenuring_age: self.policy.young.tenuring_age(),
+            totals: self.ledger.totals,
         }
     }
 }
 
 pub fn describe(sizes: &Sizes) {
-    log!(GC, Info, "Using Serial");
-    if let Some(requested) = options::get().heap.requested_collector {
-        log!(GC, Info, "Bromo has one collector, serial and generational, which runs in place of {requested}");
+    let (heap, is_concurrent) = (&options::get().heap, policy::is_concurrent(sizes));
+    let name = match heap.aim {
+        _ if is_concurrent => "Concurrent",
+        Aim::Serial => "Serial",
+        _ => "Parallel",
+    };
+    log!(GC, Info, "Using {name}");
+    if let Some(requested) = heap.requested_collector.filter(|&requested| requested != name) {
+        log!(GC, Info, "Bromo's own collector runs in place of {requested}");
     }
-    log!(GC_INIT, Info, "Collector: Bromo's own (stop-the-world, copying young and compacting old generation)");
-    log!(GC_INIT, Info, "Compressed Oops: Enabled (Zero based)");
+    let old = if is_concurrent { "marked and swept concurrently" } else { "compacted in a pause" };
+    log!(GC_INIT, Info, "Collector: Bromo's own (young generation copied, old generation {old})");
+    log!(GC_INIT, Info, "Parallel Workers: {}", policy::pause_threads());
+    if is_concurrent {
+        log!(GC_INIT, Info, "Concurrent Workers: {}", policy::background_threads());
+    }
+    log!(
+        GC_INIT,
+        Info,
+        "Compressed Oops: {}",
+        if sizes.has_wide_references { "Disabled" } else { "Enabled (Zero based)" }
+    );
+    log!(GC_INIT, Info, "Heap Address: {:#x}", crate::heap::addresses().start);
     log!(GC_INIT, Info, "Heap Initial Capacity: {}M", sizes.initial / MIB);
     log!(GC_INIT, Info, "Heap Max Capacity: {}M", sizes.max / MIB);
     log!(GC_INIT, Info, "Young Generation: {}K to {}K", sizes.min_young / KIB, sizes.max_young / KIB);
 }
 
-/// A collection under way.
+/// A concurrent cycle under way.
+pub struct Course {
+    pub started: Instant,
+    part_started: Instant,
+    cause: &'static str,
+    number: u64,
+    before: Statistics,
+}
+
+impl Course {
+    pub fn begin(heap: &mut Heap, cause: &'static str) -> Course {
+        let (number, started) = (heap.ledger.next_number(), Instant::now());
+        log!(GC, Info, "GC({number}) Concurrent Cycle ({cause})");
+        Course { started, part_started: started, cause, number, before: heap.statistics() }
+    }
+
+    pub fn end_part(&mut self, name: &str) {
+        let time = std::mem::replace(&mut self.part_started, Instant::now()).elapsed();
+        log!(GC, Info, "GC({}) Concurrent {name} {:.3}ms", self.number, millis(time));
+    }
+
+    pub fn end(self, heap: &mut Heap) -> Collection {
+        heap.ledger.totals[Collector::Concurrent as usize].count += 1;
+        let (Course { number, cause, before, started, .. }, after) = (self, heap.statistics());
+        let cycle = record(Collector::Concurrent, cause, started, before, after);
+        log!(GC, Info, "GC({number}) Concurrent Cycle ({cause}) {}", outcome(cycle, &after));
+        cycle
+    }
+
+    pub fn abandon(self) {
+        log!(GC, Info, "GC({}) Concurrent Cycle Abort", self.number);
+    }
+}
+
+fn record(
+    collector: Collector,
+    cause: &'static str,
+    started: Instant,
+    before: Statistics,
+    after: Statistics,
+) -> Collection {
+    let (time, end) = (started.elapsed(), log::uptime());
+    history::record(Record { collector, cause, start: end.saturating_sub(time), end, before, after });
+    Collection { collector, time, before: before.heap.used, after: after.heap.used }
+}
+
+fn millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
+
+/// `4M->1M(377M) 1.502ms`
+fn outcome(collection: Collection, after: &Statistics) -> String {
+    let [from, to, capacity] = [collection.before, collection.after, after.heap.capacity].map(|bytes| bytes / MIB);
+    format!("{from}M->{to}M({capacity}M) {:.3}ms", millis(collection.time))
+}
+
+/// A collection under way, for which the world is stopped.
 pub struct Pause {
     pub started: Instant,
-    extent: Extent,
+    collector: Collector,
+    cause: &'static str,
+    /// What it has done for a concurrent cycle, and the time that counts for that.
+    favour: Option<(&'static str, Duration)>,
     number: u64,
     before: Statistics,
 }
 
 impl Pause {
-    pub fn begin(heap: &Heap, extent: Extent, cause: &'static str, started: Instant) -> Pause {
-        let number = heap.young_totals.count + heap.full_totals.count;
-        let pause = Pause { started, extent, number, before: heap.statistics() };
-        log!(GC_START, Info, "GC({number}) Pause {extent:?} ({cause})");
+    pub fn begin(heap: &mut Heap, collector: Collector, cause: &'static str, started: Instant) -> Pause {
+        let number = heap.ledger.next_number();
+        let pause = Pause { started, collector, cause, favour: None, number, before: heap.statistics() };
+        log!(GC_START, Info, "GC({number}) Pause {collector:?} ({cause})");
         pause.describe_spaces("before", &pause.before);
         pause
     }
 
-    pub fn end(self, heap: &mut Heap, cause: &'static str) -> Collection {
-        let Pause { number, extent, before, .. } = self;
-        let time = self.started.elapsed();
-        let totals = if extent == Extent::Young { &mut heap.young_totals } else { &mut heap.full_totals };
-        *totals = Totals { count: totals.count + 1, time: totals.time + time };
+    pub fn for_cycle(&mut self, what: &'static str, time: Duration) {
+        self.favour = Some((what, time));
+    }
+
+    pub fn end(self, heap: &mut Heap) -> Collection {
+        let Pause { number, collector, cause, before, .. } = self;
+        let (totals, for_cycle) = (&mut heap.ledger.totals, self.favour.unwrap_or_default().1);
+        totals[collector as usize].count += 1;
+        totals[collector as usize].time += self.started.elapsed() - for_cycle;
+        totals[Collector::Concurrent as usize].time += for_cycle;
         let after = heap.statistics();
-        let end = log::uptime();
-        history::record(Record { extent, cause, start: end.saturating_sub(time), end, before, after });
+        let collection = record(collector, cause, self.started, before, after);
         let change = |part: fn(&Statistics) -> Usage| Change(part(&before), part(&after));
         let (young, eden, survivor) = (change(young_generation), change(|all| all.eden), change(|all| all.survivor));
         log!(GC_HEAP, Info, "GC({number}) DefNew: {young} Eden: {eden} From: {survivor}");
         log!(GC_HEAP, Info, "GC({number}) Tenured: {}", change(|all| all.old));
         log!(GC_METASPACE, Info, "GC({number}) Metaspace: {}", change(|all| all.metaspace));
-        let [from, to, capacity] = [before.heap.used, after.heap.used, after.heap.capacity].map(|bytes| bytes / MIB);
-        let millis = time.as_secs_f64() * 1000.0;
-        log!(GC, Info, "GC({number}) Pause {extent:?} ({cause}) {from}M->{to}M({capacity}M) {millis:.3}ms");
+        let favour = fmt::from_fn(|out| self.favour.map_or(Ok(()), |(what, _)| write!(out, "({what}) ")));
+        log!(GC, Info, "GC({number}) Pause {collector:?} {favour}({cause}) {}", outcome(collection, &after));
         self.describe_spaces("after", &after);
-        Collection { extent, time, before: before.heap.used, after: after.heap.used }
+        collection
     }
 
     fn describe_spaces(&self, when: &str, now: &Statistics) {
@@ -135,13 +240,17 @@ impl Pause {
             return;
         }
         let number = self.number;
-        let (young, full) = (now.young_collections.count, now.full_collections.count);
+        let (young, full) = (now.totals(Collector::Young).count, now.totals(Collector::Full).count);
         log!(GC_HEAP, Debug, "GC({number}) Heap {when} GC invocations={} (full {full}):", young + full);
         now.lines().iter().for_each(|line| log!(GC_HEAP, Debug, "GC({number}) {line}"));
     }
 }
 
 impl Statistics {
+    pub fn totals(&self, collector: Collector) -> Totals {
+        self.totals[collector as usize]
+    }
+
     /// A description of each space.
     pub fn lines(&self) -> [String; 6] {
         let total = |usage: Usage| format!("total {}K, used {}K", usage.capacity / KIB, usage.used / KIB);

@@ -1,71 +1,107 @@
-//! `-XX:+VerifyAfterGC`: checks every object, root and card. A failure is a bug in the VM, and ends it.
+//! `-XX:+VerifyAfterGC`: checks every object, root and card, and the invariant of a marking that is under way. A failure is a
+//! bug in the VM, and ends it.
 
+use crate::heap::collectors::grey::is_dead;
+use crate::heap::collectors::mark::Progress;
+use crate::heap::collectors::references::is_tagged;
 use crate::heap::shape::Shapes;
+use crate::heap::spaces::bitmap::Bitmap;
 use crate::heap::spaces::cards::CARD_SIZE;
-use crate::heap::spaces::space::Space;
-use crate::heap::{Extent, Heap, PENDING_REFERENCES, World};
+use crate::heap::spaces::roles::Role;
+use crate::heap::{Extent, Heap, PENDING_REFERENCES, World, addresses, verdicts};
 use crate::object::layout::{ALIGNMENT, FORWARDED, STATE_MASK};
-use crate::object::{Obj, Root, Unit, compiled};
+use crate::object::{Obj, Root, Unit, compiled, known};
 use rustc_hash::FxHashSet;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Eden is empty, so apart from islands the other two spaces hold all the objects, side by side.
+/// Eden is empty.
 pub fn verify(heap: &Heap, world: &dyn World) {
-    let (shapes, starts, spaces) = (Shapes::new(), &heap.bitmap, [&heap.old, &heap.from]);
-    let classes: FxHashSet<u32> =
-        Unit::all().iter().flat_map(|unit| unit.classes()).map(|class| class.word()).collect();
-    for space in spaces {
-        let mut address = space.start;
-        while address < space.top {
-            // SAFETY: the address is in the heap, and its header is checked before anything relies on it.
-            let object = unsafe { Obj::at(address) };
-            assert!(classes.contains(&object.class_word()), "{address:#x} has no loaded class");
-            assert!(object.mark().load(Relaxed) & STATE_MASK != FORWARDED, "{address:#x} is still forwarded");
-            starts.claim(address);
-            address += shapes.size(object, object.class());
-        }
-        assert_eq!(address, space.top, "the last object does not end where its space does");
-    }
-
-    for space in heap.spaces_by_address() {
-        for (array, island) in space.islands.arrays().zip(space.islands.ranges()) {
-            assert!(island.start >= space.top, "the island at {:#x} has been overrun", island.start);
-            assert!(classes.contains(&array.class_word()), "the island at {:#x} has no loaded class", island.start);
-            assert_eq!(shapes.size(array, array.class()), island.len(), "an island has changed its size");
-            starts.claim(island.start);
-        }
-    }
-
-    let extents = heap.spaces_by_address().map(Space::extent);
+    let starts = find_objects(heap);
+    let (shapes, extents, cards) = (Shapes::new(), heap.extents(), heap.old.cards);
     let is_valid = |target: Obj| {
         let address = target.address();
         let in_heap = extents.iter().any(|extent| extent.contains(&address));
         target.is_null() || in_heap && address.is_multiple_of(ALIGNMENT) && starts.is_set(address)
     };
-    for object in spaces.iter().flat_map(|space| space.objects(shapes)) {
+    let needs_card =
+        |target: Obj| target.is_young() || !target.is_null() && heap.old.roles.of(target.address()) == Role::RECENT;
+    for object in heap.objects() {
         let (class, address) = (object.class(), object.address());
         shapes.for_each_slot(object, class, |slot| {
             let (offset, target) = (slot.address() - address, slot.get());
             assert!(is_valid(target), "the {class} at {address:#x}+{offset} holds {target:x?}, which is no object");
-            let needs_card = !object.is_young() && target.is_young();
             assert!(
-                !needs_card || heap.cards.is_dirty(slot.address()),
+                object.is_young() || !needs_card(target) || cards.is_dirty(slot.address()),
                 "the {class} at {address:#x}+{offset} has a clean card"
             );
         });
         if !object.is_young() {
-            let mut cards =
+            let mut covered =
                 (address.next_multiple_of(CARD_SIZE)..address + shapes.size(object, class)).step_by(CARD_SIZE);
-            assert!(cards.all(|card| heap.cards.first_object(card) == object), "a card does not lead to {address:#x}");
+            assert!(covered.all(|card| cards.first_object(card) == address), "a card does not lead to {address:#x}");
         }
     }
 
-    let check =
-        |kind: &str, root: &Root| assert!(is_valid(root.get()), "a {kind} holds {:x?}, which is no object", root.get());
-    check("pending list", &PENDING_REFERENCES);
-    world.visit_roots(Extent::Full, &mut |root| check("thread or global root", root));
-    world.visit_weak_roots(Extent::Full, &mut |root| check("weak root", root));
-    compiled::for_each(|code| code.constants.iter().for_each(|root| check("compiled constant", root)));
-    Unit::all().iter().for_each(|unit| unit.visit_roots(&mut |root| check("class's root", root)));
-    starts.clear();
+    let check = |kind: &str, object: Obj| assert!(is_valid(object), "a {kind} holds {object:x?}, which is no object");
+    check("pending list", PENDING_REFERENCES.get());
+    world.visit_roots(&mut |root| check("thread or global root", root.get()));
+    let mut check_weak = |root: &Root| {
+        if !verdicts::is_gone(root.get()) {
+            check("weak root", root.get());
+        }
+    };
+    world.visit_weak_roots(Extent::Full, &mut check_weak);
+    compiled::for_each(|code| code.constants.iter().for_each(|root| check("compiled constant", root.get())));
+    Unit::all().iter().for_each(|unit| unit.visit_roots(&mut |root| check("class's root", root.get())));
+    match heap.cycle.marking() {
+        Some(progress) => verify_marking(heap, progress),
+        None if heap.cycle.is_idle() => {
+            assert_eq!(heap.old.marks.find(heap.old.extent(), true), heap.old.extent().end, "a mark is left over");
+        }
+        None => {}
+    }
+}
+
+/// Sets the bit of each object's first word.
+fn find_objects(heap: &Heap) -> Bitmap {
+    let (shapes, starts) = (Shapes::new(), Bitmap::new(addresses()).expect("address space for the verifier"));
+    let classes: FxHashSet<u32> =
+        Unit::all().iter().flat_map(|unit| unit.classes()).map(|class| class.word()).collect();
+    let taken = heap.old.vacancies.lock().taken();
+    let old = heap.old.used.runs(heap.old.extent(), true);
+    let old = old.inspect(|run| assert!(taken.gaps(run).next().is_none(), "{run:#x?} lies in a free region"));
+    for space in [&heap.from, &heap.eden, &heap.to] {
+        assert!(space.islands.next_from(0) >= space.top, "an island has been overrun");
+    }
+    let islands = [&heap.from, &heap.eden, &heap.to].into_iter().flat_map(|space| space.islands.ranges());
+    for mut run in old.chain(Some(heap.from.start..heap.from.top)).chain(islands) {
+        while run.start < run.end {
+            // SAFETY: the address is in the heap, and its header is checked before anything relies on it.
+            let (object, address) = (unsafe { Obj::at(run.start) }, run.start);
+            assert!(object.mark().load(Relaxed) & STATE_MASK != FORWARDED, "{address:#x} is still forwarded");
+            assert!(classes.contains(&object.class_word()), "{address:#x} has no loaded class");
+            starts.claim(address);
+            run.start += shapes.size(object, object.class());
+        }
+        assert_eq!(run.start, run.end, "an object does not end where its memory does");
+    }
+    starts
+}
+
+/// No scanned slot and no young object may hold a white object, as `collectors::concurrent` explains.
+fn verify_marking(heap: &Heap, progress: &Progress) {
+    let (shapes, marks) = (Shapes::new(), heap.old.marks);
+    let grey: FxHashSet<Obj> = progress.grey.iter().flat_map(|grey| grey.objects.iter().copied()).collect();
+    let is_white = |it: Obj| !it.is_null() && !it.is_young() && !marks.is_set(it.address()) && !grey.contains(&it);
+    for object in heap.objects().filter(|object| object.is_young() || marks.is_set(object.address())) {
+        let (class, address) = (object.class(), object.address());
+        assert!(!is_dead(class.unit), "the class of the {class} at {address:#x} has not been reached");
+        let is_deferred = class.reference_strength.is_some() && is_tagged(object);
+        let referent = is_deferred.then(|| object.slot(&known::REFERENCE_REFERENT));
+        shapes.for_each_slot(object, class, |slot| {
+            let is_scanned = Some(slot) != referent && (object.is_young() || marks.is_set(slot.address()));
+            let offset = slot.address() - address;
+            assert!(!is_scanned || !is_white(slot.get()), "the {class} at {address:#x}+{offset} hides a white object");
+        });
+    }
 }

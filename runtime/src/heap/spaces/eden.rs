@@ -3,14 +3,18 @@
 use super::islands::Islands;
 use super::space::Space;
 use crate::heap::KIB;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use std::cell::Cell;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::{Duration, Instant};
 
 const SMALLEST_BUFFER: usize = KIB;
 /// A buffer is zeroed when it is taken, and should still be in the first-level cache when it is used.
 const LARGEST_BUFFER: usize = 16 * KIB;
+
+/// A shorter wait is not worth a system call, and a longer one would not be smooth.
+const DELAYS: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(4)];
 
 /// The part of Eden's state that threads share. Only `top` changes between collections.
 pub struct Eden {
@@ -21,6 +25,16 @@ pub struct Eden {
     islands: RwLock<Islands>,
     /// Past this address, nobody needs to look at `islands`.
     islands_end: AtomicUsize,
+    is_paced: AtomicBool,
+    pace: Mutex<Option<Pace>>,
+}
+
+/// How fast Eden may be handed out.
+#[derive(Clone, Copy)]
+struct Pace {
+    since: Instant,
+    start: usize,
+    seconds_per_byte: f64,
 }
 
 pub static EDEN: Eden = Eden {
@@ -30,6 +44,8 @@ pub static EDEN: Eden = Eden {
     large_object_size: AtomicUsize::new(0),
     islands: RwLock::new(Islands::NONE),
     islands_end: AtomicUsize::new(0),
+    is_paced: AtomicBool::new(false),
+    pace: Mutex::new(None),
 };
 
 impl Eden {
@@ -40,6 +56,22 @@ impl Eden {
         self.large_object_size.store(large_object_size, Relaxed);
         self.islands.write().clone_from(&space.islands);
         self.islands_end.store(space.islands.end(), Relaxed);
+    }
+
+    /// From now on, hands out no more than a byte in so many seconds.
+    pub fn set_pace(&self, seconds_per_byte: Option<f64>) {
+        let pace = |seconds_per_byte| Pace { since: Instant::now(), start: self.top(), seconds_per_byte };
+        *self.pace.lock() = seconds_per_byte.map(pace);
+        self.is_paced.store(seconds_per_byte.is_some(), Relaxed);
+    }
+
+    /// How long a thread should wait before it takes more, if the threads are ahead of the pace.
+    #[inline]
+    pub fn delay(&self) -> Option<Duration> {
+        let pace = self.is_paced.load(Relaxed).then(|| *self.pace.lock())??;
+        let due = Duration::try_from_secs_f64(self.top().saturating_sub(pace.start) as f64 * pace.seconds_per_byte);
+        let ahead = due.unwrap_or(Duration::MAX).saturating_sub(pace.since.elapsed());
+        (ahead >= DELAYS[0]).then(|| ahead.min(DELAYS[1]))
     }
 
     pub fn top(&self) -> usize {

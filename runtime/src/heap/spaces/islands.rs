@@ -3,7 +3,8 @@
 //! C code in a JNI critical section holds the address of an array's elements, and no collection waits for it. Such an
 //! array is *pinned*. When the objects around it have moved away, it remains as an *island* in the free part of its
 //! space, and whatever fills that space goes round it. An island holds no references, so nothing has to scan it. Once
-//! it is released, the next collection of its space moves it like any other object.
+//! it is released, the next collection of its space moves it like any other object. (The old generation has holes
+//! anyway, and needs no list of islands.)
 
 use crate::heap::shape::size_of;
 use crate::object::Obj;

@@ -37,6 +37,16 @@ impl Mapping {
         Mapping::near(0, length)
     }
 
+    /// For a table whose first `old` bytes describe the old generation. A large one is read all over.
+    pub fn for_table(self, old: usize) -> Mapping {
+        if old > 2 * HUGE_PAGE {
+            prefer_huge_pages(
+                (self.start + HUGE_PAGE / 2).next_multiple_of(HUGE_PAGE)..self.start + old - old % HUGE_PAGE,
+            );
+        }
+        self
+    }
+
     /// Tries addresses in `range` until the kernel grants one.
     pub fn within(range: Range<usize>, length: usize) -> Option<Mapping> {
         let step = (range.len() / 128).next_multiple_of(HUGE_PAGE);
@@ -83,6 +93,26 @@ pub unsafe fn discard(range: Range<usize>) {
             (range.start as *mut u8).write_bytes(0, range.len());
         }
     }
+}
+
+/// Makes the system provide the pages now.
+///
+/// # Safety
+/// The range is mapped, and is zero or unused.
+pub unsafe fn touch(range: Range<usize>) {
+    // SAFETY: the caller's promise.
+    range.step_by(page_size()).for_each(|page| unsafe { (page as *mut u8).write_volatile(0) });
+}
+
+/// The same for memory that other threads may be using. An old kernel refuses, and the first to use a page gets it.
+pub fn populate(range: Range<usize>) {
+    // SAFETY: this advice changes no contents.
+    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_POPULATE_WRITE) };
+}
+
+/// A small program stays in the first part of a space, where it pays for small pages only.
+pub fn prefer_huge_pages_later(space: Range<usize>) {
+    prefer_huge_pages(space.start + HUGE_PAGE..space.end);
 }
 
 /// One fault for a huge page costs far less than 512 for small ones.

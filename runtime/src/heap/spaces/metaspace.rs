@@ -16,7 +16,7 @@ struct Metaspace {
     /// How many slots have been taken from slabs.
     slots: usize,
     used: usize,
-    /// Going beyond this takes a full collection, which may unload classes.
+    /// Going beyond this takes a marking of the whole heap, which may unload classes.
     capacity: usize,
     sizes: Option<Sizes>,
 }
@@ -81,6 +81,13 @@ pub fn try_expand(bytes: usize) -> bool {
     fits
 }
 
+/// Makes room for the classes that come while a concurrent cycle looks for dead ones.
+pub(in crate::heap) fn stretch() {
+    let mut metaspace = METASPACE.lock();
+    let most = metaspace.sizes.map_or(usize::MAX, |sizes| sizes.max_metaspace_size);
+    metaspace.capacity = (metaspace.used + metaspace.used / 8 + MIB).min(most);
+}
+
 /// Counts `bytes` more whatever the limits, which then apply to the next class.
 pub fn add(bytes: usize) {
     METASPACE.lock().used += bytes;
@@ -104,7 +111,7 @@ pub fn usage_of_class_slots() -> Usage {
     }
 }
 
-/// After a full collection, brings the free part of the capacity between the two ratios.
+/// After classes have been unloaded, brings the free part of the capacity between the two ratios.
 pub(in crate::heap) fn resize() {
     let mut metaspace = METASPACE.lock();
     let Some(sizes) = metaspace.sizes else { return };

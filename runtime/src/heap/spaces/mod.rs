@@ -3,7 +3,11 @@
 pub(super) mod bitmap;
 pub(super) mod cards;
 pub(super) mod eden;
+pub(super) mod filler;
 pub(super) mod islands;
 pub(super) mod mapping;
 pub mod metaspace;
+pub(super) mod old;
+pub(super) mod roles;
 pub(super) mod space;
+pub(super) mod vacancies;

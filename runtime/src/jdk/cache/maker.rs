@@ -132,6 +132,8 @@ fn make(folder: &Folder, key: &Key, user: &Options, before_boot: impl FnOnce()) 
         handle_signals: user.handle_signals,
         finalization: user.finalization,
         mode: user.mode,
+        // The snapshot must hold no trace of other threads.
+        heap: options::HeapOptions { aim: options::Aim::Serial, ..Default::default() },
         ..Options::default()
     });
     crate::jdk::wiring::connect_layers();

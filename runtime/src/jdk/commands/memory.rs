@@ -53,7 +53,7 @@ pub const COMMANDS: &[Command] = &[
         access: Access::Control,
         parameters: &[],
         run: |t, _| {
-            t.collect_fully("Diagnostic Command");
+            t.collect_explicitly("Diagnostic Command");
             Ok(String::new())
         },
     },

@@ -1,7 +1,7 @@
 //! The VM's own counters, under the names that `jps`, `jstat` and monitors know from HotSpot's serial collector.
 
 use super::buffer::{Buffer, Nature};
-use crate::heap::{self, Extent, Pool, Usage};
+use crate::heap::{self, Collector, Pool, Usage};
 use crate::jdk::{management, properties, threads};
 use crate::{class, hooks, log, options};
 use std::time::Duration;
@@ -29,6 +29,7 @@ pub fn write_constants(buffer: &mut Buffer) {
     let parts = [
         ("collector.0", "Copy"),
         ("collector.1", "MSC"),
+        ("collector.2", "Concurrent cycles"),
         ("generation.0", "new"),
         ("generation.0.space.0", "eden"),
         ("generation.0.space.1", "s0"),
@@ -89,14 +90,14 @@ fn write_memory(buffer: &mut Buffer) {
     buffer.size("sun.gc.policy.desiredSurvivorSize", now.survivor.capacity / 2);
     buffer.set_number("sun.gc.policy.tenuringThreshold", Nature::NUMBER, now.tenuring_age.into());
     buffer.set_number("sun.gc.policy.maxTenuringThreshold", Nature::NUMBER, sizes.max_tenuring_threshold.into());
-    for (index, totals) in [now.young_collections, now.full_collections].into_iter().enumerate() {
+    for (index, totals) in Collector::ALL.map(|collector| now.totals(collector)).into_iter().enumerate() {
         buffer.count(&format!("sun.gc.collector.{index}.invocations"), totals.count);
         buffer.time(&format!("sun.gc.collector.{index}.time"), totals.time);
     }
 }
 
 fn write_collections(buffer: &mut Buffer) {
-    let last = [Extent::Young, Extent::Full].map(heap::last_collection);
+    let last = Collector::ALL.map(heap::last_collection);
     for (index, last) in last.iter().enumerate() {
         buffer.time(&format!("sun.gc.collector.{index}.lastEntryTime"), last.map_or(Duration::ZERO, |it| it.start));
         buffer.time(&format!("sun.gc.collector.{index}.lastExitTime"), last.map_or(Duration::ZERO, |it| it.end));

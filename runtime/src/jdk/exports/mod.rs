@@ -85,7 +85,7 @@ extern "C" fn JVM_CurrentTimeMillis() -> i64 {
 /// The milliseconds since the last full collection. RMI asks for another when that is too long ago.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
-    let last = heap::last_collection(heap::Extent::Full).map(|collection| collection.end);
+    let last = heap::last_collection(heap::Collector::Full).map(|collection| collection.end);
     log::uptime().saturating_sub(last.unwrap_or_default()).as_millis() as i64
 }
 

@@ -1,8 +1,8 @@
-//! The memory, memory pool and collector beans, under the names of HotSpot's serial collector.
+//! The memory, memory pool and collector beans, under the names of HotSpot's serial collector and of CMS.
 
 use super::construct;
 use crate::class;
-use crate::heap::{self, Extent, Pool, Record, Statistics, Totals, Usage};
+use crate::heap::{self, Collector, Pool, Record, Statistics, Totals, Usage};
 use crate::jdk::values::{NULL, array_from};
 use crate::jdk::{field_named, new_object_array};
 use crate::jni::{Natives, non_null};
@@ -78,20 +78,26 @@ const POOL_NAMES: [&str; 6] =
 
 pub(super) struct Manager {
     pub name: &'static str,
-    collects: Option<Extent>,
+    collects: Option<Collector>,
     pub pools: &'static [Pool],
 }
 
-static MANAGERS: [Manager; 4] = [
-    Manager { name: "Copy", collects: Some(Extent::Young), pools: &[Pool::Eden, Pool::Survivor] },
-    Manager { name: "MarkSweepCompact", collects: Some(Extent::Full), pools: &[Pool::Eden, Pool::Survivor, Pool::Old] },
+static MANAGERS: [Manager; 5] = [
+    Manager { name: "Copy", collects: Some(Collector::Young), pools: &[Pool::Eden, Pool::Survivor] },
+    Manager {
+        name: "MarkSweepCompact",
+        collects: Some(Collector::Full),
+        pools: &[Pool::Eden, Pool::Survivor, Pool::Old],
+    },
     Manager { name: "Metaspace Manager", collects: None, pools: &[Pool::Metaspace, Pool::Classes] },
     Manager { name: "CodeCacheManager", collects: None, pools: &[Pool::Code] },
+    // The last, since a heap without cycles leaves it out.
+    Manager { name: "ConcurrentMarkSweep", collects: Some(Collector::Concurrent), pools: &[Pool::Old] },
 ];
 
 impl Manager {
-    pub fn of_collector(extent: Extent) -> &'static Manager {
-        &MANAGERS[usize::from(extent == Extent::Full)]
+    pub fn of_collector(collector: Collector) -> &'static Manager {
+        MANAGERS.iter().find(|it| it.collects == Some(collector)).expect("each collector has a manager")
     }
 }
 
@@ -131,7 +137,9 @@ fn create_managers(t: &'static Thread, _: &[Value]) -> JResult<Value> {
         let class = if manager.collects.is_some() { collector } else { "sun/management/MemoryManagerImpl" };
         construct(t, class, "(Ljava/lang/String;)V", &[t.new_string(manager.name)?.into()])
     };
-    Ok(new_object_array(t, MANAGER_BEAN, &MANAGERS.iter().map(create).collect::<JResult<Vec<_>>>()?)?.into())
+    let in_use =
+        MANAGERS.iter().filter(|it| it.collects != Some(Collector::Concurrent) || heap::has_concurrent_cycles());
+    Ok(new_object_array(t, MANAGER_BEAN, &in_use.map(create).collect::<JResult<Vec<_>>>()?)?.into())
 }
 
 /// Some of the beans that `MemoryImpl` keeps, by their index.
@@ -172,7 +180,7 @@ fn collection_usage(t: &'static Thread, args: &[Value]) -> JResult<Value> {
 }
 
 fn totals(manager: &Manager, statistics: &Statistics) -> Totals {
-    if manager.collects == Some(Extent::Young) { statistics.young_collections } else { statistics.full_collections }
+    manager.collects.map(|collector| statistics.totals(collector)).unwrap_or_default()
 }
 
 fn current_totals(t: &'static Thread, args: &[Value]) -> JResult<Totals> {
@@ -199,9 +207,13 @@ pub(super) fn collection_info(t: &'static Thread, builder: Value, collection: &R
         let describe = |pool: Pool| pool_usage(t, pool, pool.usage(statistics)).map(Value::handle);
         array_from(t, class::load_boot(t, USAGE)?, Pool::ALL, describe).map(Value::Ref)
     };
-    let number = Value::Long(totals(Manager::of_collector(collection.extent), &collection.after).count as i64);
+    let number = Value::Long(totals(Manager::of_collector(collection.collector), &collection.after).count as i64);
     let [start, end] = [collection.start, collection.end].map(|time| Value::Long(time.as_millis() as i64));
-    let attributes = new_object_array(t, known::OBJECT.name, &[class::box_value(t, Kind::Int, Value::Int(1))?])?;
+    let attributes = new_object_array(
+        t,
+        known::OBJECT.name,
+        &[class::box_value(t, Kind::Int, Value::Int(heap::pause_threads() as i32))?],
+    )?;
     let descriptor = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
                       [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
     let args =

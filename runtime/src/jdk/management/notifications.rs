@@ -106,7 +106,7 @@ fn serve(t: &'static Thread) {
             let (before, after) = (&collection.before, &collection.after);
             check_sensors(t, Moment::Always, collection.start, |pool| Some(pool.usage(before)));
             check_sensors(t, Moment::Always, collection.end, |pool| Some(pool.usage(after)));
-            let manager = Manager::of_collector(collection.extent);
+            let manager = Manager::of_collector(collection.collector);
             let if_collected = |pool: Pool| manager.pools.contains(&pool).then(|| pool.usage(after));
             check_sensors(t, Moment::AfterCollection, collection.end, if_collected);
             regardless(t, || announce(t, manager, &collection));
@@ -156,7 +156,7 @@ fn announce(t: &'static Thread, manager: &Manager, collection: &Record) -> JResu
     let bean: Option<Handle> = AUDIENCES.lock().iter().find(wants_it).map(|it| t.handle(it.bean.handle().obj()));
     let Some(bean) = bean.map(Value::Ref) else { return Ok(()) };
     let builder = class::call_virtual(t, "getGcInfoBuilder", "()Lcom/sun/management/internal/GcInfoBuilder;", &[bean])?;
-    let action = if collection.extent == heap::Extent::Young { "end of minor GC" } else { "end of major GC" };
+    let action = ["end of minor GC", "end of major GC", "end of GC cycle"][collection.collector as usize];
     let ended = machine::since_epoch().saturating_sub(log::uptime().saturating_sub(collection.end));
     let args = [
         bean,

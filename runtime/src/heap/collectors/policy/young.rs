@@ -1,0 +1,199 @@
+//! How large Eden is, how long objects stay young, and how many workers a young collection has.
+
+use super::{Cost, USUAL_PAUSE_GOAL, pause_goal, pause_threads, workers};
+use crate::heap::collectors::young::Survivors;
+use crate::heap::{KIB, MIB, Sizes};
+use crate::options;
+use std::time::{Duration, Instant};
+
+/// Eden doubles while young collections take more than this share of the time, and shrinks below the next.
+const COSTLY_SHARE: f64 = 0.03;
+const CHEAP_SHARE: f64 = 0.003;
+/// Eden grows by itself to this size, or to that of the live data if that is more. But under the usual pause goal, two
+/// workers could not copy more in time if the program suddenly kept all that it makes.
+const EDEN_ALLOWANCE: usize = 32 * MIB;
+/// Pauses vary, so they are aimed at this part of the goal.
+const AIMED_PART: f64 = 0.6;
+/// A worker is worth waking for so much work.
+const WORK_PER_WORKER: Duration = Duration::from_micros(500);
+
+/// If this part of the objects in a survivor space survives again, ageing them is wasted work...
+const FUTILE_AGEING: f64 = 0.75;
+/// ...so this many collections promote at once, before ageing gets another try.
+const PROMOTING_COLLECTIONS: u32 = 8;
+
+/// Under `-XX:+ScavengeALot`, Eden is this large for each such span of the last pause, so that any run ends.
+const STRESS_EDEN: usize = 64 * KIB;
+const STRESS_PAUSE: Duration = Duration::from_micros(500);
+
+pub struct Young {
+    sizes: Sizes,
+    /// What would suit throughput, and the most that the pause goal allows.
+    wanted_eden: usize,
+    allowed_eden: usize,
+    /// What a byte of Eden has cost lately. It rises at once, and falls slowly.
+    seconds_per_byte: f64,
+    workers: usize,
+    tenuring_age: u32,
+    promoting_collections: u32,
+    live: usize,
+    cost: Cost,
+}
+
+/// What one young collection had to do.
+pub struct Effort<'a> {
+    /// When the threads were asked to stop.
+    pub started: Instant,
+    pub working: Duration,
+    /// The part of that which does not depend on Eden's size.
+    pub fixed: Duration,
+    /// What Eden and the survivor space held.
+    pub allocated: usize,
+    pub aged: usize,
+    pub survivors: &'a Survivors,
+}
+
+impl Young {
+    pub(super) fn new(sizes: &Sizes) -> Young {
+        Young {
+            sizes: *sizes,
+            wanted_eden: if options::get().heap.scavenge_a_lot { STRESS_EDEN } else { sizes.min_eden },
+            allowed_eden: usize::MAX,
+            seconds_per_byte: 0.0,
+            workers: 1,
+            tenuring_age: sizes.max_tenuring_threshold,
+            promoting_collections: 0,
+            live: 0,
+            cost: Cost::new(),
+        }
+    }
+
+    pub fn eden_size(&self) -> usize {
+        self.wanted_eden.min(self.allowed_eden)
+    }
+
+    pub fn wanted_eden(&self) -> usize {
+        self.wanted_eden
+    }
+
+    pub fn survivor_size(&self) -> usize {
+        self.sizes.survivor_for(self.eden_size())
+    }
+
+    pub fn workers(&self) -> usize {
+        self.workers
+    }
+
+    /// Since the end of the last young collection.
+    pub fn interval(&self) -> Duration {
+        self.cost.last_end.elapsed()
+    }
+
+    /// An object that has survived this many collections is promoted by the next.
+    pub fn tenuring_age(&self) -> u32 {
+        if self.promoting_collections > 0 { 0 } else { self.tenuring_age }
+    }
+
+    /// Larger objects are born old.
+    pub fn large_object_size(&self, eden_capacity: usize) -> usize {
+        (eden_capacity / 2).min(self.sizes.pretenure_size)
+    }
+
+    /// Large objects that die young make for costly full collections, so Eden grows to take them if it may.
+    pub fn make_room(&mut self, size: usize) {
+        let wanted = (size * 4).next_multiple_of(MIB);
+        if size <= self.sizes.pretenure_size && wanted <= self.largest_eden() {
+            self.wanted_eden = self.wanted_eden.max(wanted);
+        }
+    }
+
+    fn largest_eden(&self) -> usize {
+        let in_time = |goal: Duration| {
+            (EDEN_ALLOWANCE as f64 * goal.div_duration_f64(USUAL_PAUSE_GOAL) * pause_threads() as f64 / 2.0) as usize
+        };
+        let for_live =
+            if self.live > EDEN_ALLOWANCE { self.live.min(pause_goal().map_or(usize::MAX, in_time)) } else { 0 };
+        EDEN_ALLOWANCE.max(for_live).clamp(self.sizes.min_eden, self.sizes.max_eden)
+    }
+
+    pub fn after_marking(&mut self, live: usize) {
+        if live < self.live / 2 {
+            self.wanted_eden = self.wanted_eden.min(live.next_multiple_of(MIB).max(self.sizes.min_eden));
+        }
+        self.live = live;
+    }
+
+    pub fn after_collection(&mut self, effort: &Effort) {
+        let share = self.cost.share_after(effort.started);
+        self.workers = workers((effort.working * self.workers as u32).div_duration_f32(WORK_PER_WORKER) as usize);
+        let Sizes { min_eden, max_eden, .. } = self.sizes;
+        if options::get().heap.scavenge_a_lot {
+            let spans = effort.started.elapsed().div_duration_f64(STRESS_PAUSE) as usize;
+            self.wanted_eden = (STRESS_EDEN * (1 + spans)).min(max_eden);
+        } else if effort.allocated >= self.eden_size() / 2 {
+            if share > COSTLY_SHARE {
+                self.wanted_eden = (self.eden_size() * 2).min(self.largest_eden()).max(min_eden);
+            } else if share < CHEAP_SHARE {
+                self.wanted_eden = (self.wanted_eden / 4 * 3).next_multiple_of(MIB).clamp(min_eden, max_eden);
+            }
+            pause_goal().into_iter().for_each(|goal| self.aim_at(goal, effort));
+        }
+        self.choose_ages(effort);
+    }
+
+    fn aim_at(&mut self, goal: Duration, effort: &Effort) {
+        let (aim, fixed) = (goal.as_secs_f64() * AIMED_PART, effort.fixed.as_secs_f64());
+        let cost = (effort.working.as_secs_f64() - fixed).max(0.0) / effort.allocated as f64;
+        self.seconds_per_byte = cost.max(0.75 * self.seconds_per_byte + 0.25 * cost);
+        // If the fixed part takes up the goal, a tiny Eden would only make such pauses frequent.
+        let allowed = (aim - fixed).max(fixed).max(aim / 2.0) / self.seconds_per_byte;
+        self.allowed_eden = (allowed as usize & !(KIB - 1)).max(self.sizes.least_eden);
+    }
+
+    fn choose_ages(&mut self, Effort { aged, survivors, .. }: &Effort) {
+        // Keep as many ages young as fill half a survivor space.
+        let mut total = 0;
+        let kept = survivors.iter().take_while(|&bytes| {
+            total += bytes;
+            total <= self.survivor_size() / 2
+        });
+        self.tenuring_age = (kept.count() as u32 + 1).min(self.sizes.max_tenuring_threshold);
+
+        let survived_again: usize = survivors[1..].iter().sum();
+        let futile = *aged > self.survivor_size() / 16 && survived_again as f64 > *aged as f64 * FUTILE_AGEING;
+        self.promoting_collections = match futile && self.sizes.adapts_tenuring {
+            true if self.promoting_collections == 0 => PROMOTING_COLLECTIONS,
+            _ => self.promoting_collections.saturating_sub(1),
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn policy() -> Young {
+        Young::new(&Sizes::new(&Default::default(), 1024 * MIB).unwrap())
+    }
+
+    #[test]
+    fn eden_grows_to_take_large_objects_but_not_huge_ones() {
+        let mut policy = policy();
+        policy.make_room(100 * MIB);
+        assert_eq!(policy.eden_size(), 4 * MIB);
+        policy.make_room(3 * MIB);
+        assert!(policy.large_object_size(policy.eden_size()) >= 3 * MIB);
+    }
+
+    #[test]
+    fn eden_shrinks_to_meet_the_goal_unless_that_would_not_help() {
+        let sizes = [0, 11].map(|fixed| {
+            let (mut policy, [working, fixed]) = (policy(), [12, fixed].map(Duration::from_millis));
+            let survivors = &Survivors::default();
+            let effort = Effort { started: Instant::now(), working, fixed, allocated: 4 * MIB, aged: 0, survivors };
+            policy.aim_at(USUAL_PAUSE_GOAL, &effort);
+            policy.eden_size().next_multiple_of(MIB)
+        });
+        assert_eq!(sizes, [2 * MIB, 4 * MIB]);
+    }
+}

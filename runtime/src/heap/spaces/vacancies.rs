@@ -1,0 +1,143 @@
+//! Where the old generation has room: in free regions, and in the holes that dead objects have left in the others.
+//!
+//! Whoever takes a region from here has it to themselves, with its words of the bitmaps, until they put it back.
+
+use super::mapping::{self, HUGE_PAGE};
+use rangemap::RangeSet;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+pub const REGION: usize = 32 << 10;
+
+/// Which objects the holes of a region suit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holes {
+    Narrow,
+    Wide,
+}
+
+pub struct Vacancies {
+    all: Range<usize>,
+    free: RangeSet<usize>,
+    /// The bytes of the regions that are not free.
+    footprint: usize,
+    /// By the kind of their holes, an address in each region from which to look for them.
+    holed: [VecDeque<usize>; 2],
+    /// All else is zero, and costs nothing.
+    touched: RangeSet<usize>,
+    touched_bytes: usize,
+}
+
+impl Vacancies {
+    pub fn new(all: Range<usize>) -> Vacancies {
+        let (holed, touched) = Default::default();
+        Vacancies { free: RangeSet::from([all.clone()]), all, footprint: 0, holed, touched, touched_bytes: 0 }
+    }
+
+    pub fn footprint(&self) -> usize {
+        self.footprint
+    }
+
+    /// The end of the last region that is not free.
+    pub fn top(&self) -> usize {
+        self.free.last().filter(|last| last.end == self.all.end).map_or(self.all.end, |last| last.start)
+    }
+
+    /// The runs of regions that are not free.
+    pub fn taken(&self) -> RangeSet<usize> {
+        self.free.gaps(&self.all).collect()
+    }
+
+    /// The lowest free regions that hold `size` bytes.
+    pub fn find(&self, size: usize) -> Option<Range<usize>> {
+        let start = self.free.iter().find(|run| run.len() >= size)?.start;
+        Some(start..start + size.next_multiple_of(REGION))
+    }
+
+    pub fn is_free(&self, range: &Range<usize>) -> bool {
+        self.free.get(&range.start).is_some_and(|run| range.end <= run.end)
+    }
+
+    pub fn take(&mut self, regions: Range<usize>) {
+        assert!(self.is_free(&regions));
+        self.footprint += regions.len();
+        self.free.remove(regions);
+    }
+
+    pub fn release(&mut self, regions: Range<usize>) {
+        debug_assert!(!self.free.overlaps(&regions));
+        self.footprint -= regions.len();
+        self.free.insert(regions);
+    }
+
+    /// Makes everything free, for a full collection to say anew what is not.
+    pub fn release_all(&mut self) {
+        (self.free, self.footprint) = (RangeSet::from([self.all.clone()]), 0);
+        self.forget_holes();
+    }
+
+    pub fn take_holed(&mut self, holes: Holes) -> Option<usize> {
+        self.holed[holes as usize].pop_front()
+    }
+
+    /// It will be taken last.
+    pub fn add_holed(&mut self, holes: Holes, from: usize) {
+        self.holed[holes as usize].push_back(from);
+    }
+
+    /// It will be taken first.
+    pub fn put_back(&mut self, holes: Holes, from: usize) {
+        self.holed[holes as usize].push_front(from);
+    }
+
+    pub fn forget_holes(&mut self) {
+        self.holed = Default::default();
+    }
+
+    pub fn note_touched(&mut self, regions: Range<usize>) {
+        self.touched_bytes += self.touched.gaps(&regions).map(|gap| gap.len()).sum::<usize>();
+        self.touched.insert(regions);
+    }
+
+    /// The parts of `range` that may not be zero.
+    pub fn touched_in(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        self.touched.overlapping(range.clone()).map(move |run| run.start.max(range.start)..run.end.min(range.end))
+    }
+
+    /// The first part of the lowest `size` free bytes that the system has yet to provide, or a huge page of it.
+    pub fn next_untouched(&self, mut size: usize) -> Option<Range<usize>> {
+        let mut lowest = self.free.iter().map_while(|run| {
+            let part = run.start..run.end.min(run.start + size);
+            size -= part.len();
+            (!part.is_empty()).then_some((part, run.end))
+        });
+        let (gap, end) = lowest.find_map(|(part, end)| Some((self.touched.gaps(&part).next()?, end)))?;
+        Some(gap.start..end.min((gap.start + 1).next_multiple_of(HUGE_PAGE)))
+    }
+
+    pub fn touched_bytes(&self) -> usize {
+        self.touched_bytes
+    }
+
+    /// Returns free memory to the system, the highest first, until about `size` bytes are left or none of them is free.
+    pub fn give_back_beyond(&mut self, size: usize) {
+        if self.touched_bytes <= size + HUGE_PAGE {
+            return;
+        }
+        let idle: Vec<_> = self.free.intersection(&self.touched).collect();
+        let page = mapping::page_size().max(REGION);
+        for run in idle.into_iter().rev() {
+            let excess = self.touched_bytes.saturating_sub(size);
+            let start = run.end.saturating_sub(excess) & !(HUGE_PAGE - 1);
+            let pages = start.max(run.start).next_multiple_of(page)..run.end - run.end % page;
+            if excess > 0 && !pages.is_empty() {
+                // The system has provided the rest of a huge page too.
+                let whole = pages.start..pages.end.next_multiple_of(HUGE_PAGE);
+                // SAFETY: the regions are free.
+                unsafe { mapping::discard(if self.is_free(&whole) { whole } else { pages.clone() }) };
+                self.touched_bytes -= pages.len();
+                self.touched.remove(pages);
+            }
+        }
+    }
+}
