@@ -22,7 +22,7 @@ const SMALLEST_YOUNG: usize = 192 * KIB;
 const DEFAULT_MAX_YOUNG: usize = GIB;
 const DEFAULT_MIN_EDEN: usize = 4 * MIB;
 /// A pause goal may shrink it to this.
-const LEAST_EDEN: usize = MIB;
+const LEAST_EDEN: usize = 256 * KIB;
 const DEFAULT_METASPACE_SIZE: usize = 21 * MIB;
 
 /// In bytes.

@@ -14,6 +14,9 @@ const CHEAP_SHARE: f64 = 0.003;
 const EDEN_ALLOWANCE: usize = 32 * MIB;
 /// Pauses vary, so they are aimed at this part of the goal.
 const AIMED_PART: f64 = 0.6;
+/// A program may dirty the same cards however little it allocates. So where the least Eden misses the goal and pauses take
+/// more than the first share of the time, that least doubles. It halves again below the second.
+const FUTILE_SHARES: [f64; 2] = [0.7, 0.5];
 /// A worker is worth waking for so much work.
 const WORK_PER_WORKER: Duration = Duration::from_micros(500);
 
@@ -31,6 +34,7 @@ pub struct Young {
     /// What would suit throughput, and the most that the pause goal allows.
     wanted_eden: usize,
     allowed_eden: usize,
+    least_eden: usize,
     /// What a byte of Eden has cost lately. It rises at once, and falls slowly.
     seconds_per_byte: f64,
     workers: usize,
@@ -59,6 +63,7 @@ impl Young {
             sizes: *sizes,
             wanted_eden: if options::get().heap.scavenge_a_lot { STRESS_EDEN } else { sizes.min_eden },
             allowed_eden: usize::MAX,
+            least_eden: sizes.least_eden,
             seconds_per_byte: 0.0,
             workers: 1,
             tenuring_age: sizes.max_tenuring_threshold,
@@ -136,18 +141,24 @@ impl Young {
             } else if share < CHEAP_SHARE {
                 self.wanted_eden = (self.wanted_eden / 4 * 3).next_multiple_of(MIB).clamp(min_eden, max_eden);
             }
-            pause_goal().into_iter().for_each(|goal| self.aim_at(goal, effort));
+            pause_goal().into_iter().for_each(|goal| self.aim_at(goal, effort, share));
         }
         self.choose_ages(effort);
     }
 
-    fn aim_at(&mut self, goal: Duration, effort: &Effort) {
+    fn aim_at(&mut self, goal: Duration, effort: &Effort, share: f64) {
         let (aim, fixed) = (goal.as_secs_f64() * AIMED_PART, effort.fixed.as_secs_f64());
         let cost = (effort.working.as_secs_f64() - fixed).max(0.0) / effort.allocated as f64;
         self.seconds_per_byte = cost.max(0.75 * self.seconds_per_byte + 0.25 * cost);
         // If the fixed part takes up the goal, a tiny Eden would only make such pauses frequent.
         let allowed = (aim - fixed).max(fixed).max(aim / 2.0) / self.seconds_per_byte;
-        self.allowed_eden = (allowed as usize & !(KIB - 1)).max(self.sizes.least_eden);
+        if self.allowed_eden == self.least_eden && effort.working > goal.mul_f64(AIMED_PART) && share > FUTILE_SHARES[0]
+        {
+            self.least_eden = (self.least_eden * 2).min(self.largest_eden());
+        } else if share < FUTILE_SHARES[1] || allowed as usize > self.least_eden {
+            self.least_eden = (self.least_eden / 2).max(self.sizes.least_eden);
+        }
+        self.allowed_eden = (allowed as usize & !(KIB - 1)).max(self.least_eden);
     }
 
     fn choose_ages(&mut self, Effort { aged, survivors, .. }: &Effort) {
@@ -191,9 +202,22 @@ mod tests {
             let (mut policy, [working, fixed]) = (policy(), [12, fixed].map(Duration::from_millis));
             let survivors = &Survivors::default();
             let effort = Effort { started: Instant::now(), working, fixed, allocated: 4 * MIB, aged: 0, survivors };
-            policy.aim_at(USUAL_PAUSE_GOAL, &effort);
+            policy.aim_at(USUAL_PAUSE_GOAL, &effort, 0.1);
             policy.eden_size().next_multiple_of(MIB)
         });
         assert_eq!(sizes, [2 * MIB, 4 * MIB]);
+    }
+
+    #[test]
+    fn a_goal_that_no_eden_meets_leaves_the_program_time_to_run() {
+        let (mut policy, working, survivors) = (policy(), Duration::from_millis(15), &Survivors::default());
+        for _ in 0..50 {
+            // The program takes two milliseconds to allocate a megabyte.
+            let (allocated, started) = (policy.eden_size(), Instant::now());
+            let share = 15.0 / (15.0 + 2.0 * allocated as f64 / MIB as f64);
+            let effort = Effort { started, working, fixed: Duration::ZERO, allocated, aged: 0, survivors };
+            policy.aim_at(USUAL_PAUSE_GOAL, &effort, share);
+        }
+        assert_eq!(policy.eden_size(), 4 * MIB);
     }
 }
