@@ -55,8 +55,9 @@ pub fn verify(heap: &Heap, world: &dyn World) {
     Unit::all().iter().for_each(|unit| unit.visit_roots(&mut |root| check("class's root", root.get())));
     match heap.cycle.marking() {
         Some(progress) => verify_marking(heap, progress),
-        None if heap.cycle.is_idle() => {
-            assert_eq!(heap.old.marks.find(heap.old.extent(), true), heap.old.extent().end, "a mark is left over");
+        None if heap.cycle.has_no_marks() => {
+            let once_used = heap.old.range.start..heap.old.marked_top().max(heap.old.extent().end);
+            assert_eq!(heap.old.marks.find(once_used.clone(), true), once_used.end, "a mark is left over");
         }
         None => {}
     }

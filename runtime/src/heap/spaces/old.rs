@@ -37,6 +37,7 @@ pub struct Old {
     pub bytes: usize,
     /// The regions whose holes are not known since the last marking.
     unswept: RangeSet<usize>,
+    marked_top: usize,
     recent: Vec<RecentArray>,
     /// So many bytes at the start stay resident, as `-XX:+AlwaysPreTouch` asks.
     resident: usize,
@@ -66,6 +67,7 @@ impl Old {
             range,
             bytes: 0,
             unswept: RangeSet::new(),
+            marked_top: 0,
             recent: Vec::new(),
             resident: 0,
         })
@@ -202,7 +204,7 @@ impl Old {
             self.make_plain(&dead.place);
         }
         self.vacancies.get_mut().forget_holes();
-        self.unswept = self.vacancies.get_mut().taken();
+        (self.unswept, self.marked_top) = (self.vacancies.get_mut().taken(), self.extent().end);
     }
 
     /// Finds the free regions and the holes that the last marking has left in a part of the generation.
@@ -224,8 +226,9 @@ impl Old {
         self.unswept.remove(part);
     }
 
-    pub fn is_swept(&self) -> bool {
-        self.unswept.is_empty()
+    /// The end of the objects when the last marking ended. Arrays that have been freed since still have their stale marks.
+    pub fn marked_top(&self) -> usize {
+        self.marked_top
     }
 
     /// For a full collection or a snapshot, after which the objects fill just these places, in ascending order.

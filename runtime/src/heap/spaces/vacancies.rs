@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 pub const REGION: usize = 32 << 10;
+const FLOORS: usize = 16;
 
 /// Which objects the holes of a region suit.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +20,8 @@ pub enum Holes {
 pub struct Vacancies {
     all: Range<usize>,
     free: RangeSet<usize>,
+    /// No run of more than `index` free regions lies below each of these, so a search does not pass short runs again and again.
+    floors: [usize; FLOORS],
     /// The bytes of the regions that are not free.
     footprint: usize,
     /// By the kind of their holes, an address in each region from which to look for them.
@@ -31,7 +34,15 @@ pub struct Vacancies {
 impl Vacancies {
     pub fn new(all: Range<usize>) -> Vacancies {
         let (holed, touched) = Default::default();
-        Vacancies { free: RangeSet::from([all.clone()]), all, footprint: 0, holed, touched, touched_bytes: 0 }
+        Vacancies {
+            free: RangeSet::from([all.clone()]),
+            floors: [all.start; FLOORS],
+            all,
+            footprint: 0,
+            holed,
+            touched,
+            touched_bytes: 0,
+        }
     }
 
     pub fn footprint(&self) -> usize {
@@ -49,9 +60,14 @@ impl Vacancies {
     }
 
     /// The lowest free regions that hold `size` bytes.
-    pub fn find(&self, size: usize) -> Option<Range<usize>> {
-        let start = self.free.iter().find(|run| run.len() >= size)?.start;
-        Some(start..start + size.next_multiple_of(REGION))
+    pub fn find(&mut self, size: usize) -> Option<Range<usize>> {
+        let count = size.div_ceil(REGION);
+        let floor = &mut self.floors[count.min(FLOORS) - 1];
+        let start = self.free.overlapping(*floor..self.all.end).find(|run| run.len() >= size)?.start;
+        if count <= FLOORS {
+            *floor = start;
+        }
+        Some(start..start + count * REGION)
     }
 
     pub fn is_free(&self, range: &Range<usize>) -> bool {
@@ -67,12 +83,14 @@ impl Vacancies {
     pub fn release(&mut self, regions: Range<usize>) {
         debug_assert!(!self.free.overlaps(&regions));
         self.footprint -= regions.len();
+        self.floors = self.floors.map(|floor| floor.min(regions.start));
         self.free.insert(regions);
     }
 
     /// Makes everything free, for a full collection to say anew what is not.
     pub fn release_all(&mut self) {
         (self.free, self.footprint) = (RangeSet::from([self.all.clone()]), 0);
+        self.floors = [self.all.start; FLOORS];
         self.forget_holes();
     }
 
@@ -138,6 +156,36 @@ impl Vacancies {
                 self.touched_bytes -= pages.len();
                 self.touched.remove(pages);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lowest_run_that_is_long_enough_is_found() {
+        const COUNT: usize = 400;
+        let (mut vacancies, mut is_free) = (Vacancies::new(0..COUNT * REGION), [true; COUNT]);
+        let (mut dice, mut taken) = (fastrand::Rng::with_seed(1), Vec::<Range<usize>>::new());
+        for _ in 0..5000 {
+            let count = dice.usize(1..2 * FLOORS);
+            let lowest = is_free.windows(count).position(|run| run.iter().all(|&it| it));
+            let found = vacancies.find(count * REGION - 8);
+            assert_eq!(found, lowest.map(|first| first * REGION..(first + count) * REGION));
+            let (regions, is_released) = match found.filter(|_| taken.is_empty() || dice.bool()) {
+                Some(regions) => (regions, false),
+                None => (taken.swap_remove(dice.usize(..taken.len())), true),
+            };
+            is_free[regions.start / REGION..regions.end / REGION].fill(is_released);
+            if is_released {
+                vacancies.release(regions);
+            } else {
+                vacancies.take(regions.clone());
+                taken.push(regions);
+            }
+            assert_eq!(vacancies.footprint(), taken.iter().map(Range::len).sum());
         }
     }
 }

@@ -154,7 +154,7 @@ impl Heap {
         }
         self.old.sweep(part.clone());
         self.cycle.phase = Phase::Sweeping(part.end);
-        if self.old.is_swept() {
+        if part.end >= self.old.marked_top() {
             self.cycle.bear_fruit();
             self.enter(if self.cycle.evacuation.has_groups() { Phase::Compacting } else { Phase::Trimming }, "Sweep");
         }

@@ -122,8 +122,9 @@ impl Cycle {
         }
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.phase == Phase::Idle
+    /// Whether the bitmap of marks should be clear.
+    pub fn has_no_marks(&self) -> bool {
+        matches!(self.phase, Phase::Idle | Phase::Choosing(_) | Phase::Compacting | Phase::Trimming)
     }
 
     /// Whether one is under way that has yet to free anything.
