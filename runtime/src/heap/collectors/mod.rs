@@ -200,7 +200,9 @@ impl Heap {
         self.reopen_eden(set_aside);
         world.collected(pause.end(self));
         if options::get().heap.verify_after_gc {
+            let begun = Instant::now();
             verify::verify(self, world);
+            self.policy.young.charge(begun.elapsed());
         }
         self.cycle.rest_after(started.elapsed());
     }

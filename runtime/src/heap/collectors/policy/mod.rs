@@ -68,7 +68,9 @@ pub fn workers(useful: usize) -> usize {
 
 pub fn pause_goal() -> Option<Duration> {
     let heap = &options::get().heap;
-    heap.pause_goal.or(matches!(heap.aim, Aim::Balance | Aim::ShortPauses).then_some(USUAL_PAUSE_GOAL))
+    // Each verification reads the whole heap, so frequent short pauses would keep a large one from ever filling.
+    let has_one = matches!(heap.aim, Aim::Balance | Aim::ShortPauses) && !heap.verify_after_gc;
+    heap.pause_goal.or(has_one.then_some(USUAL_PAUSE_GOAL))
 }
 
 /// Whether a heap of this size has concurrent cycles.

@@ -121,6 +121,11 @@ impl Young {
         EDEN_ALLOWANCE.max(for_live).clamp(self.sizes.min_eden, self.sizes.max_eden)
     }
 
+    /// Counts time that the last pause has taken after its collection.
+    pub fn charge(&mut self, time: Duration) {
+        self.cost.spent += time.as_secs_f64();
+    }
+
     pub fn after_marking(&mut self, live: usize) {
         if live < self.live / 2 {
             self.wanted_eden = self.wanted_eden.min(live.next_multiple_of(MIB).max(self.sizes.min_eden));
