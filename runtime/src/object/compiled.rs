@@ -65,6 +65,17 @@ pub struct Tables {
     pub positions: Vec<(u32, u32)>,
 }
 
+impl Tables {
+    /// They are complete, and last as long as their code.
+    pub fn shrink_to_fit(&mut self) {
+        self.safepoints.shrink_to_fit();
+        self.reference_slots.shrink_to_fit();
+        self.scopes.shrink_to_fit();
+        self.registers.shrink_to_fit();
+        self.exits.shrink_to_fit();
+    }
+}
+
 /// A call during which the collector may run.
 pub struct Safepoint {
     pub return_offset: u32,

@@ -20,11 +20,15 @@ use std::error::Error;
 
 /// A frame may overrun the stack's limit before it is checked, so it must fit the reserve beyond.
 const LARGEST_FRAME: usize = 32 << 10;
+/// From this many of Cranelift's instructions, a compilation leaves megabytes behind, and takes far longer than freeing them.
+const LARGE_FUNCTION: usize = 3000;
 
 pub struct Backend {
     isa: OwnedTargetIsa,
     pub cache: &'static CodeCache,
+    /// It keeps its buffers for the next compilation.
     context: Context,
+    has_large_buffers: bool,
 }
 
 /// Machine code that nothing can reach yet.
@@ -40,11 +44,11 @@ pub struct Emitted {
 
 impl Backend {
     pub fn new() -> Result<Backend, Box<dyn Error>> {
-        Ok(Backend { isa: host_isa()?, cache: CodeCache::new()?, context: Context::new() })
+        Ok(Backend { isa: host_isa()?, cache: CodeCache::new()?, context: Context::new(), has_large_buffers: false })
     }
 
     pub fn emit(&mut self, graph: &Graph, method: &Method, prints: bool) -> Result<Emitted, Failure> {
-        let (Backend { isa, cache, context }, listener) = (self, events::listener());
+        let (Backend { isa, cache, context, has_large_buffers }, listener) = (self, events::listener());
         failure::begin("lowering");
         if budget::has_too_many_values(graph) {
             return Err(Failure::OverBudget(budget::TOO_MANY_VALUES));
@@ -52,6 +56,7 @@ impl Backend {
         let constants: Box<[Root]> = graph.objects.iter().map(|_| Root::default()).collect();
         context.clear();
         let lowered = lower::lower(graph, method, &constants, &**isa, &mut context.func, listener.is_some());
+        *has_large_buffers |= context.func.dfg.num_insts() >= LARGE_FUNCTION;
         if prints {
             print(format_args!("--- {method:?} as Cranelift IR\n{}", context.func));
         }
@@ -70,9 +75,10 @@ impl Backend {
             return Err(Failure::OverBudget("its frame would be too large"));
         }
 
-        let Finished { bytes, is_aligned, tables, slots_below_frame } =
+        let Finished { bytes, is_aligned, mut tables, slots_below_frame } =
             lower::finish(lowered, graph, &parameters, output)
                 .ok_or_else(|| Failure::Refused("this processor lacks an instruction that it needs".into()))?;
+        tables.shrink_to_fit();
         if prints && cfg!(target_arch = "x86_64") {
             print(format_args!("--- and as it is installed\n{}", MachineCode(bytes.clone())));
         }
@@ -82,6 +88,15 @@ impl Backend {
         context.func.srclocs.clear();
         let listed = bytes.map(|bytes| (std::mem::replace(&mut context.func, Function::new()), MachineCode(bytes)));
         Ok(Emitted { piece, constants, tables, slots_below_frame, listed })
+    }
+
+    /// Gives the system back what a large compilation has taken.
+    pub fn release_memory(&mut self) {
+        if std::mem::take(&mut self.has_large_buffers) {
+            self.context = Context::new();
+            // SAFETY: `malloc_trim` has no preconditions.
+            unsafe { libc::malloc_trim(0) };
+        }
     }
 }
 

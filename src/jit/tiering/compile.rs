@@ -78,6 +78,10 @@ impl Compiler {
         self.give_up(code, &failure);
     }
 
+    pub fn release_memory(&mut self) {
+        self.backend.iter_mut().for_each(Backend::release_memory);
+    }
+
     fn attempt(
         &mut self,
         t: &'static Thread,

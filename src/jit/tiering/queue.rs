@@ -88,9 +88,11 @@ impl Queue {
                 let waiting = self.waiting.lock().len();
                 compiler.compile(t, request.code, request.loop_entry, waiting);
             }
-            let _no_wakeup_is_lost = self.waiting.lock();
+            let no_wakeup_is_lost = self.waiting.lock();
             policy::end_request(request.code, request.loop_entry);
             self.has_finished.notify_all();
+            drop((no_wakeup_is_lost, request));
+            t.blocking(|| compiler.release_memory());
         }
     }
 
