@@ -5,6 +5,8 @@
 //! `BROMO_SCALE` is the percentage of each program's work to do. If a JDK 25 is under `/usr/lib/jvm`, its HotSpot
 //! gets a column too.
 
+#[cfg(target_arch = "x86_64")]
+mod hot_functions;
 #[path = "../tests/suite/jvm.rs"]
 mod jvm;
 mod scaling;
@@ -44,6 +46,10 @@ type Row = [f64; HEADINGS.len()];
 fn main() -> Result {
     let scale = env::var("BROMO_SCALE").unwrap_or("100".into());
     let mut filters: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    #[cfg(target_arch = "x86_64")]
+    if filters == ["hot-functions"] {
+        return hot_functions::record();
+    }
     if filters == ["startup"] {
         return startup::compare();
     } else if filters == ["scaling"] {

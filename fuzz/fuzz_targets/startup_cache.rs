@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 static FILE: LazyLock<File> = LazyLock::new(|| tempfile::tempfile().expect("a temporary file"));
 
 /// The parts, bytes to write over them at some offsets, and perhaps a new size for the file.
-type Input<'a> = ([&'a [u8]; 5], Vec<(u32, &'a [u8])>, Option<u32>);
+type Input<'a> = ([&'a [u8]; 6], Vec<(u32, &'a [u8])>, Option<u32>);
 
 libfuzzer_sys::fuzz_target!(|input: Input| {
     let ((parts, blots, new_size), mut file) = (input, &*FILE);
@@ -35,7 +35,7 @@ fn contents(file: &File) -> Vec<u8> {
     format::read(file, 0..file.metadata().unwrap().len() as usize).unwrap()
 }
 
-fn parts_of(file: &File, size: usize) -> Option<[Vec<u8>; 5]> {
-    let Layout { key, statics, landmarks, objects, arena } = Layout::read(file, size).ok()?;
-    Some([key, statics, landmarks, objects, arena].map(|part| format::read(file, part).expect("a part of the file")))
+fn parts_of(file: &File, size: usize) -> Option<[Vec<u8>; 6]> {
+    let Layout { key, statics, landmarks, objects, constants, arena } = Layout::read(file, size).ok()?;
+    Some([key, statics, landmarks, objects, constants, arena].map(|part| format::read(file, part).expect("a part of the file")))
 }

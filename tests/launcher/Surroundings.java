@@ -15,6 +15,11 @@ public class Surroundings {
             System.out.println(new SplittableRandom().nextLong());
             return;
         }
+        if (List.of(arguments).equals(List.of("address"))) {
+            String executable = Path.of("/proc/self/exe").toRealPath().toString();
+            System.out.println(Files.lines(Path.of("/proc/self/maps")).filter(it -> it.endsWith(executable)).findFirst().get());
+            return;
+        }
         System.out.println(List.of(arguments));
         new TreeMap<>(System.getProperties()).forEach((name, value) -> System.out.println(name + "=" + value));
         System.out.println(System.getenv("GREETING") + " " + TimeZone.getDefault().getID());

@@ -22,6 +22,7 @@ const TESTS: &[(&str, Test)] = &[
     ("changed_jar", changed_jar),
     ("changed_jdk", changed_jdk),
     ("one_snapshot_serves_many_runs", one_snapshot_serves_many_runs),
+    ("the_executable_may_move", the_executable_may_move),
     ("secrets_stay_off_the_disk", secrets_stay_off_the_disk),
     ("tight_limits", tight_limits),
     ("a_failure_is_not_repeated", a_failure_is_not_repeated),
@@ -224,6 +225,19 @@ fn one_snapshot_serves_many_runs(home: &Home) -> Result {
         require(values.len() > 1, &format!("every run printed {values:?}"))?;
     }
     Ok(())
+}
+
+/// Its address is random, unless a run turns that off as a debugger does.
+fn the_executable_may_move(home: &Home) -> Result {
+    // SAFETY: between fork and exec, the closure makes one system call.
+    let fix = |vm: &mut Command| unsafe { _ = vm.pre_exec(|| Ok(_ = libc::personality(libc::ADDR_NO_RANDOMIZE as _))) };
+    home.check_with("Surroundings", "making one", &fix)?;
+    home.check_with("Surroundings", USED, &fix)?;
+    // Compiled code enters the interpreter by the address that the snapshot's methods hold.
+    home.check_with("-Xbatch -XX:CompileThreshold=10 Surroundings", USED, &|_| ())?;
+    let runs: Result<HashSet<_>> = (0..3).map(|_| Ok(home.run("Surroundings address", &|_| ())?.stdout)).collect();
+    let is_random = fs::read_to_string("/proc/sys/kernel/randomize_va_space")?.trim() != "0";
+    require(runs?.len() > 1 || !is_random, "the executable is always at the same address")
 }
 
 fn secrets_stay_off_the_disk(home: &Home) -> Result {

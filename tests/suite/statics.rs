@@ -79,7 +79,7 @@ struct Static {
     end: usize,
 }
 
-/// The executable is at a fixed address, so its symbol table says where they are. Thread-locals are not among them.
+/// The executable's symbol table says where they are. Thread-locals are not among them.
 fn unsaved_statics() -> Result<Vec<Static>> {
     let table = Command::new("nm").args(["--demangle", "--format=sysv"]).arg(env::current_exe()?).output()?;
     let saved = saved::statics().addr()..saved::statics().addr() + saved::statics().len();
@@ -92,7 +92,8 @@ fn unsaved_statics() -> Result<Vec<Static>> {
         let [start, size] = [start, size].map(|hex| usize::from_str_radix(hex, 16).ok());
         // The optimiser adds suffixes as it splits a static or shares it between parts of the crate.
         let name = name.split(['.', ' ']).find(|part| part.contains("bromo_runtime::"))?.to_owned();
-        Some(Static { name, start: start?, end: start? + size? }).filter(|it| !saved.contains(&it.start))
+        let start = saved::executable::base() + start?;
+        Some(Static { name, start, end: start + size? }).filter(|it| !saved.contains(&it.start))
     };
     Ok(String::from_utf8(table.stdout)?.lines().filter_map(parse).collect())
 }

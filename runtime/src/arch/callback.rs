@@ -5,7 +5,7 @@ use super::native::{callback_stub, thunk};
 use memmap2::{Mmap, MmapMut};
 use std::io;
 
-/// The code at the start of a thunk, which the addresses of its handler and of `callback_stub` follow.
+/// The code at the start of a thunk, which its word and its target follow.
 const THUNK_CODE: usize = 16;
 
 /// It is given the argument registers, to leave the results in, and the first argument on the stack.
@@ -20,11 +20,7 @@ pub struct Callback {
 impl Callback {
     pub fn new(handler: Handler) -> io::Result<Callback> {
         let handler = Box::new(handler);
-        // SAFETY: `thunk` is that many bytes of readable code.
-        let code = unsafe { std::slice::from_raw_parts(thunk as *const u8, THUNK_CODE) };
-        let [first, second] =
-            [&raw const *handler as usize, callback_stub as *const () as usize].map(usize::to_ne_bytes);
-        let bytes = [code, &first, &second].concat();
+        let bytes = thunk_to(callback_stub as *const () as usize, &raw const *handler as usize);
         let mut page = MmapMut::map_anon(bytes.len())?;
         page.copy_from_slice(&bytes);
         Ok(Callback { page: page.make_exec()?, _handler: handler })
@@ -33,6 +29,13 @@ impl Callback {
     pub fn address(&self) -> usize {
         self.page.as_ptr() as usize
     }
+}
+
+/// Machine code that jumps to `target`, with `word` in a register that carries no argument.
+pub(super) fn thunk_to(target: usize, word: usize) -> Vec<u8> {
+    // SAFETY: `thunk` is that many bytes of readable code.
+    let code = unsafe { std::slice::from_raw_parts(thunk as *const u8, THUNK_CODE) };
+    [code, &word.to_ne_bytes(), &target.to_ne_bytes()].concat()
 }
 
 pub(super) extern "C" fn run(handler: &Handler, registers: &mut Registers, stack: *const u64) {

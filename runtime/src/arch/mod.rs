@@ -11,6 +11,7 @@ compile_error!("Bromo runs on Linux, on x86_64 and aarch64");
 mod aarch64;
 mod c_call;
 mod callback;
+mod entry;
 mod exit;
 mod features;
 mod interrupted;
@@ -24,6 +25,8 @@ mod x86_64;
 pub use aarch64::*;
 pub use c_call::{CArguments, Place, Registers};
 pub use callback::Callback;
+pub use entry::interpreter_entry;
+pub(crate) use entry::move_interpreter_entry;
 pub use exit::Exit;
 pub use features::with_fused_multiply_add;
 pub use interrupted::Interrupted;
@@ -73,10 +76,4 @@ impl FramePointer {
     pub fn caller_stack_pointer(self) -> usize {
         self.address() + 16
     }
-}
-
-/// The address that an uncompiled method's `entry` holds.
-#[inline]
-pub fn interpreter_entry() -> usize {
-    into_interpreter as *const () as usize
 }

@@ -10,8 +10,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 crate::saved! {
-    /// Its classes are in use long before the JDK defines it.
-    static JAVA_BASE: LazyLock<Module> = LazyLock::new(|| Module::new(Some("java.base")));
+    /// Its classes are in use long before the JDK defines it. They point to it, so it cannot lie in the static itself.
+    static JAVA_BASE: LazyLock<&'static Module> = LazyLock::new(|| Box::leak(Box::new(Module::new(Some("java.base")))));
 }
 /// The boot loader's packages that came from a folder or a jar.
 static BOOT_LOCATIONS: Mutex<Vec<(String, &'static Path)>> = Mutex::new(Vec::new());

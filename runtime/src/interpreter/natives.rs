@@ -2,6 +2,7 @@
 
 use super::debugger;
 use crate::object::{JResult, Method, Value};
+use crate::saved::executable;
 use crate::thread::Thread;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -23,7 +24,8 @@ fn needs() -> &'static Needs {
 /// A native method written in Rust. The receiver, if there is one, is the first argument.
 pub type NativeFn = fn(&'static Thread, &[Value]) -> JResult<Value>;
 
-/// What `Method::native` holds: an address, with the top bit set if it is that of C code.
+/// What `Method::native` holds: the address of C code with the top bit set, or else an offset in the executable, which
+/// a snapshot can keep.
 #[derive(Clone, Copy)]
 pub(crate) enum Binding {
     Rust(NativeFn),
@@ -39,13 +41,13 @@ impl Binding {
             0 => None,
             word if word & Self::C_TAG != 0 => Some(Binding::C(word & !Self::C_TAG)),
             // SAFETY: `attach_to` stored this word, from a `NativeFn`.
-            word => Some(Binding::Rust(unsafe { std::mem::transmute::<usize, NativeFn>(word) })),
+            word => Some(Binding::Rust(unsafe { std::mem::transmute::<usize, NativeFn>(executable::base() + word) })),
         }
     }
 
     pub(crate) fn attach_to(self, method: &Method) {
         let word = match self {
-            Binding::Rust(function) => function as usize,
+            Binding::Rust(function) => function as usize - executable::base(),
             Binding::C(address) => address | Self::C_TAG,
         };
         method.native.store(word, Release);

@@ -1,6 +1,6 @@
 //! The VM as a guest in another program's process: `JNI_CreateJavaVM` and `DestroyJavaVM`, once the options are read.
 //!
-//! It boots on the host's own thread, and without the start-up cache, which needs a fixed address and a fork.
+//! It boots on the host's own thread, and without the start-up cache, which needs a fork.
 
 use super::{boot, crash, management, shutdown, signals, threads, wiring};
 use crate::object::Handle;

@@ -2,16 +2,16 @@
 //! range of addresses. A process that maps that range back may go on using and growing what lies in it. Freeing
 //! such a block does nothing.
 
+use super::pages;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Below 2 GiB, since classes lie here, and above the first gigabyte, where the kernel puts `malloc`'s break.
+/// Below 2 GiB, since classes lie here.
 const ADDRESSES: Range<usize> = 0x5000_0000..0x5400_0000;
 /// Every block's size and address are multiples of this.
 const GRAIN: usize = 16;
@@ -161,7 +161,7 @@ pub fn is_recording() -> bool {
 
 /// From now on, allocates in the arena.
 pub fn start_recording() -> io::Result<()> {
-    map(ADDRESSES.len(), libc::MAP_ANONYMOUS, -1, 0)?;
+    map(ADDRESSES.len(), None)?;
     IS_RECORDING.store(true, Relaxed);
     Ok(())
 }
@@ -174,22 +174,12 @@ pub fn stop_recording() -> *const [u8] {
 
 /// Maps a recorded arena from a file. Pages are read when they are touched, and copied when they are written.
 pub fn restore(file: &File, offset: usize, length: usize) -> io::Result<()> {
-    map(length, 0, file.as_raw_fd(), offset)
+    map(length, Some((file, offset)))
 }
 
-fn map(length: usize, flags: i32, file: i32, offset: usize) -> io::Result<()> {
-    let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_PRIVATE | libc::MAP_NORESERVE);
-    // SAFETY: without `MAP_FIXED` the kernel replaces nothing, and only the new mapping is removed.
-    unsafe {
-        match libc::mmap(ADDRESSES.start as *mut _, length, access, flags, file, offset as libc::off_t) {
-            libc::MAP_FAILED => return Err(io::Error::last_os_error()),
-            start if start.addr() == ADDRESSES.start => MAPPED.store(length, Relaxed),
-            elsewhere => {
-                libc::munmap(elsewhere, length);
-                return Err(io::Error::other("the arena's addresses are in use"));
-            }
-        }
-    }
+fn map(length: usize, contents: Option<(&File, usize)>) -> io::Result<()> {
+    pages::map_at(ADDRESSES.start..ADDRESSES.start + length, libc::PROT_READ | libc::PROT_WRITE, contents)?;
+    MAPPED.store(length, Relaxed);
     Ok(())
 }
 

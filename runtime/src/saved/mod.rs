@@ -1,21 +1,26 @@
 //! The VM's own memory, in a form that one process can save and another can take over. `jdk::cache` does both.
 //!
-//! No type has code to save itself. Instead, every address is the same in both processes:
+//! No type has code to save itself. Instead, each address in that memory means the same in both processes:
 //!
-//! | What | Why it does not move |
+//! | What it points to | Why it is still there |
 //! |---|---|
-//! | Functions, literals and statics | The executable is not position-independent. |
 //! | Boxes, vectors and classes | The saving process allocates them all in the [`arena`]. |
 //! | The JDK's class files | [`map_library`] asks for one address. |
 //! | Java objects | They lie at the start of the old generation. |
+//! | Literals, and empty hash tables | The [`executable`] moves, but a copy of its constants is mapped where they were. |
+//! | The stub into the interpreter | A jump to it is put where it was. |
 //!
 //! So saving is a copy of the arena, of the old generation, and of the statics that are declared with [`saved!`].
 //! Every other static starts afresh in each process, and a test fails if the boot fills one of those.
 //!
-//! **What a saved static leads to must mean the same in another process.** It holds no file descriptor, thread,
-//! option, or address from `malloc`, `mmap` or `dlopen`.
+//! **What the boot leaves in that memory must mean the same in another process.** It is no file descriptor, thread or
+//! option, and no address from `malloc`, `mmap` or `dlopen`. Nor is it the address of a function, of a static, or of a
+//! constant that holds addresses, such as a `dyn`'s table: keep an offset from [`executable::base`] instead. A saved
+//! static may be *declared* with any address.
 
 pub mod arena;
+pub mod executable;
+pub mod pages;
 
 use std::fs::File;
 use std::io;

@@ -1,9 +1,10 @@
 //! The bytes of a snapshot's file.
 //!
 //! ```text
-//! | checksum | five lengths | key | saved statics | landmarks | Java objects | padding | arena |
+//! | checksum | six lengths | key | saved statics | landmarks | Java objects | padding | constants | padding | arena |
 //! ```
 
+use crate::saved::pages::LARGEST_PAGE;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
@@ -11,29 +12,30 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 const WORD: usize = size_of::<usize>();
-const HEADER_SIZE: usize = 6 * WORD;
-/// The arena is mapped, so it starts at a multiple of every page size.
-const ARENA_ALIGNMENT: usize = 64 << 10;
+const HEADER_SIZE: usize = 7 * WORD;
 
 /// Where the parts lie in a file.
 pub struct Layout {
-    /// The key's hashes, and then the names of the properties that the boot has used.
+    /// The key's hashes, the address of the maker's executable, and then the names of the properties that the boot has used.
     pub key: Range<usize>,
     pub statics: Range<usize>,
     pub landmarks: Range<usize>,
     pub objects: Range<usize>,
+    /// This part and the next are mapped, so each starts a page.
+    pub constants: Range<usize>,
     pub arena: Range<usize>,
 }
 
 impl Layout {
-    fn new([key, statics, landmarks, objects, arena]: [usize; 5]) -> Option<Layout> {
+    fn new([key, statics, landmarks, objects, constants, arena]: [usize; 6]) -> Option<Layout> {
         let span = |start: usize, length| Some(start..start.checked_add(length)?);
         let key = span(HEADER_SIZE, key)?;
         let statics = span(key.end, statics)?;
         let landmarks = span(statics.end, landmarks)?;
         let objects = span(landmarks.end, objects)?;
-        let arena = span(objects.end.checked_next_multiple_of(ARENA_ALIGNMENT)?, arena)?;
-        Some(Layout { key, statics, landmarks, objects, arena })
+        let constants = span(objects.end.checked_next_multiple_of(LARGEST_PAGE)?, constants)?;
+        let arena = span(constants.end.checked_next_multiple_of(LARGEST_PAGE)?, arena)?;
+        Some(Layout { key, statics, landmarks, objects, constants, arena })
     }
 
     /// Reads the header of a file of `size` bytes, which the parts must fill.
@@ -45,11 +47,13 @@ impl Layout {
 }
 
 /// The parts are in the order of [`Layout`]'s fields.
-pub fn write(mut file: &File, parts: [&[u8]; 5]) -> io::Result<()> {
+pub fn write(mut file: &File, parts: [&[u8]; 6]) -> io::Result<()> {
     let lengths = parts.map(<[u8]>::len);
     let layout = Layout::new(lengths).ok_or(io::ErrorKind::FileTooLarge)?;
-    let (lengths, padding) = (lengths.map(usize::to_ne_bytes), vec![0; layout.arena.start - layout.objects.end]);
-    let contents = [lengths.as_flattened(), parts[0], parts[1], parts[2], parts[3], &padding, parts[4]];
+    let gaps = [layout.objects.end..layout.constants.start, layout.constants.end..layout.arena.start];
+    let (lengths, gaps) = (lengths.map(usize::to_ne_bytes), gaps.map(|gap| vec![0; gap.len()]));
+    let [key, statics, landmarks, objects, constants, arena] = parts;
+    let contents = [lengths.as_flattened(), key, statics, landmarks, objects, &gaps[0], constants, &gaps[1], arena];
     let mut checksum = DefaultHasher::new();
     contents.iter().for_each(|bytes| checksum.write(bytes));
     file.write_all(&checksum.finish().to_ne_bytes())?;

@@ -5,7 +5,7 @@ use super::properties;
 use crate::jdk::properties::keys_and_values;
 use crate::log::{self, Level, Tags};
 use crate::options::{Options, Verify};
-use crate::saved;
+use crate::saved::executable;
 use std::ffi::{CStr, c_char};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::IsTerminal;
@@ -33,7 +33,7 @@ impl Key {
         let (saved, others): (Vec<_>, Vec<_>) = all.iter().partition(|[name, _]| properties::is_saved(name));
         let added = others.iter().map(|[name, _]| name).filter(|name| properties::is_added(name)).cloned().collect();
         let properties: Vec<_> = saved.iter().map(|[name, value]| (name.clone(), value.clone())).collect();
-        let files = (build_id(), identity(&options.java_home.join("lib/modules"))?);
+        let files = (executable::notes(), identity(&options.java_home.join("lib/modules"))?);
         let flags = (
             &options.assertions,
             options.system_assertions,
@@ -60,7 +60,6 @@ fn check(options: &Options, given: &[[String; 2]]) -> Result<(), String> {
         (!options.traced.is_empty(), "methods are to be traced"),
         (options.has_java_agent(), "a Java agent is to see classes as they load"),
         (logs_classes, "class loading is to be logged"),
-        (saved::statics().addr() > u32::MAX as usize, "the executable is not at a fixed address"),
     ];
     if let Some((_, reason)) = obstacles.iter().find(|(applies, _)| *applies) {
         return Err((*reason).to_owned());
@@ -77,17 +76,6 @@ fn check(options: &Options, given: &[[String; 2]]) -> Result<(), String> {
 
 pub fn check_heap(max_size: usize) -> Result<(), String> {
     if max_size < SMALLEST_HEAP { Err(format!("the heap is under {} MiB", SMALLEST_HEAP >> 20)) } else { Ok(()) }
-}
-
-/// The executable's notes, among which is the linker's hash of all of it. Its addresses are those in its headers.
-fn build_id() -> Vec<&'static [u8]> {
-    // SAFETY: the kernel says where the program headers are, and they say where the notes are mapped.
-    unsafe {
-        let (first, count) = (libc::getauxval(libc::AT_PHDR), libc::getauxval(libc::AT_PHNUM));
-        let headers = std::slice::from_raw_parts(first as *const libc::Elf64_Phdr, count as usize);
-        let notes = headers.iter().filter(|header| header.p_type == libc::PT_NOTE);
-        notes.map(|note| std::slice::from_raw_parts(note.p_vaddr as *const u8, note.p_memsz as usize)).collect()
-    }
 }
 
 /// Changes when the file is replaced or rewritten.

@@ -6,7 +6,7 @@
 //! | Look for one in the user's cache folder | `folder`, `snapshot`, `format` |
 //! | If there is none, fork a process that makes one while this run boots as usual | `limits`, `maker` |
 //! | There, exercise the class library and check that the result suits any run | `Warmup.java`, `rehearsal`, `audit` |
-//! | In a later run, take the memory over and fill in what is this run's own | `snapshot`, `resume` |
+//! | In a later run, take the memory over and fill in what is this run's own | `snapshot`, `relocation`, `resume` |
 //!
 //! [`crate::saved`] tells why a plain copy of the memory works.
 
@@ -18,6 +18,7 @@ mod limits;
 mod maker;
 mod properties;
 mod rehearsal;
+mod relocation;
 mod resume;
 mod snapshot;
 

@@ -7,6 +7,7 @@ use super::folder::{self, CHECKED, Folder, SNAPSHOT};
 use super::format::{self, Layout};
 use super::key::{self, Key};
 use super::properties;
+use super::relocation::{self, Shift};
 use crate::{class, heap, saved};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
@@ -22,6 +23,7 @@ pub struct Snapshot {
     pub path: PathBuf,
     file: File,
     layout: Layout,
+    shift: Shift,
     /// See [`properties::used_names`].
     used_names: String,
 }
@@ -29,10 +31,11 @@ pub struct Snapshot {
 /// Ends the recording and publishes the VM's memory. A full collection has just ended, and no Java code runs again.
 pub fn write(folder: &Folder, key: &Key) -> io::Result<()> {
     let arena = saved::arena::stop_recording();
-    let label = [key.hashes.map(u64::to_ne_bytes).as_flattened(), properties::used_names().as_bytes()].concat();
+    let (base, constants) = (saved::executable::base().to_ne_bytes(), relocation::constants()?);
+    let label = [key.hashes.map(u64::to_ne_bytes).as_flattened(), &base, properties::used_names().as_bytes()].concat();
     let landmarks: Vec<u8> = heap::saved::landmarks().iter().flatten().flat_map(|word| word.to_ne_bytes()).collect();
     // SAFETY: all three are mapped, and this process's one thread does not write to them any more.
-    let parts = unsafe { [&label[..], &*saved::statics(), &landmarks, &*heap::saved::objects(), &*arena] };
+    let parts = unsafe { [&label[..], &*saved::statics(), &landmarks, &*heap::saved::objects(), constants, &*arena] };
     let partial = folder.work().join(SNAPSHOT);
     let file = folder::create(&partial)?;
     format::write(&file, parts)?;
@@ -54,12 +57,12 @@ impl Snapshot {
             let layout = Layout::read(&file, state.size() as usize)?;
             let has_same_statics = layout.statics.len() == saved::statics().len();
             let label = format::read(&file, layout.key.clone())?;
-            match label.strip_prefix(key.hashes.map(u64::to_ne_bytes).as_flattened()).filter(|_| has_same_statics) {
-                Some(names) => {
-                    Ok(Snapshot { path: path.clone(), file, layout, used_names: String::from_utf8_lossy(names).into() })
-                }
-                None => Err(io::Error::other("it was made for other settings")),
-            }
+            let rest = label.strip_prefix(key.hashes.map(u64::to_ne_bytes).as_flattened()).filter(|_| has_same_statics);
+            let Some((&base, names)) = rest.and_then(<[u8]>::split_first_chunk) else {
+                return Err(io::Error::other("it was made for other settings"));
+            };
+            let (shift, used_names) = (Shift::since(usize::from_ne_bytes(base)), String::from_utf8_lossy(names).into());
+            Ok(Snapshot { path: path.clone(), file, layout, shift, used_names })
         };
         open().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => "there is no snapshot for this build, JDK and settings".to_owned(),
@@ -81,16 +84,17 @@ impl Snapshot {
         if class::image_bytes().as_ptr().addr() != saved::LIBRARY_ADDRESS {
             return Err(io::Error::other("the JDK's classes are not at their usual address"));
         }
-        let Layout { statics, landmarks, objects, arena, .. } = &self.layout;
+        let Layout { statics, landmarks, objects, constants, arena, .. } = &self.layout;
         let tables = format::read(&self.file, statics.start..landmarks.end)?;
         let (statics, landmarks) = tables.split_at(statics.len());
+        self.shift.stand_in_for_maker(&self.file, constants.clone())?;
         saved::arena::restore(&self.file, arena.start, arena.len())?;
         let landmarks: Vec<usize> = landmarks.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word)).collect();
         let read_objects = |heap: &mut [u8]| self.file.read_exact_at(heap, objects.start as u64);
         heap::saved::restore(landmarks.as_chunks().0, objects.len(), read_objects)?;
         // SAFETY: nothing has used the statics yet. This same executable saved these values, with no lock held,
         // and all that they point to is now in place.
-        unsafe { (*saved::statics()).copy_from_slice(statics) };
+        self.shift.restore_statics(unsafe { &mut *saved::statics() }, statics);
         Ok(())
     }
 }
