@@ -81,7 +81,7 @@ fn the_host_outlives_a_failed_boot() -> Result {
     let texts = ["refused -6\n0 VMs, 1 messages\ncreated 0\n", "destroyed 0\n"];
     retried.require(texts.iter().all(|text| retried.stdout.contains(text)), &retried.stdout)?;
     let failures =
-        [("-Xmx900g", "-1", "heap"), ("--add-modules=absent", "-1", "module"), ("-version", "-6", "embedded")];
+        [("-Xmx17t", "-1", "heap"), ("--add-modules=absent", "-1", "module"), ("-version", "-6", "embedded")];
     failures.into_iter().try_for_each(|(option, status, cause)| {
         let outcome = host.run(&format!("destroy {option}"))?.succeeded()?;
         outcome

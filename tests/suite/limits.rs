@@ -64,11 +64,11 @@ fn warns_once(outcome: &Outcome, pattern: &str) -> Result {
 }
 
 fn heap() -> Result {
-    for flag in ["-Xmx2m", "-Xmx28g"] {
+    for flag in ["-Xmx2m", "-Xmx28g", "-Xmx28673m", "-Xmx16t"] {
         says(&strain(flag, "hashes")?, "bits 26")?;
     }
     says(&strain("-Xmx2047k", "hashes")?, "the least is 2m")?;
-    says(&strain("-Xmx28673m", "hashes")?, "at most 28 GiB")?;
+    says(&strain("-Xmx16385g", "hashes")?, "at most 16 TiB")?;
     says(&strain("-Xmx32m", "array 2147483645")?, "OutOfMemoryError: Java heap space")?;
     says(&strain("-Xmx32m", "array 2147483646")?, "OutOfMemoryError: Requested array size exceeds VM limit")?;
     // The JDK's own objects take the rest.
@@ -104,7 +104,7 @@ fn threads() -> Result {
 }
 
 fn native_memory() -> Result {
-    let data = || capped(libc::RLIMIT_DATA, 150 * MIB);
+    let data = || capped(libc::RLIMIT_DATA, 170 * MIB);
     says(&strain_on(&mut data(), "-Xmx1g", "hashes")?, "Could not reserve enough space")?;
     says(&strain_on(&mut data(), "-Xmx16m", "classes")?, "Error: the system refuses the VM more memory")?;
     says(&strain_on(&mut data(), "-Xmx16m -XX:MaxMetaspaceSize=32m", "classes")?, "OutOfMemoryError: Metaspace")?;

@@ -138,9 +138,8 @@ fn those_of_a_made_home() -> Result {
     patient.shows(&tool, "jdb -version", &["jdb version"])?;
     for option in "class compiler gc gccapacity gcmetacapacity gcnew gcnewcapacity gcold gcoldcapacity".split(' ') {
         let table = patient.shows(&tool, &format!("jstat -{option} -t PID"), &[])?.succeeded()?;
-        // Only the two columns of a concurrent collector have no figure.
-        let gaps = table.stdout.split_whitespace().filter(|&word| word == "-").count();
-        table.require(gaps == table.stdout.matches(" CGC").count(), &table.stdout)?;
+        // Every column has a figure.
+        table.require(table.stdout.split_whitespace().all(|word| word != "-"), &table.stdout)?;
     }
     Ok(())
 }

@@ -132,7 +132,11 @@ impl Sizes {
     /// The old generation has more addresses than bytes, since those between its objects may be too few for a large one.
     /// `is_tight` is for a system that counts addresses as memory.
     pub(super) fn old_addresses(&self, is_tight: bool) -> usize {
-        let slack = if is_tight || address_space_limit().is_some() { 0 } else { self.max / 2 };
+        let slack = if is_tight || [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().any(|it| limit_of(it).is_some()) {
+            0
+        } else {
+            self.max / 2
+        };
         let most = self.addresses().len().saturating_sub(self.max_young + 16 * MIB);
         (self.max + slack + self.spare_addresses()).min(most).max(self.max + self.spare_addresses())
     }
@@ -168,13 +172,15 @@ pub(super) fn default_max_size(options: &HeapOptions) -> usize {
 
 /// What `ulimit -v` has set, in bytes.
 pub fn address_space_limit() -> Option<usize> {
-    static LIMIT: LazyLock<libc::rlim_t> = LazyLock::new(|| {
-        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-        // SAFETY: the call only fills in `limit`.
-        unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-        limit.rlim_cur
-    });
-    (*LIMIT != libc::RLIM_INFINITY).then_some(*LIMIT as usize)
+    static LIMIT: LazyLock<Option<usize>> = LazyLock::new(|| limit_of(libc::RLIMIT_AS));
+    *LIMIT
+}
+
+fn limit_of(resource: libc::__rlimit_resource_t) -> Option<usize> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call only fills in `limit`.
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur as usize)
 }
 
 fn part_of_memory(options: &HeapOptions, percentage: Option<f64>, default_divisor: usize) -> usize {

@@ -2,7 +2,7 @@
 //!
 //! Any thread may read it at any time. Only [`Bitmap::merge`] may race with another write to the same block.
 
-use super::mapping::{self, HUGE_PAGE, Mapping};
+use super::mapping::{self, Mapping};
 use crate::arch::prefetch;
 use crate::object::layout::ALIGNMENT;
 use std::ops::Range;
@@ -44,7 +44,7 @@ impl Bitmap {
     /// One that is much used for the first `old` bytes.
     pub fn for_old(heap: Range<usize>, old: usize) -> Option<Bitmap> {
         let size = |bytes: usize| bytes / BLOCK * size_of::<u64>();
-        let words = Mapping::anywhere(size(heap.len()).next_multiple_of(HUGE_PAGE))?.for_table(size(old));
+        let words = Mapping::table(size(heap.len()), size(old))?;
         Some(Bitmap { base: words.start().wrapping_sub(heap.start / BLOCK * size_of::<u64>()), heap, _words: words })
     }
 

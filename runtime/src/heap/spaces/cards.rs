@@ -3,7 +3,7 @@
 //! [`references`] explains the cards, and has the barrier that dirties them. Only the old generation's are ever read. To
 //! scan a card, the collector also needs the start of the object that covers its first byte.
 
-use super::mapping::{self, HUGE_PAGE, LOW_ADDRESSES, Mapping};
+use super::mapping::{self, LOW_ADDRESSES, Mapping};
 use crate::arch::prefetch;
 use crate::object::layout::ALIGNMENT;
 use crate::object::references::{self, CARD_SHIFT, STRIPE_SHIFT};
@@ -31,8 +31,8 @@ impl Cards {
         let count = heap.len() / CARD_SIZE;
         let table = if is_wide { Mapping::anywhere(count) } else { Mapping::within(LOW_ADDRESSES, count) }?;
         let stripes = Mapping::anywhere(heap.len() / STRIPE)?;
-        let first_objects = Mapping::anywhere((old / CARD_SIZE * size_of::<u32>()).next_multiple_of(HUGE_PAGE))?;
-        let first_objects = first_objects.for_table(old / CARD_SIZE * size_of::<u32>());
+        let entries = old / CARD_SIZE * size_of::<u32>();
+        let first_objects = Mapping::table(entries, entries)?;
         Some(Cards { heap, table, stripes, first_objects, is_wide })
     }
 

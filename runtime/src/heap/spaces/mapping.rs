@@ -37,14 +37,17 @@ impl Mapping {
         Mapping::near(0, length)
     }
 
-    /// For a table whose first `old` bytes describe the old generation. A large one is read all over.
-    pub fn for_table(self, old: usize) -> Mapping {
-        if old > 2 * HUGE_PAGE {
-            prefer_huge_pages(
-                (self.start + HUGE_PAGE / 2).next_multiple_of(HUGE_PAGE)..self.start + old - old % HUGE_PAGE,
-            );
+    /// A table whose first `old` bytes describe the old generation. A large one is read all over, and gets huge pages.
+    pub fn table(length: usize, old: usize) -> Option<Mapping> {
+        if old <= 2 * HUGE_PAGE {
+            return Mapping::anywhere(length);
         }
-        self
+        // The kernel aligns a mapping of such a length.
+        let table = Mapping::anywhere(length.next_multiple_of(HUGE_PAGE))?;
+        prefer_huge_pages(
+            (table.start + HUGE_PAGE / 2).next_multiple_of(HUGE_PAGE)..table.start + old - old % HUGE_PAGE,
+        );
+        Some(table)
     }
 
     /// Tries addresses in `range` until the kernel grants one.
