@@ -42,7 +42,9 @@ pub const NATIVES: &[Natives] = &[Natives {
         }),
         // The JDK asks only if the thread has no record of its bindings, and this VM never drops that.
         ("findScopedValueBindings", "", |_, _| Ok(Handle::NULL.into())),
-        ("getNextThreadIdOffset", "", |_, _| Ok(Value::Long(NEXT_ID.as_ptr() as i64))),
+        ("getNextThreadIdOffset", "", |_, _| {
+            Ok(Value::Long(NEXT_ID.get_or_init(|| Box::new(AtomicI64::new(4))).as_ptr() as i64))
+        }),
         ("setNativeName", "", set_native_name),
         ("stop0", "", stop),
         ("suspend0", "", |t, args| {
@@ -68,7 +70,8 @@ const SMALLEST_STACK: usize = 128 << 10;
 
 crate::saved! {
     /// From release 21 on, the JDK takes thread ids from here. The first ones are reserved.
-    static NEXT_ID: AtomicI64 = AtomicI64::new(4);
+    /// The JDK keeps its address, so it cannot lie in the executable, which moves between runs.
+    static NEXT_ID: std::sync::OnceLock<Box<AtomicI64>> = std::sync::OnceLock::new();
 }
 /// The live threads that keep the VM from ending. A futex word.
 static NON_DAEMONS: AtomicU32 = AtomicU32::new(0);

@@ -37,7 +37,7 @@ macro_rules! saved {
     )+};
 }
 
-/// Above any heap, and within the 39-bit address space of the smallest aarch64 kernels.
+/// Above any heap that a snapshot suits, and within the 39-bit address space of the smallest aarch64 kernels.
 pub const LIBRARY_ADDRESS: usize = 48 << 30;
 
 /// The memory of all the saved statics.
