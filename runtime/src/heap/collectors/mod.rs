@@ -222,6 +222,7 @@ impl Heap {
             fixed,
             allocated,
             aged,
+            old: self.old.bytes,
             survivors,
         });
         if orders.is_closing && !findings.has_unseen_stacks {

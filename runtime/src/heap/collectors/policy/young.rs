@@ -14,6 +14,8 @@ const CHEAP_SHARE: f64 = 0.003;
 const EDEN_ALLOWANCE: usize = 32 * MIB;
 /// Pauses vary, so they are aimed at this part of the goal.
 const AIMED_PART: f64 = 0.6;
+/// But beside an old generation smaller than this they may take all of it, so that a small heap does not promote in haste.
+const SMALL_OLD: usize = 16 * MIB;
 /// A program may dirty the same cards however little it allocates. So where the least Eden misses the goal and pauses take
 /// more than the first share of the time, that least doubles. It halves again below the second.
 const FUTILE_SHARES: [f64; 2] = [0.7, 0.5];
@@ -54,6 +56,8 @@ pub struct Effort<'a> {
     /// What Eden and the survivor space held.
     pub allocated: usize,
     pub aged: usize,
+    /// What the old generation holds now.
+    pub old: usize,
     pub survivors: &'a Survivors,
 }
 
@@ -152,13 +156,13 @@ impl Young {
     }
 
     fn aim_at(&mut self, goal: Duration, effort: &Effort, share: f64) {
-        let (aim, fixed) = (goal.as_secs_f64() * AIMED_PART, effort.fixed.as_secs_f64());
+        let part = if effort.old < SMALL_OLD { 1.0 } else { AIMED_PART };
+        let (aim, fixed) = (goal.as_secs_f64() * part, effort.fixed.as_secs_f64());
         let cost = (effort.working.as_secs_f64() - fixed).max(0.0) / effort.allocated as f64;
         self.seconds_per_byte = cost.max(0.75 * self.seconds_per_byte + 0.25 * cost);
         // If the fixed part takes up the goal, a tiny Eden would only make such pauses frequent.
         let allowed = (aim - fixed).max(fixed).max(aim / 2.0) / self.seconds_per_byte;
-        if self.allowed_eden == self.least_eden && effort.working > goal.mul_f64(AIMED_PART) && share > FUTILE_SHARES[0]
-        {
+        if self.allowed_eden == self.least_eden && effort.working.as_secs_f64() > aim && share > FUTILE_SHARES[0] {
             self.least_eden = (self.least_eden * 2).min(self.largest_eden());
         } else if share < FUTILE_SHARES[1] || allowed as usize > self.least_eden {
             self.least_eden = (self.least_eden / 2).max(self.sizes.least_eden);
@@ -206,7 +210,15 @@ mod tests {
         let sizes = [0, 11].map(|fixed| {
             let (mut policy, [working, fixed]) = (policy(), [12, fixed].map(Duration::from_millis));
             let survivors = &Survivors::default();
-            let effort = Effort { started: Instant::now(), working, fixed, allocated: 4 * MIB, aged: 0, survivors };
+            let effort = Effort {
+                started: Instant::now(),
+                working,
+                fixed,
+                allocated: 4 * MIB,
+                aged: 0,
+                old: SMALL_OLD,
+                survivors,
+            };
             policy.aim_at(USUAL_PAUSE_GOAL, &effort, 0.1);
             policy.eden_size().next_multiple_of(MIB)
         });
@@ -220,7 +232,8 @@ mod tests {
             // The program takes two milliseconds to allocate a megabyte.
             let (allocated, started) = (policy.eden_size(), Instant::now());
             let share = 15.0 / (15.0 + 2.0 * allocated as f64 / MIB as f64);
-            let effort = Effort { started, working, fixed: Duration::ZERO, allocated, aged: 0, survivors };
+            let effort =
+                Effort { started, working, fixed: Duration::ZERO, allocated, aged: 0, old: SMALL_OLD, survivors };
             policy.aim_at(USUAL_PAUSE_GOAL, &effort, share);
         }
         assert_eq!(policy.eden_size(), 4 * MIB);
