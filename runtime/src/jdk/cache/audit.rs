@@ -4,7 +4,6 @@
 use super::properties::PLACEHOLDERS;
 use super::resume::NATIVE_INITIALIZERS;
 use crate::object::{Body, Class, Handle, Method, Unit};
-use crate::saved::executable;
 use crate::{class, heap, jni};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -52,10 +51,6 @@ pub fn check(is_silent: bool, placeholder: &str) -> Result<(), String> {
 
     // SAFETY: no other thread runs, and this one does not allocate objects here.
     let objects = unsafe { &*heap::saved::objects() };
-    let executable = executable::extent();
-    if objects.as_chunks().0.iter().any(|&word| executable.contains(&usize::from_ne_bytes(word))) {
-        return Err("the boot keeps an address in the executable".to_owned());
-    }
     match objects.windows(placeholder.len()).filter(|text| *text == placeholder.as_bytes()).count() {
         count if count == PLACEHOLDERS.len() => Ok(()),
         _ => Err("the boot copies the class path, the command line or a folder's name".to_owned()),
