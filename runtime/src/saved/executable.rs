@@ -21,6 +21,13 @@ fn headers() -> &'static [Header] {
     }
 }
 
+/// All the addresses that it takes.
+pub fn extent() -> std::ops::Range<usize> {
+    let loaded = || headers().iter().filter(|header| header.p_type == libc::PT_LOAD);
+    let (first, last) = (loaded().map(|it| it.p_vaddr).min(), loaded().map(|it| it.p_vaddr + it.p_memsz).max());
+    base()..base() + (last.unwrap_or(0) - first.unwrap_or(0)) as usize
+}
+
 /// The contents of the segments of a kind that are never written.
 fn segments(kind: u32) -> impl Iterator<Item = &'static [u8]> {
     // Zero, unless it was linked for one address after all.

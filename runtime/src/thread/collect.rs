@@ -11,7 +11,6 @@ use crate::heap::{
 use crate::object::compiled::CompiledCode;
 use crate::object::{Class, Handle, JResult, Obj, Unit};
 use crate::options;
-use std::ops::ControlFlow;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
@@ -37,10 +36,7 @@ impl Mutator for Thread {
     }
 
     fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class)) {
-        self.walk_all(|frame| {
-            visit(frame.method.class);
-            ControlFlow::Continue(())
-        });
+        Thread::visit_running_classes(self, visit);
     }
 
     fn visit_running_code(&self, visit: &mut dyn FnMut(&CompiledCode)) {

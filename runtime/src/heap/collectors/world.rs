@@ -23,6 +23,7 @@ pub trait World: Sync {
     fn visit_shared_roots(&self, extent: Extent, visit: Visit);
     /// Shows once each root that keeps nothing alive.
     fn visit_weak_roots(&self, extent: Extent, visit: Visit);
+    /// Also frees the code that has been given up for other reasons, unless it is running.
     fn discard_code(&self, is_dead: &dyn Fn(&CompiledCode) -> bool);
     /// Frees the dead units with their classes.
     ///
@@ -50,7 +51,7 @@ pub trait World: Sync {
     }
 }
 
-/// One stopped thread.
+/// One stopped thread. Its methods must read no object, since other workers may be moving them.
 pub trait Mutator: Sync {
     fn visit_frames(&self, visit: Visit);
     fn visit_other_roots(&self, visit: Visit);

@@ -4,7 +4,7 @@ use super::Run;
 use crate::arch::FramePointer;
 use crate::code::Pc;
 use crate::object::compiled::{self, CompiledCode};
-use crate::object::{Code, Frame, Method, Root};
+use crate::object::{Class, Code, Frame, Method, Root};
 use crate::thread::Thread;
 use crate::thread::continuation::Entry;
 use std::cell::Cell;
@@ -52,6 +52,19 @@ pub(crate) enum Physical<'a> {
 }
 
 impl Physical<'_> {
+    /// The methods that it stands for, innermost first. An entry's are not on the stacks, and are left out.
+    #[inline(always)]
+    fn for_each_frame(&self, mut visit: impl FnMut(JavaFrame) -> ControlFlow<()>) -> ControlFlow<()> {
+        match *self {
+            Physical::Interpreted { frame, .. } => visit(JavaFrame::interpreted(frame.code(), frame.pc())),
+            Physical::Compiled { code, callee } => {
+                JavaFrame::in_machine_code(code, callee.return_address()).try_for_each(visit)
+            }
+            Physical::Native(method) => visit(JavaFrame::native(method)),
+            Physical::Entry(_) => Continue(()),
+        }
+    }
+
     #[inline]
     pub(crate) fn visit_roots(&self, visit: &mut dyn FnMut(&Root)) {
         match *self {
@@ -112,15 +125,11 @@ impl Thread {
     #[inline]
     pub fn walk_until(&self, is_last: impl Fn(&Entry) -> bool, mut visit: impl FnMut(JavaFrame) -> ControlFlow<()>) {
         let _ = self.walk_physical(|physical| match physical {
-            Physical::Interpreted { frame, .. } => visit(JavaFrame::interpreted(frame.code(), frame.pc())),
-            Physical::Compiled { code, callee } => {
-                JavaFrame::in_machine_code(code, callee.return_address()).try_for_each(&mut visit)
-            }
-            Physical::Native(method) => visit(JavaFrame::native(method)),
             Physical::Entry(entry) => {
                 entry.walk_parked(&mut visit)?;
                 if is_last(entry) { Break(()) } else { Continue(()) }
             }
+            _ => physical.for_each_frame(&mut visit),
         });
     }
 
@@ -148,6 +157,17 @@ impl Thread {
         let _ = self.walk_physical(|physical| {
             physical.visit_roots(visit);
             Continue(())
+        });
+    }
+
+    /// Those of the frames on the stacks. It reads no object, so a collection may be moving them. Frames that are still
+    /// parked have references to their classes.
+    pub(in crate::thread) fn visit_running_classes(&self, visit: &mut dyn FnMut(&Class)) {
+        let _ = self.walk_physical(|physical| {
+            physical.for_each_frame(|frame| {
+                visit(frame.method.class);
+                Continue(())
+            })
         });
     }
 
