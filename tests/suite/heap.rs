@@ -249,7 +249,8 @@ fn pinned_arrays_stay_put(_: &Bench) -> Result {
 
 fn a_busy_or_full_heap_stays_within_its_size(bench: &Bench) -> Result {
     for load in ["turnover", "wide"] {
-        let outcome = bench.run(&format!("-Xmx200m -Xmn66m Load {load}"))?.succeeded()?;
+        // A marking would make a snapshot's classes resident, and those are not the heap's.
+        let outcome = bench.run(&format!("-Xshare:off -Xmx200m -Xmn66m Load {load}"))?.succeeded()?;
         // The rest is for the collector's tables, the compiler and huge pages.
         let taken = figure(&outcome, "most")? - figure(&outcome, "before")?;
         outcome.require(taken < 230 << 10, &format!("the heap took {taken} KiB"))?;

@@ -20,13 +20,13 @@ mod sizes;
 mod spaces;
 
 pub use collectors::concurrent::{self, verdicts};
-pub use collectors::handover;
 pub use collectors::policy::pause_threads;
 pub use collectors::references::PENDING_REFERENCES;
 pub use collectors::world::{Background, Extent, Mutator, Visit, World};
 pub use collectors::{
     Allocation, allocate_with_collection, collect_concurrently, collect_for_cycle, collect_fully, unload_concurrently,
 };
+pub use collectors::{handover, prefault};
 pub use diagnostics::culprit::{HeldBy, grouped, name_culprit};
 pub use diagnostics::history::{
     Pool, Record, follow_collections, has_unfollowed_collections, last_collection, rouse_follower,
@@ -77,6 +77,8 @@ struct Heap {
     cycle: Cycle,
     /// The old references that the JDK's handler has been given since the last collection.
     handed_over: usize,
+    /// So many free bytes should be resident before the next young collection.
+    pages_wanted: usize,
     ledger: Ledger,
 }
 
@@ -150,6 +152,7 @@ impl Heap {
             policy,
             cycle,
             handed_over: 0,
+            pages_wanted: 0,
             ledger: Ledger::default(),
         })
     }
@@ -191,7 +194,7 @@ impl Heap {
         self.from.give_back_beyond(kept_survivor);
         self.to.give_back_beyond(kept_survivor);
         let young = kept + self.survivors().saturating_sub(kept_survivor) + 2 * kept_survivor;
-        self.old.give_back_beyond(self.sizes.max.saturating_sub(young + set_aside));
+        self.old.vacancies.get_mut().keep_within(self.sizes.max.saturating_sub(young + set_aside));
         let widest_gap = self.eden.islands.gaps(self.eden.start..self.eden.start + capacity).map(|gap| gap.len()).max();
         EDEN.open(&self.eden, capacity, self.policy.young.large_object_size(widest_gap.unwrap_or(0)));
     }

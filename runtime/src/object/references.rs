@@ -287,4 +287,10 @@ impl Obj {
     pub fn is_young(self) -> bool {
         self.address() >= young_start()
     }
+
+    /// False for null.
+    #[inline(always)]
+    pub(crate) fn is_old(self) -> bool {
+        self.address().wrapping_sub(1) < young_start() - 1
+    }
 }

@@ -4,10 +4,10 @@ use super::safepoint::{STOP_REQUESTED, stop_others, wait_at_most};
 use super::{
     Thread, background, continuation, discard_code, futex, global, needs, sleepers, stop_the_world, with_threads,
 };
-use crate::heap::handover;
 use crate::heap::{
     self, Allocation, Collection, Extent, Mutator, PENDING_REFERENCES, Request, Visit, World, metaspace,
 };
+use crate::heap::{handover, prefault};
 use crate::object::compiled::CompiledCode;
 use crate::object::{Class, Handle, JResult, Obj, Unit};
 use crate::options;
@@ -129,6 +129,9 @@ impl Thread {
 
     #[cold]
     pub(super) fn collect_and_allocate(&self, request: Request) -> Option<usize> {
+        while let Some(pages) = prefault::next_pages() {
+            self.blocking(|| pages.provide());
+        }
         for awaited in 0.. {
             let collect = |world: &dyn World| {
                 heap::allocate_with_collection(world, &self.tlab, request, awaited < MOST_AWAITED_CYCLES)

@@ -1,7 +1,7 @@
 //! The full collection: marks the whole heap and compacts it, all in one pause.
 
 use super::grey::{Grey, is_dead};
-use super::mark::{self, Progress, Rules};
+use super::mark::{self, Progress, Rules, Sweep};
 use super::references::{self, Discovered, PENDING_REFERENCES, Tracer};
 use super::world::{Extent, World};
 use super::{compact, policy};
@@ -14,6 +14,8 @@ use crate::object::Obj;
 
 /// A worker is worth waking for so many bytes of heap.
 const HEAP_PER_WORKER: usize = 8 * MIB;
+/// Most of Eden is dead, so only this part of it counts.
+const EDEN_PART: usize = 4;
 
 /// What a full collection found.
 pub struct Outcome {
@@ -43,7 +45,8 @@ impl Heap {
         let (pause, old_before) = (self.begin(world, Collector::Full, reason.cause), self.old.bytes);
         let oldest_soft_stamp = if reason.clears_soft_references { i64::MAX } else { self.oldest_soft_stamp() };
         let rules = Rules { marks: self.old.marks, limit: usize::MAX, roles: None, oldest_soft_stamp };
-        let threads = policy::workers(self.old.bytes / HEAP_PER_WORKER);
+        let threads =
+            policy::workers((self.old.bytes + self.from.used() + self.eden.used() / EDEN_PART) / HEAP_PER_WORKER);
         let pinned = Islands::of(world.pinned_arrays());
         let kept_soft_references = Marking { rules, threads, progress: Progress::new() }.run(world, &pinned);
         let live = compact::compact(self, world, &pinned, threads);
@@ -78,9 +81,8 @@ impl Marking {
         self.trace(roots);
         references::process(&mut self);
         world.visit_weak_roots(Extent::Full, &mut |root| root.set(self.survivor(root.get())));
-        mark::forget_the_dead(world, |object| self.survivor(object) != object);
         // A full code cache counts on this to free the code that has been given up for other reasons.
-        world.discard_code(&|_| false);
+        mark::forget_the_dead(world, |object| self.survivor(object) != object, Sweep::Always);
         self.progress.kept_soft_references
     }
 

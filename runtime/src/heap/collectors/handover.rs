@@ -4,7 +4,7 @@
 //! cards that the next pause would be long. So under a pause goal, only a few thousand go out between two young collections.
 
 use super::world::World;
-use super::{policy, references};
+use super::{collect_if_still, policy, references};
 use crate::heap::{Heap, MIB, heap};
 use crate::object::Obj;
 use std::time::{Duration, Instant};
@@ -28,10 +28,7 @@ pub fn handler_delay() -> Option<Duration> {
 
 /// Does nothing if another collection has come first.
 pub fn collect_for_handler(world: &dyn World) {
-    let heap = &mut *heap();
-    if heap.has_handed_over_enough() {
-        heap.collect_young(world, "Pending References", false);
-    }
+    collect_if_still(Heap::has_handed_over_enough, world, "Pending References");
 }
 
 impl Heap {

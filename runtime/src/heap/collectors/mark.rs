@@ -92,8 +92,15 @@ pub fn visit_running(thread: &dyn Mutator, grey: &mut Grey, mut visit: impl FnMu
     });
 }
 
+/// When to look for code that can be freed, which walks every stack.
+#[derive(PartialEq)]
+pub enum Sweep {
+    Always,
+    IfAnyIsDead,
+}
+
 /// After a marking: discards the code, and clears the caches, that name anything dead.
-pub fn forget_the_dead(world: &dyn World, is_dead_object: impl Fn(Obj) -> bool) {
+pub fn forget_the_dead(world: &dyn World, is_dead_object: impl Fn(Obj) -> bool, sweep: Sweep) {
     let is_dead_constant = |root: &Root| is_dead_object(root.get());
     let is_dead_class = |class: &Class| is_dead(class.unit);
     let is_dead_code = |code: &CompiledCode| {
@@ -101,10 +108,9 @@ pub fn forget_the_dead(world: &dyn World, is_dead_object: impl Fn(Obj) -> bool) 
             || code.classes.iter().any(|class| is_dead_class(class))
             || code.constants.iter().any(is_dead_constant)
     };
-    // Discarding walks every stack.
-    let mut has_dead_code = false;
-    compiled::for_each(|code| has_dead_code |= is_dead_code(code));
-    if has_dead_code {
+    let mut is_due = sweep == Sweep::Always;
+    compiled::for_each(|code| is_due = is_due || is_dead_code(code));
+    if is_due {
         world.discard_code(&is_dead_code);
         compiled::for_each(|code| {
             code.constants.iter().filter(|root| is_dead_constant(root)).for_each(|root| root.set(Obj::NULL));

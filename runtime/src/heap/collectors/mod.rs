@@ -8,6 +8,7 @@ pub(super) mod grey;
 pub mod handover;
 pub(super) mod mark;
 pub(super) mod policy;
+pub mod prefault;
 pub(super) mod references;
 pub(super) mod world;
 mod young;
@@ -95,9 +96,13 @@ pub fn unload_concurrently(world: &dyn World, cause: &'static str) -> bool {
 
 /// The young collection that the background thread has asked for, unless another has come first.
 pub fn collect_for_cycle(world: &dyn World) {
+    collect_if_still(Heap::is_pause_wanted, world, "Concurrent Cycle");
+}
+
+fn collect_if_still(is_wanted: fn(&Heap) -> bool, world: &dyn World, cause: &'static str) {
     let heap = &mut *heap();
-    if heap.is_pause_wanted() {
-        heap.collect_young(world, "Concurrent Cycle", false);
+    if is_wanted(heap) {
+        heap.collect_young(world, cause, false);
     }
 }
 
@@ -231,7 +236,7 @@ impl Heap {
             pause.for_cycle("Mixed", Default::default());
         }
         self.finish(world, pause, 0);
-        self.expect_growth(self.old.footprint().saturating_sub(footprint));
+        self.expect_promotion(findings.promoted, self.old.footprint().saturating_sub(footprint));
         self.set_pace(findings.promoted, allocated, interval);
     }
 }

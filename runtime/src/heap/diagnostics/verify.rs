@@ -25,7 +25,7 @@ pub fn verify(heap: &Heap, world: &dyn World) {
     };
     let needs_card =
         |target: Obj| target.is_young() || !target.is_null() && heap.old.roles.of(target.address()) == Role::RECENT;
-    for object in heap.objects() {
+    heap.objects().for_each(|object| {
         let (class, address) = (object.class(), object.address());
         shapes.for_each_slot(object, class, |slot| {
             let (offset, target) = (slot.address() - address, slot.get());
@@ -40,7 +40,7 @@ pub fn verify(heap: &Heap, world: &dyn World) {
                 (address.next_multiple_of(CARD_SIZE)..address + shapes.size(object, class)).step_by(CARD_SIZE);
             assert!(covered.all(|card| cards.first_object(card) == address), "a card does not lead to {address:#x}");
         }
-    }
+    });
 
     let check = |kind: &str, object: Obj| assert!(is_valid(object), "a {kind} holds {object:x?}, which is no object");
     check("pending list", PENDING_REFERENCES.get());
@@ -75,12 +75,14 @@ fn find_objects(heap: &Heap) -> Bitmap {
         assert!(space.islands.next_from(0) >= space.top, "an island has been overrun");
     }
     let islands = [&heap.from, &heap.eden, &heap.to].into_iter().flat_map(|space| space.islands.ranges());
+    let mut last_class = None;
     for mut run in old.chain(Some(heap.from.start..heap.from.top)).chain(islands) {
         while run.start < run.end {
             // SAFETY: the address is in the heap, and its header is checked before anything relies on it.
             let (object, address) = (unsafe { Obj::at(run.start) }, run.start);
             assert!(object.mark().load(Relaxed) & STATE_MASK != FORWARDED, "{address:#x} is still forwarded");
-            assert!(classes.contains(&object.class_word()), "{address:#x} has no loaded class");
+            let is_known = last_class.replace(object.class_word()) == Some(object.class_word());
+            assert!(is_known || classes.contains(&object.class_word()), "{address:#x} has no loaded class");
             starts.claim(address);
             run.start += shapes.size(object, object.class());
         }
@@ -93,8 +95,8 @@ fn find_objects(heap: &Heap) -> Bitmap {
 fn verify_marking(heap: &Heap, progress: &Progress) {
     let (shapes, marks) = (Shapes::new(), heap.old.marks);
     let grey: FxHashSet<Obj> = progress.grey.iter().flat_map(|grey| grey.objects.iter().copied()).collect();
-    let is_white = |it: Obj| !it.is_null() && !it.is_young() && !marks.is_set(it.address()) && !grey.contains(&it);
-    for object in heap.objects().filter(|object| object.is_young() || marks.is_set(object.address())) {
+    let is_white = |it: Obj| marks.omits(it) && !grey.contains(&it);
+    heap.objects().filter(|object| object.is_young() || marks.is_set(object.address())).for_each(|object| {
         let (class, address) = (object.class(), object.address());
         assert!(!is_dead(class.unit), "the class of the {class} at {address:#x} has not been reached");
         let is_deferred = class.reference_strength.is_some() && is_tagged(object);
@@ -104,5 +106,5 @@ fn verify_marking(heap: &Heap, progress: &Progress) {
             let offset = slot.address() - address;
             assert!(!is_scanned || !is_white(slot.get()), "the {class} at {address:#x}+{offset} hides a white object");
         });
-    }
+    });
 }

@@ -4,6 +4,7 @@
 
 use super::mapping::{self, Mapping};
 use crate::arch::prefetch;
+use crate::object::Obj;
 use crate::object::layout::ALIGNMENT;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
@@ -88,6 +89,12 @@ impl Bitmap {
         self.word(address) >> bit(address) & 1 != 0
     }
 
+    /// Whether this is an old object whose bit is clear.
+    #[inline(always)]
+    pub fn omits(&self, object: Obj) -> bool {
+        object.is_old() && !self.is_set(object.address())
+    }
+
     /// Sets a bit, and says whether it was clear.
     pub fn claim(&self, address: usize) -> bool {
         let was_clear = !self.is_set(address);
@@ -149,6 +156,11 @@ impl Bitmap {
             range.start = self.find(start..range.end, !wanted);
             (start < range.end).then_some(start..range.start)
         })
+    }
+
+    /// Has the system provide the pages for a part, which starts as for [`Bitmap::discard`].
+    pub fn populate(&self, part: Range<usize>) {
+        mapping::populate(self.place(part.start)..self.place(part.end));
     }
 
     /// Clears everything, and gives its memory back.

@@ -156,7 +156,12 @@ impl<'a> Filler<'a> {
     fn take_free(&mut self, size: usize, begun: Option<Range<usize>>) -> Range<usize> {
         let mut vacancies = self.old.vacancies.lock();
         let rest = begun.map(|begun| begun.end..(begun.start + size).next_multiple_of(REGION));
-        let regions = rest.filter(|rest| vacancies.is_free(rest)).or_else(|| vacancies.find(size));
+        let lowest = vacancies.find(size);
+        // Or else a cursor could run on through fresh pages for ever, while lower ones lie idle.
+        let is_cheap = |rest: &Range<usize>| {
+            vacancies.is_touched(rest) || lowest.as_ref().is_none_or(|lowest| rest.start <= lowest.start)
+        };
+        let regions = rest.filter(|rest| vacancies.is_free(rest) && is_cheap(rest)).or(lowest);
         let regions = regions.expect("the heap keeps enough addresses free");
         vacancies.take(regions.clone());
         match self.taken.last_mut() {

@@ -99,12 +99,7 @@ impl Old {
         self.vacancies.get_mut().note_touched(start);
     }
 
-    /// Returns free memory to the system until `size` bytes are left.
-    pub fn give_back_beyond(&mut self, size: usize) {
-        self.vacancies.get_mut().give_back_beyond(size);
-    }
-
-    /// The same for memory that is merely not needed, and no more than `most` bytes of it. Says whether there may be more.
+    /// Returns free memory to the system until `size` bytes are left, but no more than `most`. Says whether there may be more.
     pub fn trim(&mut self, size: usize, most: usize) -> bool {
         let (vacancies, size) = (self.vacancies.get_mut(), size.max(self.resident));
         let before = vacancies.touched_bytes();

@@ -74,6 +74,10 @@ impl Vacancies {
         self.free.get(&range.start).is_some_and(|run| range.end <= run.end)
     }
 
+    pub fn is_touched(&self, range: &Range<usize>) -> bool {
+        self.touched.gaps(range).next().is_none()
+    }
+
     pub fn take(&mut self, regions: Range<usize>) {
         assert!(self.is_free(&regions));
         self.footprint += regions.len();
@@ -122,9 +126,10 @@ impl Vacancies {
         self.touched.overlapping(range.clone()).map(move |run| run.start.max(range.start)..run.end.min(range.end))
     }
 
-    /// The first part of the lowest `size` free bytes that the system has yet to provide, or a huge page of it.
+    /// The first part of the lowest `size` free bytes that the system has yet to provide, or a huge page of it. Short
+    /// runs do not count, since larger objects pass them by.
     pub fn next_untouched(&self, mut size: usize) -> Option<Range<usize>> {
-        let mut lowest = self.free.iter().map_while(|run| {
+        let mut lowest = self.free.iter().filter(|run| run.len() >= FLOORS * REGION).map_while(|run| {
             let part = run.start..run.end.min(run.start + size);
             size -= part.len();
             (!part.is_empty()).then_some((part, run.end))
@@ -142,20 +147,51 @@ impl Vacancies {
         if self.touched_bytes <= size + HUGE_PAGE {
             return;
         }
-        let idle: Vec<_> = self.free.intersection(&self.touched).collect();
-        let page = mapping::page_size().max(REGION);
-        for run in idle.into_iter().rev() {
+        for run in self.idle().into_iter().rev() {
             let excess = self.touched_bytes.saturating_sub(size);
-            let start = run.end.saturating_sub(excess) & !(HUGE_PAGE - 1);
-            let pages = start.max(run.start).next_multiple_of(page)..run.end - run.end % page;
-            if excess > 0 && !pages.is_empty() {
-                // The system has provided the rest of a huge page too.
-                let whole = pages.start..pages.end.next_multiple_of(HUGE_PAGE);
-                // SAFETY: the regions are free.
-                unsafe { mapping::discard(if self.is_free(&whole) { whole } else { pages.clone() }) };
-                self.touched_bytes -= pages.len();
-                self.touched.remove(pages);
+            if excess > 0 {
+                self.give_back((run.end.saturating_sub(excess) & !(HUGE_PAGE - 1)).max(run.start)..run.end);
             }
+        }
+    }
+
+    /// Sees to it that no more than about `size` bytes are resident for as long as the regions in use take no more. The lowest
+    /// free regions are the next to be taken, resident or not, so only those may stay.
+    pub fn keep_within(&mut self, size: usize) {
+        if self.touched.last().is_some_and(|last| last.end > self.all.start + size + HUGE_PAGE) {
+            let end = self.end_of_lowest(size.saturating_sub(self.footprint)).next_multiple_of(HUGE_PAGE);
+            for run in self.idle().into_iter().filter(|run| run.end > end) {
+                self.give_back(run.start.max(end)..run.end);
+            }
+        }
+    }
+
+    /// Where the lowest `size` free bytes end.
+    fn end_of_lowest(&self, mut size: usize) -> usize {
+        let end_in = |run: &Range<usize>| {
+            let end = Some(run.start + size).filter(|&end| end <= run.end);
+            size = size.saturating_sub(run.len());
+            end
+        };
+        self.free.iter().find_map(end_in).unwrap_or(self.all.end)
+    }
+
+    /// The free runs that may be resident.
+    fn idle(&self) -> Vec<Range<usize>> {
+        self.free.intersection(&self.touched).collect()
+    }
+
+    fn give_back(&mut self, idle: Range<usize>) {
+        let page = mapping::page_size().max(REGION);
+        let pages = idle.start.next_multiple_of(page)..idle.end - idle.end % page;
+        if !pages.is_empty() {
+            assert!(self.is_free(&pages));
+            // The system has provided the rest of a huge page too.
+            let whole = pages.start..pages.end.next_multiple_of(HUGE_PAGE);
+            // SAFETY: the regions are free.
+            unsafe { mapping::discard(if self.is_free(&whole) { whole } else { pages.clone() }) };
+            self.touched_bytes -= pages.len();
+            self.touched.remove(pages);
         }
     }
 }

@@ -3,18 +3,16 @@
 //! The background thread counts as running, and takes short steps with a poll after each. So a pause finds the cycle's state
 //! whole, and may change it in any way.
 
-use super::{CHANGE, Phase, verdicts};
+use super::{CHANGE, Phase, evacuation, verdicts};
 use crate::heap::collectors::grey::Grey;
 use crate::heap::collectors::mark::Progress;
 use crate::heap::collectors::world::Background;
 use crate::heap::collectors::{policy, references};
-use crate::heap::spaces::mapping;
 use crate::heap::spaces::roles::Role;
 use crate::heap::{Collection, Heap, MIB, heap};
 use crate::object::{Obj, Strength};
 use crate::options;
 use parking_lot::MutexGuard;
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 /// What one step does of each kind of work.
@@ -22,9 +20,7 @@ const HEAP_PER_STEP: usize = 16 * MIB;
 const REFERENCES_PER_STEP: usize = 2048;
 const MARKING_PER_STEP: Duration = Duration::from_millis(4);
 /// The part of a bitmap that has a huge page.
-const HEAP_PER_WIPE: usize = 128 * MIB;
-/// A smaller old generation keeps no pages ready.
-const LEAST_PREPARED: usize = 64 * MIB;
+const HEAP_PER_HUGE_PAGE: usize = 128 * MIB;
 
 /// What the background thread must do before its next step, apart from polling.
 pub enum Next {
@@ -39,18 +35,19 @@ pub enum Next {
 
 /// Waits until there is something to do. The thread must count as stopped meanwhile.
 pub fn await_request() {
-    CHANGE.wait_while(&mut heap(), |heap| heap.cycle.phase == Phase::Idle && heap.cycle.pages_wanted == 0);
+    CHANGE.wait_while(&mut heap(), |heap| heap.cycle.phase == Phase::Idle && heap.pages_wanted == 0);
 }
 
 /// `tell` hears of a cycle that ends.
 pub fn step(background: &dyn Background, tell: &dyn Fn(Collection)) -> Next {
     let mut heap = heap();
     if let Some(pages) = heap.next_pages() {
-        return Next::Aside(Box::new(|| mapping::populate(pages)));
+        return Next::Aside(Box::new(|| pages.provide()));
     }
     match heap.cycle.phase {
         Phase::Idle if options::get().heap.concurrent_a_lot => heap.begin_cycle("ConcurrentGCALot"),
         Phase::Idle => return Next::Rest,
+        Phase::Preparing(from) => return heap.prepare(from),
         Phase::Choosing(from) => heap.choose(from),
         Phase::Gathering(part) => heap.gather(background, part),
         Phase::Marking if !heap.cycle.progress.grey.is_empty() => mark(&mut heap, background),
@@ -77,22 +74,15 @@ fn mark(heap: &mut MutexGuard<Heap>, background: &dyn Background) {
 }
 
 impl Heap {
-    /// Page faults would be a good part of each pause while the old generation grows, so this thread takes them beforehand.
-    pub(in crate::heap::collectors) fn expect_growth(&mut self, bytes: usize) {
-        if bytes >= MIB && self.old.bytes >= LEAST_PREPARED && self.cycle.number > 1 {
-            self.cycle.pages_wanted = (bytes + bytes / 2).min(self.promised() / 2);
-            CHANGE.notify_all();
+    fn prepare(&mut self, from: usize) -> Next {
+        let (marks, top) = (self.old.marks, self.old.extent().end);
+        if from < top {
+            self.cycle.phase = Phase::Preparing(from + HEAP_PER_HUGE_PAGE);
+            return Next::Aside(Box::new(move || marks.populate(from..top.min(from + HEAP_PER_HUGE_PAGE))));
         }
-    }
-
-    fn next_pages(&mut self) -> Option<Range<usize>> {
-        let vacancies = self.old.vacancies.get_mut();
-        let pages = vacancies.next_untouched(self.cycle.pages_wanted);
-        match &pages {
-            Some(pages) => vacancies.note_touched(pages.clone()),
-            None => self.cycle.pages_wanted = 0,
-        }
-        pages
+        let is_worth_it = evacuation::is_worth_it(self.old.bytes, self.old.footprint());
+        self.cycle.phase = Phase::Choosing(if is_worth_it { self.old.range.start } else { self.old.range.end });
+        Next::Nothing
     }
 
     fn choose(&mut self, from: usize) {
@@ -149,8 +139,8 @@ impl Heap {
     /// The bitmap that was in use before the marking is cleared on the way, for the next.
     fn sweep(&mut self, from: usize) {
         let part = from..from + HEAP_PER_STEP;
-        if (from - self.old.range.start).is_multiple_of(HEAP_PER_WIPE) {
-            self.old.marks.discard(from..from + HEAP_PER_WIPE);
+        if (from - self.old.range.start).is_multiple_of(HEAP_PER_HUGE_PAGE) {
+            self.old.marks.discard(from..from + HEAP_PER_HUGE_PAGE);
         }
         self.old.sweep(part.clone());
         self.cycle.phase = Phase::Sweeping(part.end);

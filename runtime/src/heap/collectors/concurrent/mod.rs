@@ -47,12 +47,14 @@ use parking_lot::Condvar;
 use std::time::{Duration, Instant};
 
 /// Goes with the heap's lock. Notified when the background thread has work, and when a cycle has freed what it can.
-static CHANGE: Condvar = Condvar::new();
+pub(super) static CHANGE: Condvar = Condvar::new();
 
 /// In the order in which they come. Each number says how far the phase has got.
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
     Idle,
+    /// Has the system provide the pages of the marks.
+    Preparing(usize),
     /// Looks for sparse regions.
     Choosing(usize),
     /// The start of the marking: takes in the roots that young collections leave out.
@@ -88,8 +90,8 @@ pub struct Cycle {
     evacuation: Evacuation,
     /// The program should have the time until then to itself.
     next_pause: Instant,
-    /// So many free bytes should be resident before the next young collection.
-    pages_wanted: usize,
+    /// Some thread is waiting for it to be fruitful, so it takes no long rests.
+    is_awaited: bool,
 }
 
 /// Names a cycle to wait for.
@@ -99,7 +101,14 @@ pub struct Ticket(u32);
 impl Ticket {
     /// Waits until the cycle has freed what it can. The thread must count as stopped meanwhile.
     pub fn wait(self) {
-        CHANGE.wait_while(&mut heap(), |heap| heap.cycle.fruitful < self.0);
+        CHANGE.wait_while(&mut heap(), |heap| {
+            let goes_on = heap.cycle.fruitful < self.0;
+            if goes_on && !std::mem::replace(&mut heap.cycle.is_awaited, true) {
+                heap.cycle.rest_after(Duration::ZERO);
+                CHANGE.notify_all();
+            }
+            goes_on
+        });
     }
 }
 
@@ -118,13 +127,16 @@ impl Cycle {
             promoted: 0,
             evacuation,
             next_pause: Instant::now(),
-            pages_wanted: 0,
+            is_awaited: false,
         }
     }
 
     /// Whether the bitmap of marks should be clear.
     pub fn has_no_marks(&self) -> bool {
-        matches!(self.phase, Phase::Idle | Phase::Choosing(_) | Phase::Compacting | Phase::Trimming)
+        matches!(
+            self.phase,
+            Phase::Idle | Phase::Preparing(_) | Phase::Choosing(_) | Phase::Compacting | Phase::Trimming
+        )
     }
 
     /// Whether one is under way that has yet to free anything.
@@ -145,11 +157,12 @@ impl Cycle {
 
     /// Says that a pause has ended, which took this long.
     pub fn rest_after(&mut self, pause: Duration) {
-        self.next_pause = Instant::now() + (2 * pause).max(Duration::from_millis(1));
+        let rest = if self.is_awaited { Duration::ZERO } else { 2 * pause };
+        self.next_pause = Instant::now() + rest.max(Duration::from_millis(1));
     }
 
     fn bear_fruit(&mut self) {
-        self.fruitful = self.number;
+        (self.fruitful, self.is_awaited) = (self.number, false);
         EDEN.set_pace(None);
         CHANGE.notify_all();
     }
@@ -173,11 +186,10 @@ impl Heap {
 
     fn begin_cycle(&mut self, cause: &'static str) {
         self.cycle.course = Some(Course::begin(self, cause));
-        let (cycle, footprint) = (&mut self.cycle, self.old.footprint());
+        let cycle = &mut self.cycle;
         (cycle.number, cycle.next) = (cycle.number + 1, None);
         (cycle.bytes_before, cycle.promoted, cycle.progress) = (self.old.bytes, 0, Progress::default());
-        let is_worth_it = evacuation::is_worth_it(self.old.bytes, footprint);
-        cycle.phase = Phase::Choosing(if is_worth_it { self.old.range.start } else { self.old.range.end });
+        cycle.phase = Phase::Preparing(self.old.range.start);
         CHANGE.notify_all();
     }
 

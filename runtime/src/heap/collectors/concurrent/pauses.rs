@@ -3,9 +3,10 @@
 use super::{Phase, verdicts};
 use crate::heap::Heap;
 use crate::heap::collectors::grey::is_dead;
+use crate::heap::collectors::mark::{self, Sweep};
+use crate::heap::collectors::policy;
 use crate::heap::collectors::world::{Extent, World};
 use crate::heap::collectors::young::{Findings, Orders};
-use crate::heap::collectors::{mark, policy};
 use crate::heap::spaces::eden::EDEN;
 use crate::heap::spaces::metaspace;
 use crate::object::{Obj, Strength, compiled};
@@ -96,16 +97,15 @@ impl Heap {
             verdicts::doom_unmarked_referents(marks);
             return self.enter(Phase::Clearing(Strength::Soft), "Mark");
         }
-        let is_dead_object = |object: Obj| !object.is_null() && !object.is_young() && !marks.is_set(object.address());
         world.visit_weak_roots(Extent::Young, &mut |root| {
-            if is_dead_object(root.get()) {
+            if marks.omits(root.get()) {
                 root.set(Obj::NULL);
             }
         });
         if discovered.has(Strength::Phantom) {
             return self.enter(Phase::Clearing(Strength::Phantom), "Mark");
         }
-        mark::forget_the_dead(world, is_dead_object);
+        mark::forget_the_dead(world, |object| marks.omits(object), Sweep::IfAnyIsDead);
         if self.cycle.evacuation.has_groups() {
             compiled::for_each(|code| code.constants.iter().for_each(|root| self.old.roles.hold(root.get())));
         }

@@ -48,5 +48,5 @@ pub fn referent_of(reference: Obj) -> Obj {
 /// Whether the target of a settled weak root is dead. It must not be read then.
 #[inline]
 pub fn is_gone(object: Obj) -> bool {
-    bitmap(&FORGETTING).is_some_and(|used| !object.is_null() && !object.is_young() && !used.is_set(object.address()))
+    bitmap(&FORGETTING).is_some_and(|used| used.omits(object))
 }

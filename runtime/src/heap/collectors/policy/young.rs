@@ -19,6 +19,9 @@ const SMALL_OLD: usize = 16 * MIB;
 /// A program may dirty the same cards however little it allocates. So where the least Eden misses the goal and pauses take
 /// more than the first share of the time, that least doubles. It halves again below the second.
 const FUTILE_SHARES: [f64; 2] = [0.7, 0.5];
+/// If the next pause is then so many times as long, the small Eden did help. It comes back for this many collections.
+const TELLING_GROWTH: f64 = 1.4;
+const HELPED_COLLECTIONS: u32 = 64;
 /// A worker is worth waking for so much work.
 const WORK_PER_WORKER: Duration = Duration::from_micros(500);
 
@@ -37,6 +40,9 @@ pub struct Young {
     wanted_eden: usize,
     allowed_eden: usize,
     least_eden: usize,
+    /// If the last collection has doubled that least: how long it took.
+    before_doubling: Option<Duration>,
+    helped_collections: u32,
     /// What a byte of Eden has cost lately. It rises at once, and falls slowly.
     seconds_per_byte: f64,
     workers: usize,
@@ -68,6 +74,8 @@ impl Young {
             wanted_eden: if options::get().heap.scavenge_a_lot { STRESS_EDEN } else { sizes.min_eden },
             allowed_eden: usize::MAX,
             least_eden: sizes.least_eden,
+            before_doubling: None,
+            helped_collections: 0,
             seconds_per_byte: 0.0,
             workers: 1,
             tenuring_age: sizes.max_tenuring_threshold,
@@ -162,9 +170,14 @@ impl Young {
         self.seconds_per_byte = cost.max(0.75 * self.seconds_per_byte + 0.25 * cost);
         // If the fixed part takes up the goal, a tiny Eden would only make such pauses frequent.
         let allowed = (aim - fixed).max(fixed).max(aim / 2.0) / self.seconds_per_byte;
-        if self.allowed_eden == self.least_eden && effort.working.as_secs_f64() > aim && share > FUTILE_SHARES[0] {
-            self.least_eden = (self.least_eden * 2).min(self.largest_eden());
-        } else if share < FUTILE_SHARES[1] || allowed as usize > self.least_eden {
+        let has_helped = self.before_doubling.take().is_some_and(|it| effort.working > it.mul_f64(TELLING_GROWTH));
+        self.helped_collections =
+            if has_helped { HELPED_COLLECTIONS } else { self.helped_collections.saturating_sub(1) };
+        let is_missed = self.allowed_eden == self.least_eden && effort.working.as_secs_f64() > aim;
+        if is_missed && share > FUTILE_SHARES[0] && self.helped_collections == 0 {
+            (self.least_eden, self.before_doubling) =
+                ((self.least_eden * 2).min(self.largest_eden()), Some(effort.working));
+        } else if has_helped || share < FUTILE_SHARES[1] || allowed as usize > self.least_eden {
             self.least_eden = (self.least_eden / 2).max(self.sizes.least_eden);
         }
         self.allowed_eden = (allowed as usize & !(KIB - 1)).max(self.least_eden);
@@ -225,17 +238,28 @@ mod tests {
         assert_eq!(sizes, [2 * MIB, 4 * MIB]);
     }
 
-    #[test]
-    fn a_goal_that_no_eden_meets_leaves_the_program_time_to_run() {
-        let (mut policy, working, survivors) = (policy(), Duration::from_millis(15), &Survivors::default());
-        for _ in 0..50 {
-            // The program takes two milliseconds to allocate a megabyte.
+    /// Eden's sizes for a program that takes two milliseconds to allocate a megabyte. `pause` gives milliseconds for megabytes.
+    fn edens_with(pause: impl Fn(f64) -> f64) -> Vec<usize> {
+        let (mut policy, survivors) = (policy(), &Survivors::default());
+        let collect = |_| {
             let (allocated, started) = (policy.eden_size(), Instant::now());
-            let share = 15.0 / (15.0 + 2.0 * allocated as f64 / MIB as f64);
+            let megabytes = allocated as f64 / MIB as f64;
+            let working = Duration::from_secs_f64(pause(megabytes) / 1e3);
             let effort =
                 Effort { started, working, fixed: Duration::ZERO, allocated, aged: 0, old: SMALL_OLD, survivors };
-            policy.aim_at(USUAL_PAUSE_GOAL, &effort, share);
-        }
-        assert_eq!(policy.eden_size(), 4 * MIB);
+            policy.aim_at(USUAL_PAUSE_GOAL, &effort, pause(megabytes) / (pause(megabytes) + 2.0 * megabytes));
+            policy.eden_size()
+        };
+        (0..200).map(collect).skip(50).collect()
+    }
+
+    #[test]
+    fn a_goal_that_no_eden_meets_leaves_the_program_time_to_run() {
+        assert!(edens_with(|_| 15.0).into_iter().all(|size| size == 4 * MIB));
+    }
+
+    #[test]
+    fn eden_stays_small_if_that_comes_nearest_to_the_goal() {
+        assert_eq!(edens_with(|megabytes| 40.0 * megabytes).into_iter().max(), Some(512 * KIB));
     }
 }

@@ -90,10 +90,9 @@ impl<const SHARES: bool, const WATCHES: bool> Scavenger<'_, SHARES, WATCHES> {
         thread.visit_frames(&mut |root| is_settled &= !self.update(root, true));
         let seen_by = orders.marking.filter(|_| orders.is_closing || !has_run);
         if seen_by.is_some() {
-            let (marks, young_start) = (self.job.old.marks, self.young_start);
+            let marks = self.job.old.marks;
             mark::visit_running(thread, &mut self.grey, |grey, constant| {
-                let is_white = (1..young_start).contains(&constant.address()) && !marks.is_set(constant.address());
-                grey.objects.extend(is_white.then_some(constant));
+                grey.objects.extend(marks.omits(constant).then_some(constant));
             });
         }
         thread.stamp().store(if is_settled { seen_by.unwrap_or(SETTLED) } else { 0 }, Relaxed);
@@ -115,7 +114,7 @@ impl<const SHARES: bool, const WATCHES: bool> Scavenger<'_, SHARES, WATCHES> {
         for &slot in slots {
             if self.job.old.used.is_set(slot.address())
                 && self.roles.of(slot.address()) != Role::CONDEMNED
-                && self.is_old(slot.get())
+                && slot.get().is_old()
                 && self.is_condemned(slot.get())
             {
                 self.stack.push(slot);

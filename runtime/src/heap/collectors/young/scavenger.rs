@@ -131,23 +131,16 @@ impl<'a, const SHARES: bool, const WATCHES: bool> Scavenger<'a, SHARES, WATCHES>
         object.address().wrapping_sub(self.condemned_start) < self.condemned_size
     }
 
-    /// False for null.
-    #[inline(always)]
-    pub fn is_old(&self, object: Obj) -> bool {
-        object.address().wrapping_sub(1) < self.young_start - 1
-    }
-
     #[inline(always)]
     pub fn is_condemned(&self, object: Obj) -> bool {
         self.is_young_and_condemned(object)
-            || WATCHES && self.has_roles && self.is_old(object) && self.roles.of(object.address()) == Role::CONDEMNED
+            || WATCHES && self.has_roles && object.is_old() && self.roles.of(object.address()) == Role::CONDEMNED
     }
 
     /// `is_scanned` says whether the marking, if there is one, is done with the slot.
     #[inline(always)]
     pub fn meet(&mut self, slot: Slot, target: Obj, is_scanned: bool) {
-        if self.is_young_and_condemned(target) || WATCHES && self.is_old(target) && self.watch(slot, target, is_scanned)
-        {
+        if self.is_young_and_condemned(target) || WATCHES && target.is_old() && self.watch(slot, target, is_scanned) {
             prefetch(target.address());
             self.stack.push(slot);
         }
@@ -241,7 +234,7 @@ impl<'a, const SHARES: bool, const WATCHES: bool> Scavenger<'a, SHARES, WATCHES>
     /// The error is another worker's copy.
     #[inline(always)]
     fn copy(&mut self, original: Obj, header: u64, size: usize) -> Result<Obj, Obj> {
-        let (age, was_young) = ((header as u32 & AGE_MASK) >> AGE_SHIFT, !WATCHES || !self.is_old(original));
+        let (age, was_young) = ((header as u32 & AGE_MASK) >> AGE_SHIFT, !WATCHES || !original.is_old());
         let stays_young = was_young
             && age < self.tenuring_age
             && (self.survivor.start + size <= self.survivor.end || self.refill(size));

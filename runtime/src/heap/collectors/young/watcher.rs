@@ -55,7 +55,7 @@ impl<const SHARES: bool, const WATCHES: bool> Scavenger<'_, SHARES, WATCHES> {
     /// For the target of a root, unless it is condemned. `comes_again` says whether every collection visits that root for as
     /// long as it is not [`Self::is_settled`].
     pub fn meet_root(&mut self, target: Obj, comes_again: bool) {
-        if WATCHES && self.is_old(target) {
+        if WATCHES && target.is_old() {
             self.shade(target);
             if comes_again { self.roles.reach(target) } else { self.roles.hold(target) }
         }
@@ -63,7 +63,7 @@ impl<const SHARES: bool, const WATCHES: bool> Scavenger<'_, SHARES, WATCHES> {
 
     /// Whether the next collection could do without a root that holds this.
     pub fn is_settled(&self, target: Obj) -> bool {
-        let has_role = WATCHES && self.is_old(target) && self.roles.of(target.address()) != Role::PLAIN;
+        let has_role = WATCHES && target.is_old() && self.roles.of(target.address()) != Role::PLAIN;
         !target.is_young() && !has_role
     }
 }
