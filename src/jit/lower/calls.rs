@@ -74,6 +74,24 @@ impl Lowerer<'_> {
         self.call_address(CallConv::PreserveAll, stub, &[], Type::Void);
     }
 
+    /// `usual`, or the service's answer about `object` if `is_rare` is not zero.
+    pub(super) fn ask_if(
+        &mut self,
+        is_rare: clif::Value,
+        service: services::Service,
+        object: clif::Value,
+        usual: clif::Value,
+    ) -> clif::Value {
+        let (slow, done, ty) = (self.new_cold_block(), self.new_block(), self.f.func.dfg.value_type(usual));
+        self.f.ins().brif(is_rare, slow, &[], done, &[usual.into()]);
+        self.f.switch_to_block(slow);
+        self.call_preserving(service, &[object]);
+        let answer = self.answer(ty);
+        self.jump(done, &[answer]);
+        self.f.switch_to_block(done);
+        self.f.append_block_param(done, ty)
+    }
+
     pub(super) fn answer(&mut self, ty: clif::Type) -> clif::Value {
         self.thread_field(ty, offset_of!(Thread, stack.answer))
     }

@@ -67,15 +67,9 @@ impl Lowerer<'_> {
     }
 
     fn identity_hash(&mut self, object: clif::Value) -> clif::Value {
-        let (slow, done, mark) = (self.new_cold_block(), self.new_block(), self.read(types::I32, object, layout::MARK));
+        let mark = self.read(types::I32, object, layout::MARK);
         let hash = self.f.ins().ushr_imm_u(mark, i64::from(layout::HASH_SHIFT));
         let is_unset = self.f.ins().icmp_imm_u(IntCC::Equal, hash, 0);
-        self.f.ins().brif(is_unset, slow, &[], done, &[hash.into()]);
-        self.f.switch_to_block(slow);
-        self.call_preserving(services::identity_hash, &[object]);
-        let hash = self.answer(types::I32);
-        self.jump(done, &[hash]);
-        self.f.switch_to_block(done);
-        self.f.append_block_param(done, types::I32)
+        self.ask_if(is_unset, services::identity_hash, object, hash)
     }
 }

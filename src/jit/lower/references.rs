@@ -60,15 +60,9 @@ impl Lowerer<'_> {
     /// The runtime has the last word while a concurrent cycle is clearing references.
     pub(super) fn referent(&mut self, reference: Value, loaded: Value) -> clif::Value {
         let (reference, loaded) = (self.get(reference), self.get(loaded));
-        let (slow, done, flag) = (self.new_cold_block(), self.new_block(), self.word(DOOMING.as_ptr() as usize));
+        let flag = self.word(DOOMING.as_ptr() as usize);
         let is_dooming = self.read(types::I64, flag, 0);
-        self.f.ins().brif(is_dooming, slow, &[], done, &[loaded.into()]);
-        self.f.switch_to_block(slow);
-        self.call_preserving(services::referent, &[reference]);
-        let referent = self.answer(types::I64);
-        self.jump(done, &[referent]);
-        self.f.switch_to_block(done);
-        self.f.append_block_param(done, types::I64)
+        self.ask_if(is_dooming, services::referent, reference, loaded)
     }
 
     /// A plain load of the reference in a field or an element.
