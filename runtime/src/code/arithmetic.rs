@@ -107,7 +107,7 @@ macro_rules! with_arithmetic {
                 DSub DSubImm |a: f64, b: f64| -> f64 { a - b }
                 DMul DMulImm |a: f64, b: f64| -> f64 { a * b }
                 DDiv DDivImm |a: f64, b: f64| -> f64 { a / b }
-                DRem DRemImm |a: f64, b: f64| -> f64 { a % b }
+                DRem DRemImm |a: f64, b: f64| -> f64 { elementary::remainder(a, b) }
                 LCmp LCmpImm |a: i64, b: i64| -> i32 { a.cmp(&b) as i32 }
                 FCmpL FCmpLImm |a: f32, b: f32| -> i32 { a.partial_cmp(&b).map_or(-1, |order| order as i32) }
                 FCmpG FCmpGImm |a: f32, b: f32| -> i32 { a.partial_cmp(&b).map_or(1, |order| order as i32) }

@@ -189,8 +189,9 @@ pub(super) fn compiled(
 /// [`compiled`] for a simple call site, which needs no look at the method's parameters.
 #[inline(never)]
 pub(super) fn compiled_simply(t: &'static Thread, frame: Frame, site: &CallSite, method: &Method) -> JResult<u64> {
-    let (mut registers, entry) = (ArgumentRegisters::default(), method.entry.load(Acquire));
-    registers.integers[..4].copy_from_slice(&site.first_arguments.map(|register| frame.get(register)));
+    let argument = |place: usize| site.first_arguments.get(place).map_or(0, |&register| frame.get(register));
+    let registers = ArgumentRegisters { integers: std::array::from_fn(argument), floats: [0; _] };
+    let entry = method.entry.load(Acquire);
     // SAFETY: all the arguments of a simple site travel in integer registers.
     let result = t.anchored(Run::Entered, || unsafe {
         arch::into_compiled(method.address(), entry, t.address(), &registers, std::ptr::null(), 0)
