@@ -24,7 +24,7 @@ pub mod options;
 
 pub mod release;
 
-mod container;
+pub mod container;
 
 pub mod log;
 

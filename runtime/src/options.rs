@@ -413,6 +413,8 @@ pub struct JitOptions {
     pub batch: bool,
     /// `-XX:CompileThreshold`.
     pub threshold: Option<u32>,
+    /// `-XX:CICompilerCount`; at least 1.
+    pub threads: Option<usize>,
     /// `-XX:ReservedCodeCacheSize`, in bytes.
     pub code_cache_size: Option<usize>,
     pub commands: Vec<CompileCommand>,

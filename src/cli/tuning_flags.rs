@@ -23,7 +23,7 @@ enum Action {
 }
 
 const MAX_COUNT: usize = i32::MAX as usize;
-const MOST_COLLECTOR_THREADS: usize = 256;
+const MOST_THREADS: usize = 256;
 
 const FLAGS: &[(&str, Action)] = &[
     // Sizes
@@ -74,8 +74,8 @@ const FLAGS: &[(&str, Action)] = &[
             )
         }),
     ),
-    ("ParallelGCThreads", Value(|s, v| collector_threads(&mut s.options.heap.pause_threads, v))),
-    ("ConcGCThreads", Value(|s, v| collector_threads(&mut s.options.heap.background_threads, v))),
+    ("ParallelGCThreads", Value(|s, v| thread_count(&mut s.options.heap.pause_threads, v))),
+    ("ConcGCThreads", Value(|s, v| thread_count(&mut s.options.heap.background_threads, v))),
     ("ClassUnloading", Boolean(|s, on| s.options.heap.keep_classes = !on)),
     (
         "SoftRefLRUPolicyMSPerMB",
@@ -103,6 +103,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("UseCompiler", Boolean(|s, on| mode(s, Mode::Interpreted, !on))),
     ("UseInterpreter", Boolean(|s, on| mode(s, Mode::Eager, !on))),
     ("BackgroundCompilation", Boolean(|s, on| s.options.jit.batch = !on)),
+    ("CICompilerCount", Value(|s, v| thread_count(&mut s.options.jit.threads, v))),
     ("CompileThreshold", Value(|s, v| set(&mut s.options.jit.threshold, integer(v, 0..=MAX_COUNT as u32)?))),
     ("ReservedCodeCacheSize", Value(|s, v| set(&mut s.options.jit.code_cache_size, size(v)?))),
     ("CompileCommand", Value(compile_commands::apply)),
@@ -224,8 +225,8 @@ fn choose_collector(settings: &mut Settings, name: &'static str, on: bool) {
 }
 
 /// Zero leaves the choice to the VM.
-fn collector_threads(option: &mut Option<usize>, text: &str) -> Result {
-    *option = Some(integer(text, 0..=MAX_COUNT)?.min(MOST_COLLECTOR_THREADS)).filter(|&count| count > 0);
+fn thread_count(option: &mut Option<usize>, text: &str) -> Result {
+    *option = Some(integer(text, 0..=MAX_COUNT)?.min(MOST_THREADS)).filter(|&count| count > 0);
     Ok(())
 }
 

@@ -20,6 +20,8 @@ const TESTS: &[(&str, Test)] = &[
     ("code_cache", code_cache),
     ("compiled_methods", compiled_methods),
     ("compiler_budget", compiler_budget),
+    ("compiler_threads", compiler_threads),
+    ("cold_requests", cold_requests),
     ("recompilation", recompilation),
     ("frequent_exceptions", frequent_exceptions),
     ("argument_files", argument_files),
@@ -137,6 +139,31 @@ fn compiler_budget() -> Result {
         says(&outcome, "compile Subject.getAsInt..bytes")?;
         outcome.require(figure(&outcome, "VmHWM:")? < 150 << 10, &outcome.stdout)?;
     }
+    Ok(())
+}
+
+const CROWD: usize = 200;
+
+/// Runs `tests/limits/Crowd.java`. Gives the number of the compiler's threads, and of the methods that they have compiled.
+fn crowd(flag: &str, fate: &str) -> Result<(u64, usize)> {
+    let program = Program::new(&Path::new(PROJECT).join("tests/limits/Crowd.java"))?;
+    let flags = [flag, "-XX:CompileOnly=*.getAsInt", "-XX:+PrintCompilation"];
+    let outcome = program.run(jvm::bromo().args(flags), &[&CROWD.to_string(), fate])?.succeeded()?;
+    Ok((figure(&outcome, "threads")?, outcome.stdout.matches("Subject::getAsInt").count()))
+}
+
+fn compiler_threads() -> Result {
+    for (flag, threads) in
+        [("-XX:ActiveProcessorCount=2", 1), ("-XX:ActiveProcessorCount=8", 4), ("-XX:CICompilerCount=3", 3)]
+    {
+        assert_eq!(crowd(flag, "stay")?, (threads, CROWD), "with {flag}");
+    }
+    Ok(())
+}
+
+fn cold_requests() -> Result {
+    let (_, compiled) = crowd("-XX:CICompilerCount=1", "leave")?;
+    assert!(compiled < CROWD, "every method was compiled, though none ran any more");
     Ok(())
 }
 

@@ -35,9 +35,9 @@ const LARGE_CALLEE: usize = 400;
 /// The same for a very hot call, or one whose arguments tell much.
 const VERY_LARGE_CALLEE: usize = 1000;
 /// In a hurry, these stand for [`HOT_SIZE`], [`ROOMY_GRAPH`] and [`LARGE_CALLEE`], but at a very hot call.
-const HURRIED_SIZE: usize = 40;
-const HURRIED_GRAPH: usize = 400;
-const HURRIED_CALLEE: usize = 100;
+const HURRIED_SIZE: usize = 24;
+const HURRIED_GRAPH: usize = 200;
+const HURRIED_CALLEE: usize = 50;
 const DEEPEST: usize = 16;
 const DEEPEST_TRIVIAL: usize = 2 * DEEPEST;
 /// Method handles nest many small forms.

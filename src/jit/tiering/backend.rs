@@ -43,8 +43,8 @@ pub struct Emitted {
 }
 
 impl Backend {
-    pub fn new() -> Result<Backend, Box<dyn Error>> {
-        Ok(Backend { isa: host_isa()?, cache: CodeCache::new()?, context: Context::new(), has_large_buffers: false })
+    pub fn new(cache: &'static CodeCache) -> Result<Backend, Box<dyn Error>> {
+        Ok(Backend { isa: host_isa()?, cache, context: Context::new(), has_large_buffers: false })
     }
 
     pub fn emit(&mut self, graph: &Graph, method: &Method, prints: bool) -> Result<Emitted, Failure> {

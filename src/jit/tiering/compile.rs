@@ -2,6 +2,7 @@
 
 use super::backend::Backend;
 use super::budget;
+use super::cache::CodeCache;
 use super::failure::{self, Failure, is_stress_test};
 use super::install::install;
 use super::output::{self, PerfMap};
@@ -19,17 +20,27 @@ use bromo_runtime::object::{Code, Method};
 use bromo_runtime::options::{self, CommandKind};
 use bromo_runtime::thread::Thread;
 use bromo_runtime::{hooks, log};
+use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 use std::mem::{Discriminant, discriminant};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-pub struct Compiler {
+/// What the compiler's threads have in common.
+pub struct Shared {
     passes: &'static [Pass],
-    backend: Result<Backend, String>,
-    count: u32,
+    cache: Result<&'static CodeCache, String>,
+    count: AtomicU32,
     /// Each kind of failure gets one warning.
-    warned: FxHashSet<Discriminant<Failure>>,
+    warned: Mutex<FxHashSet<Discriminant<Failure>>>,
     perf_map: PerfMap,
+}
+
+/// One thread's.
+pub struct Compiler {
+    shared: &'static Shared,
+    backend: Result<Backend, String>,
     sweeper: Sweeper,
 }
 
@@ -42,18 +53,24 @@ struct Record {
     reserved: Vec<Reserved>,
 }
 
-impl Compiler {
-    pub fn new(passes: &'static [Pass]) -> Compiler {
+impl Shared {
+    /// There is one in a process.
+    pub fn new(passes: &'static [Pass]) -> Shared {
         failure::install_panic_hook();
-        let backend = Backend::new().map_err(|error| error.to_string());
-        Compiler {
-            passes,
-            backend,
-            count: 0,
-            warned: FxHashSet::default(),
-            perf_map: PerfMap::new(),
-            sweeper: Sweeper::default(),
-        }
+        let (cache, (count, warned)) = (CodeCache::new().map_err(|error| error.to_string()), Default::default());
+        Shared { passes, cache, count, warned, perf_map: PerfMap::new() }
+    }
+
+    /// Of the compilations so far, whether they have succeeded or not.
+    pub fn count(&self) -> u32 {
+        self.count.load(Relaxed)
+    }
+}
+
+impl Compiler {
+    pub fn new(shared: &'static Shared) -> Compiler {
+        let backend = shared.cache.clone().and_then(|cache| Backend::new(cache).map_err(|error| error.to_string()));
+        Compiler { shared, backend, sweeper: Sweeper::default() }
     }
 
     /// Tries again for as long as a simpler compilation, or a sweep of the cache, may help.
@@ -102,11 +119,11 @@ impl Compiler {
                 Err(_) => Ending::Failed,
             },
         );
-        self.count += 1;
+        let number = self.shared.count.fetch_add(1, Relaxed) + 1;
         if let Ok(new) = outcome {
             policy::note_compiled(new);
-            output::print_compilation(self.count, started, new);
-            self.perf_map.add(new);
+            output::print_compilation(number, started, new);
+            self.shared.perf_map.add(new);
         }
         if events::are_wanted() {
             let (entry, is_osr) = (Position { code, pc: loop_entry.unwrap_or(0) }, loop_entry.is_some());
@@ -141,7 +158,7 @@ impl Compiler {
             failure::contain("building", || {
                 inspect("building", &graph);
                 let salt = FxBuildHasher.hash_one((method.class.name, method.name, loop_entry));
-                passes::run(&mut graph, self.passes, salt, failure::begin, inspect);
+                passes::run(&mut graph, self.shared.passes, salt, failure::begin, inspect);
                 backend.emit(&graph, method, prints)
             })
         });
@@ -170,7 +187,7 @@ impl Compiler {
             std::process::abort();
         }
         policy::note_failure(code, failure);
-        if self.warned.insert(discriminant(failure)) {
+        if self.shared.warned.lock().insert(discriminant(failure)) {
             eprintln!("Warning: {} stays interpreted: {failure}", code.method);
         }
     }

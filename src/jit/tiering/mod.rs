@@ -1,6 +1,6 @@
 //! When a method is compiled, on which thread, and where its code goes.
 //!
-//! [`policy`] finds a method hot, [`queue`] hands it to the compiler's thread, and [`compile`] takes it through the steps,
+//! [`policy`] finds a method hot, [`queue`] hands it to one of the compiler's threads, and [`compile`] takes it through the steps,
 //! within a [`budget`].
 
 mod backend;
@@ -17,7 +17,7 @@ mod samples;
 
 use super::passes::Pass;
 
-/// Makes the runtime tier hot methods up through these passes. The compiler's thread starts with the first.
+/// Makes the runtime tier hot methods up through these passes. The compiler starts with the first.
 pub fn install(passes: &'static [Pass]) {
     let policy = Box::leak(Box::new(policy::Policy::new(queue::Queue::new(passes))));
     bromo_runtime::hooks::COMPILER.get_or_init(|| policy);

@@ -33,8 +33,8 @@ impl PerfMap {
         PerfMap(file.and_then(|file| file.inspect_err(|error| eprintln!("Warning: no perf map: {error}")).ok()))
     }
 
-    pub fn add(&mut self, CompiledCode { method, loop_entry, range, .. }: &CompiledCode) {
-        if let Some(file) = &mut self.0 {
+    pub fn add(&self, CompiledCode { method, loop_entry, range, .. }: &CompiledCode) {
+        if let Some(mut file) = self.0.as_ref() {
             let mark = if loop_entry.is_some() { "%" } else { "" };
             let _ = file.write_all(format!("{:x} {:x} {method}{mark}\n", range.start, range.len()).as_bytes());
         }

@@ -28,6 +28,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Enough calls for a profile that seldom misleads.
 const CALLS: u32 = 600;
+/// Compiling a method costs about as much as interpreting ten thousand calls of it. A small program's hot methods soon make that
+/// many, but most of a large one's never do. So after this many compilations, the threshold rises by a step...
+const EAGER_COMPILATIONS: u32 = 2500;
+/// ...for each so many more, up to this many times [`CALLS`].
+const COMPILATIONS_PER_STEP: u32 = 500;
+const MOST_STEPS: u32 = 8;
 /// This many iterations of a method's loops count as one call.
 const ITERATIONS_PER_CALL: u32 = 8;
 /// A frame that is stuck in a loop is replaced after this many times the usual work.
@@ -35,6 +41,8 @@ const LOOP_PATIENCE: u32 = 3;
 /// A rare path costs less to interpret now and then than to compile for. So code outlives two exits, and twice as many
 /// for each setback, up to this many doublings.
 const MOST_DOUBLINGS: u32 = 12;
+/// While other methods wait, a compilation costs the program more. Such code outlives as many exits as take about that long.
+const HURRIED_EXITS_PER_NODE: u32 = 2;
 /// After this many setbacks of any kind, a method's profile of its branches is not worth trusting.
 const SETBACKS_BEFORE_ALL_BRANCHES: u32 = 3;
 /// The setbacks that each other kind of guess may cause. The world changes in bursts, so those about it get more.
@@ -61,7 +69,8 @@ const MUCH: f32 = 0.25;
 
 pub struct Policy {
     queue: Queue,
-    threshold: u32,
+    /// If a flag has fixed it.
+    threshold: Option<u32>,
 }
 
 /// Where a method stands with the compiler.
@@ -133,10 +142,11 @@ impl History {
     }
 
     /// How many exits the method's code outlives.
-    fn patience(&self) -> u32 {
+    fn patience(&self, installed: &Installed) -> u32 {
+        let least = if installed.terms.is_hurried { installed.nodes as u32 * HURRIED_EXITS_PER_NODE } else { 0 };
         match self.setbacks {
             ..SETBACKS_BEFORE_ALL_BRANCHES if options::get().jit.batch => 0,
-            setbacks => 2u32.saturating_pow(1 + setbacks.min(MOST_DOUBLINGS) + self.unexplained_setbacks),
+            setbacks => 2u32.saturating_pow(1 + setbacks.min(MOST_DOUBLINGS) + self.unexplained_setbacks).max(least),
         }
     }
 }
@@ -165,27 +175,34 @@ fn guess_behind(reason: Reason) -> Option<Guess> {
     })
 }
 
+fn threshold_after(compilations: u32) -> u32 {
+    CALLS * (1 + compilations.saturating_sub(EAGER_COMPILATIONS) / COMPILATIONS_PER_STEP).min(MOST_STEPS)
+}
+
 impl Policy {
     pub fn new(queue: Queue) -> Policy {
         let options = options::get();
-        Policy {
-            queue,
-            threshold: options.jit.threshold.unwrap_or(if options.mode == Mode::Eager { 0 } else { CALLS }),
-        }
+        Policy { queue, threshold: options.jit.threshold.or((options.mode == Mode::Eager).then_some(0)) }
     }
 
     /// The entry to compile now, if any. It is then marked as requested.
     fn choose(&self, code: &Code, loop_header: Option<Pc>) -> Option<Option<Pc>> {
+        let threshold = self.threshold.unwrap_or_else(|| threshold_after(self.queue.compilations()));
+        // Most methods that are reported never get hot, and need no history.
+        let work = code.calls.load(Relaxed).saturating_add(code.iterations.load(Relaxed) / ITERATIONS_PER_CALL);
+        if work < threshold && code.history.get().is_none() {
+            return None;
+        }
         let (method, mut history) = (code.method, history(code));
         let calls = code.calls.load(Relaxed).wrapping_sub(history.calls_before);
         let looping = code.iterations.load(Relaxed).wrapping_sub(history.iterations_before) / ITERATIONS_PER_CALL;
         // A loop's code counts nothing, and knows less of the method's variables than code from its start would.
         let is_back = history.calls_when_looping.is_some_and(|before| before != code.calls.load(Relaxed));
-        if history.stays_interpreted || code.is_armed() || calls.saturating_add(looping) < self.threshold && !is_back {
+        if history.stays_interpreted || code.is_armed() || calls.saturating_add(looping) < threshold && !is_back {
             return None;
         }
         let is_stuck = |&header: &Pc| {
-            looping >= self.threshold.saturating_mul(LOOP_PATIENCE)
+            looping >= threshold.saturating_mul(LOOP_PATIENCE)
                 && history.requested.is_empty()
                 && code.loop_entry(header).is_none()
         };
@@ -230,7 +247,8 @@ impl Compiler for Policy {
     }
 
     fn exited(&self, code: &CompiledCode, reason: Reason) {
-        let (installed, patience) = (Installed::of(code), history_of(code).1.patience());
+        let installed = Installed::of(code);
+        let patience = history_of(code).1.patience(installed);
         if installed.exits.fetch_add(1, Relaxed) >= patience && code.retire() {
             let guess = guess_behind(reason).filter(|&guess| installed.terms.allow(guess));
             history_of(code).1.unexplained_setbacks += u32::from(guess.is_none());
@@ -405,5 +423,15 @@ impl Sweeper {
             thread::free_retired_code(t);
         }
         has_room()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::threshold_after;
+
+    #[test]
+    fn the_threshold_rises_in_large_programs_only_and_not_for_ever() {
+        assert_eq!([0, 2999, 3000, 4000, u32::MAX].map(threshold_after), [600, 600, 1200, 2400, 4800]);
     }
 }

@@ -1,9 +1,10 @@
-//! The methods that wait for the compiler's thread, which takes the one that is running hardest.
+//! The methods that wait for the compiler's threads, which take the one that is running hardest.
 
-use super::compile::Compiler;
+use super::compile::{Compiler, Shared};
 use super::policy;
 use crate::jit::passes::Pass;
 use bromo_runtime::code::Pc;
+use bromo_runtime::container::processor_count;
 use bromo_runtime::object::Code;
 use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::options::{self, Mode};
@@ -15,7 +16,12 @@ use std::time::{Duration, Instant};
 
 /// Inlining recurses.
 const STACK_SIZE: usize = 4 << 20;
-/// A method that has not run for this long in the queue has probably been inlined, and is dropped.
+/// Another thread starts once so many methods wait for each that there is.
+const WAITING_PER_THREAD: usize = 4;
+/// By default, half of the processors may compile, up to this many.
+const MOST_THREADS: usize = 8;
+/// A method that has not run for this long in the queue has been inlined or has gone cold. It is dropped, and asks again if it
+/// goes on after all.
 const STALE: Duration = Duration::from_millis(10);
 /// In seconds. Without it, the rate of a request that has only just come would dwarf all others.
 const LEAST_WAIT: f32 = 1e-3;
@@ -25,51 +31,81 @@ const ITERATIONS_PER_CALL: u32 = 4;
 struct Request {
     code: &'static Code,
     loop_entry: Option<Pc>,
-    submitted: Instant,
-    work_then: u32,
+    submitted: Sighting,
+    /// The first look that found as much work done as the latest.
+    last_active: Sighting,
     _keeps_class_loaded: Global,
     _keeps_code: Reserved,
 }
 
+#[derive(Clone, Copy)]
+struct Sighting {
+    time: Instant,
+    work: u32,
+}
+
 pub struct Queue {
     passes: &'static [Pass],
+    shared: OnceLock<Shared>,
     waiting: Mutex<Vec<Request>>,
     has_work: Condvar,
     has_finished: Condvar,
-    has_thread: OnceLock<bool>,
+    staff: Mutex<Staff>,
 }
 
-fn work_done(code: &Code) -> u32 {
-    code.calls.load(Relaxed).wrapping_add(code.iterations.load(Relaxed) / ITERATIONS_PER_CALL)
+#[derive(Default)]
+struct Staff {
+    threads: usize,
+    /// The system has refused one, and is not asked again.
+    is_refused: bool,
 }
 
 fn waits_for_code() -> bool {
     options::get().jit.batch || options::get().mode == Mode::Eager
 }
 
+fn most_threads() -> usize {
+    options::get().jit.threads.unwrap_or_else(|| (processor_count() / 2).min(MOST_THREADS))
+}
+
+impl Sighting {
+    fn of(code: &Code, time: Instant) -> Sighting {
+        Sighting {
+            time,
+            work: code.calls.load(Relaxed).wrapping_add(code.iterations.load(Relaxed) / ITERATIONS_PER_CALL),
+        }
+    }
+}
+
+impl Request {
+    /// The work that the interpreter has done in a second, since the request came.
+    fn measure_rate(&mut self, now: Instant) -> f32 {
+        let seen = Sighting::of(self.code, now);
+        if seen.work != self.last_active.work {
+            self.last_active = seen;
+        }
+        let work = seen.work.wrapping_sub(self.submitted.work);
+        (work as f32 + 1.0) / ((now - self.submitted.time).as_secs_f32() + LEAST_WAIT)
+    }
+}
+
 impl Queue {
     pub fn new(passes: &'static [Pass]) -> Queue {
-        let (waiting, has_work, has_finished, has_thread) = Default::default();
-        Queue { passes, waiting, has_work, has_finished, has_thread }
+        let (shared, waiting, has_work, has_finished, staff) = Default::default();
+        Queue { passes, shared, waiting, has_work, has_finished, staff }
+    }
+
+    pub fn compilations(&self) -> u32 {
+        self.shared.get().map_or(0, Shared::count)
     }
 
     pub fn submit(&'static self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>) {
-        let start = || {
-            let started = thread::spawn("Bromo compiler", STACK_SIZE, |t| self.serve(t));
-            started.inspect_err(|error| eprintln!("Warning: cannot start the compiler's thread: {error}")).is_ok()
-        };
-        if !*self.has_thread.get_or_init(start) {
+        if !self.hire() {
             return;
         }
-        let _keeps_class_loaded = Global::new(code.method.class.mirror());
-        let request = Request {
-            code,
-            loop_entry,
-            submitted: Instant::now(),
-            work_then: work_done(code),
-            _keeps_class_loaded,
-            _keeps_code: Reserved::new(code),
-        };
+        let (_keeps_class_loaded, _keeps_code) = (Global::new(code.method.class.mirror()), Reserved::new(code));
+        let submitted = Sighting::of(code, Instant::now());
+        let request = Request { code, loop_entry, submitted, last_active: submitted, _keeps_class_loaded, _keeps_code };
         self.waiting.lock().push(request);
         self.has_work.notify_one();
         if waits_for_code() {
@@ -80,8 +116,27 @@ impl Queue {
         }
     }
 
-    fn serve(&self, t: &'static Thread) {
-        let mut compiler = Compiler::new(self.passes);
+    /// Starts the first thread, or one more if the queue is long. Says whether there is any.
+    fn hire(&'static self) -> bool {
+        let (waiting, mut staff) = (self.waiting.lock().len(), self.staff.lock());
+        let is_wanted =
+            staff.threads == 0 || waiting >= staff.threads * WAITING_PER_THREAD && staff.threads < most_threads();
+        if is_wanted && !staff.is_refused {
+            match thread::spawn("Bromo compiler", STACK_SIZE, |t| self.serve(t)) {
+                Ok(_) => staff.threads += 1,
+                Err(error) => {
+                    staff.is_refused = true;
+                    if staff.threads == 0 {
+                        eprintln!("Warning: cannot start the compiler's thread: {error}");
+                    }
+                }
+            }
+        }
+        staff.threads > 0
+    }
+
+    fn serve(&'static self, t: &'static Thread) {
+        let mut compiler = Compiler::new(self.shared.get_or_init(|| Shared::new(self.passes)));
         loop {
             let (request, is_stale) = t.blocking(|| self.take());
             if !is_stale {
@@ -100,18 +155,12 @@ impl Queue {
         let mut waiting = self.waiting.lock();
         self.has_work.wait_while(&mut waiting, |waiting| waiting.is_empty());
         let now = Instant::now();
-        let work_since = |request: &Request| work_done(request.code).wrapping_sub(request.work_then);
-        let rate = |request: &Request| {
-            (work_since(request) as f32 + 1.0) / ((now - request.submitted).as_secs_f32() + LEAST_WAIT)
-        };
-        let rates = waiting.iter().map(rate).enumerate();
+        let rates = waiting.iter_mut().map(|request| request.measure_rate(now)).enumerate();
         let hottest = rates.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);
         let request = waiting.swap_remove(hottest);
         // A method that is compiled already has no counts to show.
-        let is_stale = work_since(&request) == 0
-            && now - request.submitted > STALE
-            && !waits_for_code()
-            && !policy::is_replacing(request.code);
+        let is_stale =
+            now - request.last_active.time > STALE && !waits_for_code() && !policy::is_replacing(request.code);
         (request, is_stale)
     }
 }
