@@ -3,7 +3,8 @@
 
 use super::properties::PLACEHOLDERS;
 use super::resume::NATIVE_INITIALIZERS;
-use crate::object::{Body, Class, Handle, Method, Unit};
+use crate::object::{Body, Class, Handle, Kind, Method, Unit};
+use crate::saved::executable;
 use crate::{class, heap, jni};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -48,12 +49,30 @@ pub fn check(is_silent: bool, placeholder: &str) -> Result<(), String> {
     }
     let methods = Unit::all().into_iter().flat_map(Unit::classes).flat_map(Class::existing_methods);
     methods.filter(|method| method.body == Body::Native).try_for_each(check_native)?;
+    check_addresses()?;
 
     // SAFETY: no other thread runs, and this one does not allocate objects here.
     let objects = unsafe { &*heap::saved::objects() };
     match objects.windows(placeholder.len()).filter(|text| *text == placeholder.as_bytes()).count() {
         count if count == PLACEHOLDERS.len() => Ok(()),
         _ => Err("the boot copies the class path, the command line or a folder's name".to_owned()),
+    }
+}
+
+/// The executable lies elsewhere in each run, so Java code must not have kept an address in it.
+fn check_addresses() -> Result<(), String> {
+    let fields = |class: &'static Class, is_static| {
+        class.fields().iter().filter(move |field| field.kind == Kind::Long && field.is_static() == is_static)
+    };
+    let classes = Unit::all().into_iter().flat_map(Unit::classes);
+    let statics = classes.flat_map(|class| fields(class, true).map(|field| (class.mirror().obj(), field)));
+    let others = heap::objects().flat_map(|object| {
+        object.class().ancestry().flat_map(move |class| fields(class, false)).map(move |field| (object, field))
+    });
+    let executable = executable::extent();
+    match statics.chain(others).find(|(object, field)| executable.contains(&(object.bits(field) as usize))) {
+        Some((_, field)) => Err(format!("{}.{} holds an address in the executable", field.class, field.name)),
+        None => Ok(()),
     }
 }
 
