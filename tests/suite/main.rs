@@ -31,6 +31,8 @@ fn main() -> ExitCode {
     if let Some(status) = faults::run_as_vm().or_else(statics::run_as_maker) {
         return status;
     }
+    let arguments = Arguments::from_args();
+    let has_all_modes = arguments.filter.is_some() || packages::wants_all_tests();
     let mut trials = vec![Trial::test("layering::imports_point_one_way", layering::imports_point_one_way)];
     trials.push(Trial::test("fences::are_in_the_machine_code", fences::are_in_the_machine_code));
     trials.push(Trial::test("statics::are_saved", || Ok(statics::those_that_the_boot_fills_are_saved()?)));
@@ -46,7 +48,7 @@ fn main() -> ExitCode {
     trials.extend(explain::trials());
     trials.extend(passes::trials());
     trials.extend(faults::trials());
-    trials.extend(programs::trials());
+    trials.extend(programs::trials(has_all_modes));
     trials.extend(generator::trials());
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    libtest_mimic::run(&arguments, trials).exit_code()
 }

@@ -15,9 +15,13 @@ pub static RELEASE: LazyLock<u32> = LazyLock::new(|| {
 
 /// Whether a test that needs `file` is to run. In `.ci/run`, all are.
 pub fn provide(file: &str) -> bool {
-    let is_there = Path::new(file).exists() || std::env::var_os("BROMO_ALL_TESTS").is_some();
+    let is_there = Path::new(file).exists() || wants_all_tests();
     if !is_there {
         eprintln!("leaving out the tests that need {file}");
     }
     is_there
+}
+
+pub fn wants_all_tests() -> bool {
+    std::env::var_os("BROMO_ALL_TESTS").is_some()
 }

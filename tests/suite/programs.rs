@@ -28,12 +28,13 @@ const FURTHER_MODES: [(&str, &[&str], &[&str]); 2] = [
 /// The percentage of its work that a benchmark does as a test: enough for its loops to be compiled.
 const BENCHMARK_SCALE: &str = "5";
 
-pub fn trials() -> Vec<Trial> {
+/// Unless it `has_all_modes`, each program runs in the default mode and in one other, by turns.
+pub fn trials(has_all_modes: bool) -> Vec<Trial> {
     let mut trials = Vec::new();
     let groups = fs::read_dir(Path::new(PROJECT).join("tests/programs")).expect("tests/programs is missing");
     let mut sources: Vec<PathBuf> = groups.flatten().flat_map(|group| jvm::sources_in(group.path())).collect();
     sources.sort();
-    for source in sources {
+    for (turn, source) in sources.into_iter().enumerate() {
         let text = fs::read_to_string(&source).expect("a test program is not UTF-8 text");
         let is_later = |first: &&str| first.parse().is_ok_and(|first| *packages::RELEASE < first);
         if jvm::directives(&text, "release").iter().any(is_later)
@@ -41,13 +42,15 @@ pub fn trials() -> Vec<Trial> {
         {
             continue;
         }
-        for (mode, flags) in MODES {
-            trials.push(trial(&source, mode, move |program| agrees(program, flags, &[])));
+        let is_in = |groups: &[&str]| source.parent().is_some_and(|it| groups.iter().any(|group| it.ends_with(group)));
+        let further =
+            FURTHER_MODES.into_iter().filter(|(.., groups)| is_in(groups)).map(|(mode, flags, _)| (mode, flags));
+        let mut modes = Vec::from_iter(MODES.into_iter().chain(further));
+        if !has_all_modes {
+            modes = vec![modes[0], modes[1 + turn % (modes.len() - 1)]];
         }
-        for (mode, flags, groups) in FURTHER_MODES {
-            if source.parent().is_some_and(|folder| groups.iter().any(|group| folder.ends_with(group))) {
-                trials.push(trial(&source, mode, move |program| agrees(program, flags, &[])));
-            }
+        for (mode, flags) in modes {
+            trials.push(trial(&source, mode, move |program| agrees(program, flags, &[])));
         }
         if text.contains("// expect-jit:") {
             trials.push(trial(&source, "events", logs_expected_events));
