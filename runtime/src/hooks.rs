@@ -22,7 +22,7 @@ pub trait Compiler: Sync {
         arrays: &dyn Fn() -> HeldArrays,
     );
     /// A guess has failed, and a frame of `code` is on its way to the interpreter. No safepoint.
-    fn exited(&self, code: &CompiledCode, reason: Reason);
+    fn exited(&'static self, code: &CompiledCode, reason: Reason);
     /// What `code` assumes has stopped being true, so it has been retired. The world is stopped.
     fn invalidated(&self, code: &CompiledCode, cause: Invalidation);
     /// Asks for code to take the place of `old`, which runs on meanwhile. May be a safepoint.
@@ -31,6 +31,8 @@ pub trait Compiler: Sync {
     fn ran_errands(&self, t: &'static crate::thread::Thread, code: &CompiledCode, count: u32);
     /// Gives the number of watched calls that the thread is to make before the next sample. May be a safepoint.
     fn sampled(&'static self, t: &'static crate::thread::Thread, code: &CompiledCode, call: SampledCall) -> i32;
+    /// The process is about to end. Nothing waits for the compiler.
+    fn exiting(&self);
 }
 
 /// What the compiler has done, for the management beans and `jstat`. It adds to this after each method.
@@ -69,7 +71,8 @@ pub enum Ending {
 }
 
 impl Compilations {
-    pub fn add(&mut self, code: &Code, enters_loop: bool, time: Duration, ending: Ending) {
+    /// Gives the attempt's number.
+    pub fn add(&mut self, code: &Code, enters_loop: bool, time: Duration, ending: Ending) -> u64 {
         let method = format!("{} {}", code.method.class.name, code.method.name);
         let attempt = Some(Attempt { method, bytecode_size: code.bytecode().bytecode.len(), enters_loop });
         self.time += time;
@@ -78,6 +81,7 @@ impl Compilations {
             Ending::Failed => (self.failed, self.last_failed) = (self.failed + 1, attempt),
             Ending::Outdated => self.outdated += 1,
         }
+        self.finished + self.failed + self.outdated
     }
 }
 

@@ -423,6 +423,8 @@ pub struct JitOptions {
     pub perf_map: bool,
     /// `-XX:UseAVX`.
     pub avx_level: Option<u32>,
+    /// `-XX:-UseSavedCode`, or its opposite.
+    pub uses_saved_code: Option<bool>,
 }
 
 pub const CODE_CACHE_SIZES: RangeInclusive<usize> = 64 << 10..=2 << 30;

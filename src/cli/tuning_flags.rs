@@ -113,6 +113,7 @@ const FLAGS: &[(&str, Action)] = &[
     ("DisablePass", Value(disable_passes)),
     ("UseAVX", Value(|s, v| set(&mut s.options.jit.avx_level, integer(v, 0..=3)?))),
     ("PrintCompilation", Boolean(|s, on| s.options.jit.print_compilation = on)),
+    ("UseSavedCode", Boolean(|s, on| s.options.jit.uses_saved_code = Some(on))),
     ("PerfMap", Boolean(|s, on| s.options.jit.perf_map = on)),
     ("DumpPerfMapAtExit", Boolean(|s, on| s.options.jit.perf_map = on)),
     ("RecheckAccesses", Boolean(|s, on| s.options.jit.rechecks_accesses = on)),

@@ -3,7 +3,7 @@
 //! A method's way: [`tiering`] picks it, [`build`] turns its register code into the SSA form of [`ir`],
 //! the passes of [`opt`] improve that, [`lower`] turns it into Cranelift IR, and [`tiering`] installs
 //! what Cranelift and [`polish`] make of it. [`passes`] orders the steps in between. Each decision on the way is one of the [`events`], and
-//! [`listings`] shows the forms that it took.
+//! [`listings`] shows the forms that it took. [`saved`] keeps compilations for later runs.
 
 // Each module imports only those before it.
 pub mod listings;
@@ -23,6 +23,8 @@ mod polish;
 mod lower;
 
 pub mod passes;
+
+pub mod saved;
 
 mod tiering;
 

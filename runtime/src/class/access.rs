@@ -92,6 +92,11 @@ pub fn nest_host(t: &'static Thread, class: &'static Class) -> JResult<&'static 
     Ok(class.nest_host.get_or_init(|| host.map_or_else(|problem| (class, Some(problem.into())), |host| (host, None))).0)
 }
 
+/// Whether [`nest_host`] has nothing to load.
+pub(super) fn has_settled_nest(class: &Class) -> bool {
+    class.nest_host.get().is_some() || class.first_file().is_none_or(|file| file.nest_host().is_none())
+}
+
 /// The end of the message for a member that `from` may not use: where the classes are, and why they are no nestmates.
 pub(super) fn explain_refusal(from: &Class, declaring: &Class, access: Access) -> String {
     let places = describe::places(from, declaring);

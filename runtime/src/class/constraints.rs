@@ -56,19 +56,34 @@ pub fn record(t: &'static Thread, unit: &'static Unit, class: &'static Class) ->
 /// Makes two classes' loaders agree on each class in a field or method descriptor. The error is a name on which they
 /// already differ.
 pub fn require<'a>(first: &Class, second: &Class, member_descriptor: &'a str) -> Result<(), &'a str> {
+    first_dispute(first, second, member_descriptor, unite).map_or(Ok(()), Err)
+}
+
+/// Whether [`require`] would succeed, and have nothing to add.
+pub fn hold_already(first: &Class, second: &Class, member_descriptor: &str) -> bool {
+    let agree = |name: &str, loaders: [&'static Unit; 2]| matches!(loaders.map(|unit| load::recorded(unit, name)), [Some(one), Some(other)] if one == other);
+    first_dispute(first, second, member_descriptor, agree).is_none()
+}
+
+fn first_dispute<'a>(
+    first: &Class,
+    second: &Class,
+    member_descriptor: &'a str,
+    agree: fn(&str, [&'static Unit; 2]) -> bool,
+) -> Option<&'a str> {
     let (first, second) = (first.unit.loader_unit(), second.unit.loader_unit());
     if first == second {
-        return Ok(());
+        return None;
     }
-    let require_type = |field_descriptor: &'a str| {
+    let dispute = |field_descriptor: &'a str| {
         let name = field_descriptor.trim_start_matches('[').strip_prefix('L').and_then(|it| it.strip_suffix(';'));
         // Only the JDK may define a class in `java`, so no two loaders can differ on one.
-        name.filter(|name| !name.starts_with("java/") && !unite(name, [first, second])).map_or(Ok(()), Err)
+        name.filter(|name| !name.starts_with("java/") && !agree(name, [first, second]))
     };
     if !member_descriptor.starts_with('(') {
-        return require_type(member_descriptor);
+        return dispute(member_descriptor);
     }
-    descriptor::parameters(member_descriptor).chain([descriptor::result(member_descriptor)]).try_for_each(require_type)
+    descriptor::parameters(member_descriptor).chain([descriptor::result(member_descriptor)]).find_map(dispute)
 }
 
 fn unite(name: &str, loaders: [&'static Unit; 2]) -> bool {

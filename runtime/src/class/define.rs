@@ -8,13 +8,14 @@ use super::{load, mirror, modules, nest_host, supertypes, totals};
 use crate::classfile::{Access, ClassFile, ParseOptions};
 use crate::heap::metaspace;
 use crate::object::known::{self, KnownClass};
-use crate::object::{Class, Edition, Field, Handle, JResult, Method, Strength, Thrown, Unit, package_of};
+use crate::object::{Class, Edition, Field, Fingerprint, Handle, JResult, Method, Strength, Thrown, Unit, package_of};
 use crate::thread::{self, Thread};
 use crate::{log, options};
 use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A request from Java or JNI code to define a class.
 pub struct Definition<'a> {
@@ -107,10 +108,17 @@ pub(super) fn define_beside(
 fn announce(t: &'static Thread, class: &'static Class, source: impl Display) {
     totals::LOADED.add(class);
     if !class.is_boot() {
+        totals::LOADED_BY_OTHERS.fetch_add(1, Relaxed);
         let source = source.to_string();
         if source.trim_end_matches(['!', '/']).ends_with(".jar") {
             // The JDK's loaders and ours spell a folder in different ways, but agree on the file's name.
             _ = class.jar.set(FxBuildHasher.hash_one(source.rsplit('/').find(|part| !part.is_empty())) as u32);
+        }
+        // Other loaders may give what they generate the protection domain, and so the source, of their own jar.
+        let reads_files = class.unit.is_permanent
+            || class.loader().class().ancestry().any(|loader| loader.name == "java/net/URLClassLoader");
+        if reads_files && !class.is_hidden && ["file:", "jar:", "jrt:"].iter().any(|it| source.starts_with(it)) {
+            _ = class.source.set(FxBuildHasher.hash_one(&source));
         }
     }
     log!(CLASS_LOAD, Info, "{class} source: {source}");
@@ -214,12 +222,14 @@ pub(super) fn install(
         &mut *slot
     };
     finish(class);
+    class.fingerprint = Fingerprint::of(class);
     class.index_supertypes();
     let class = &*class;
     class.unit.add_class(class);
     if let Some(mirror) = mirror {
         mirror::attach(class, mirror);
     }
+    class.list_fingerprint();
     Ok(class)
 }
 

@@ -34,6 +34,15 @@ pub(super) fn recorded(unit: &'static Unit, name: &str) -> Option<&'static Class
     unit.namespace().classes.lock().get(name).copied()
 }
 
+/// What loading would give, if it has nothing left to do. The name may be an array's.
+pub(super) fn already_found(unit: &'static Unit, name: &str) -> Option<&'static Class> {
+    let Some(component) = name.strip_prefix('[') else { return recorded(unit, name) };
+    match Kind::of(component) {
+        Kind::Reference => already_found(unit, descriptor::class_name(component))?.known_array_class(),
+        primitive => Class::primitive(primitive).known_array_class(),
+    }
+}
+
 /// Loads as resolution does: a missing class is a `NoClassDefFoundError`. The name may be an array's.
 pub fn load(t: &'static Thread, loader: Handle, name: &str) -> JResult<&'static Class> {
     load_in(t, unit_of(loader), name)

@@ -6,7 +6,7 @@
 //! | Derive the class | `define`, `supertypes`, `layout`, `mirror`, `array` |
 //! | Link it | `link`, `dispatch` |
 //! | Initialise it | `initialize` |
-//! | Resolve its references | `resolve`, `lookup`, `dynamic`, `remembered`, with the checks in `access`, `modules`, `constraints`, `security` |
+//! | Resolve its references | `resolve`, `lookup`, `dynamic`, `remembered`, `ahead`, `unnoticed`, with the checks in `access`, `modules`, `constraints`, `security` |
 //! | Let agents change it | `transform`, `redefine`, `compatibility` |
 //! | Free it | `unload` |
 //!
@@ -46,6 +46,7 @@ mod totals;
 mod trace;
 mod transform;
 mod unload;
+pub mod unnoticed;
 
 pub use crate::object::Linkage;
 pub use access::{can_access_class, can_access_member, nest_host, same_package};

@@ -9,12 +9,14 @@ thread_local! {
     static IS_CHECKING: Cell<bool> = const { Cell::new(false) };
 }
 
+pub(super) fn has_manager() -> bool {
+    known::SYSTEM_SECURITY.bound().is_some_and(|field| !known::SYSTEM.get().mirror().obj().get(field).is_null())
+}
+
 /// Asks whether `from`, having found `class` through `loader`, may use its package.
 pub fn check_package_access(t: &'static Thread, from: &Class, loader: Handle, class: &Class) -> JResult<()> {
-    let manager = known::SYSTEM_SECURITY.bound().map(|offset| known::SYSTEM.get().mirror().obj().get(offset));
     let class = class.innermost();
-    if manager.is_none_or(|manager| manager.is_null()) || loader.is_null() || class.is_primitive() || IS_CHECKING.get()
-    {
+    if !has_manager() || loader.is_null() || class.is_primitive() || IS_CHECKING.get() {
         return Ok(());
     }
     t.scope(|| {

@@ -6,8 +6,8 @@
 //! the same place, the loader would only find all that done, and pass on the bytes. So the VM reads them itself.
 
 use super::class_path::{ClassPath, Opened};
-use super::{boot_path, define, load, modules, transform};
-use crate::object::{Class, Handle, JResult, Obj, Unit, known, package_of, string_text};
+use super::{boot_path, define, load, modules, security, transform};
+use crate::object::{Class, Handle, JResult, Obj, Unit, package_of, string_text};
 use crate::options;
 use crate::thread::{Thread, identity_hash};
 use parking_lot::Mutex;
@@ -57,10 +57,9 @@ pub fn find(t: &'static Thread, unit: &'static Unit, name: &str, ask_loader: imp
 
 fn is_usual(name: &str) -> bool {
     let options = options::get();
-    let manager = known::SYSTEM_SECURITY.bound().map(|offset| known::SYSTEM.get().mirror().obj().get(offset));
     let is_plain_path = name.is_ascii() && !name.contains(['.', '\0']) && !name.split('/').any(str::is_empty);
     is_plain_path
-        && manager.is_none_or(Obj::is_null)
+        && !security::has_manager()
         && !transform::is_wanted()
         && !transform::is_library_changed()
         && !boot_path::has_appended()

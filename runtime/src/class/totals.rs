@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 pub struct Totals {
     pub loaded: usize,
     pub loaded_bytes: usize,
+    /// Without the boot loader's, of which a snapshot has many more than a run needs.
+    pub loaded_by_others: usize,
     pub unloaded: usize,
     pub unloaded_bytes: usize,
     /// What this process has spent on deriving and verifying classes.
@@ -21,6 +23,7 @@ pub(super) struct Tally([AtomicUsize; 2]);
 crate::saved! {
     pub(super) static LOADED: Tally = Tally([const { AtomicUsize::new(0) }; 2]);
     pub(super) static UNLOADED: Tally = Tally([const { AtomicUsize::new(0) }; 2]);
+    pub(super) static LOADED_BY_OTHERS: AtomicUsize = AtomicUsize::new(0);
 }
 static LOADING_NANOS: AtomicU64 = AtomicU64::new(0);
 
@@ -42,7 +45,8 @@ impl Tally {
 pub fn totals() -> Totals {
     let ([loaded, loaded_bytes], [unloaded, unloaded_bytes]) = (LOADED.read(), UNLOADED.read());
     let time = Duration::from_nanos(LOADING_NANOS.load(Relaxed));
-    Totals { loaded, loaded_bytes, unloaded: unloaded.min(loaded), unloaded_bytes, time }
+    let loaded_by_others = LOADED_BY_OTHERS.load(Relaxed);
+    Totals { loaded, loaded_bytes, loaded_by_others, unloaded: unloaded.min(loaded), unloaded_bytes, time }
 }
 
 /// Times the rest of its scope. Loading one class leads to others, whose time is then counted already.

@@ -22,6 +22,7 @@ pub unsafe fn unload_units(is_dead: &dyn Fn(&Unit) -> bool) {
         log!(CLASS_UNLOAD, Info, "unloading class {class} {:#018x}", class.word());
     }
     for class in &classes {
+        class.unlist_fingerprint();
         let translated = class.existing_methods().filter_map(|method| method.code.get());
         metaspace::release(class.footprint + translated.map(|code| code.footprint()).sum::<usize>());
     }

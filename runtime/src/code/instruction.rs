@@ -229,6 +229,13 @@ impl Instruction {
         [TAKEN_SHIFT, NOT_TAKEN_SHIFT].map(|shift| u32::from((data >> shift) as u16))
     }
 
+    /// Raises a branch's counts to these, which another run has made.
+    pub fn raise_branch_counts(&self, least: [u32; 2]) {
+        let (distance, own) = (self.low(), self.branch_counts());
+        let [taken, not_taken] = [0, 1].map(|way| u64::from(own[way].max(least[way]).min(i16::MAX as u32)));
+        self.data.store(taken << TAKEN_SHIFT | not_taken << NOT_TAKEN_SHIFT | u64::from(distance), Relaxed);
+    }
+
     #[inline(always)]
     pub fn seen_classes(&self) -> SeenClasses {
         SeenClasses(self.high())
@@ -250,6 +257,10 @@ impl Instruction {
                 let _ = self.data.compare_exchange(data, data | u64::from(news) << 32, Relaxed, Relaxed);
             }
         }
+    }
+
+    pub fn see_many_classes(&self) {
+        self.data.fetch_or(u64::from(SeenClasses::MANY) << 32, Relaxed);
     }
 
     /// Drops the class from [`Self::seen_classes`], because it is being unloaded.
@@ -274,7 +285,11 @@ impl SeenClasses {
         Some(self.0 & !(Self::NULL | Self::MANY)).filter(|&word| word != 0)
     }
 
+    pub fn many(self) -> bool {
+        self.0 & Self::MANY != 0
+    }
+
     pub fn only(self) -> Option<u32> {
-        self.first().filter(|_| self.0 & Self::MANY == 0)
+        self.first().filter(|_| !self.many())
     }
 }

@@ -105,11 +105,15 @@ bitflags::bitflags! {
 
 impl Note {
     pub fn has(&self, trouble: Trouble) -> bool {
-        self.troubles.load(Relaxed) & trouble.bits() != 0
+        self.troubles().intersects(trouble)
+    }
+
+    pub fn troubles(&self) -> Trouble {
+        Trouble::from_bits_truncate(self.troubles.load(Relaxed))
     }
 
     pub fn record(&self, trouble: Trouble) {
-        if !self.has(trouble) {
+        if !self.troubles().contains(trouble) {
             self.troubles.fetch_or(trouble.bits(), Relaxed);
         }
     }

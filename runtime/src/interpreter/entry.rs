@@ -150,6 +150,19 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
         let gone = class::describe_method(method.class, method.name, method.descriptor);
         return Err(t.throw("java/lang/NoSuchMethodError", format_args!("'{gone}'")));
     }
+    make_code(method).map_err(|code::TooLarge| {
+        let limits = "65535 values at once, 65535 calls, 1048576 instructions and as many edges to handlers";
+        t.throw("java/lang/InternalError", format_args!("{method:?} is too large: the limits are {limits}"))
+    })
+}
+
+/// The register code of any method, if it can have some now. No safepoint.
+pub fn translated(method: &'static Method) -> Option<&'static Code> {
+    let is_ready = || method.class.is_linked() && !method.is_obsolete() && method.bytecode().is_some();
+    method.code.get().or_else(|| is_ready().then(|| make_code(method).ok())?)
+}
+
+fn make_code(method: &'static Method) -> Result<&'static Code, code::TooLarge> {
     let (class, edition) = (method.class, method.edition().expect("a method with bytecode has a class file"));
     let source = Source {
         class: class.name,
@@ -167,19 +180,11 @@ fn translate(t: &Thread, method: &'static Method) -> JResult<&'static Code> {
         is_probed: debugger::is_present(),
         may_finalize: class.has_finalizer || !class.is_final(),
     };
-    match code::translate(&source) {
-        Ok(registers) => Ok(method.code.get_or_init(|| {
-            let code = Code::new(method, edition, registers);
-            metaspace::add(code.footprint());
-            debugger::get().inspect(|debugger| debugger.translated(&code));
-            code
-        })),
-        Err(code::TooLarge) => Err(t.throw(
-            "java/lang/InternalError",
-            format_args!(
-                "{method:?} is too large: the limits are 65535 values at once, 65535 calls, \
-                 1048576 instructions and as many edges to handlers"
-            ),
-        )),
-    }
+    let registers = code::translate(&source)?;
+    Ok(method.code.get_or_init(|| {
+        let code = Code::new(method, edition, registers);
+        metaspace::add(code.footprint());
+        debugger::get().inspect(|debugger| debugger.translated(&code));
+        code
+    }))
 }

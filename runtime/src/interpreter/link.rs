@@ -1,7 +1,7 @@
 //! Linking an instruction, the first time that it runs, to what its pool entry names.
 
 use super::calls::is_float;
-use crate::class;
+use crate::class::{self, unnoticed};
 use crate::classfile::opcode;
 use crate::code::{Elided, Instruction, Op, Pc};
 use crate::object::{CallSite, Class, Code, Edition, Field, JResult, Kind, Root, Value, known};
@@ -53,6 +53,28 @@ pub(super) fn link(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<(
         }
         Ok(())
     })
+}
+
+/// Links the instruction before it runs, if the program cannot tell. Says whether it is linked. Runs no Java code.
+pub fn link_ahead(t: &'static Thread, code: &'static Code, pc: Pc) -> bool {
+    let (instruction, from) = (code.instruction(pc), code.edition);
+    let (field, class) =
+        (|opcode| unnoticed::field(t, code, instruction.c, opcode), || unnoticed::class(from, instruction.c));
+    let is_unnoticed = || match instruction.op() {
+        Op::Constant => unnoticed::constant(t, from, instruction.c),
+        Op::GetField => field(opcode::GETFIELD),
+        Op::PutField => field(opcode::PUTFIELD),
+        Op::GetStatic => field(opcode::GETSTATIC),
+        Op::PutStatic => field(opcode::PUTSTATIC),
+        Op::Invoke => code
+            .unlinked_call(pc)
+            .is_none_or(|opcode| unnoticed::call(t, code, instruction.c, opcode, code.note(pc).bci)),
+        Op::New => class().is_some_and(|it| !it.is_abstract() && !it.is_interface() && !known::CLASS.is(it)),
+        Op::NewReferenceArray => class().and_then(Class::known_array_class).is_some(),
+        Op::CheckCast | Op::InstanceOf => class().is_some(),
+        _ => true,
+    };
+    instruction.is_linked() || t.scope(|| is_unnoticed() && link(t, code, pc).is_ok())
 }
 
 fn halves(low: u32, high: u32) -> u64 {

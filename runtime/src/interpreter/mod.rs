@@ -19,8 +19,9 @@ mod steps;
 pub mod trace;
 mod trace_values;
 
-pub use entry::prepare;
 pub(crate) use entry::{call, call_privileged};
+pub use entry::{prepare, translated};
 pub use exceptions::Fault;
+pub use link::link_ahead;
 pub use objects::new_multi_array;
 pub(crate) use resume::run_continuation;

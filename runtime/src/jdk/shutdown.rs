@@ -41,6 +41,7 @@ pub fn end_java(status: i32) {
 
 /// For those that watch the process, from within or from outside: it is about to end.
 pub fn tell_tools(status: i32) {
+    hooks::COMPILER.get().inspect(|compiler| compiler.exiting());
     hooks::observe(|observer| observer.exiting(status));
     counters::release_readers();
     tool_files::remove_for_good();

@@ -349,6 +349,16 @@ impl CallSite {
         Some(index)
     }
 
+    /// Raises a receiver's count to one that another run has made.
+    pub fn raise_count(&self, class: &Class, count: u32) {
+        let may_call = self.selects && self.receiver_check.is_none_or(|interface| class.is_subtype_of(interface));
+        let find = || self.rows().find(|row| row.class.load(Acquire) == class.word());
+        if let Some(target) = class.select(self.method).filter(|_| may_call && find().is_none()) {
+            self.remember(class, target);
+        }
+        find().into_iter().for_each(|row| _ = row.count.fetch_max(count, Relaxed));
+    }
+
     /// The classes in the cache, each with its count.
     pub fn receivers(&self) -> impl Iterator<Item = (&'static Class, u32)> {
         self.rows().filter_map(|row| {

@@ -9,6 +9,7 @@ use crate::arch::{self, FramePointer};
 use crate::code::{Pc, Register, Trouble};
 use memmap2::MmapMut;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use std::any::Any;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -51,21 +52,43 @@ pub struct CompiledCode {
     pub keeper: Root,
 }
 
-#[derive(Default)]
-pub struct Tables {
+/// Saved tables name register code and classes in another way.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tables<C = &'static Code, K = &'static Class> {
     /// In order of address.
     pub safepoints: Vec<Safepoint>,
     pub reference_slots: Vec<u16>,
-    pub scopes: Vec<Scope>,
+    pub scopes: Vec<Scope<C>>,
     pub registers: Vec<(Register, Location)>,
     pub exits: Vec<Exit>,
-    pub objects: Vec<RemovedObject>,
+    pub objects: Vec<RemovedObject<K>>,
     /// Where each stretch of machine code starts, in order, and the scope that it came from. Made only
     /// for a profiler.
     pub positions: Vec<(u32, u32)>,
 }
 
-impl Tables {
+impl Default for Tables {
+    fn default() -> Tables {
+        let (safepoints, reference_slots, scopes, registers, exits, objects, positions) = Default::default();
+        Tables { safepoints, reference_slots, scopes, registers, exits, objects, positions }
+    }
+}
+
+impl<C, K> Tables<C, K> {
+    /// The same with other names, if all have one.
+    pub fn renamed<D, L>(self, code: impl Fn(C) -> Option<D>, class: impl Fn(K) -> Option<L>) -> Option<Tables<D, L>> {
+        let Tables { safepoints, reference_slots, scopes, registers, exits, objects, positions } = self;
+        let scope = |Scope { code: own, pc, bci, caller, registers }| {
+            Some(Scope { code: code(own)?, pc, bci, caller, registers })
+        };
+        let object = |RemovedObject { class: own, length, fields, locks, shared_boxes }| {
+            Some(RemovedObject { class: class(own)?, length, fields, locks, shared_boxes })
+        };
+        let scopes = scopes.into_iter().map(scope).collect::<Option<_>>()?;
+        let objects = objects.into_iter().map(object).collect::<Option<_>>()?;
+        Some(Tables { safepoints, reference_slots, scopes, registers, exits, objects, positions })
+    }
+
     /// They are complete, and last as long as their code.
     pub fn shrink_to_fit(&mut self) {
         self.safepoints.shrink_to_fit();
@@ -77,6 +100,7 @@ impl Tables {
 }
 
 /// A call during which the collector may run.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Safepoint {
     pub return_offset: u32,
     pub scope: u32,
@@ -87,8 +111,9 @@ pub struct Safepoint {
 }
 
 /// One interpreter frame that a compiled frame stands for.
-pub struct Scope {
-    pub code: &'static Code,
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Scope<C = &'static Code> {
+    pub code: C,
     pub pc: Pc,
     pub bci: u16,
     pub caller: Option<u32>,
@@ -100,7 +125,7 @@ pub struct Scope {
 /// A scope names those arrays as these two registers, which the method does not have.
 pub const REGISTER_ARRAYS: [Register; 2] = [Register::MAX - 1, Register::MAX];
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum Location {
     Slot(u16, Kind),
     /// A primitive that fits 32 bits, or null.
@@ -113,8 +138,9 @@ pub enum Location {
 }
 
 /// An object that the code never allocated, and that the interpreter will need.
-pub struct RemovedObject {
-    pub class: &'static Class,
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RemovedObject<K = &'static Class> {
+    pub class: K,
     pub length: Option<u32>,
     /// Those that are not zero, by offset.
     pub fields: Box<[(u32, Kind, Location)]>,
@@ -127,7 +153,7 @@ pub struct RemovedObject {
 pub const SMALLEST_SHARED_BOX: i64 = -128;
 
 /// A way from compiled code back to the interpreter.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Exit {
     /// Where the interpreter resumes: at the cause, or earlier with no side effect in between.
     pub scope: u32,
@@ -138,7 +164,7 @@ pub struct Exit {
 
 /// Why compiled code gave a frame back. The interpreter runs the scope's instruction again, except
 /// after a call, or when an exception is pending.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum Reason {
     /// A call has returned to an invalid frame, or has thrown.
     AfterCall,

@@ -47,6 +47,11 @@ impl Thread {
         self.interned_string_of(&Contents::from_text(text))
     }
 
+    /// The interned string with this text, if there is one.
+    pub(crate) fn interned_modified(&self, bytes: &[u8]) -> Option<Handle> {
+        intern::find(&Contents::from_modified(bytes)).map(|string| self.handle(string))
+    }
+
     pub fn intern_modified(&self, bytes: &[u8]) -> JResult<Handle> {
         self.interned_string_of(&Contents::from_modified(bytes))
     }

@@ -1,7 +1,6 @@
 //! Finding out which method a call runs: from the receiver's class, the class hierarchy or the
 //! inline cache.
 
-use super::constants::declared_facts;
 use super::{Builder, Outcome, Step};
 use crate::jit::events::Decision;
 use crate::jit::ir::{Emit, Facts, Op, Type, Value, Values};
@@ -16,7 +15,7 @@ const LEAST_SHARE: f32 = 0.01;
 impl Builder {
     pub(super) fn invoke(&mut self, registers: &[Register]) -> Step {
         let (code, pc) = (self.code(), self.frame().pc);
-        let Some(site) = code.call_site(pc) else { return self.exit(Reason::Unlinked) };
+        let Some(site) = code.call_site(pc).filter(|_| self.is_linked()) else { return self.exit(Reason::Unlinked) };
         let mut args: Values = registers.iter().map(|&register| self.get(register)).collect();
         if !site.method.is_static() || code.instruction(pc).op() == code::Op::CallWithReceiverAndAppendix {
             self.null_check(args[0])?;
@@ -152,7 +151,7 @@ impl Builder {
     ) -> Step {
         let result = self.calling(|catches| Op::Call { catches }, Type::of(like.result), &[&[target], args].concat());
         if let Some(result) = result {
-            self.graph[result].facts = declared_facts(like.class, descriptor::result(like.descriptor));
+            self.graph[result].facts = self.declared_facts(like.class, descriptor::result(like.descriptor));
         }
         outcomes.push(Outcome { path: self.here, result });
         Ok(())

@@ -1,7 +1,7 @@
 //! The intrinsics that copy: `System.arraycopy`, `Arrays.copyOf` and `clone`.
 
 use super::{Builder, Step};
-use crate::jit::ir::{Access, Emit, Op, Type, Value, instance_fields};
+use crate::jit::ir::{Access, Emit, Op, Type, Value};
 use crate::jit::routines;
 use bromo_runtime::arch::ORDERED_STORES;
 use bromo_runtime::code::{Binary, Condition, Unary};
@@ -77,7 +77,7 @@ impl Builder {
         let class = self.facts(original).exact_class().filter(is_plain);
         let Some(class) = class.filter(|class| known::CLONEABLE.is_supertype_of(class)) else { return Ok(None) };
         let copy = self.pausing(Op::New(class), Type::Ref, &[]);
-        for field in instance_fields(class) {
+        for field in class.instance_fields() {
             let value = self.load_field(original, field);
             self.store(Access::field(field), &[copy], value);
         }

@@ -1,11 +1,10 @@
 //! Where the first values come from: a call's arguments, or the frame that on-stack replacement takes over.
 
 use super::Builder;
-use super::constants::declared_facts;
+use super::tape::{Answer, NamedClass};
 use crate::jit::ir::{Emit, Facts, Graph, Op, Type};
 use bromo_runtime::classfile::descriptor;
 use bromo_runtime::code::{Pc, Trouble};
-use bromo_runtime::hooks::HeldArrays;
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Code, Kind, Method};
 
@@ -16,7 +15,8 @@ impl Builder {
             false => Facts::instance_or_null(method.class).and(Facts::NON_NULL),
         });
         let declared = descriptor::parameters(method.descriptor);
-        let facts = receiver.into_iter().chain(declared.map(|it| declared_facts(method.class, it)));
+        let facts =
+            Vec::from_iter(receiver.into_iter().chain(declared.map(|it| self.declared_facts(method.class, it))));
         for (register, (&kind, facts)) in (0..).zip(method.parameters.iter().zip(facts)) {
             let param = self.graph.new_param(Graph::ENTRY, Type::of(kind));
             self.graph[param].facts = facts;
@@ -34,9 +34,16 @@ impl Builder {
     }
 
     /// A frame's registers have no declared classes. Copies and vectors need an array's, so it is guessed.
-    pub(super) fn expect_arrays(&mut self, arrays: &HeldArrays) {
-        let may_guess = !self.has_trouble(Trouble::WRONG_GUESS);
-        for &(register, class) in arrays.iter().filter(|_| may_guess) {
+    pub(super) fn expect_arrays(&mut self, header: Pc) {
+        let Answer::Arrays(arrays) = self.ask(|builder| {
+            let may_guess = !builder.has_trouble(Trouble::WRONG_GUESS);
+            let held = builder.terms.arrays_at.iter().filter(|seen| seen.0 == header && may_guess).flat_map(|it| &it.1);
+            Answer::Arrays(held.map(|&(register, class)| (register, NamedClass::new(class))).collect())
+        }) else {
+            return;
+        };
+        for (register, class) in arrays {
+            let Some(class) = self.named(class) else { return };
             let (array, class) = (self.get(register), self.class(class));
             let is_such = self.add(Op::InstanceOf { null: true }, Type::Int, &[array, class]);
             // Nothing is known of a register, so the guard is not one that must fail.

@@ -22,7 +22,7 @@ impl Builder {
             _ => None,
         };
         !self.terms.allow(Guess::Links)
-            && (!code.instruction(pc).is_linked()
+            && (!self.is_linked()
                 || matches!(code.operation(pc), Operation::NewMultiArray { entry, .. } if pool.class(entry).is_none())
                 || initialized_class().is_some_and(|class| class.state() == State::Failed))
     }

@@ -2,7 +2,7 @@
 //!
 //! Only an instruction that has thrown before gets such a way. Elsewhere the interpreter takes over.
 
-use super::{Builder, Dead, Step};
+use super::{Builder, Dead, Halt, Step};
 use crate::jit::events::{Check, Decision};
 use crate::jit::ir::{Emit, End, Facts, Op, Service, Type, Value};
 use bromo_runtime::code::{Operation, Pc, Trouble};
@@ -55,8 +55,8 @@ impl Builder {
             Reason::Cast => &known::CLASS_CAST,
             _ => &known::ARRAY_STORE,
         };
-        if let Some(class) = thrown.try_get().filter(|class| self.handler_ignores(class) && !self.are_throws_watched())
-        {
+        let ignored = self.leave(Halt::Unloaded, |builder| thrown.try_get().filter(|it| builder.handler_ignores(it)));
+        if let Some(class) = ignored.filter(|_| !self.are_throws_watched()) {
             let object = self.null();
             return self.unwind(Exception { object, facts: Facts::exactly(class) });
         }
@@ -124,7 +124,7 @@ impl Builder {
     pub(super) fn unwind(&mut self, exception: Exception) -> Step {
         let code = self.code();
         for handler in code.handlers(self.frame().pc) {
-            let matches = match code.edition.pool.class(handler.class) {
+            let matches = match self.pool_class(code, handler.class) {
                 _ if handler.class == 0 => self.int(1),
                 None => return self.throw_in_interpreter(exception),
                 Some(caught) if let Some(answer) = exception.facts.is_instance_of(caught) => self.int(answer.into()),

@@ -1,6 +1,6 @@
 //! Calls through method handles. Where the handle is a constant, so is the method that it runs.
 
-use super::{Builder, Outcome, Step};
+use super::{Builder, Halt, Outcome, Step};
 use crate::jit::ir::Value;
 use bromo_runtime::object::{Body, Method, known};
 
@@ -11,8 +11,8 @@ impl Builder {
             (Body::LinkToDirect | Body::LinkToSelected, [passed @ .., member]) => (*member, passed),
             _ => {
                 let form = self.load_known(args[0], &known::METHOD_HANDLE, &known::METHOD_HANDLE_FORM);
-                let entry = self.peek(form).map(|form| form.get(&known::LAMBDA_FORM_VMENTRY));
-                match entry.filter(|entry| !entry.is_null()) {
+                let entry = |builder: &mut Builder| Some(builder.peek(form)?.get(&known::LAMBDA_FORM_VMENTRY));
+                match self.leave(Halt::Unset, |builder| entry(builder).filter(|entry| !entry.is_null())) {
                     Some(entry) => (self.object(entry), args),
                     None => (self.load_known(form, &known::LAMBDA_FORM, &known::LAMBDA_FORM_VMENTRY), args),
                 }

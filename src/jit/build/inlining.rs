@@ -1,9 +1,12 @@
 //! Whether to inline a call, and doing so.
 
 use super::plan::Plan;
-use super::{Builder, Effort, Outcome};
+use super::profile::Profile;
+use super::tape::Answer;
+use super::{Builder, Effort, Halt, Outcome};
 use crate::jit::events::Decision;
 use crate::jit::ir::{Emit, Facts, Op, Value};
+use bromo_runtime::interpreter;
 use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::object::{Body, Class, Code, Hints, Method};
 use bromo_runtime::options::{self, CommandKind};
@@ -55,23 +58,16 @@ impl Builder {
         guarded: Option<&'static Class>,
         outcomes: &mut Vec<Outcome>,
     ) -> bool {
-        let code = self.inlinable_code(method);
-        let verdict = code.and_then(|code| self.weigh(code, args, self.heat()));
-        let site = self.site();
-        self.graph.report(site, || match verdict {
-            Ok(reason) => Decision::Inlined { callee: method, receiver: guarded, reason },
-            Err(reason) => Decision::NotInlined { callee: method, receivers: Vec::from_iter(guarded), reason },
-        });
-        let (Ok(code), Ok(_)) = (code, verdict) else {
-            let has_never_run = method.body == Body::Bytecode && method.code.get().is_none();
-            if has_never_run || code.is_ok_and(|code| self.weigh(code, args, MEASURED_HOT).is_ok()) {
+        let (code, plan) = match self.ask(|builder| builder.decide(method, args, guarded)) {
+            Answer::Yes if let Some(callee) = self.callee(method) => callee,
+            Answer::Watch => {
                 self.watch_call();
+                return false;
             }
-            return false;
+            _ => return false,
         };
-
+        let site = self.site();
         self.dependencies.inlined.push(code);
-        let plan = self.plan(code);
         // Inside a call that the profile underrates, frequencies are low by as much.
         let usual_frequency = self.frame().usual_frequency.min(self.here.frequency / self.heat().min(1.0));
         self.push_frame(code, plan, Some(site));
@@ -90,6 +86,37 @@ impl Builder {
             self.aside(Some(path), |builder| builder.unwind(exception));
         }
         true
+    }
+
+    fn decide(&mut self, method: &'static Method, args: &[Value], guarded: Option<&'static Class>) -> Answer {
+        let code = self.inlinable_code(method);
+        let verdict = code.and_then(|code| self.weigh(code, args, self.heat()));
+        if self.graph.events.is_some() {
+            let site = self.site();
+            self.graph.report(site, || match verdict {
+                Ok(reason) => Decision::Inlined { callee: method, receiver: guarded, reason },
+                Err(reason) => Decision::NotInlined { callee: method, receivers: Vec::from_iter(guarded), reason },
+            });
+        }
+        let has_never_run = method.body == Body::Bytecode && method.code.get().is_none();
+        match verdict {
+            Ok(_) => Answer::Yes,
+            _ if has_never_run || code.is_ok_and(|code| self.weigh(code, args, MEASURED_HOT).is_ok()) => Answer::Watch,
+            _ => Answer::No,
+        }
+    }
+
+    /// Of a method that is to be inlined.
+    fn callee(&mut self, method: &'static Method) -> Option<(&'static Code, Rc<Plan>)> {
+        let Some(code) = interpreter::translated(method).and_then(|_| self.inlinable_code(method).ok()) else {
+            self.tape.halt(Halt::Uninitialized);
+            return None;
+        };
+        if self.taped_profiles.insert(code) {
+            let profile = self.taped_profile(code, |builder| builder.plan(code, Profile::of).profile.clone())?;
+            return Some((code, self.plan(code, |_| profile)));
+        }
+        Some((code, self.plan(code, Profile::of)))
     }
 
     /// Whether a call that is made on this share of the current path's runs is hot, and would be inlined.
@@ -115,10 +142,10 @@ impl Builder {
         if measured.is_some_and(|call| call.is_underrated || heat >= VERY_COLD) { MEASURED_HOT } else { heat }
     }
 
-    fn plan(&mut self, code: &'static Code) -> Rc<Plan> {
+    fn plan(&mut self, code: &'static Code, profile: impl FnOnce(&Code) -> Profile) -> Rc<Plan> {
         let make = || {
             self.dependencies.reserved.push(Reserved::new(code));
-            Rc::new(Plan::new(code, None, &self.terms))
+            Rc::new(Plan::new(code, None, &self.terms, profile(code)))
         };
         self.plans.entry(code).or_insert_with(make).clone()
     }
@@ -158,7 +185,7 @@ impl Builder {
         if code.length_without_probes(0..code.instructions.len() as _) > LONGEST_CALLEE {
             return Err("it is too large");
         }
-        let plan = self.plan(code);
+        let plan = self.plan(code, Profile::of);
         let depth = self.frames.iter().filter(|frame| !is_plumbing(frame.code.method)).count();
         if plan.size <= TRIVIAL_SIZE && recursion < 2 && depth <= DEEPEST_TRIVIAL && heat >= VERY_COLD {
             return Ok("it is trivial");
@@ -201,7 +228,7 @@ impl Builder {
             Err(if allowed == VERY_HOT_SIZE { "it is too large" } else { "it is too large for how often it is called" })
         } else if nodes > room || nodes > roomy && heat < VERY_HOT && plan.size > SMALL_SIZE {
             Err("the compilation is too large already")
-        } else if (self.terms.nodes_when_compiled)(code) > largest_callee {
+        } else if self.terms.nodes_when_compiled.is_some_and(|nodes| nodes(code) > largest_callee) {
             Err("it is already compiled into a large method")
         } else if self.terms.hot_call(self.code().method, self.frame().pc).is_some() {
             Ok("the call was measured again, and is hot")

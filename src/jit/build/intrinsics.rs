@@ -3,13 +3,13 @@
 //! An intrinsic may cover only the usual arguments. It guards for those before it has any effect, and
 //! where such a guard has failed, the library's own code runs.
 
-use super::{Builder, Outcome, Step};
+use super::{Builder, Halt, Outcome, Step};
 use crate::jit::events::Decision;
 use crate::jit::ir::{Access, Comparison, Emit, Facts, FieldRef, Op, Type, Value};
 use crate::jit::routines;
 use bromo_runtime::code::{Binary, Condition, Trouble, Unary};
 use bromo_runtime::object::compiled::Reason;
-use bromo_runtime::object::{Class, Handle, Hints, Kind, Method, known};
+use bromo_runtime::object::{Class, Handle, Hints, Kind, Method, Obj, known};
 use bromo_runtime::{class, jni, options};
 
 /// What became of a call.
@@ -90,7 +90,7 @@ impl Builder {
                 self.mirror(caller.class)
             }
             ("java/lang/reflect/Array", "newArray", &[component, length])
-                if let Some(class) = self.mirrored(component).and_then(Class::known_array_class) =>
+                if let Some(class) = self.leave(Halt::Unloaded, |it| it.mirrored(component)?.known_array_class()) =>
             {
                 self.new_array(class, length)
             }
@@ -261,9 +261,10 @@ impl Builder {
     fn boxed(&mut self, class: &'static Class, number: Value) -> Option<Value> {
         let name =
             if class.name.ends_with("Long") { "java/lang/Long$LongCache" } else { "java/lang/Integer$IntegerCache" };
-        let holder = class::find_loaded(Handle::NULL, name).filter(|holder| holder.is_initialized())?;
-        let statics = self.mirror(holder);
-        let shared = self.settled_field(statics, holder.field_named("cache")?)?;
+        let find = |_: &mut Builder| class::find_loaded(Handle::NULL, name).filter(|holder| holder.is_initialized());
+        let holder = self.leave(Halt::Uninitialized, find)?;
+        let shared = holder.mirror_root().get().field(holder.field_named("cache")?).typed::<Obj>().get();
+        let shared = self.shared_boxes(shared);
         Some(self.pausing(Op::Box(FieldRef(class.field_named("value")?)), Type::Ref, &[number, shared]))
     }
 
@@ -273,7 +274,7 @@ impl Builder {
         else {
             return Ok(None);
         };
-        let only = match [0, 1].map(|index| counts.get(index) != 0) {
+        let only = match [0, 1].map(|index| self.advice(|_| counts.get(index) != 0)) {
             [true, true] => return Ok(Some(outcome)),
             _ if !self.prunes() => return Ok(Some(outcome)),
             [false, false] => return self.exit(Reason::Unreached),

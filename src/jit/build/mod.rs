@@ -18,29 +18,35 @@ mod intrinsics;
 mod merges;
 mod objects;
 mod plan;
+mod profile;
 mod receivers;
 mod register_arrays;
 mod returns;
+mod run_data;
 mod stand_ins;
 mod states;
+mod tape;
 mod terms;
 mod texts;
 mod unsafe_access;
 mod vectors;
 
 pub use constants::Dependencies;
+pub use tape::{Halt, Tape};
 pub use terms::{Effort, Guess, HotCall, Place, Terms};
 
 use super::ir::{Alias, Block, Emit, End, Expression, Graph, Known, Op, Site, SiteId, StateId, Type, Value};
 use bromo_runtime::code::{Condition, Operand, Operation, Pc, Register, Trouble};
+use bromo_runtime::interpreter;
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Code, Kind};
 use bromo_runtime::thread::Thread;
 use exceptions::Exception;
 use merges::{Arrival, Header};
 use plan::Plan;
+use profile::Profile;
 use register_arrays::RegisterArrays;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use states::Resume;
 use std::rc::Rc;
 
@@ -55,6 +61,9 @@ struct Builder {
     known: Known,
     dependencies: Dependencies,
     plans: FxHashMap<*const Code, Rc<Plan>>,
+    /// The code whose profile is on the tape.
+    taped_profiles: FxHashSet<*const Code>,
+    tape: Tape,
     /// The method being compiled, and then each one that is being inlined.
     frames: Vec<Activation>,
     here: Path,
@@ -102,20 +111,30 @@ struct Activation {
     throws: Vec<(Path, Exception)>,
 }
 
+pub struct Built {
+    pub graph: Graph,
+    pub dependencies: Dependencies,
+    pub tape: Tape,
+}
+
+/// Only a tape that is played back can make it fail.
 /// Reads the heap, so the thread is running; the handles in the result belong to its current scope.
 pub fn build(
     t: &'static Thread,
     code: &'static Code,
     loop_entry: Option<Pc>,
     terms: &Terms,
+    tape: Tape,
     wants_events: bool,
-) -> (Graph, Dependencies) {
+) -> Result<Built, Halt> {
     let mut builder = Builder {
         t,
         graph: Graph::new(code, loop_entry.unwrap_or(0), wants_events),
         known: Known::default(),
         dependencies: Dependencies::default(),
         plans: FxHashMap::default(),
+        taped_profiles: FxHashSet::default(),
+        tape,
         frames: Vec::new(),
         here: Path { block: Graph::ENTRY, frequency: 1.0, resume: None },
         terms: terms.clone(),
@@ -125,26 +144,25 @@ pub fn build(
     };
     builder.known.path.enter(Graph::ENTRY);
     builder.graph.presumed_troubles = terms.troubles();
-    let plan = Rc::new(Plan::new(code, loop_entry, terms));
-    builder.push_frame(code, plan, None);
+    let profile = builder.taped_profile(code, |_| Profile::of(code)).ok_or(Halt::Changed)?;
+    builder.push_frame(code, Rc::new(Plan::new(code, loop_entry, terms, profile)), None);
     match loop_entry {
         None => builder.take_parameters(code.method),
         Some(pc) => builder.take_over_frame(pc),
     }
     builder.pausing(Op::Poll { is_entry: true }, Type::Void, &[]);
-    if let Some((_, arrays)) = terms.arrays_at.as_ref().filter(|seen| Some(seen.0) == loop_entry) {
-        builder.expect_arrays(arrays);
-    }
+    loop_entry.into_iter().for_each(|header| builder.expect_arrays(header));
     if terms.effort == Effort::RegistersInArrays {
         builder.move_registers_to_arrays();
     }
     builder.run();
-    (builder.graph, builder.dependencies)
+    let Builder { graph, dependencies, tape, .. } = builder;
+    tape.outcome().map(|()| Built { graph, dependencies, tape })
 }
 
 /// The instructions that a compilation on these terms would build.
 pub fn planned_instructions(code: &Code, loop_entry: Option<Pc>, terms: &Terms) -> impl Iterator<Item = Pc> {
-    Plan::new(code, loop_entry, terms).blocks.into_iter().flat_map(|block| block.pcs)
+    Plan::new(code, loop_entry, terms, Profile::of(code)).blocks.into_iter().flat_map(|block| block.pcs)
 }
 
 impl Builder {
@@ -195,6 +213,12 @@ impl Builder {
         if matches!(code.operation(pc), Operation::Probe) {
             return Ok(());
         }
+        if self.tape.is_playing() && self.is_linked() && !interpreter::link_ahead(self.t, code, pc) {
+            self.tape.halt(Halt::Unlinked);
+        }
+        if self.tape.is_halted() {
+            return Err(Dead);
+        }
         self.load_input_registers();
         if self.is_errand() {
             return self.errand();
@@ -204,7 +228,11 @@ impl Builder {
         }
         let result = match code.operation(pc) {
             Operation::Move(register) => self.get(register),
-            Operation::Const(bits) => self.operand(Operand::Constant(bits), code.note(pc).result),
+            Operation::Const(bits) => {
+                // Only a dynamic constant names an entry of the pool.
+                self.dependencies.has_run_data |= code.instruction(pc).c != 0;
+                self.operand(Operand::Constant(bits), code.note(pc).result)
+            }
             Operation::Unary(unary, input) => self.unary(unary, self.get(input)),
             Operation::Binary(binary, left, right) => {
                 let right = self.operand(right, binary.right_operand());
@@ -246,7 +274,12 @@ impl Builder {
     }
 
     fn has_trouble(&self, trouble: Trouble) -> bool {
-        self.graph.presumed_troubles.intersects(trouble) || self.code().note(self.frame().pc).has(trouble)
+        (self.graph.presumed_troubles | self.frame().plan.profile.troubles(self.frame().pc)).intersects(trouble)
+    }
+
+    /// Whether the current instruction was, when its profile was taken.
+    fn is_linked(&self) -> bool {
+        self.frame().plan.profile.is_linked(self.frame().pc)
     }
 
     fn set_pc(&mut self, pc: Pc) {

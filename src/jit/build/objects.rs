@@ -1,6 +1,6 @@
 //! The instructions on fields, arrays, types and monitors.
 
-use super::constants::declared_facts;
+use super::tape::{Answer, NamedClass};
 use super::{Builder, Step};
 use crate::jit::ir::{Access, Alias, Comparison, Emit, Expression, Facts, Op, Order, Service, Type, Value, Values};
 use crate::jit::routines::locks;
@@ -17,7 +17,7 @@ impl Builder {
         let (code, pc) = (self.code(), self.frame().pc);
         let pool = &code.edition.pool;
         let is_type_check = matches!(operation, Operation::CheckCast(_) | Operation::InstanceOf(_));
-        if !code.instruction(pc).is_linked() && !is_type_check {
+        if !self.is_linked() && !is_type_check {
             return self.exit(Reason::Unlinked);
         }
         let field = |entry| pool.field(entry).expect("a linked instruction's entry is resolved");
@@ -27,8 +27,8 @@ impl Builder {
                 self.unary(Unary::L2I, count)
             }
             Operation::OwnClass => self.mirror(code.method.class),
-            Operation::Constant { .. } => match code.linked_root(pc) {
-                Some(root) => self.object(root.get()),
+            Operation::Constant { entry } => match code.linked_root(pc) {
+                Some(root) => self.pool_object(root.get(), entry),
                 None => self.bits(Type::of(code.note(pc).result), code.instruction(pc).data()),
             },
             Operation::ArrayLength(array) => {
@@ -52,7 +52,7 @@ impl Builder {
                 Some(class) => self.new_array(class, self.get(length)),
                 None => return self.exit(Reason::Unlinked),
             },
-            Operation::NewMultiArray { entry, lengths } => match pool.class(entry) {
+            Operation::NewMultiArray { entry, lengths } => match self.pool_class(code, entry) {
                 Some(class) => self.new_multi_array(class, lengths),
                 None => return self.exit(Reason::Unlinked),
             },
@@ -106,7 +106,7 @@ impl Builder {
 
     /// Other threads must wait for a class that is being initialised, which the interpreter sees to.
     pub(super) fn require_initialized(&mut self, class: &'static Class) -> Step {
-        if class.is_initialized() {
+        if self.is_initialized(class) {
             return Ok(());
         }
         // Nothing that is pure stands for this test, but a path need not repeat it.
@@ -130,7 +130,7 @@ impl Builder {
             if field.class.name == "java/lang/ref/Reference" {
                 access.order = Order::Volatile;
             }
-            let facts = declared_facts(field.class, field.descriptor);
+            let facts = self.declared_facts(field.class, field.descriptor);
             let value = self.load(access, &[object], facts);
             if field.is_referent() { self.append(Op::Referent, Type::Ref, &[object, value]) } else { value }
         })
@@ -228,8 +228,15 @@ impl Builder {
 
     /// Guards that an object that is not null has the only class that this instruction has seen.
     fn guess_class(&mut self, object: Value) -> Step {
-        let only = self.code().only_class_seen(self.frame().pc).filter(|_| !self.has_trouble(Trouble::WRONG_GUESS));
-        let Some(class) = only.map(|class| self.keep_loaded(class)) else { return Ok(()) };
+        let (code, pc) = (self.code(), self.frame().pc);
+        let Answer::Class(only) = self.ask(|builder| {
+            let only = code.only_class_seen(pc).filter(|_| !builder.has_trouble(Trouble::WRONG_GUESS));
+            only.map_or(Answer::No, |class| Answer::Class(NamedClass::new(class)))
+        }) else {
+            return Ok(());
+        };
+        let Some(class) = self.named(only) else { return Ok(()) };
+        code.instruction(pc).see_class(class.word());
         let (actual, guessed) = (self.class_of(object), self.class(class));
         let is_right = self.compare(Condition::Eq, actual, guessed);
         if self.graph.bits(is_right).is_some() { Ok(()) } else { self.guard(is_right, Reason::Class) }
@@ -252,13 +259,13 @@ impl Builder {
     /// Whether the object is an instance of the instruction's class, and that class.
     fn type_check(&mut self, object: Value, null: bool) -> Step<(Value, Value)> {
         let (code, pc) = (self.code(), self.frame().pc);
-        let Some(wanted) = code.linked_class(pc) else {
+        let Some(wanted) = code.linked_class(pc).filter(|_| self.is_linked()) else {
             let is_null = self.compare_with(Condition::Eq, object, 0);
             self.guard(is_null, Reason::Unlinked)?;
             return Ok((self.int(null.into()), self.graph.zero(Type::Class)));
         };
         let is_open = self.facts(object).is_instance_of(wanted).is_none() && self.graph.bits(object).is_none();
-        if is_open && !code.instruction(pc).seen_classes().null() && !self.has_trouble(Trouble::WRONG_GUESS) {
+        if is_open && !self.frame().plan.profile.saw_null(pc) && !self.has_trouble(Trouble::WRONG_GUESS) {
             let is_non_null = self.is_non_null(object);
             self.guard(is_non_null, Reason::Class)?;
             if wanted.is_interface() || wanted.is_array() && !wanted.is_final() {

@@ -6,13 +6,13 @@
 //! inside, first finishes the current iteration of each outer loop in a copy, its *layer*, so that
 //! the loops proper each have one entry.
 
+use super::profile::Profile;
 use super::{Guess, Terms};
 use bromo_runtime::code::{Operation, Pc, RegisterSet, Trouble};
 use bromo_runtime::object::Code;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// A branch must have run this often before a way that it never took is left out.
 const TRUSTED_COUNT: u32 = 24;
@@ -33,6 +33,7 @@ pub struct Plan {
     pub size: usize,
     /// The frequency of its hottest block.
     pub peak: f32,
+    pub profile: Profile,
 }
 
 pub struct Planned {
@@ -64,6 +65,7 @@ struct Replica {
 struct Planner<'a> {
     code: &'a Code,
     terms: &'a Terms,
+    profile: &'a Profile,
     /// By pc, whether a call that the profile underrates lies ahead. Empty if none does.
     leads_to_hot_call: Vec<bool>,
     is_leader: Vec<bool>,
@@ -74,15 +76,15 @@ struct Planner<'a> {
 }
 
 impl Plan {
-    pub fn new(code: &Code, loop_entry: Option<Pc>, terms: &Terms) -> Plan {
-        let planner = Planner::new(code, loop_entry, terms);
+    pub fn new(code: &Code, loop_entry: Option<Pc>, terms: &Terms, profile: Profile) -> Plan {
+        let planner = Planner::new(code, loop_entry, terms, &profile);
         let mut blocks = planner.explore(loop_entry.unwrap_or(0));
         find_loops(code, &mut blocks);
         let is_work =
             |pc: &Pc| !matches!(code.operation(*pc), Operation::Goto(_) | Operation::Move(_) | Operation::Probe);
         let size = blocks.iter().map(|block| block.pcs.clone().filter(is_work).count()).sum();
         let peak = frequencies(&blocks, 0, |_| true).0.into_iter().fold(1.0, f32::max);
-        Plan { blocks, size, peak }
+        Plan { blocks, size, peak, profile }
     }
 }
 
@@ -93,7 +95,7 @@ impl Planned {
 }
 
 impl<'a> Planner<'a> {
-    fn new(code: &'a Code, loop_entry: Option<Pc>, terms: &'a Terms) -> Planner<'a> {
+    fn new(code: &'a Code, loop_entry: Option<Pc>, terms: &'a Terms, profile: &'a Profile) -> Planner<'a> {
         let mut is_leader = vec![false; code.instructions.len() + 1];
         let mut loop_ends = FxHashMap::default();
         for pc in 0..code.instructions.len() as Pc {
@@ -111,11 +113,12 @@ impl<'a> Planner<'a> {
         let loops = loop_ends.iter().map(|(&header, &end)| header..=end);
         let mut nest: Vec<_> = loops.filter(|range| loop_entry.is_some_and(|pc| range.contains(&pc))).collect();
         nest.sort_by_key(|range| std::cmp::Reverse(*range.start()));
-        Planner { code, terms, leads_to_hot_call: leads_to_hot_call(code, terms), is_leader, loop_ends, nest }
+        Planner { code, terms, profile, leads_to_hot_call: leads_to_hot_call(code, terms), is_leader, loop_ends, nest }
     }
 
     fn exits_at(&self, pc: Pc) -> bool {
-        self.terms.allow(Guess::Links) && !has_run(self.code, pc)
+        // A type check runs without being linked while it meets only null.
+        self.terms.allow(Guess::Links) && !self.profile.is_linked(pc) && !self.profile.saw_null(pc)
     }
 
     fn last_of_block(&self, start: Pc) -> Pc {
@@ -154,13 +157,14 @@ impl<'a> Planner<'a> {
         match code.operation(last) {
             _ if self.exits_at(last) => {}
             Operation::If { target, .. } => {
-                let [taken, not_taken] = code.instruction(last).branch_counts();
+                let mut seen = self.profile.counts(last);
+                let [taken, not_taken] = [(); 2].map(|()| seen.next().unwrap_or(0));
                 // A loop that is still running will end one day.
                 may_prune &= taken != 0 || not_taken == 0 || !self.is_loop_exit(last, target);
                 counts.extend([(last + 1, not_taken), (target, taken)]);
             }
             Operation::Switch(_, switch) => {
-                counts.extend(switch.cases.iter().map(|case| (case.target, case.count.load(Relaxed))));
+                counts.extend(switch.cases.iter().map(|case| case.target).zip(self.profile.counts(last)));
                 let total: u64 = counts.iter().map(|way| u64::from(way.1)).sum();
                 may_prune &= total == 0 || total > TRUSTED_COUNT_PER_CASE * counts.len() as u64;
             }
@@ -178,7 +182,7 @@ impl<'a> Planner<'a> {
         self.favour_hot_calls(last, &mut ways);
         let may_throw = |&pc: &Pc| {
             !self.terms.allow(Guess::Checks)
-                || code.note(pc).has(Trouble::THREW)
+                || self.profile.troubles(pc).contains(Trouble::THREW)
                 || matches!(code.operation(pc), Operation::Throw(_))
         };
         ways.extend(pcs.filter(may_throw).flat_map(|pc| code.handlers(pc)).map(|it| (it.target, HANDLER_PROBABILITY)));
@@ -248,14 +252,6 @@ fn leads_to_hot_call(code: &Code, terms: &Terms) -> Vec<bool> {
 fn ends_block(operation: Operation) -> bool {
     use Operation::*;
     matches!(operation, If { .. } | Goto(_) | Switch(..) | Return(_) | Throw(_))
-}
-
-/// False only if it certainly has not. A type check runs without being linked while it meets only null.
-fn has_run(code: &Code, pc: Pc) -> bool {
-    let instruction = code.instruction(pc);
-    instruction.is_linked()
-        || matches!(code.operation(pc), Operation::CheckCast(_) | Operation::InstanceOf(_))
-            && instruction.seen_classes().null()
 }
 
 fn find_loops(code: &Code, blocks: &mut [Planned]) {

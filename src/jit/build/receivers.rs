@@ -1,11 +1,14 @@
 //! Which receivers a virtual call tests for, so that their methods can be inlined, and the tests themselves.
 
 use super::merges::Arrival;
-use super::{Builder, Dead, Step};
+use super::profile::rounded;
+use super::tape::{Answer, NamedClass};
+use super::{Builder, Dead, Halt, Step};
 use crate::jit::ir::{Emit, Facts, Op, Type, Value};
 use bromo_runtime::code::{Condition, Trouble};
 use bromo_runtime::object::compiled::Reason;
 use bromo_runtime::object::{Body, CallSite, Class, Method};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -25,12 +28,14 @@ const INHERITING_SHARE: f32 = 0.9;
 /// Some receivers that all select one method.
 pub(super) struct Guess {
     pub class: &'static Class,
+    /// The first of them that the call has met.
+    witness: &'static Class,
     test: Test,
     pub target: &'static Method,
     pub share: f32,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Test {
     Exactly,
     /// The class or any subclass, since none overrides the method.
@@ -41,7 +46,21 @@ enum Test {
 
 type Guesses = SmallVec<[Guess; 4]>;
 
+/// A call's guesses and its profile, as a tape has them.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Receivers {
+    /// Each by its witness, with its share.
+    guesses: Vec<(NamedClass, Test, f32)>,
+    are_complete: bool,
+    counts: Vec<(NamedClass, u32)>,
+    uncached_count: u32,
+}
+
 impl Guess {
+    fn exactly(class: &'static Class, method: &'static Method, share: f32) -> Option<Guess> {
+        Some(Guess { class, witness: class, test: Test::Exactly, target: class.select(method)?, share })
+    }
+
     pub fn covers(&self, class: &'static Class, method: &'static Method) -> bool {
         class == self.class || self.test != Test::Exactly && class.select(method) == Some(self.target)
     }
@@ -56,20 +75,52 @@ impl Builder {
         site: Option<&CallSite>,
     ) -> (Guesses, bool) {
         let may_guard = !self.has_trouble(Trouble::WRONG_GUESS);
-        let exactly = |class: &'static Class, share| {
-            Some(Guess { class, test: Test::Exactly, target: class.select(method)?, share })
-        };
         let likely = self.facts(self.likely_value(args[0])).exact_class();
-        if let Some(guess) = likely.and_then(|class| exactly(class, LIKELY_SHARE)) {
+        if let Some(guess) = likely.and_then(|class| Guess::exactly(class, method, LIKELY_SHARE)) {
             return ([guess].into_iter().collect(), may_guard);
         }
         let Some(site) = site else { return Default::default() };
+        let Answer::Receivers(taped) = self.ask(|it| Answer::Receivers(Box::new(it.choose_receivers(site, args))))
+        else {
+            return Default::default();
+        };
+        // Of several loaders' copies of a class, the one that this call has met is the best.
+        let met = |named: NamedClass| {
+            let met = site.receivers().map(|it| it.0).find(|class| class.fingerprint == named.fingerprint);
+            met.filter(|_| !named.is_own()).map_or(named, NamedClass::new)
+        };
+        let guesses = taped.guesses.iter().filter_map(|&(witness, test, share)| {
+            let guess = Guess::exactly(self.named(met(witness))?, method, share);
+            guess.is_none().then(|| self.tape.halt(Halt::Uninitialized));
+            if test == Test::Exactly { guess } else { guess.map(|guess| self.widened(guess, method)) }
+        });
+        let guesses = guesses.collect();
+        if self.tape.is_playing() {
+            let loaded = taped.counts.iter().filter_map(|&(class, count)| Some((met(class).find()?, count)));
+            loaded.for_each(|(class, count)| site.raise_count(class, count));
+            site.count.fetch_max(taped.uncached_count, Relaxed);
+        }
+        (guesses, may_guard && taped.are_complete)
+    }
+
+    /// The guess that covers all who inherit the witness's method.
+    fn widened(&mut self, guess: Guess, method: &'static Method) -> Guess {
+        let class = guess.target.class;
+        if guess.target.body != Body::Bytecode {
+            return guess;
+        }
+        let is_inherited_by_all = class.is_subtype_of(method.class)
+            && self.only_target(Facts::instance_or_null(class), method) == Some(guess.target);
+        Guess { class, test: if is_inherited_by_all { Test::Subclass } else { Test::Inheritor }, ..guess }
+    }
+
+    fn choose_receivers(&mut self, site: &CallSite, args: &[Value]) -> Receivers {
         let (seen, unknown_share) = self.shares_of_receivers(site, args[0]);
         let mut guesses = Guesses::new();
         for (class, share) in seen {
-            guesses.extend(exactly(self.keep_loaded(class), share));
+            guesses.extend(Guess::exactly(self.keep_loaded(class), site.method, share));
         }
-        let mut guesses = self.join_by_target(guesses, method);
+        let mut guesses = Builder::join_by_target(guesses);
         guesses.sort_by(|a, b| b.share.total_cmp(&a.share));
 
         let (count, mut kept, mut remaining) = (guesses.len(), Guesses::new(), 1.0);
@@ -88,9 +139,13 @@ impl Builder {
                 kept.push(guess);
             }
         }
-        // A site that has met many classes will probably meet more, so it keeps its general call.
-        let are_complete = may_guard && unknown_share == 0.0 && count <= CallSite::CACHE_ROWS && kept.len() == count;
-        (kept, are_complete)
+        Receivers {
+            guesses: kept.iter().map(|guess| (NamedClass::new(guess.witness), guess.test, guess.share)).collect(),
+            // A site that has met many classes will probably meet more, so it keeps its general call.
+            are_complete: unknown_share == 0.0 && count <= CallSite::CACHE_ROWS && kept.len() == count,
+            counts: site.receivers().map(|(class, count)| (NamedClass::new(class), rounded(count))).collect(),
+            uncached_count: rounded(site.count.load(Relaxed)),
+        }
     }
 
     /// Also gives the share of the classes that found no room in the profile.
@@ -103,7 +158,7 @@ impl Builder {
         if let Some(measured) = self.terms.hot_call(self.code().method, self.frame().pc) {
             // Together they now count for at least as much as all that the interpreter saw.
             let least = total(&seen) / measured.receivers.len() as f32;
-            let frequent = seen.iter_mut().filter(|(class, _)| measured.receivers.contains(&class.word()));
+            let frequent = seen.iter_mut().filter(|(class, _)| measured.receivers.contains(&class.fingerprint));
             frequent.for_each(|(_, count)| *count = count.max(least));
         }
         let total = total(&seen).max(1.0);
@@ -112,7 +167,7 @@ impl Builder {
     }
 
     /// Several classes that inherit one method need one test, and one copy of it.
-    fn join_by_target(&mut self, guesses: Guesses, method: &'static Method) -> Guesses {
+    fn join_by_target(guesses: Guesses) -> Guesses {
         let mut joined = Guesses::new();
         for guess in guesses {
             let (target, class) = (guess.target, guess.target.class);
@@ -121,10 +176,7 @@ impl Builder {
                 joined.push(guess);
                 continue;
             };
-            let is_inherited_by_all = class.is_subtype_of(method.class)
-                && self.only_target(Facts::instance_or_null(class), method) == Some(target);
-            let test = if is_inherited_by_all { Test::Subclass } else { Test::Inheritor };
-            *first = Guess { class, test, target, share: first.share + guess.share };
+            *first = Guess { class, test: Test::Inheritor, share: first.share + guess.share, ..*first };
         }
         joined
     }

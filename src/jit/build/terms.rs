@@ -2,47 +2,52 @@
 
 use bromo_runtime::code::{Pc, Trouble};
 use bromo_runtime::hooks::HeldArrays;
-use bromo_runtime::object::{Code, Method};
+use bromo_runtime::object::{Code, Fingerprint, Method};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Terms {
     pub may_guess: [bool; Guess::ALL.len()],
     pub effort: Effort,
     /// The nodes in the graph of a method's newest code; zero if it has had none.
-    pub nodes_when_compiled: fn(&Code) -> usize,
+    #[serde(skip)]
+    pub nodes_when_compiled: Option<fn(&Code) -> usize>,
     /// The calls that the method's earlier code was measured to make very often, whatever the profile says.
     pub hot_calls: Vec<HotCall>,
     /// The arrays that a frame has held at a loop's header.
+    #[serde(skip)]
     pub arrays_at: Option<(Pc, HeldArrays)>,
     /// Whether this code is to be measured too.
     pub watches_calls: bool,
     /// Whether other methods wait in the interpreter meanwhile. Then less is inlined until it is measured to be hot.
     pub is_hurried: bool,
+    /// Whether it matters more that the code can be saved, than that it has the [run's data](super::run_data) built in.
+    pub is_discreet: bool,
 }
 
-/// An instruction. It names its method by an address, which is only compared, since the class may have been unloaded.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// An instruction, in any run.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
-    method: usize,
+    method: Fingerprint,
     pub pc: Pc,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct HotCall {
     pub place: Place,
     /// It ran more often than the profile of the branches allows.
     pub is_underrated: bool,
-    /// The words of its frequent receivers' classes.
-    pub receivers: Vec<u32>,
+    /// The classes of its frequent receivers.
+    pub receivers: Vec<Fingerprint>,
 }
 
 impl Place {
     pub fn new(method: &Method, pc: Pc) -> Place {
-        Place { method: method.address(), pc }
+        Place { method: method.fingerprint(), pc }
     }
 
     pub fn is_in(self, method: &Method) -> bool {
-        self.method == method.address()
+        self.method == method.fingerprint()
     }
 }
 
@@ -68,7 +73,7 @@ pub enum Guess {
 }
 
 /// Each keeps fewer values alive at once than the one before.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
 pub enum Effort {
     #[default]
     Full,
@@ -102,7 +107,7 @@ impl Terms {
     }
 
     pub(super) fn hot_call(&self, method: &Method, pc: Pc) -> Option<&HotCall> {
-        self.hot_calls.iter().find(|call| call.place == Place::new(method, pc))
+        self.hot_calls.iter().find(|call| call.place.pc == pc && call.place.is_in(method))
     }
 
     /// Those that every instruction is taken to have had.

@@ -1,9 +1,8 @@
 //! The intrinsics of `jdk.internal.misc.Unsafe`. Its accessors become plain loads, stores and atomics.
 
-use super::constants::declared_facts;
 use super::intrinsics::Built;
 use super::{Builder, Step};
-use crate::jit::ir::{Access, Alias, Emit, Facts, Op, Order, Type, Value, Values, instance_fields};
+use crate::jit::ir::{Access, Alias, Emit, Facts, Op, Order, Type, Value, Values};
 use bromo_runtime::code::Condition;
 use bromo_runtime::object::{Class, Field, Kind, Method, known};
 
@@ -98,7 +97,8 @@ impl Builder {
         // No verifier has seen that a reference fits the field, and a later load may give this very value.
         let mut operands = Values::from_slice(operands);
         if let (Some(field), Some(stored), Kind::Reference) = (field, operands.last_mut(), kind) {
-            *stored = self.trusting(*stored, declared_facts(field.class, field.descriptor));
+            let facts = self.declared_facts(field.class, field.descriptor);
+            *stored = self.trusting(*stored, facts);
         }
         let op = match verb {
             Verb::Get => {
@@ -140,7 +140,7 @@ impl Builder {
     fn field_at(&self, base: Value, offset: Value, kind: Kind) -> Option<&'static Field> {
         let (offset, facts) = (self.graph.integer(offset)?, self.facts(base));
         let statics = self.mirrored(base).into_iter().flat_map(Class::fields);
-        let own = instance_fields(facts.class.filter(|_| facts.is_non_null)?);
+        let own = facts.class.filter(|_| facts.is_non_null)?.instance_fields();
         let mut fields = own.chain(statics.filter(|field| field.is_static()));
         fields.find(|field| i64::from(field.offset) == offset && field.kind == kind)
     }

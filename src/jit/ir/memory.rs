@@ -1,6 +1,6 @@
 //! The memory that a load or a store touches, and which accesses may overlap.
 
-use bromo_runtime::object::{Class, Field, Kind, layout};
+use bromo_runtime::object::{Field, Kind, layout};
 
 /// The memory at `base + offset + (index << shift)`. An `Int` index is not negative.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -84,11 +84,6 @@ impl Alias {
             _ => self == changed,
         }
     }
-}
-
-/// All that an instance has, its superclasses' too.
-pub fn instance_fields(class: &'static Class) -> impl Iterator<Item = &'static Field> {
-    class.ancestry().flat_map(Class::fields).filter(|field| !field.is_static())
 }
 
 /// Whether not even reflection may change this instance field. The list is HotSpot's.

@@ -10,6 +10,12 @@ pub struct Routine {
     pub may_decline: bool,
 }
 
+impl Routine {
+    pub fn offset_in_executable(&self) -> usize {
+        (self.address)().wrapping_sub(bromo_runtime::saved::executable::base())
+    }
+}
+
 impl PartialEq for Routine {
     fn eq(&self, other: &Routine) -> bool {
         std::ptr::eq(self, other)

@@ -15,7 +15,8 @@ impl Lowerer<'_> {
         let live = self.take_live();
         match self.graph.parts(node) {
             (Op::NewArray(kind), &[class, length]) => {
-                let (class, count) = (self.get(class), self.get(length));
+                // Both paths need them in registers, unless they are constants.
+                let (_, count) = (self.get(class), self.get(length));
                 // A negative length is far too large for the buffer.
                 let size = match self.graph.integer(length) {
                     Some(length) => self.word(layout::array_size(length as u32 as usize, kind.shift())),
@@ -25,26 +26,26 @@ impl Lowerer<'_> {
                         self.f.ins().band_imm_s(unrounded, -(layout::ALIGNMENT as i64))
                     }
                 };
-                self.take_from_buffer(node, &live, size, &[class, count])
+                self.take_from_buffer(node, &live, size, |it| [class, length].map(|word| it.get(word)).into())
             }
             (Op::New(class), _) => self.new_instance(node, &live, class),
             (op, _) => unreachable!("{op} allocates nothing"),
         }
     }
 
-    fn new_instance(&mut self, node: Value, live: &[Value], class: &Class) -> clif::Value {
-        let (size, word) =
-            (self.word(class.instance_size as usize), self.f.ins().iconst(types::I32, i64::from(class.word())));
-        self.take_from_buffer(node, live, size, &[word])
+    fn new_instance(&mut self, node: Value, live: &[Value], class: &'static Class) -> clif::Value {
+        let size = self.word(class.instance_size as usize);
+        self.take_from_buffer(node, live, size, |it| vec![it.class_word(class)])
     }
 
-    /// `header` is the class word and, for an array, the length. The buffer is zeroed already.
+    /// `header` makes the class word and, for an array, the length. It does so for each path, since a constant that the cold
+    /// one shared would be held in a register on the hot one. The buffer is zeroed already.
     fn take_from_buffer(
         &mut self,
         node: Value,
         live: &[Value],
         size: clif::Value,
-        header: &[clif::Value],
+        header: impl Fn(&mut Self) -> Vec<clif::Value>,
     ) -> clif::Value {
         let (rejoin, slow) = (self.new_rejoin(live, Some(types::I64)), self.new_cold_block());
         let thread = self.f.ins().get_pinned_reg(types::I64);
@@ -53,25 +54,19 @@ impl Lowerer<'_> {
         let is_full = self.f.ins().icmp(IntCC::UnsignedGreaterThan, top, end);
         self.leave_if(is_full, slow);
         self.write(top, thread, offset_of!(Thread, tlab.top));
-        header.iter().zip([layout::CLASS, layout::LENGTH]).for_each(|(&word, offset)| self.write(word, object, offset));
+        header(self)
+            .into_iter()
+            .zip([layout::CLASS, layout::LENGTH])
+            .for_each(|(word, offset)| self.write(word, object, offset));
         self.rejoin(&rejoin, Some(object), false);
 
         self.f.switch_to_block(slow);
-        let operands: Vec<_> = header.iter().map(|&word| self.copy_if_constant(word)).collect();
-        let service = if header.len() == 1 { services::new_instance } else { services::new_array };
+        let operands = header(self);
+        let service = if operands.len() == 1 { services::new_instance } else { services::new_array };
         self.slow_path(node, (live, &rejoin), (service, &operands), Reason::AfterAllocation);
         let object = self.continue_after(rejoin).expect("an allocation has a result");
         self.fence(false);
         object
-    }
-
-    /// A constant that a cold block shared would be made, and held in a register, on the hot path.
-    fn copy_if_constant(&mut self, value: clif::Value) -> clif::Value {
-        let dfg = &self.f.func.dfg;
-        match dfg.value_def(value).inst().map(|inst| dfg.insts[inst]) {
-            Some(clif::InstructionData::UnaryImm { imm, .. }) => self.word(imm.bits() as usize),
-            _ => value,
-        }
     }
 
     pub(super) fn boxed(&mut self, node: Value, field: &Field) -> clif::Value {

@@ -41,7 +41,7 @@ impl Lowerer<'_> {
 
     /// Rust's arithmetic is what the interpreter runs, so the two tiers agree to the last bit.
     fn call_math(&mut self, address: usize, args: &[clif::Value], ty: clif::Type) -> clif::Value {
-        let (address, result) = (self.word(address), if ty == types::F32 { Type::Float } else { Type::Double });
+        let (address, result) = (self.native(address), if ty == types::F32 { Type::Float } else { Type::Double });
         self.call_address(CallConv::SystemV, address, args, result).expect("it has a result")
     }
 

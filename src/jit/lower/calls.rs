@@ -3,7 +3,7 @@
 
 use super::finish::CALL;
 use super::places::Rejoin;
-use super::{JAVA, Lowerer, machine_type, signature};
+use super::{JAVA, Lowerer, Symbol, machine_type, signature};
 use crate::jit::ir::{Service, Type, Value};
 use crate::jit::polish::{Call, Kept};
 use crate::jit::routines::{self, Routine};
@@ -58,19 +58,19 @@ impl Lowerer<'_> {
         [a, b]: [clif::Value; 2],
         result: Type,
     ) -> Option<clif::Value> {
-        let (stub, service) = (self.word(arch::into_runtime as *const () as usize), self.word(service as usize));
+        let (stub, service) = (self.native(arch::into_runtime as *const () as usize), self.native(service as usize));
         self.call_address(CallConv::SystemV, stub, &[service, a, b], result)
     }
 
     /// Leaves every register as it is. The operands go through memory, since fixing them to registers
     /// would disturb the allocation on the fast path. The service's result is then the [`Self::answer`].
     pub(super) fn call_preserving(&mut self, service: services::Service, operands: &[clif::Value]) {
-        let (thread, service) = (self.f.ins().get_pinned_reg(types::I64), self.word(service as usize));
+        let (thread, service) = (self.f.ins().get_pinned_reg(types::I64), self.native(service as usize));
         for (index, &word) in [service].iter().chain(operands).enumerate() {
             let (word, offset) = (self.as_word(word), offset_of!(Thread, stack.request) + index * size_of::<u64>());
             self.f.ins().store(MemFlagsData::trusted(), word, thread, offset as i32);
         }
-        let stub = self.word(arch::into_runtime_preserving as *const () as usize);
+        let stub = self.native(arch::into_runtime_preserving as *const () as usize);
         self.call_address(CallConv::PreserveAll, stub, &[], Type::Void);
     }
 
@@ -143,7 +143,7 @@ impl Lowerer<'_> {
         let before = self.thread_field(types::I32, offset);
         let after = self.f.ins().iadd_imm_s(before, -1);
         self.set_thread_field(offset, after);
-        let stub = self.word(arch::interpreter_entry());
+        let stub = self.symbol(Symbol::InterpreterEntry);
         let is_due = self.f.ins().icmp_imm_s(IntCC::SignedLessThan, after, 0);
         self.f.ins().select(is_due, stub, entry)
     }
@@ -177,7 +177,7 @@ impl Lowerer<'_> {
             let register = self.get(input);
             args.push(self.as_word(register));
         }
-        let address = self.word((routine.address)());
+        let address = self.native((routine.address)());
         let answer = self.call_address(CallConv::SystemV, address, &args, Type::Long).expect("a routine has a result");
         if let Some(state) = data.state {
             let (has_declined, next) =

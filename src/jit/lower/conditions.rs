@@ -1,6 +1,6 @@
 //! Conditions: as branches where their user is a guard or a branch, and as values elsewhere.
 
-use super::Lowerer;
+use super::{Lowerer, Symbol};
 use crate::jit::ir::{Comparison, Op, Value};
 use bromo_runtime::interpreter::services;
 use bromo_runtime::object::{Class, DISPLAY_DEPTH, InterfaceEntry, Kind, State, known, layout};
@@ -27,7 +27,7 @@ impl Lowerer<'_> {
         let (yes, no) = if holds { (away, next) } else { (next, away) };
         match self.graph.parts(condition) {
             (Op::IsInitialized(class), _) => {
-                let address = self.word(class.word() as usize);
+                let address = self.symbol(Symbol::Class(class));
                 let state = self.acquire(types::I8, address, offset_of!(Class, state));
                 let is_ready = self.f.ins().icmp_imm_s(IntCC::Equal, state, State::Initialized as i64);
                 self.leave_if(is_ready, yes);
@@ -104,7 +104,7 @@ impl Lowerer<'_> {
     fn subtype_test(
         &mut self,
         class: clif::Value,
-        (known, wanted): (Option<&Class>, clif::Value),
+        (known, wanted): (Option<&'static Class>, clif::Value),
         ways: [clif::Block; 2],
         next: clif::Block,
     ) {
@@ -134,7 +134,7 @@ impl Lowerer<'_> {
                 let component = self.read(types::I32, address, offset_of!(Class, component));
                 let is_no_array = self.f.ins().icmp_imm_u(IntCC::Equal, component, 0);
                 self.leave_if(is_no_array, no);
-                let wanted = self.f.ins().iconst(types::I32, i64::from(wanted_component.word()));
+                let wanted = self.class_word(wanted_component);
                 self.subtype_test(component, (Some(wanted_component), wanted), ways, next);
             }
             _ => {
@@ -171,7 +171,7 @@ impl Lowerer<'_> {
     pub(super) fn find_interface(
         &mut self,
         class: clif::Value,
-        interface: &Class,
+        interface: &'static Class,
         missing: clif::Block,
     ) -> clif::Value {
         let (search, collided, found) = (self.new_block(), self.new_block(), self.new_block());
@@ -184,7 +184,8 @@ impl Lowerer<'_> {
         self.f.switch_to_block(search);
         let entry = self.indexed(table, index, size_of::<InterfaceEntry>().ilog2() as u8);
         let word = self.read(types::I32, entry, offset_of!(InterfaceEntry, interface));
-        let is_other = self.f.ins().icmp_imm_u(IntCC::NotEqual, word, i64::from(interface.word()));
+        let wanted = self.class_word(interface);
+        let is_other = self.f.ins().icmp(IntCC::NotEqual, word, wanted);
         self.f.ins().brif(is_other, collided, &[], found, &[]);
 
         self.f.switch_to_block(collided);

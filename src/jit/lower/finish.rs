@@ -1,13 +1,15 @@
 //! From Cranelift's output to the bytes that are installed, and to tables that have their offsets.
 
-use super::leaves::link_leaves;
+use super::leaves::link_leaf;
+use super::symbols::{self, Relocation, Symbol, Symbols};
 use crate::jit::ir::Graph;
 use crate::jit::polish::{self, Call, Polished};
 use bromo_runtime::object::compiled::{Safepoint, Tables};
 use bromo_runtime::options;
-use cranelift_codegen::CompiledCode;
+use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::function::FunctionParameters;
-use cranelift_codegen::ir::{SourceLoc, StackSlot};
+use cranelift_codegen::ir::{ExternalName, SourceLoc, StackSlot};
+use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
 
 /// An instruction's source location is a scope's index, or that of a safepoint or a call with one of these bits set.
 pub(super) const SAFEPOINT: u32 = 1 << 30;
@@ -19,11 +21,17 @@ pub struct Lowered {
     pub(super) row: StackSlot,
     /// Each with the location that it would otherwise have.
     pub(super) calls: Vec<(Call, SourceLoc)>,
+    pub(super) symbols: Symbols,
+    pub(super) has_ambiguous_words: bool,
     pub(super) maps_positions: bool,
 }
 
 pub struct Finished {
     pub bytes: Vec<u8>,
+    pub symbols: Vec<Symbol>,
+    pub relocations: Vec<Relocation>,
+    /// Whether those are all the places at which it depends on this run's addresses.
+    pub is_relocatable: bool,
     /// Its loops are where they should be if it starts at a cache line.
     pub is_aligned: bool,
     pub tables: Tables,
@@ -48,9 +56,28 @@ pub fn finish(
         (lowered.safepoints(compiled, end_of), lowered.positions(compiled, polished.as_ref()));
     let mut tables = Tables { safepoints, positions, ..lowered.tables };
     let mut bytes = polished.as_ref().map_or(compiled.code_buffer(), |it| &it.bytes).to_vec();
-    link_leaves(graph, parameters, compiled, end_of, &mut bytes, &mut tables)?;
-    let is_aligned = polished.is_some() || !compiled.buffer.relocs().is_empty();
-    Some(Finished { bytes, is_aligned, tables, slots_below_frame })
+    let words =
+        symbols::find_words(&lowered.symbols.words(), polished.as_ref()).filter(|_| !lowered.has_ambiguous_words);
+    let (is_relocatable, mut relocations, mut is_aligned) =
+        (words.is_some(), words.unwrap_or_default(), polished.is_some());
+    for place in compiled.buffer.relocs() {
+        let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = place.target else { return None };
+        let name = &parameters.user_named_funcs()[name];
+        match place.kind {
+            Reloc::Abs8 if name.namespace == symbols::NAMESPACE => {
+                let end = end_of(place.offset + size_of::<u64>() as u32);
+                relocations.extend(end.map(|end| Relocation { end, is_wide: true, symbol: name.index }));
+            }
+            Reloc::X86CallPCRel4 => {
+                let Some(end) = end_of(place.offset + size_of::<i32>() as u32) else { continue };
+                link_leaf(&graph.leaves[name.index as usize], end, &mut bytes, &mut tables)?;
+                is_aligned = true;
+            }
+            _ => return None,
+        }
+    }
+    let symbols = Vec::from_iter(lowered.symbols.list);
+    Some(Finished { bytes, symbols, relocations, is_relocatable, is_aligned, tables, slots_below_frame })
 }
 
 /// That of the instruction that ends at an offset.

@@ -1,12 +1,10 @@
 //! Calls to a graph's [`Leaf`]s, which are then placed after the method's machine code.
 
 use super::{Lowerer, signature};
-use crate::jit::ir::{Graph, Leaf, Type, Value};
+use crate::jit::ir::{Leaf, Type, Value};
 use bromo_runtime::object::compiled::{CODE_ALIGNMENT, Tables};
-use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{self as clif, ExternalName, InstBuilder, StackSlotData, StackSlotKind, types};
 use cranelift_codegen::isa::CallConv;
-use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
 
 /// `int3`
 const PADDING: u8 = 0xcc;
@@ -34,30 +32,14 @@ impl Lowerer<'_> {
     }
 }
 
-/// Appends the leaves that `code` calls. `end_of` says where a call of `compiled` ends in it.
-pub(super) fn link_leaves(
-    graph: &Graph,
-    parameters: &clif::function::FunctionParameters,
-    compiled: &CompiledCode,
-    end_of: impl Fn(u32) -> Option<u32>,
-    code: &mut Vec<u8>,
-    tables: &mut Tables,
-) -> Option<()> {
-    for call in compiled.buffer.relocs() {
-        let (Reloc::X86CallPCRel4, FinalizedRelocTarget::ExternalName(ExternalName::User(name))) =
-            (call.kind, &call.target)
-        else {
-            return None;
-        };
-        let Some(end) = end_of(call.offset + size_of::<i32>() as u32) else { continue };
-        let leaf = &graph.leaves[parameters.user_named_funcs()[*name].index as usize];
-        let start = code.len().next_multiple_of(CODE_ALIGNMENT);
-        code.resize(start, PADDING);
-        code.extend(&leaf.code);
-        *code[..end as usize].last_chunk_mut()? = (start as u32 - end).to_le_bytes();
-        // A profile counts the leaf's time at its call.
-        let position = tables.positions.iter().rfind(|position| position.0 < end);
-        tables.positions.extend(position.map(|position| (start as u32, position.1)));
-    }
+/// Appends a leaf, whose call ends at `end`.
+pub(super) fn link_leaf(leaf: &Leaf, end: u32, code: &mut Vec<u8>, tables: &mut Tables) -> Option<()> {
+    let start = code.len().next_multiple_of(CODE_ALIGNMENT);
+    code.resize(start, PADDING);
+    code.extend(&leaf.code);
+    *code[..end as usize].last_chunk_mut()? = (start as u32 - end).to_le_bytes();
+    // A profile counts the leaf's time at its call.
+    let position = tables.positions.iter().rfind(|position| position.0 < end);
+    tables.positions.extend(position.map(|position| (start as u32, position.1)));
     Some(())
 }

@@ -47,7 +47,7 @@ impl Lowerer<'_> {
         self.as_word(word)
     }
 
-    fn dispatch(&mut self, receiver: clif::Value, method: &Method) -> clif::Value {
+    fn dispatch(&mut self, receiver: clif::Value, method: &'static Method) -> clif::Value {
         let class = self.class_address(receiver);
         let offset = method.slot.load(Relaxed) as usize * size_of::<usize>();
         if !method.class.is_interface() {

@@ -24,18 +24,20 @@ mod places;
 mod recheck;
 mod references;
 mod switches;
+mod symbols;
 mod vectors;
 
 pub use erase::erase_proofs;
 pub use finish::{Finished, Lowered, finish};
 pub use fuse::fuse_conditions;
 pub use recheck::recheck_accesses;
-pub use references::place_barriers;
+pub use references::{fixed_card_table, place_barriers};
+pub use symbols::{Relocation, Symbol, link};
 
 use super::ir::{Block, End, Flow, Graph, Liveness, Loops, Op, StateId, Type, Value, ValueSet};
 use super::polish::Call;
 use bromo_runtime::object::compiled::{Reason, Tables};
-use bromo_runtime::object::{Kind, Method, Root};
+use bromo_runtime::object::{Kind, Method};
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, Signature, StackSlotData, StackSlotKind, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -60,8 +62,7 @@ struct Lowerer<'a> {
     liveness: Liveness,
     is_cold: EntitySet<Block>,
     f: FunctionBuilder<'a>,
-    /// Where the constant objects will be kept.
-    roots: &'a [Root],
+    symbols: symbols::Symbols,
     result: Type,
     maps_positions: bool,
 
@@ -105,11 +106,10 @@ fn signature(convention: CallConv, params: impl IntoIterator<Item = clif::Type>,
     Signature { params: params.into_iter().map(AbiParam::new).collect(), returns, call_conv: convention }
 }
 
-/// Fills `function`, which is empty. `roots` has one for each of the graph's objects.
+/// Fills `function`, which is empty.
 pub fn lower(
     graph: &Graph,
     method: &Method,
-    roots: &[Root],
     isa: &dyn TargetIsa,
     function: &mut clif::Function,
     maps_positions: bool,
@@ -128,7 +128,7 @@ pub fn lower(
         loops: &loops,
         liveness,
         f: FunctionBuilder::new(function, &mut context),
-        roots,
+        symbols: Default::default(),
         result,
         maps_positions,
         block: Graph::ENTRY,
@@ -153,7 +153,8 @@ pub fn lower(
     lowerer.f.func.sized_stack_slots[row].size = lowerer.slots.size();
     lowerer.f.seal_all_blocks();
     lowerer.f.finalize(isa.frontend_config());
-    Lowered { tables: lowerer.tables, row, calls: lowerer.calls, maps_positions }
+    let Lowerer { tables, calls, symbols, .. } = lowerer;
+    Lowered { has_ambiguous_words: symbols.are_ambiguous_in(function), tables, row, calls, symbols, maps_positions }
 }
 
 fn cold_blocks(graph: &Graph, flow: &Flow, loops: &Loops) -> EntitySet<Block> {

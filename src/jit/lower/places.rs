@@ -4,7 +4,7 @@
 //! there, and once only, since it never changes. No register survives a call; a value is loaded again
 //! when code next uses it. A slow path stores what it must itself, so the fast path pays nothing.
 
-use super::{Lowerer, machine_type};
+use super::{Lowerer, Symbol, machine_type};
 use crate::jit::ir::{Block, Flow, Graph, Liveness, Op, StateId, Type, Value, ValueSet};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
@@ -160,10 +160,10 @@ impl Lowerer<'_> {
             Op::Const(bits) if ty == types::F32 => self.f.ins().f32const(Ieee32::with_bits(bits as u32)),
             Op::Const(bits) if ty == types::F64 => self.f.ins().f64const(Ieee64::with_bits(bits)),
             Op::Const(bits) => self.f.ins().iconst(ty, bits as i64),
-            Op::Class(class) => self.f.ins().iconst(ty, i64::from(class.word())),
-            Op::Method(method) => self.word(method.address()),
+            Op::Class(class) => self.class_word(class),
+            Op::Method(method) => self.symbol(Symbol::Method(method)),
             Op::Object(index) => {
-                let root = self.word(std::ptr::from_ref(&self.roots[index as usize]) as usize);
+                let root = self.symbol(Symbol::Root(index));
                 self.f.ins().load(ty, MemFlagsData::trusted(), root, 0)
             }
             _ => {

@@ -4,14 +4,14 @@
 //! slot, and the collector scans the dirty cards. Two kinds of write need no barrier: null points to nothing, and the
 //! instance or short array that was allocated last is young or has dirty cards until the next safepoint.
 
-use super::Lowerer;
 use super::memory::heap;
+use super::{Lowerer, Symbol};
 use crate::jit::ir::{Access, Block, Flow, Graph, Op, Type, Value};
 use bromo_runtime::heap::verdicts::DOOMING;
 use bromo_runtime::interpreter::services;
 use bromo_runtime::object::Kind;
 use bromo_runtime::object::references::{
-    CARD_SHIFT, DIRTY_CARD, LONGEST_UNGUARDED_ARRAY, REFERENCE_SHIFT, STRIPE_SHIFT, card_table, is_wide, stripe_table,
+    CARD_SHIFT, DIRTY_CARD, LONGEST_UNGUARDED_ARRAY, REFERENCE_SHIFT, STRIPE_SHIFT, card_table, is_wide,
 };
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use cranelift_entity::SecondaryMap;
@@ -44,15 +44,24 @@ pub fn place_barriers(graph: &mut Graph) {
     }
 }
 
+/// With narrow references the table lies low, where a store can name it, and at the same address from run to run.
+pub fn fixed_card_table() -> Option<usize> {
+    (!is_wide()).then(card_table)
+}
+
 impl Lowerer<'_> {
     pub(super) fn barrier(&mut self, access: Access, place: &[Value]) {
         let slot = self.address(access, place);
         let slot = self.whole_address(slot);
-        let tables = [(card_table(), CARD_SHIFT)].into_iter().chain(is_wide().then(|| (stripe_table(), STRIPE_SHIFT)));
-        for (table, shift) in tables {
+        let stripes = is_wide().then_some((Symbol::StripeTable, STRIPE_SHIFT));
+        for (table, shift) in [(Symbol::CardTable, CARD_SHIFT)].into_iter().chain(stripes) {
             let index = self.f.ins().ushr_imm_u(slot, i64::from(shift));
+            let table = match fixed_card_table() {
+                Some(address) => self.word(address),
+                None => self.symbol(table),
+            };
             let (address, dirty) =
-                (self.f.ins().iadd_imm_s(index, table as i64), self.f.ins().iconst(types::I8, i64::from(DIRTY_CARD)));
+                (self.f.ins().iadd(index, table), self.f.ins().iconst(types::I8, i64::from(DIRTY_CARD)));
             self.f.ins().store(heap(), dirty, address, 0);
         }
     }
@@ -60,7 +69,7 @@ impl Lowerer<'_> {
     /// The runtime has the last word while a concurrent cycle is clearing references.
     pub(super) fn referent(&mut self, reference: Value, loaded: Value) -> clif::Value {
         let (reference, loaded) = (self.get(reference), self.get(loaded));
-        let flag = self.word(DOOMING.as_ptr() as usize);
+        let flag = self.native(DOOMING.as_ptr() as usize);
         let is_dooming = self.read(types::I64, flag, 0);
         self.ask_if(is_dooming, services::referent, reference, loaded)
     }

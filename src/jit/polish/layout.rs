@@ -153,7 +153,7 @@ impl Layout<'_> {
         });
         let (old_data, new_data) = (data.min(), new_end.next_multiple_of(DATA_ALIGNMENT));
         let (mut bytes, mut moves) = (Vec::with_capacity(original.len()), Vec::with_capacity(lines.len()));
-        let mut literals = Vec::new();
+        let (mut literals, mut immediates, mut other_numbers) = (Vec::new(), Vec::new(), Vec::new());
         for (index, line) in lines.iter().enumerate() {
             while let missing @ 1.. = self.starts[index] - bytes.len() {
                 bytes.extend(NOTHINGS[missing.min(NOTHINGS.len()) - 1]);
@@ -169,6 +169,8 @@ impl Layout<'_> {
             if let Operand::Data(offset) = it.operand {
                 let constant = || Some(new_data + (offset as usize).checked_sub(old_data?)?);
                 let place = self.table_at(offset).or_else(constant)?;
+                let number = original.get(offset as usize..)?.first_chunk().filter(|_| place >= new_data);
+                immediates.extend(number.map(|&bytes| ((place + bytes.len()) as u32, u32::from_le_bytes(bytes))));
                 let field = bytes[..end - usize::from(it.immediate_size)].last_chunk_mut()?;
                 *field = (place as i32 - end as i32).to_le_bytes();
             } else if let Operand::Literal(bits) = it.operand {
@@ -176,6 +178,18 @@ impl Layout<'_> {
             } else if it.is_table_jump() {
                 let entries = self.program.targets_of(line).map(|target| self.starts[target] as i32 - end as i32);
                 bytes.extend(entries.flat_map(i32::to_le_bytes));
+            }
+            match it.immediate_size {
+                4 => immediates.push((end as u32, it.immediate as u32)),
+                8 if it.immediate != 0 => other_numbers.push(it.immediate as u32),
+                _ => {}
+            }
+            match it.operand {
+                Operand::Memory(address) if address.displacement > i16::MAX.into() => {
+                    other_numbers.push(address.displacement as u32);
+                }
+                Operand::Literal(bits) => other_numbers.push(bits as u32),
+                _ => {}
             }
             moves.push((line.origin.end, self.starts[index] as u32..end as u32));
         }
@@ -192,7 +206,7 @@ impl Layout<'_> {
                 *bytes[..end].last_chunk_mut()? = ((place - end) as i32).to_le_bytes();
             }
         }
-        Some(Polished { bytes, moves })
+        Some(Polished { bytes, moves, immediates, other_numbers })
     }
 
     fn write_jump(&self, index: usize, bytes: &mut Vec<u8>) {

@@ -43,6 +43,10 @@ pub struct Polished {
     pub bytes: Vec<u8>,
     /// Where each instruction that is left used to end, and where it is now, in order.
     moves: Vec<(u32, Range<u32>)>,
+    /// Each immediate of four bytes, and the first four of each constant, after the offset at which they end.
+    pub immediates: Vec<(u32, u32)>,
+    /// The large displacements, and the low halves of the other numbers in the instructions.
+    pub other_numbers: Vec<u32>,
 }
 
 /// `call_before` describes the call that returns to an offset.
@@ -54,7 +58,7 @@ pub fn polish(code: &[u8], block_starts: &[u32], call_before: &dyn Fn(u32) -> Op
 }
 
 impl Polished {
-    /// Where the call that ended at this offset ends now, unless nothing could reach it.
+    /// Where the instruction that ended at this offset ends now, if it is left.
     pub fn end_of(&self, old_end: u32) -> Option<u32> {
         self.moves.binary_search_by_key(&old_end, |it| it.0).ok().map(|index| self.moves[index].1.end)
     }

@@ -5,17 +5,18 @@ use super::cache::{CodeCache, Piece};
 use super::failure::{self, Failure, is_stress_test};
 use super::output::print;
 use super::placement;
+use super::samples::Samples;
 use crate::jit::events;
-use crate::jit::ir::Graph;
-use crate::jit::listings::MachineCode;
+use crate::jit::ir::{Graph, Op};
 use crate::jit::lower::{self, Finished};
-use bromo_runtime::object::compiled::Tables;
-use bromo_runtime::object::{Method, Root};
+use crate::jit::saved::Image;
+use bromo_runtime::object::{Class, Method, Root};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{CodegenError, Context};
+use rustc_hash::FxHashSet;
 use std::error::Error;
 
 /// A frame may overrun the stack's limit before it is checked, so it must fit the reserve beyond.
@@ -24,22 +25,27 @@ const LARGEST_FRAME: usize = 32 << 10;
 const LARGE_FUNCTION: usize = 3000;
 
 pub struct Backend {
-    isa: OwnedTargetIsa,
+    pub isa: OwnedTargetIsa,
     pub cache: &'static CodeCache,
     /// It keeps its buffers for the next compilation.
     context: Context,
     has_large_buffers: bool,
 }
 
-/// Machine code that nothing can reach yet.
 pub struct Emitted {
+    pub image: Image,
+    /// Whether another run could use it.
+    pub is_relocatable: bool,
+    /// Cranelift's input, for a listener that wants it.
+    pub listed: Option<Function>,
+}
+
+/// Machine code in the cache, which nothing can reach yet.
+pub struct Placed {
     pub piece: Piece,
     /// Where it will find each of the graph's constant objects. All are still null.
     pub constants: Box<[Root]>,
-    pub tables: Tables,
-    pub slots_below_frame: usize,
-    /// Cranelift's input and output, for a listener that wants them.
-    pub listed: Option<(Function, MachineCode)>,
+    pub image: Image,
 }
 
 impl Backend {
@@ -48,14 +54,13 @@ impl Backend {
     }
 
     pub fn emit(&mut self, graph: &Graph, method: &Method, prints: bool) -> Result<Emitted, Failure> {
-        let (Backend { isa, cache, context, has_large_buffers }, listener) = (self, events::listener());
+        let (Backend { isa, context, has_large_buffers, .. }, listener) = (self, events::listener());
         failure::begin("lowering");
         if budget::has_too_many_values(graph) {
             return Err(Failure::OverBudget(budget::TOO_MANY_VALUES));
         }
-        let constants: Box<[Root]> = graph.objects.iter().map(|_| Root::default()).collect();
         context.clear();
-        let lowered = lower::lower(graph, method, &constants, &**isa, &mut context.func, listener.is_some());
+        let lowered = lower::lower(graph, method, &**isa, &mut context.func, listener.is_some());
         *has_large_buffers |= context.func.dfg.num_insts() >= LARGE_FUNCTION;
         if prints {
             print(format_args!("--- {method:?} as Cranelift IR\n{}", context.func));
@@ -75,19 +80,26 @@ impl Backend {
             return Err(Failure::OverBudget("its frame would be too large"));
         }
 
-        let Finished { bytes, is_aligned, mut tables, slots_below_frame } =
+        let Finished { bytes, symbols, relocations, is_relocatable, is_aligned, tables, slots_below_frame } =
             lower::finish(lowered, graph, &parameters, output)
                 .ok_or_else(|| Failure::Refused("this processor lacks an instruction that it needs".into()))?;
-        tables.shrink_to_fit();
-        if prints && cfg!(target_arch = "x86_64") {
-            print(format_args!("--- and as it is installed\n{}", MachineCode(bytes.clone())));
-        }
-        let piece = cache.install(isa.clone(), &bytes, if is_aligned { 0 } else { placement::padding(output) })?;
-        let bytes = listener.is_some_and(|it| it.wants_listings()).then_some(bytes);
+        let padding = if is_aligned { 0 } else { placement::padding(output) };
+        let (classes, nodes, expected_gaps) = (named_classes(graph), graph.size(), Samples::expected_gaps(graph));
+        let image =
+            Image { bytes, padding, symbols, relocations, tables, slots_below_frame, classes, nodes, expected_gaps };
         // Source locations would push every line of the listing to the right.
         context.func.srclocs.clear();
-        let listed = bytes.map(|bytes| (std::mem::replace(&mut context.func, Function::new()), MachineCode(bytes)));
-        Ok(Emitted { piece, constants, tables, slots_below_frame, listed })
+        let is_listed = listener.is_some_and(|it| it.wants_listings());
+        let listed = is_listed.then(|| std::mem::replace(&mut context.func, Function::new()));
+        Ok(Emitted { image, is_relocatable, listed })
+    }
+
+    /// For the code of a graph with so many constant objects.
+    pub fn place(&self, mut image: Image, objects: usize) -> Result<Placed, Failure> {
+        let constants: Box<[Root]> = (0..objects).map(|_| Root::default()).collect();
+        lower::link(&mut image.bytes, &image.relocations, &image.symbols, &constants);
+        image.tables.shrink_to_fit();
+        Ok(Placed { piece: self.cache.install(self.isa.clone(), &image.bytes, image.padding)?, constants, image })
     }
 
     /// Gives the system back what a large compilation has taken.
@@ -98,6 +110,18 @@ impl Backend {
             unsafe { libc::malloc_trim(0) };
         }
     }
+}
+
+/// The classes that may be unloaded, and whose addresses or methods' the code or its tables hold.
+fn named_classes(graph: &Graph) -> Vec<&'static Class> {
+    let in_nodes = graph.nodes.values().filter_map(|node| match node.op {
+        Op::Class(class) | Op::New(class) | Op::IsInitialized(class) => Some(class),
+        Op::Method(method) | Op::Dispatch(method) => Some(method.class),
+        Op::Removed => node.facts.class,
+        _ => None,
+    });
+    let all = in_nodes.chain(graph.sites.values().map(|site| site.code.method.class));
+    all.filter(|class| !class.unit.is_boot()).collect::<FxHashSet<_>>().into_iter().collect()
 }
 
 fn host_isa() -> Result<OwnedTargetIsa, Box<dyn Error>> {

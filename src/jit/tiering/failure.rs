@@ -1,5 +1,6 @@
 //! Why a compilation gives no code. A panic is one such cause: it costs a method its code, and no more.
 
+use crate::jit::build::Halt;
 use bromo_runtime::options::{self, Mode};
 use std::cell::Cell;
 use std::fmt;
@@ -8,6 +9,8 @@ use std::panic::{self, AssertUnwindSafe};
 pub enum Failure {
     /// What the code assumes has changed meanwhile, and the next try starts from that.
     Outdated,
+    /// A saved compilation relies on something that is not so in this run, or not yet.
+    Unfit(Halt),
     /// With the size of the code.
     CacheFull(usize),
     /// A simpler compilation may still succeed.
@@ -59,6 +62,7 @@ impl fmt::Display for Failure {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Failure::Outdated => write!(out, "a class or a call site changed meanwhile"),
+            Failure::Unfit(why) => write!(out, "{}", why.words()),
             Failure::CacheFull(_) => write!(out, "the code cache is full; -XX:ReservedCodeCacheSize sets its size"),
             Failure::OverBudget(cause) => write!(out, "{cause}"),
             Failure::Refused(cause) => write!(out, "{cause}"),

@@ -1,17 +1,16 @@
 //! The last step of a compilation: checks what the code assumes, and lets calls or a loop reach it.
 
-use super::backend::Emitted;
+use super::backend::Placed;
 use super::cache::Piece;
 use super::failure::Failure;
 use super::samples::Samples;
 use crate::jit::build::{Dependencies, Terms};
-use crate::jit::ir::{Graph, Op};
+use crate::jit::saved::Image;
 use bromo_runtime::arch;
 use bromo_runtime::code::Pc;
 use bromo_runtime::object::compiled::{self, CompiledCode};
-use bromo_runtime::object::{Class, Code, Method, known};
+use bromo_runtime::object::{Code, Method, known};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Release;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -39,8 +38,7 @@ pub fn install(
     code: &'static Code,
     loop_entry: Option<Pc>,
     terms: &Terms,
-    graph: &Graph,
-    Emitted { piece, constants, tables, slots_below_frame, .. }: Emitted,
+    Placed { piece, constants, image: Image { tables, slots_below_frame, classes, nodes, expected_gaps, .. } }: Placed,
     Dependencies { objects, assumptions, inlined, intrinsics, call_site_targets, .. }: Dependencies,
 ) -> Result<&'static CompiledCode, Failure> {
     let has_target = |&[site, target]: &[u32; 2]| {
@@ -71,13 +69,13 @@ pub fn install(
         installed: Box::new(Installed {
             _memory: piece,
             terms: terms.clone(),
-            nodes: graph.size(),
+            nodes,
             exits,
             errands,
-            samples: Mutex::new(Samples::of(graph)),
+            samples: Mutex::new(Samples::new(expected_gaps)),
         }),
         constants,
-        classes: named_classes(graph),
+        classes: classes.into(),
         assumptions: assumptions.into(),
         call_site_targets: call_site_targets.into(),
         slots_below_frame,
@@ -94,16 +92,4 @@ pub fn install(
         None => code.method.entry.store(new.range.start, Release),
     }
     Ok(new)
-}
-
-/// The classes that may be unloaded, and whose addresses or methods' the code or its tables hold.
-fn named_classes(graph: &Graph) -> Box<[&'static Class]> {
-    let in_nodes = graph.nodes.values().filter_map(|node| match node.op {
-        Op::Class(class) | Op::New(class) | Op::IsInitialized(class) => Some(class),
-        Op::Method(method) | Op::Dispatch(method) => Some(method.class),
-        Op::Removed => node.facts.class,
-        _ => None,
-    });
-    let all = in_nodes.chain(graph.sites.values().map(|site| site.code.method.class));
-    all.filter(|class| !class.unit.is_boot()).collect::<FxHashSet<_>>().into_iter().collect()
 }

@@ -1,18 +1,21 @@
 //! When a method is compiled, on which thread, and where its code goes.
 //!
 //! [`policy`] finds a method hot, [`queue`] hands it to one of the compiler's threads, and [`compile`] takes it through the steps,
-//! within a [`budget`].
+//! within a [`budget`]. Before that, [`reuse`] looks among the [`candidates`] that earlier runs have left in the [`memory`].
 
 mod backend;
 mod budget;
 mod cache;
+mod candidates;
 mod compile;
 mod failure;
 mod install;
+mod memory;
 mod output;
 mod placement;
 mod policy;
 mod queue;
+mod reuse;
 mod samples;
 
 use super::passes::Pass;

@@ -13,7 +13,7 @@ pub fn print(text: std::fmt::Arguments) {
 }
 
 pub fn print_compilation(
-    number: u32,
+    number: u64,
     started: Duration,
     &CompiledCode { method, source, loop_entry, .. }: &CompiledCode,
 ) {

@@ -11,10 +11,13 @@
 //! Code that turns out to make millions of calls which it took for rare is compiled again while it goes on running.
 
 use super::cache::CodeCache;
+use super::candidates::Candidates;
 use super::failure::Failure;
 use super::install::Installed;
-use super::queue::Queue;
+use super::queue::{LONG_QUEUE, Queue};
 use crate::jit::build::{Effort, Guess, HotCall, Terms};
+use crate::jit::saved::{Store, Version};
+use bromo_runtime::class;
 use bromo_runtime::code::Pc;
 use bromo_runtime::hooks::{Compiler, HeldArrays};
 use bromo_runtime::log;
@@ -24,6 +27,7 @@ use bromo_runtime::options::{self, Mode};
 use bromo_runtime::thread::{self, Thread};
 use parking_lot::{Mutex, MutexGuard};
 use std::fmt::Display;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Enough calls for a profile that seldom misleads.
@@ -58,8 +62,10 @@ const CALLS_PER_NODE: usize = 4096;
 const FEWEST_HOT_CALLS: usize = 4_000_000;
 /// How often a method is compiled again for that. Each time may uncover more calls, or the program may move on again.
 const MOST_MEASUREMENTS: u32 = 4;
-/// With so many methods waiting, getting them all out of the interpreter matters more than the best code for one.
-const LONG_QUEUE: usize = 4;
+/// A program that has run fewer methods than this is not worth a thread that looks for its saved code.
+const NOTICES_BEFORE_MEMORY: u32 = 40;
+/// With so many compiled methods, a program would gain more from saving them all than from its own numbers in a few.
+const LARGE_PROGRAM: usize = 200;
 /// Under `-XX:+DeoptimizeALot`, one method in this many guesses nothing, and one keeps its registers in arrays.
 const STRESS_PERIOD: usize = 8;
 /// A cache that has turned this many methods away, with nothing dead in it, may be full of code that is no longer hot.
@@ -71,6 +77,8 @@ pub struct Policy {
     queue: Queue,
     /// If a flag has fixed it.
     threshold: Option<u32>,
+    /// Counted from the start of `main` until the compiler's memory is open.
+    notices: AtomicU32,
 }
 
 /// Where a method stands with the compiler.
@@ -99,6 +107,7 @@ struct History {
     is_replacing: bool,
     /// The size of its newest code, if that found no room.
     turned_away: Option<usize>,
+    saved: Candidates,
 }
 
 fn history(code: &Code) -> MutexGuard<'_, History> {
@@ -114,6 +123,7 @@ impl History {
     fn restart_counts(&mut self, code: &Code) {
         (self.calls_before, self.iterations_before) = (code.calls.load(Relaxed), code.iterations.load(Relaxed));
         self.calls_when_looping = None;
+        self.saved.restart();
     }
 
     fn allows(&self, guess: Guess) -> bool {
@@ -133,7 +143,7 @@ impl History {
                 has_news = true;
                 continue;
             };
-            let new: Vec<u32> = call.receivers.into_iter().filter(|class| !known.receivers.contains(class)).collect();
+            let new: Vec<_> = call.receivers.into_iter().filter(|class| !known.receivers.contains(class)).collect();
             has_news |= !new.is_empty() || call.is_underrated && !known.is_underrated;
             known.is_underrated |= call.is_underrated;
             known.receivers.extend(new);
@@ -182,7 +192,30 @@ fn threshold_after(compilations: u32) -> u32 {
 impl Policy {
     pub fn new(queue: Queue) -> Policy {
         let options = options::get();
-        Policy { queue, threshold: options.jit.threshold.or((options.mode == Mode::Eager).then_some(0)) }
+        let threshold = options.jit.threshold.or((options.mode == Mode::Eager).then_some(0));
+        Policy { queue, threshold, notices: AtomicU32::new(0) }
+    }
+
+    /// Whether to look for saved code now, of a method that has drawn attention to itself.
+    fn wants_saved_code(&self, code: &Code, includes_loops: bool) -> bool {
+        let Some(store) = self.queue.store() else {
+            let is_first =
+                self.queue.has_memory_to_open() && self.notices.fetch_add(1, Relaxed) == NOTICES_BEFORE_MEMORY;
+            return is_first && !std::mem::replace(&mut history(code).saved.is_requested, true);
+        };
+        let versions = store.versions(code.method.fingerprint());
+        !versions.is_empty() && {
+            let mut history = history(code);
+            history.saved.fill(versions);
+            history.saved.request(includes_loops)
+        }
+    }
+
+    /// No safepoint.
+    fn look_for_better(&'static self, code: &CompiledCode) {
+        if self.queue.store().is_some() && self.wants_saved_code(code.source, code.loop_entry.is_some()) {
+            self.queue.recall(code.source, code.loop_entry.is_some());
+        }
     }
 
     /// The entry to compile now, if any. It is then marked as requested.
@@ -238,6 +271,9 @@ impl Compiler for Policy {
         loop_header: Option<Pc>,
         arrays: &dyn Fn() -> HeldArrays,
     ) {
+        if self.wants_saved_code(code, loop_header.is_some()) {
+            self.queue.recall_from(t, code, loop_header.is_some());
+        }
         if let Some(entry) = self.choose(code, loop_header) {
             if entry.is_some() {
                 history(code).arrays_at = entry.map(|header| (header, arrays()));
@@ -246,7 +282,8 @@ impl Compiler for Policy {
         }
     }
 
-    fn exited(&self, code: &CompiledCode, reason: Reason) {
+    fn exited(&'static self, code: &CompiledCode, reason: Reason) {
+        self.look_for_better(code);
         let installed = Installed::of(code);
         let patience = history_of(code).1.patience(installed);
         if installed.exits.fetch_add(1, Relaxed) >= patience && code.retire() {
@@ -290,6 +327,7 @@ impl Compiler for Policy {
     }
 
     fn sampled(&'static self, t: &'static Thread, code: &CompiledCode, call: SampledCall) -> i32 {
+        self.look_for_better(code);
         let (installed, is_stressed) = (Installed::of(code), options::get().jit.deoptimize_a_lot);
         let due = if is_stressed { 0 } else { (installed.nodes * CALLS_PER_NODE).max(FEWEST_HOT_CALLS) };
         let mut samples = installed.samples.lock();
@@ -302,20 +340,25 @@ impl Compiler for Policy {
         let period = if is_stressed { SAMPLE_PERIOD / 64 } else { SAMPLE_PERIOD };
         (period + log::uptime().subsec_nanos() % period) as i32
     }
+
+    fn exiting(&self) {
+        self.queue.log_summary();
+    }
 }
 
-/// The terms of the method's next compilation, while so many others wait.
-pub fn terms(code: &Code, waiting: usize) -> Terms {
+/// The terms of the method's next compilation, while so many others wait. `saved_methods` is none if none are saved.
+pub fn terms(code: &Code, waiting: usize, saved_methods: Option<usize>) -> Terms {
     let history = history(code);
     let stress = options::get().jit.deoptimize_a_lot.then_some(code.instructions.len() % STRESS_PERIOD);
     Terms {
         may_guess: Guess::ALL.map(|guess| history.allows(guess) && stress != Some(0)),
         effort: if stress == Some(1) { Effort::RegistersInArrays } else { history.effort },
-        nodes_when_compiled: |code| code.history.get().map_or(0, |_| self::history(code).nodes_when_compiled),
+        nodes_when_compiled: Some(|code| code.history.get().map_or(0, |_| self::history(code).nodes_when_compiled)),
         hot_calls: history.hot_calls.clone(),
         arrays_at: history.arrays_at.clone(),
         watches_calls: history.measurements < MOST_MEASUREMENTS && history.effort == Effort::Full,
         is_hurried: waiting >= LONG_QUEUE && history.hot_calls.is_empty(),
+        is_discreet: saved_methods.is_some_and(|count| count >= LARGE_PROGRAM),
     }
 }
 
@@ -347,11 +390,47 @@ pub fn is_replacing(code: &Code) -> bool {
 /// Has the frames that run an earlier compilation of the same entry move on. A safepoint.
 pub fn replace_older_code(t: &Thread, new: &CompiledCode) {
     let (source, entry, start) = (new.source, new.loop_entry, new.range.start);
-    if history_of(new).1.is_replacing {
-        thread::abandon_code(t, |old| {
-            std::ptr::eq(old.source, source) && old.loop_entry == entry && old.range.start != start
-        });
-    }
+    thread::abandon_code(t, |old| {
+        std::ptr::eq(old.source, source) && old.loop_entry == entry && old.range.start != start
+    });
+}
+
+pub fn has_code(code: &Code, entry: Option<Pc>) -> bool {
+    entry.map_or_else(|| code.method.is_compiled(), |header| code.loop_entry(header).is_some())
+}
+
+/// Those that are better than any code that the method has had in this run, the best first.
+pub fn saved_versions(code: &Code, store: &Store) -> Vec<Version> {
+    let mut history = history(code);
+    history.saved.fill(store.versions(code.method.fingerprint()));
+    history.saved.versions().to_vec()
+}
+
+pub fn give_up_version(code: &Code, version: Version) {
+    history(code).saved.remove(version);
+}
+
+/// Setbacks are not carried from run to run, so that a method's guesses have their whole allowance in each.
+pub fn note_reused(code: &Code, version: Version, terms: Terms) {
+    let mut history = history(code);
+    history.saved.outrank(version.loop_entry, version.progress, version.offset);
+    (history.hot_calls, history.effort) = (terms.hot_calls, terms.effort);
+}
+
+/// The entry has just been compiled afresh. Gives the [progress](Version::progress) to save that with.
+pub fn outrank_saved_code(code: &Code, entry: Option<Pc>) -> u32 {
+    let mut history = history(code);
+    let progress = history.saved.progress.max(class::totals().loaded_by_others as u32);
+    history.saved.outrank(entry, progress, u64::MAX);
+    progress
+}
+
+pub fn is_recalled(code: &Code) -> bool {
+    history(code).saved.is_requested
+}
+
+pub fn end_recall(code: &Code) {
+    history(code).saved.is_requested = false;
 }
 
 /// Leaves the method interpreted: for good or, if the cache is full, until its counts have come up again.

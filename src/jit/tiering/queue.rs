@@ -1,23 +1,28 @@
-//! The methods that wait for the compiler's threads, which take the one that is running hardest.
+//! The methods that wait for the compiler's threads, which take those with saved code first, and then the one that
+//! is running hardest.
 
 use super::compile::{Compiler, Shared};
 use super::policy;
 use crate::jit::passes::Pass;
+use crate::jit::saved::Store;
 use bromo_runtime::code::Pc;
 use bromo_runtime::container::processor_count;
+use bromo_runtime::hooks;
 use bromo_runtime::object::Code;
 use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::options::{self, Mode};
 use bromo_runtime::thread::{self, Global, Thread};
 use parking_lot::{Condvar, Mutex};
+use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// Inlining recurses.
 const STACK_SIZE: usize = 4 << 20;
-/// Another thread starts once so many methods wait for each that there is.
-const WAITING_PER_THREAD: usize = 4;
+/// With so many methods waiting, getting them all out of the interpreter matters more than the best code for one. With so
+/// many for each thread, another starts.
+pub const LONG_QUEUE: usize = 4;
 /// By default, half of the processors may compile, up to this many.
 const MOST_THREADS: usize = 8;
 /// A method that has not run for this long in the queue has been inlined or has gone cold. It is dropped, and asks again if it
@@ -28,14 +33,37 @@ const LEAST_WAIT: f32 = 1e-3;
 /// In choosing the next method, this many iterations of its loops weigh as much as a call.
 const ITERATIONS_PER_CALL: u32 = 4;
 
-struct Request {
+/// Code that stays for as long as it waits.
+struct Held {
     code: &'static Code,
+    _keeps_class_loaded: Global,
+    _keeps_code: Reserved,
+}
+
+struct Request {
+    held: Held,
     loop_entry: Option<Pc>,
     submitted: Sighting,
     /// The first look that found as much work done as the latest.
     last_active: Sighting,
-    _keeps_class_loaded: Global,
-    _keeps_code: Reserved,
+}
+
+/// A request to look for saved code.
+struct Recall {
+    held: Held,
+    includes_loops: bool,
+}
+
+enum Job {
+    Recall(Recall),
+    Compile(Request),
+    Drop(Request),
+}
+
+#[derive(Default)]
+struct Waiting {
+    requests: Vec<Request>,
+    recalls: VecDeque<Recall>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +75,7 @@ struct Sighting {
 pub struct Queue {
     passes: &'static [Pass],
     shared: OnceLock<Shared>,
-    waiting: Mutex<Vec<Request>>,
+    waiting: Mutex<Waiting>,
     has_work: Condvar,
     has_finished: Condvar,
     staff: Mutex<Staff>,
@@ -68,6 +96,12 @@ fn most_threads() -> usize {
     options::get().jit.threads.unwrap_or_else(|| (processor_count() / 2).min(MOST_THREADS))
 }
 
+impl Held {
+    fn new(code: &'static Code) -> Held {
+        Held { code, _keeps_class_loaded: Global::new(code.method.class.mirror()), _keeps_code: Reserved::new(code) }
+    }
+}
+
 impl Sighting {
     fn of(code: &Code, time: Instant) -> Sighting {
         Sighting {
@@ -80,7 +114,7 @@ impl Sighting {
 impl Request {
     /// The work that the interpreter has done in a second, since the request came.
     fn measure_rate(&mut self, now: Instant) -> f32 {
-        let seen = Sighting::of(self.code, now);
+        let seen = Sighting::of(self.held.code, now);
         if seen.work != self.last_active.work {
             self.last_active = seen;
         }
@@ -99,28 +133,51 @@ impl Queue {
         self.shared.get().map_or(0, Shared::count)
     }
 
+    pub fn store(&self) -> Option<&Store> {
+        self.shared.get()?.memory.store()
+    }
+
+    pub fn has_memory_to_open(&self) -> bool {
+        self.shared.get().map_or_else(|| hooks::MAIN_CLASS.get().is_some(), |shared| shared.memory.is_due())
+    }
+
+    pub fn log_summary(&self) {
+        self.shared.get().inspect(|shared| shared.memory.log_summary());
+    }
+
     pub fn submit(&'static self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>) {
-        if !self.hire() {
-            return;
+        if self.hire() {
+            let (held, submitted) = (Held::new(code), Sighting::of(code, Instant::now()));
+            self.waiting.lock().requests.push(Request { held, loop_entry, submitted, last_active: submitted });
+            self.has_work.notify_one();
+            self.wait_if_told_to(t, || policy::is_requested(code, loop_entry));
         }
-        let (_keeps_class_loaded, _keeps_code) = (Global::new(code.method.class.mirror()), Reserved::new(code));
-        let submitted = Sighting::of(code, Instant::now());
-        let request = Request { code, loop_entry, submitted, last_active: submitted, _keeps_class_loaded, _keeps_code };
-        self.waiting.lock().push(request);
+    }
+
+    pub fn recall_from(&'static self, t: &'static Thread, code: &'static Code, includes_loops: bool) {
+        if self.hire() {
+            self.recall(code, includes_loops);
+            self.wait_if_told_to(t, || policy::is_recalled(code));
+        }
+    }
+
+    /// For a method that has been compiled, so that there is a thread. No safepoint.
+    pub fn recall(&self, code: &'static Code, includes_loops: bool) {
+        let held = Held::new(code);
+        self.waiting.lock().recalls.push_back(Recall { held, includes_loops });
         self.has_work.notify_one();
+    }
+
+    fn wait_if_told_to(&self, t: &Thread, is_pending: impl Fn() -> bool) {
         if waits_for_code() {
-            t.blocking(|| {
-                let is_pending = |_: &mut _| policy::is_requested(code, loop_entry);
-                self.has_finished.wait_while(&mut self.waiting.lock(), is_pending);
-            });
+            t.blocking(|| self.has_finished.wait_while(&mut self.waiting.lock(), |_| is_pending()));
         }
     }
 
     /// Starts the first thread, or one more if the queue is long. Says whether there is any.
     fn hire(&'static self) -> bool {
-        let (waiting, mut staff) = (self.waiting.lock().len(), self.staff.lock());
-        let is_wanted =
-            staff.threads == 0 || waiting >= staff.threads * WAITING_PER_THREAD && staff.threads < most_threads();
+        let (waiting, mut staff) = (self.waiting.lock().requests.len(), self.staff.lock());
+        let is_wanted = staff.threads == 0 || waiting >= staff.threads * LONG_QUEUE && staff.threads < most_threads();
         if is_wanted && !staff.is_refused {
             match thread::spawn("Bromo compiler", STACK_SIZE, |t| self.serve(t)) {
                 Ok(_) => staff.threads += 1,
@@ -138,29 +195,42 @@ impl Queue {
     fn serve(&'static self, t: &'static Thread) {
         let mut compiler = Compiler::new(self.shared.get_or_init(|| Shared::new(self.passes)));
         loop {
-            let (request, is_stale) = t.blocking(|| self.take());
-            if !is_stale {
-                let waiting = self.waiting.lock().len();
-                compiler.compile(t, request.code, request.loop_entry, waiting);
+            let job = t.blocking(|| self.take());
+            compiler.open_memory(t);
+            match &job {
+                Job::Recall(Recall { held, includes_loops }) => compiler.reuse_all(t, held.code, *includes_loops),
+                Job::Compile(Request { held, loop_entry, .. }) => {
+                    let waiting = self.waiting.lock().requests.len();
+                    compiler.compile(t, held.code, *loop_entry, waiting);
+                }
+                Job::Drop(_) => {}
             }
             let no_wakeup_is_lost = self.waiting.lock();
-            policy::end_request(request.code, request.loop_entry);
+            match &job {
+                Job::Recall(recall) => policy::end_recall(recall.held.code),
+                Job::Compile(request) | Job::Drop(request) => {
+                    policy::end_request(request.held.code, request.loop_entry)
+                }
+            }
             self.has_finished.notify_all();
-            drop((no_wakeup_is_lost, request));
+            drop((no_wakeup_is_lost, job));
             t.blocking(|| compiler.release_memory());
         }
     }
 
-    fn take(&self) -> (Request, bool) {
+    fn take(&self) -> Job {
         let mut waiting = self.waiting.lock();
-        self.has_work.wait_while(&mut waiting, |waiting| waiting.is_empty());
+        self.has_work.wait_while(&mut waiting, |waiting| waiting.requests.is_empty() && waiting.recalls.is_empty());
+        if let Some(recall) = waiting.recalls.pop_front() {
+            return Job::Recall(recall);
+        }
         let now = Instant::now();
-        let rates = waiting.iter_mut().map(|request| request.measure_rate(now)).enumerate();
+        let rates = waiting.requests.iter_mut().map(|request| request.measure_rate(now)).enumerate();
         let hottest = rates.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);
-        let request = waiting.swap_remove(hottest);
+        let request = waiting.requests.swap_remove(hottest);
         // A method that is compiled already has no counts to show.
         let is_stale =
-            now - request.last_active.time > STALE && !waits_for_code() && !policy::is_replacing(request.code);
-        (request, is_stale)
+            now - request.last_active.time > STALE && !waits_for_code() && !policy::is_replacing(request.held.code);
+        if is_stale { Job::Drop(request) } else { Job::Compile(request) }
     }
 }

@@ -6,6 +6,7 @@
 
 use crate::jit::build::{HotCall, Place};
 use crate::jit::ir::{Graph, Op, Site};
+use bromo_runtime::object::Fingerprint;
 use bromo_runtime::object::compiled::{CompiledCode, SampledCall};
 use rustc_hash::FxHashMap;
 use std::time::Instant;
@@ -34,13 +35,17 @@ struct Sample {
     scope: u32,
     place: Place,
     callee: usize,
-    receiver: Option<u32>,
+    receiver: Option<Fingerprint>,
 }
 
 impl Samples {
-    pub fn of(graph: &Graph) -> Samples {
+    pub fn new(expected_gaps: Vec<(Place, f32)>) -> Samples {
+        Samples { expected_gaps, ..Samples::default() }
+    }
+
+    pub fn expected_gaps(graph: &Graph) -> Vec<(Place, f32)> {
         if graph.watched_calls.is_empty() {
-            return Samples::default();
+            return Vec::new();
         }
         let (mut work, mut frequencies) = (0.0, FxHashMap::<Place, f32>::default());
         for block in graph.order().iter().map(|&block| &graph[block]) {
@@ -51,8 +56,7 @@ impl Samples {
                 *frequencies.entry(Place::new(code.method, pc)).or_default() += block.frequency;
             }
         }
-        let expected_gaps = frequencies.into_iter().map(|(place, frequency)| (place, work / frequency)).collect();
-        Samples { expected_gaps, ..Samples::default() }
+        frequencies.into_iter().map(|(place, frequency)| (place, work / frequency)).collect()
     }
 
     /// Takes a sample that stands for `period` calls. When that ends a window, gives the number of hot calls so far.
@@ -63,7 +67,7 @@ impl Samples {
             scope: call.scope_index,
             place,
             callee,
-            receiver: call.receiver.map(|it| it.word()),
+            receiver: call.receiver.map(|it| it.fingerprint),
         });
         if self.window.len() < WINDOW as usize {
             return None;

@@ -40,6 +40,9 @@ impl Heap {
     }
 
     pub(super) fn next_pages(&mut self) -> Option<Pages> {
+        if self.pages_wanted == 0 {
+            return None;
+        }
         let vacancies = self.old.vacancies.get_mut();
         let pages = vacancies.next_untouched(self.pages_wanted);
         match &pages {

@@ -61,16 +61,13 @@ pub fn check(is_silent: bool, placeholder: &str) -> Result<(), String> {
 
 /// The executable lies elsewhere in each run, so Java code must not have kept an address in it.
 fn check_addresses() -> Result<(), String> {
-    let fields = |class: &'static Class, is_static| {
-        class.fields().iter().filter(move |field| field.kind == Kind::Long && field.is_static() == is_static)
-    };
     let classes = Unit::all().into_iter().flat_map(Unit::classes);
-    let statics = classes.flat_map(|class| fields(class, true).map(|field| (class.mirror().obj(), field)));
-    let others = heap::objects().flat_map(|object| {
-        object.class().ancestry().flat_map(move |class| fields(class, false)).map(move |field| (object, field))
-    });
+    let statics = classes.flat_map(Class::fields).filter(|field| field.is_static());
+    let statics = statics.map(|field| (field.class.mirror().obj(), field));
+    let others = heap::objects().flat_map(|object| object.class().instance_fields().map(move |field| (object, field)));
+    let mut longs = statics.chain(others).filter(|(_, field)| field.kind == Kind::Long);
     let executable = executable::extent();
-    match statics.chain(others).find(|(object, field)| executable.contains(&(object.bits(field) as usize))) {
+    match longs.find(|(object, field)| executable.contains(&(object.bits(field) as usize))) {
         Some((_, field)) => Err(format!("{}.{} holds an address in the executable", field.class, field.name)),
         None => Ok(()),
     }

@@ -5,6 +5,7 @@
 //! | `KEY.snapshot` | A snapshot. It gets this name only once it is complete. |
 //! | `KEY.checked` | Which state of that file was found undamaged. |
 //! | `KEY-LIMITS.refused` | Why no snapshot could be made for the key, by a process with those limits. |
+//! | `KEY.code` | One program's saved compilations, which the compiler looks after. |
 //! | `lock` | Nothing. The one process that is making a snapshot holds it. |
 //! | `work/` | That process's files. |
 
@@ -63,6 +64,10 @@ impl Folder {
 
     pub fn path(&self, key: &Key, extension: &str) -> PathBuf {
         self.0.join(format!("{:016x}.{extension}", key.hashes[0]))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
     }
 
     /// A failure under tight limits must not keep a process without them from trying.

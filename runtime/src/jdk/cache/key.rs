@@ -33,7 +33,7 @@ impl Key {
         let (saved, others): (Vec<_>, Vec<_>) = all.iter().partition(|[name, _]| properties::is_saved(name));
         let added = others.iter().map(|[name, _]| name).filter(|name| properties::is_added(name)).cloned().collect();
         let properties: Vec<_> = saved.iter().map(|[name, value]| (name.clone(), value.clone())).collect();
-        let files = (executable::notes(), identity(&options.java_home.join("lib/modules"))?);
+        let files = of_build_and_jdk(options)?;
         let flags = (
             &options.assertions,
             options.system_assertions,
@@ -44,6 +44,11 @@ impl Key {
         let text = format!("{files:x?}\n{flags:?}\n{properties:?}\n{:?}\n{:?}\n", terminals(), platform());
         Ok(Key { hashes: [0, 1].map(|salt| hash((salt, &text))), properties, added })
     }
+}
+
+/// Changes with Bromo's executable, and with the JDK's classes.
+pub fn of_build_and_jdk(options: &Options) -> Result<impl std::fmt::Debug + use<>, String> {
+    Ok((executable::notes(), identity(&options.java_home.join("lib/modules"))?))
 }
 
 pub fn hash(value: impl Hash) -> u64 {

@@ -22,13 +22,14 @@ mod relocation;
 mod resume;
 mod snapshot;
 
+pub use folder::{Folder, is_private};
+pub use key::of_build_and_jdk;
 pub use maker::{is_leftover, make_here};
 pub use resume::resume;
 pub use snapshot::Snapshot;
 
 use crate::log;
 use crate::options::Options;
-use folder::Folder;
 use key::Key;
 
 /// Finds this run's snapshot, or has one made for the next. It may fork, so the process must have only one thread.

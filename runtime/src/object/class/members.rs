@@ -33,6 +33,11 @@ impl Class {
         self.fields.get().map_or(&[], |fields| fields)
     }
 
+    /// All that an instance has, its superclasses' too.
+    pub fn instance_fields(&'static self) -> impl Iterator<Item = &'static Field> {
+        self.ancestry().flat_map(Class::fields).filter(|field| !field.is_static())
+    }
+
     /// Searches this class and its superclasses.
     pub fn field_named(&'static self, name: &str) -> Option<&'static Field> {
         self.ancestry().find_map(|class| class.fields_named(name).next())

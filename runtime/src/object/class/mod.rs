@@ -1,9 +1,11 @@
 //! A loaded class, interface, array class or primitive type.
 
+mod fingerprint;
 mod index;
 mod members;
 mod subtyping;
 
+pub use fingerprint::Fingerprint;
 pub(crate) use index::{List, key_of};
 pub(crate) use members::Signature;
 pub use subtyping::InterfaceEntry;
@@ -74,6 +76,9 @@ pub struct Class {
     pub first_edition: Option<Edition>,
     /// A number that stands for the jar that it came from, if it came from one.
     pub jar: OnceLock<u32>,
+    /// A hash of the jar's or the folder's whole path. A class that the program has made has none.
+    pub source: OnceLock<u64>,
+    pub fingerprint: Fingerprint,
 
     /// Where the last instance field ends, and a subclass's may start.
     pub(crate) fields_end: u32,
@@ -164,6 +169,8 @@ impl Class {
             all_interfaces: Box::default(),
             first_edition: None,
             jar: OnceLock::new(),
+            source: OnceLock::new(),
+            fingerprint: Fingerprint::default(),
             fields_end: 0,
             is_privileged: false,
             fields: OnceLock::new(),
@@ -320,6 +327,11 @@ impl Class {
         self.access.contains(Access::FINAL)
             && self.superclass.is_some_and(|superclass| superclass.name == "java/lang/Record")
             && self.file().is_some_and(|file| file.attributes.find(&file.pool, "Record").is_some())
+    }
+
+    /// Whether its file may hold data of this run: the program, or the JDK, has generated it.
+    pub fn is_generated(&self) -> bool {
+        self.first_edition.as_ref().is_some_and(|edition| edition.bytes.is_some()) && self.source.get().is_none()
     }
 
     pub fn is_boot(&self) -> bool {

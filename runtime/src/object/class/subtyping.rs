@@ -38,7 +38,7 @@ impl Class {
                 *own = word;
             }
         }
-        self.interface_hash = self.word().wrapping_mul(0x9e37_79b9) >> 12;
+        self.interface_hash = self.fingerprint.0 as u32 >> 12;
 
         let size = (self.all_interfaces.len() * 2).next_power_of_two();
         self.interface_entries.resize_with(size, InterfaceEntry::default);

@@ -39,7 +39,7 @@ impl Shape {
             (_, true) => Kind::Byte,
             _ => element,
         };
-        let payload = instance_fields(class).next().filter(|_| instance_fields(class).count() == 1)?;
+        let payload = class.instance_fields().next().filter(|_| class.instance_fields().count() == 1)?;
         length.is_power_of_two().then_some(Shape { class, payload, lane, length, is_mask })
     }
 
@@ -126,6 +126,7 @@ impl Builder {
     }
 
     fn constant_lanes(&mut self, shape: Shape, payload: Obj) -> Lanes {
+        self.dependencies.has_run_data = true;
         let bits = |index: usize| match payload.element(index % shape.length).bits() {
             set if shape.is_mask => set.wrapping_neg(),
             bits => bits,

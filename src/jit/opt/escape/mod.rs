@@ -166,7 +166,7 @@ impl Analysis<'_> {
         let inputs = graph[node].inputs.clone();
         let (class, length, accesses): (_, _, Vec<Access>) = match graph[node].op {
             Op::New(class) | Op::Box(FieldRef(&Field { class, .. })) => {
-                (class, None, instance_fields(class).map(Access::field).collect())
+                (class, None, class.instance_fields().map(Access::field).collect())
             }
             // Such an array may have more elements than are worth tracking one by one.
             Op::NewArray(kind)

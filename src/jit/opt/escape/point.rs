@@ -40,7 +40,7 @@ impl Point {
     }
 
     pub fn leads_to_final_fields(&self, root: Value) -> bool {
-        let has_finals = |class: &'static Class| instance_fields(class).any(|field| field.is_final());
+        let has_finals = |class: &'static Class| class.instance_fields().any(|field| field.is_final());
         let reached = self.reachable_from([root].into_iter());
         reached.iter().any(|(_, it)| matches!(&**it, Presence::Virtual(object) if has_finals(object.class)))
     }
