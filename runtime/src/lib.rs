@@ -32,6 +32,8 @@ pub mod console;
 
 mod recent;
 
+mod text;
+
 pub mod arch;
 
 pub mod classfile;

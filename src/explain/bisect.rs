@@ -70,6 +70,7 @@ struct Search {
 
 pub fn run(command: &CommandLine) -> Result<ExitCode> {
     let mut runner = Runner::new()?;
+    say(if command.uses_saved_code() { "Only the last, tiered run uses saved code." } else { command.kind_of_start() });
     let expected = runner.run(&command.interpreted(), &|| false, "Run 1, interpreted")?;
     let mut search = Search { journal: runner.scratch_file("methods"), runner, expected, runs: 1 };
     let status = search.investigate(command);
@@ -97,7 +98,7 @@ impl Search {
             ));
             return Ok(2);
         }
-        let Some((failing, methods)) = self.reproduce(command)? else {
+        let Some((failing, methods)) = self.reproduce(&command.cold())? else {
             if self.differs(command, "tiered")?.is_some() {
                 say(
                     "The program differs from -Xint only when compilation is not repeatable, so it cannot be bisected.",

@@ -19,6 +19,8 @@ use super::usage::{self, Usage};
 use super::words::{printable, shortened};
 use super::{Result, tell};
 
+const COLD: &str = "-XX:-UseSavedCode";
+const WARM: &str = "-XX:+UseSavedCode";
 const POLL: Duration = Duration::from_millis(50);
 const POLLS_PER_PROGRESS: u32 = 4;
 /// How long a run has for its shutdown hooks after a signal.
@@ -49,6 +51,23 @@ impl CommandLine {
 
     pub fn interpreted(&self) -> CommandLine {
         self.without(|word| matches!(word, "-Xmixed" | "-Xcomp")).with(&["-Xint"])
+    }
+
+    /// Whether the user has asked for that. Otherwise no run of a tool does, so that each is like the others.
+    pub fn uses_saved_code(&self) -> bool {
+        self.words.iter().rfind(|word| [COLD, WARM].contains(&word.as_str())).is_some_and(|word| word == WARM)
+    }
+
+    pub fn cold(&self) -> CommandLine {
+        self.without(|word| word == WARM)
+    }
+
+    /// A sentence for the user.
+    pub fn kind_of_start(&self) -> &'static str {
+        match self.uses_saved_code() {
+            true => "Each run starts with the code that earlier ones have saved.",
+            false => "Each run starts cold, without saved code.",
+        }
     }
 
     pub fn all_words(&self) -> impl Iterator<Item = OsString> {
@@ -202,6 +221,7 @@ impl Runner {
 
     fn start(&mut self, line: &CommandLine, output: File, errors: File) -> io::Result<Child> {
         let mut command = Command::new(line.java.clone().map_or_else(env::current_exe, Ok)?);
+        command.args(line.java.is_none().then_some(COLD));
         command.args(line.all_words()).stdin(self.input.for_next_run()?).stdout(output).stderr(errors);
         // SAFETY: between fork and exec, the closure makes one system call. It ends the run if we are killed.
         unsafe { command.pre_exec(|| Ok(_ = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))) };

@@ -168,15 +168,21 @@ fn changed_jar(home: &Home) -> Result {
     Ok(())
 }
 
-/// The same folder, with the same `release` file, comes to hold another class library.
-fn changed_jdk(home: &Home) -> Result {
-    let (jdk, modules) = (home.path("jdk"), home.path("jdk/lib/modules"));
+/// Makes a JDK with a class library of its own, and links for all else.
+pub fn copy_jdk(jdk: &Path) -> Result {
     fs::create_dir_all(jdk.join("lib"))?;
-    fs::copy(JDK.join("lib/modules"), &modules)?;
+    fs::copy(JDK.join("lib/modules"), jdk.join("lib/modules"))?;
     for file in fs::read_dir(&*JDK)?.chain(fs::read_dir(JDK.join("lib"))?).flatten().map(|file| file.path()) {
         // The two that exist already stay as they are.
         _ = symlink(&file, jdk.join(file.strip_prefix(&*JDK)?));
     }
+    Ok(())
+}
+
+/// The same folder, with the same `release` file, comes to hold another class library.
+fn changed_jdk(home: &Home) -> Result {
+    let (jdk, modules) = (home.path("jdk"), home.path("jdk/lib/modules"));
+    copy_jdk(&jdk)?;
     let check = |verdict| home.check_with("Surroundings", verdict, &|bromo| _ = bromo.env("JAVA_HOME", &jdk));
     check("making one")?;
     check(USED)?;

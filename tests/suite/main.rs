@@ -20,6 +20,7 @@ mod limits;
 mod packages;
 mod passes;
 mod programs;
+mod saved_code;
 mod statics;
 mod tools;
 
@@ -37,7 +38,7 @@ fn main() -> ExitCode {
     trials.push(Trial::test("fences::are_in_the_machine_code", fences::are_in_the_machine_code));
     trials.push(Trial::test("statics::are_saved", || Ok(statics::those_that_the_boot_fills_are_saved()?)));
     trials.extend(launcher::trials());
-    trials.extend(cache::trials());
+    trials.extend(cache::trials().chain(saved_code::trials()));
     trials.extend(heap::trials().chain(cycles::trials()));
     trials.extend(tools::trials());
     trials.extend(continuations::trials());

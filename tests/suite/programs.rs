@@ -25,6 +25,8 @@ const FURTHER_MODES: [(&str, &[&str], &[&str]); 2] = [
     ("verified", &["-XX:+ConcurrentGCALot", "-XX:+VerifyAfterGC"], &["memory"]),
 ];
 
+const GROUPS_THAT_RUN_AGAIN: [&str; 3] = ["agents", "jit", "loading"];
+
 /// The percentage of its work that a benchmark does as a test: enough for its loops to be compiled.
 const BENCHMARK_SCALE: &str = "5";
 
@@ -51,6 +53,10 @@ pub fn trials(has_all_modes: bool) -> Vec<Trial> {
         }
         for (mode, flags) in modes {
             trials.push(trial(&source, mode, move |program| agrees(program, flags, &[])));
+        }
+        if has_all_modes && is_in(&GROUPS_THAT_RUN_AGAIN) {
+            // The second run has the code that the first has saved.
+            trials.push(trial(&source, "again", |program| (0..2).try_for_each(|_| agrees(program, &["-Xbatch"], &[]))));
         }
         if text.contains("// expect-jit:") {
             trials.push(trial(&source, "events", logs_expected_events));

@@ -15,6 +15,7 @@ use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::hash::BuildHasher;
+use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A request from Java or JNI code to define a class.
@@ -65,10 +66,10 @@ pub fn define(t: &'static Thread, definition: Definition) -> JResult<&'static Cl
         return Err(throw_duplicate(t, unit, class.name));
     }
     match (source, hidden) {
-        (Some(source), _) => announce(t, class, source),
-        (None, Some(hidden)) => announce(t, class, hidden.lookup),
-        (None, None) if loader.is_null() => announce(t, class, "the boot loader"),
-        (None, None) => announce(t, class, loader.class()),
+        (Some(source), _) => announce(t, class, source, is_read_by_the_jdk(t)),
+        (None, Some(hidden)) => announce(t, class, hidden.lookup, false),
+        (None, None) if loader.is_null() => announce(t, class, "the boot loader", false),
+        (None, None) => announce(t, class, loader.class(), false),
     }
     Ok(class)
 }
@@ -80,8 +81,8 @@ pub(super) fn define_for_boot_loader(t: &'static Thread, name: &str, found: Foun
     let class = constraints::record(t, Unit::boot(), own)?;
     if class == own {
         match found.path {
-            Some(path) => announce(t, class, path.display()),
-            None => announce(t, class, format_args!("jrt:/{}", class.module.name.as_deref().unwrap_or_default())),
+            Some(path) => announce(t, class, path.display(), true),
+            None => announce(t, class, format_args!("jrt:/{}", class.module.name.as_deref().unwrap_or_default()), true),
         }
     }
     Ok(class)
@@ -101,11 +102,25 @@ pub(super) fn define_beside(
     if constraints::record(t, precedent.unit, class)? != class {
         return Err(throw_duplicate(t, precedent.unit, name));
     }
-    announce(t, class, source);
+    announce(t, class, source, true);
     Ok(class)
 }
 
-fn announce(t: &'static Thread, class: &'static Class, source: impl Display) {
+/// Whether one of the JDK's loaders has just read the class that is being defined. The source that a definition names says
+/// nothing of that, since a generator of classes may give any.
+fn is_read_by_the_jdk(t: &Thread) -> bool {
+    const READERS: [&str; 3] =
+        ["java/net/URLClassLoader", "jdk/internal/loader/BuiltinClassLoader", "jdk/internal/loader/Loader"];
+    let mut is_read = false;
+    t.walk(|frame| {
+        is_read = READERS.contains(&frame.method.class.name);
+        let is_on_the_way = frame.method.class.is_boot() && frame.method.name.starts_with("defineClass");
+        if is_on_the_way && !is_read { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    is_read
+}
+
+fn announce(t: &'static Thread, class: &'static Class, source: impl Display, is_from_file: bool) {
     totals::LOADED.add(class);
     if !class.is_boot() {
         totals::LOADED_BY_OTHERS.fetch_add(1, Relaxed);
@@ -114,12 +129,11 @@ fn announce(t: &'static Thread, class: &'static Class, source: impl Display) {
             // The JDK's loaders and ours spell a folder in different ways, but agree on the file's name.
             _ = class.jar.set(FxBuildHasher.hash_one(source.rsplit('/').find(|part| !part.is_empty())) as u32);
         }
-        // Other loaders may give what they generate the protection domain, and so the source, of their own jar.
-        let reads_files = class.unit.is_permanent
-            || class.loader().class().ancestry().any(|loader| loader.name == "java/net/URLClassLoader");
-        if reads_files && !class.is_hidden && ["file:", "jar:", "jrt:"].iter().any(|it| source.starts_with(it)) {
+        if is_from_file {
             _ = class.source.set(FxBuildHasher.hash_one(&source));
         }
+    } else if is_from_file {
+        _ = class.source.set(0);
     }
     log!(CLASS_LOAD, Info, "{class} source: {source}");
     (super::calls::needs().loaded)(t, class);

@@ -164,7 +164,7 @@ impl<'a> ConstantPool<'a> {
     /// A text, decoded. An unpaired surrogate, which Rust cannot hold, becomes a private-use character of its own.
     #[inline]
     pub fn utf8(&self, index: u16) -> &str {
-        std::str::from_utf8(self.raw_utf8(index)).unwrap_or_else(|_| self.recoded(index))
+        crate::text::from_utf8(self.raw_utf8(index)).unwrap_or_else(|| self.recoded(index))
     }
 
     /// The name in a `Class` entry.
@@ -196,6 +196,13 @@ impl<'a> ConstantPool<'a> {
         };
         let (name, descriptor) = self.name_and_type(name_and_type);
         MemberRef { class_index, class: self.class_name(class_index), name, descriptor, is_interface }
+    }
+
+    /// The descriptor alone of a `Field`, `Method` or `InterfaceMethod` entry.
+    pub fn member_descriptor(&self, index: u16) -> &str {
+        let [9..=11, _, _, a, b, ..] = *self.entry(index) else { return "" };
+        let [NAME_AND_TYPE_TAG, _, _, a, b, ..] = *self.entry(u16::from_be_bytes([a, b])) else { return "" };
+        self.utf8(u16::from_be_bytes([a, b]))
     }
 
     /// The name and descriptor of any entry that has them: a member, a dynamic constant or a call site.

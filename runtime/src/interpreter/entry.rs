@@ -8,9 +8,9 @@ use crate::code::{self, Source};
 use crate::heap::metaspace;
 use crate::hooks::COMPILER;
 use crate::object::compiled::{self, SampledCall};
-use crate::object::{Body, Code, Errand, Frame, Handle, JResult, Kind, Method, Value};
-use crate::thread::Thread;
+use crate::object::{Body, Code, Errand, Frame, Handle, JResult, Kind, Method, Obj, Value, known};
 use crate::thread::stack::{Privilege, Run};
+use crate::thread::{self, Thread};
 use smallvec::SmallVec;
 
 /// What is behind `class::call`.
@@ -49,6 +49,16 @@ extern "C" fn call_from_compiled(
     stub: FramePointer,
     t: &'static Thread,
 ) -> u64 {
+    // A call that meets many classes gets here for each that inherits this method, which needs no frame.
+    if method.body == Body::Native
+        && method.name == "hashCode"
+        && known::OBJECT.is(method.class)
+        && !debugger::is_present()
+        && t.stack.calls_until_sample.get() >= 0
+    {
+        // SAFETY: compiled code passes a receiver, and has tested it for null.
+        return thread::identity_hash(t, unsafe { Obj::at(registers.integers[0] as usize) }) as u32 as u64;
+    }
     if let Some(arguments) = registers.integers.get(..method.parameters.len())
         && !method.parameters.iter().copied().any(is_float)
         && t.stack.calls_until_sample.get() >= 0

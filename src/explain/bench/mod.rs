@@ -51,7 +51,7 @@ pub fn run(tools: &Tools, wanted: &Benchmarks) -> Result<ExitCode> {
         }
         benchmarks.push(benchmark);
     }
-    let _ = io::stdout().write_all(screen::render(&benchmarks).as_bytes());
+    let _ = io::stdout().write_all(screen::render(&benchmarks, tools.command.kind_of_start()).as_bytes());
     tell(&accounts);
     let has_failed = benchmarks.iter().any(|benchmark| benchmark.failure.is_some());
     let status = harness.runner.interruption().unwrap_or(has_failed.into());

@@ -6,13 +6,13 @@ use crate::explain::words::{count, printable, short_duration, size, table};
 
 pub const HEADINGS: [&str; 5] = ["interpreted", "compiled", "speed-up", "allocated", "warm-up"];
 
-pub fn render(benchmarks: &[Benchmark]) -> String {
+pub fn render(benchmarks: &[Benchmark], kind_of_start: &str) -> String {
     let heading = [""].into_iter().chain(HEADINGS).map(String::from).collect();
     let row = |benchmark: &Benchmark| [printable(&benchmark.name)].into_iter().chain(cells(benchmark)).collect();
     let rows: Vec<Vec<String>> = [heading].into_iter().chain(benchmarks.iter().map(row)).collect();
     let remarks: String =
         benchmarks.iter().filter_map(|it| Some(format!("{} {}\n", printable(&it.name), remark(it)?))).collect();
-    format!("{}\n\n{}{}{remarks}", title(), table(&rows), if remarks.is_empty() { "" } else { "\n" })
+    format!("{}\n{kind_of_start}\n\n{}{}{remarks}", title(), table(&rows), if remarks.is_empty() { "" } else { "\n" })
 }
 
 pub fn title() -> String {

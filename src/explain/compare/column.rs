@@ -164,6 +164,12 @@ impl<'a> Column<'a> {
             warm_up_ms: report.and_then(|it| it.warm_up_ms),
             compiling_ms: report.map(|it| it.compiling_ms),
             collecting_ms: report.map(|it| it.collecting_ms),
+            uses_saved_code: match &self.kind {
+                Kind::Live { command, .. } if !self.is_foreign() && !command.words.contains(&"-Xint".into()) => {
+                    Some(command.uses_saved_code())
+                }
+                _ => None,
+            },
         }
     }
 }

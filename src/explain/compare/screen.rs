@@ -31,6 +31,7 @@ pub fn render(program: &str, comparison: &Comparison) -> String {
         plain("  warming up", &|it| it.warm_up_ms.map(duration)),
         plain("  compiling", &|it| it.compiling_ms.filter(|&time| time > 0.0).map(duration)),
         plain("  collecting", &|it| it.collecting_ms.map(duration)),
+        plain("  saved code", &|it| it.uses_saved_code.map(|is_used| if is_used { "used" } else { "unused" }.into())),
         Vec::new(),
         plain("Processor time", &|it| it.processor_ms.map(duration)),
         plain("Peak memory", &|it| it.peak_bytes.map(|bytes| size(bytes as f64))),

@@ -36,6 +36,7 @@ pub struct ModeTimes {
     pub warm_up_ms: Option<f64>,
     pub compiling_ms: Option<f64>,
     pub collecting_ms: Option<f64>,
+    pub uses_saved_code: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]

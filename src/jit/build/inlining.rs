@@ -5,7 +5,7 @@ use super::profile::Profile;
 use super::tape::Answer;
 use super::{Builder, Effort, Halt, Outcome};
 use crate::jit::events::Decision;
-use crate::jit::ir::{Emit, Facts, Op, Value};
+use crate::jit::ir::{Emit, Facts, Op, SiteId, Value};
 use bromo_runtime::interpreter;
 use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::object::{Body, Class, Code, Hints, Method};
@@ -58,7 +58,8 @@ impl Builder {
         guarded: Option<&'static Class>,
         outcomes: &mut Vec<Outcome>,
     ) -> bool {
-        let (code, plan) = match self.ask(|builder| builder.decide(method, args, guarded)) {
+        let site = self.site();
+        let (code, plan) = match self.ask(|builder| builder.decide(method, args, guarded, site)) {
             Answer::Yes if let Some(callee) = self.callee(method) => callee,
             Answer::Watch => {
                 self.watch_call();
@@ -66,7 +67,6 @@ impl Builder {
             }
             _ => return false,
         };
-        let site = self.site();
         self.dependencies.inlined.push(code);
         // Inside a call that the profile underrates, frequencies are low by as much.
         let usual_frequency = self.frame().usual_frequency.min(self.here.frequency / self.heat().min(1.0));
@@ -88,16 +88,19 @@ impl Builder {
         true
     }
 
-    fn decide(&mut self, method: &'static Method, args: &[Value], guarded: Option<&'static Class>) -> Answer {
+    fn decide(
+        &mut self,
+        method: &'static Method,
+        args: &[Value],
+        guarded: Option<&'static Class>,
+        site: SiteId,
+    ) -> Answer {
         let code = self.inlinable_code(method);
         let verdict = code.and_then(|code| self.weigh(code, args, self.heat()));
-        if self.graph.events.is_some() {
-            let site = self.site();
-            self.graph.report(site, || match verdict {
-                Ok(reason) => Decision::Inlined { callee: method, receiver: guarded, reason },
-                Err(reason) => Decision::NotInlined { callee: method, receivers: Vec::from_iter(guarded), reason },
-            });
-        }
+        self.graph.report(site, || match verdict {
+            Ok(reason) => Decision::Inlined { callee: method, receiver: guarded, reason },
+            Err(reason) => Decision::NotInlined { callee: method, receivers: Vec::from_iter(guarded), reason },
+        });
         let has_never_run = method.body == Body::Bytecode && method.code.get().is_none();
         match verdict {
             Ok(_) => Answer::Yes,

@@ -8,6 +8,8 @@ use bromo_runtime::object::Kind;
 const LATIN1: &str = "java/lang/StringLatin1";
 const UTF16: &str = "java/lang/StringUTF16";
 const ARRAYS: &str = "jdk/internal/util/ArraysSupport";
+/// In bytes. Such a text is compared sooner than a quicker way is set up.
+const SHORT: usize = 12;
 
 pub static STAND_INS: &[StandIn] = &[
     (LATIN1, "equals", "([B[B)Z", routine!(equals(a, b), writes None)),
@@ -69,6 +71,16 @@ fn compare<T: Copy + Into<i64>>(a: Argument, b: Argument, units: impl Fn(&Argume
 }
 
 fn compare_latin1(a: Argument, b: Argument) -> Option<i64> {
+    let (one, other) = (elements::<u8>(&a)?, elements::<u8>(&b)?);
+    if one.len().min(other.len()) > SHORT {
+        return compare_long_latin1(a, b);
+    }
+    let difference = one.iter().zip(other).map(|(&a, &b)| i64::from(a) - i64::from(b)).find(|&it| it != 0);
+    Some(difference.unwrap_or(one.len() as i64 - other.len() as i64))
+}
+
+#[inline(never)]
+fn compare_long_latin1(a: Argument, b: Argument) -> Option<i64> {
     compare(a, b, elements::<u8>)
 }
 

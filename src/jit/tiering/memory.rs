@@ -56,6 +56,11 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// Reused code has no decisions to show, so only those who ask for it get it then.
+fn is_watched() -> bool {
+    events::are_wanted() && options::get().jit.uses_saved_code != Some(true)
+}
+
 /// Why this run neither reads nor saves compilations.
 fn obstacle() -> Option<&'static str> {
     let options @ options::Options { jit, .. } = options::get();
@@ -64,7 +69,7 @@ fn obstacle() -> Option<&'static str> {
         (!options.share, "-Xshare:off"),
         (jit.uses_saved_code == Some(false), "-XX:-UseSavedCode"),
         (is_steered || is_stress_test(), "a flag steers the compiler"),
-        (events::are_wanted(), "the compiler's decisions are to be shown"),
+        (is_watched(), "the compiler's decisions are to be shown"),
         (debugger::is_present() || !options.traced.is_empty(), "methods are to be debugged or traced"),
     ];
     obstacles.into_iter().find(|obstacle| obstacle.0).map(|obstacle| obstacle.1)
@@ -97,7 +102,7 @@ impl Memory {
 
     /// A tool may begin to listen at any time.
     pub fn store(&self) -> Option<&Store> {
-        self.store.get()?.as_ref().filter(|_| !events::are_wanted())
+        self.store.get()?.as_ref().filter(|_| !is_watched())
     }
 
     pub fn note(&self, code: &Code, entry: Option<Pc>, outcome: Outcome) {

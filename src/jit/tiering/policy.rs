@@ -60,6 +60,8 @@ const SAMPLE_PERIOD: u32 = 4096;
 const CALLS_PER_NODE: usize = 4096;
 /// Small code waits for this many hot calls all the same, to be sure that they last.
 const FEWEST_HOT_CALLS: usize = 4_000_000;
+/// A compiler at leisure takes calls for hot that are so many times rarer, and waits for so many times fewer.
+const EAGERNESS_AT_LEISURE: usize = 8;
 /// How often a method is compiled again for that. Each time may uncover more calls, or the program may move on again.
 const MOST_MEASUREMENTS: u32 = 4;
 /// A program that has run fewer methods than this is not worth a thread that looks for its saved code.
@@ -211,6 +213,11 @@ impl Policy {
         }
     }
 
+    /// Whether saved code has left the compiler with nothing to do. What it compiles then serves later runs too.
+    fn has_leisure(&self) -> bool {
+        self.queue.store().is_some_and(|store| store.method_count() >= LARGE_PROGRAM) && self.queue.is_short()
+    }
+
     /// No safepoint.
     fn look_for_better(&'static self, code: &CompiledCode) {
         if self.queue.store().is_some() && self.wants_saved_code(code.source, code.loop_entry.is_some()) {
@@ -220,7 +227,8 @@ impl Policy {
 
     /// The entry to compile now, if any. It is then marked as requested.
     fn choose(&self, code: &Code, loop_header: Option<Pc>) -> Option<Option<Pc>> {
-        let threshold = self.threshold.unwrap_or_else(|| threshold_after(self.queue.compilations()));
+        let usual = || if self.has_leisure() { CALLS / 2 } else { threshold_after(self.queue.compilations()) };
+        let threshold = self.threshold.unwrap_or_else(usual);
         // Most methods that are reported never get hot, and need no history.
         let work = code.calls.load(Relaxed).saturating_add(code.iterations.load(Relaxed) / ITERATIONS_PER_CALL);
         if work < threshold && code.history.get().is_none() {
@@ -329,9 +337,14 @@ impl Compiler for Policy {
     fn sampled(&'static self, t: &'static Thread, code: &CompiledCode, call: SampledCall) -> i32 {
         self.look_for_better(code);
         let (installed, is_stressed) = (Installed::of(code), options::get().jit.deoptimize_a_lot);
-        let due = if is_stressed { 0 } else { (installed.nodes * CALLS_PER_NODE).max(FEWEST_HOT_CALLS) };
+        let eagerness = if self.has_leisure() { EAGERNESS_AT_LEISURE } else { 1 };
+        let due = if is_stressed {
+            0
+        } else {
+            (installed.nodes * CALLS_PER_NODE).max(FEWEST_HOT_CALLS / eagerness) / eagerness
+        };
         let mut samples = installed.samples.lock();
-        let is_due = samples.add(&call, SAMPLE_PERIOD * 3 / 2).is_some_and(|hot_calls| hot_calls >= due);
+        let is_due = samples.add(&call, SAMPLE_PERIOD * 3 / 2, eagerness).is_some_and(|hot_calls| hot_calls >= due);
         let hot_calls = if is_due { samples.take_hot_calls(code) } else { Vec::new() };
         drop(samples);
         if !hot_calls.is_empty() && !code.retired.load(Relaxed) {

@@ -15,6 +15,7 @@ use bromo_runtime::thread::{self, Global, Thread};
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -52,6 +53,8 @@ struct Request {
 struct Recall {
     held: Held,
     includes_loops: bool,
+    /// What the interpreter had done of the method by then.
+    work: u32,
 }
 
 enum Job {
@@ -76,6 +79,8 @@ pub struct Queue {
     passes: &'static [Pass],
     shared: OnceLock<Shared>,
     waiting: Mutex<Waiting>,
+    /// How many requests are waiting, for those who must not wait for the lock.
+    backlog: AtomicUsize,
     has_work: Condvar,
     has_finished: Condvar,
     staff: Mutex<Staff>,
@@ -102,12 +107,13 @@ impl Held {
     }
 }
 
+fn work_done(code: &Code) -> u32 {
+    code.calls.load(Relaxed).wrapping_add(code.iterations.load(Relaxed) / ITERATIONS_PER_CALL)
+}
+
 impl Sighting {
     fn of(code: &Code, time: Instant) -> Sighting {
-        Sighting {
-            time,
-            work: code.calls.load(Relaxed).wrapping_add(code.iterations.load(Relaxed) / ITERATIONS_PER_CALL),
-        }
+        Sighting { time, work: work_done(code) }
     }
 }
 
@@ -125,8 +131,8 @@ impl Request {
 
 impl Queue {
     pub fn new(passes: &'static [Pass]) -> Queue {
-        let (shared, waiting, has_work, has_finished, staff) = Default::default();
-        Queue { passes, shared, waiting, has_work, has_finished, staff }
+        let (shared, waiting, backlog, has_work, has_finished, staff) = Default::default();
+        Queue { passes, shared, waiting, backlog, has_work, has_finished, staff }
     }
 
     pub fn compilations(&self) -> u32 {
@@ -141,6 +147,10 @@ impl Queue {
         self.shared.get().map_or_else(|| hooks::MAIN_CLASS.get().is_some(), |shared| shared.memory.is_due())
     }
 
+    pub fn is_short(&self) -> bool {
+        self.backlog.load(Relaxed) < LONG_QUEUE
+    }
+
     pub fn log_summary(&self) {
         self.shared.get().inspect(|shared| shared.memory.log_summary());
     }
@@ -148,6 +158,7 @@ impl Queue {
     pub fn submit(&'static self, t: &'static Thread, code: &'static Code, loop_entry: Option<Pc>) {
         if self.hire() {
             let (held, submitted) = (Held::new(code), Sighting::of(code, Instant::now()));
+            self.backlog.fetch_add(1, Relaxed);
             self.waiting.lock().requests.push(Request { held, loop_entry, submitted, last_active: submitted });
             self.has_work.notify_one();
             self.wait_if_told_to(t, || policy::is_requested(code, loop_entry));
@@ -164,7 +175,7 @@ impl Queue {
     /// For a method that has been compiled, so that there is a thread. No safepoint.
     pub fn recall(&self, code: &'static Code, includes_loops: bool) {
         let held = Held::new(code);
-        self.waiting.lock().recalls.push_back(Recall { held, includes_loops });
+        self.waiting.lock().recalls.push_back(Recall { held, includes_loops, work: work_done(code) });
         self.has_work.notify_one();
     }
 
@@ -176,7 +187,7 @@ impl Queue {
 
     /// Starts the first thread, or one more if the queue is long. Says whether there is any.
     fn hire(&'static self) -> bool {
-        let (waiting, mut staff) = (self.waiting.lock().requests.len(), self.staff.lock());
+        let (waiting, mut staff) = (self.backlog.load(Relaxed), self.staff.lock());
         let is_wanted = staff.threads == 0 || waiting >= staff.threads * LONG_QUEUE && staff.threads < most_threads();
         if is_wanted && !staff.is_refused {
             match thread::spawn("Bromo compiler", STACK_SIZE, |t| self.serve(t)) {
@@ -198,10 +209,9 @@ impl Queue {
             let job = t.blocking(|| self.take());
             compiler.open_memory(t);
             match &job {
-                Job::Recall(Recall { held, includes_loops }) => compiler.reuse_all(t, held.code, *includes_loops),
+                Job::Recall(Recall { held, includes_loops, .. }) => compiler.reuse_all(t, held.code, *includes_loops),
                 Job::Compile(Request { held, loop_entry, .. }) => {
-                    let waiting = self.waiting.lock().requests.len();
-                    compiler.compile(t, held.code, *loop_entry, waiting);
+                    compiler.compile(t, held.code, *loop_entry, self.backlog.load(Relaxed));
                 }
                 Job::Drop(_) => {}
             }
@@ -221,13 +231,17 @@ impl Queue {
     fn take(&self) -> Job {
         let mut waiting = self.waiting.lock();
         self.has_work.wait_while(&mut waiting, |waiting| waiting.requests.is_empty() && waiting.recalls.is_empty());
-        if let Some(recall) = waiting.recalls.pop_front() {
+        // The oldest of those that the interpreter has run most since.
+        let rank = |recall: &Recall| work_done(recall.held.code).wrapping_sub(recall.work);
+        let hottest = waiting.recalls.iter().enumerate().rev().max_by_key(|(_, recall)| rank(recall));
+        if let Some(recall) = hottest.map(|(index, _)| index).and_then(|index| waiting.recalls.remove(index)) {
             return Job::Recall(recall);
         }
         let now = Instant::now();
         let rates = waiting.requests.iter_mut().map(|request| request.measure_rate(now)).enumerate();
         let hottest = rates.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);
         let request = waiting.requests.swap_remove(hottest);
+        self.backlog.fetch_sub(1, Relaxed);
         // A method that is compiled already has no counts to show.
         let is_stale =
             now - request.last_active.time > STALE && !waits_for_code() && !policy::is_replacing(request.held.code);

@@ -60,7 +60,8 @@ impl Samples {
     }
 
     /// Takes a sample that stands for `period` calls. When that ends a window, gives the number of hot calls so far.
-    pub fn add(&mut self, call: &SampledCall, period: u32) -> Option<usize> {
+    /// A call may be `eagerness` times rarer than usual, and still count.
+    pub fn add(&mut self, call: &SampledCall, period: u32, eagerness: usize) -> Option<usize> {
         let start = *self.window_start.get_or_insert_with(Instant::now);
         let (place, callee) = (Place::new(call.scope.code.method, call.scope.pc), call.callee.address());
         self.window.push(Sample {
@@ -78,7 +79,7 @@ impl Samples {
             let gap =
                 nanos / (window.iter().filter(|other| other.place == sample.place).count() as u32 * period) as f32;
             let expected = self.expected_gaps.iter().find(|it| it.0 == sample.place).map_or(0.0, |it| it.1);
-            if gap <= LONGEST_GAP_NANOS {
+            if gap <= LONGEST_GAP_NANOS * eagerness as f32 {
                 let (count, is_underrated) = self.hot.entry(*sample).or_default();
                 *count += 1;
                 *is_underrated |= gap < expected * NANOS_PER_NODE;

@@ -298,7 +298,7 @@ impl Translator<'_> {
     }
 
     fn field_access(&mut self, op: u8, entry: u16) {
-        let kind = || Kind::of(self.source.pool.member(entry).descriptor);
+        let kind = || Kind::of(self.source.pool.member_descriptor(entry));
         match op {
             GETSTATIC => self.produce(Op::GetStatic, 0, entry, 0, kind()),
             GETFIELD => self.on_top(Op::GetField, entry, kind()),

@@ -89,7 +89,7 @@ fn detach(lock: &File) -> io::Result<()> {
     unsafe {
         files.into_iter().for_each(|file| _ = libc::close(file));
         libc::setpgid(0, 0);
-        libc::nice(10);
+        libc::nice(19);
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
         libc::umask(0o077);
         libc::prctl(libc::PR_SET_NAME, c"bromo-cache".as_ptr());

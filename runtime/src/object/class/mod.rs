@@ -76,7 +76,7 @@ pub struct Class {
     pub first_edition: Option<Edition>,
     /// A number that stands for the jar that it came from, if it came from one.
     pub jar: OnceLock<u32>,
-    /// A hash of the jar's or the folder's whole path. A class that the program has made has none.
+    /// If it was read from a file, a hash of the jar's or the folder's whole path. Zero for the boot loader's.
     pub source: OnceLock<u64>,
     pub fingerprint: Fingerprint,
 
@@ -329,9 +329,11 @@ impl Class {
             && self.file().is_some_and(|file| file.attributes.find(&file.pool, "Record").is_some())
     }
 
-    /// Whether its file may hold data of this run: the program, or the JDK, has generated it.
+    /// Whether its file may hold data of this run: the program, the JDK or an agent has made it.
     pub fn is_generated(&self) -> bool {
-        self.first_edition.as_ref().is_some_and(|edition| edition.bytes.is_some()) && self.source.get().is_none()
+        self.first_edition
+            .as_ref()
+            .is_some_and(|it| it.is_transformed || it.bytes.is_some() && self.source.get().is_none())
     }
 
     pub fn is_boot(&self) -> bool {
