@@ -17,6 +17,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn is_floating(self) -> bool {
+        matches!(self, Kind::Float | Kind::Double)
+    }
+
     /// The kind of a field descriptor, or of `V`.
     #[inline]
     pub const fn of(descriptor: &str) -> Kind {

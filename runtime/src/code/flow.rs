@@ -75,7 +75,7 @@ impl RegisterCode {
 
     /// The registers that may be read once the instruction at `pc`, a call for example, has its inputs.
     pub fn live_across(&self, pc: Pc) -> RegisterSet {
-        self.live_across_in(self.live.get_or_init(|| self.liveness()), pc)
+        self.live_across_in(self.live.get_or_init(|| self.liveness()), pc, drop)
     }
 
     /// The registers that hold a reference on every path to `pc`. Verified code reads no other as one.
@@ -83,27 +83,33 @@ impl RegisterCode {
         self.references.get_or_init(|| self.holders_of(Kind::Reference)).at(pc)
     }
 
-    fn live_across_in(&self, sets: &RegisterSets, pc: Pc) -> RegisterSet {
+    /// `note` sees each instruction that may come next.
+    fn live_across_in(&self, sets: &RegisterSets, pc: Pc, mut note: impl FnMut(Pc)) -> RegisterSet {
         let mut live = RegisterSet::empty(self);
-        self.for_each_successor(pc, |next| live.add_all(sets.row(next)));
+        let mut row = |next| {
+            note(next);
+            sets.row(next)
+        };
+        self.for_each_successor(pc, |next| live.add_all(row(next)));
         if let Some(result) = self.result_register(pc) {
             live.set(result, false);
         }
         let stack_was_live = live.contains(self.first_stack_register);
-        self.handlers(pc).iter().for_each(|handler| live.add_all(sets.row(handler.target)));
+        self.handlers(pc).iter().for_each(|handler| live.add_all(row(handler.target)));
         live.set(self.first_stack_register, stack_was_live);
         live
     }
 
     fn liveness(&self) -> RegisterSets {
         let mut sets = RegisterSets::filled(self, 0);
-        let mut changed = true;
+        // A change calls for another round only where a later instruction leads back.
+        let (mut changed, mut is_led_back_to) = (true, vec![false; self.instructions.len()]);
         while std::mem::take(&mut changed) {
             for pc in (0..self.instructions.len() as Pc).rev() {
-                let mut live = self.live_across_in(&sets, pc);
+                let mut live = self.live_across_in(&sets, pc, |next| is_led_back_to[next as usize] |= next <= pc);
                 self.operation(pc).for_each_input(|input| live.set(input, true));
                 self.for_each_variable(pc, |variable| live.set(variable, true));
-                changed |= sets.combine(pc, &live, |old, new| old | new);
+                changed |= sets.combine(pc, &live, |old, new| old | new) && is_led_back_to[pc as usize];
             }
         }
         sets

@@ -17,10 +17,6 @@ use std::sync::atomic::Ordering::Acquire;
 const CACHE_STATES: [&str; CallSite::CACHE_ROWS + 1] =
     ["monomorphic", "bimorphic", "polymorphic", "polymorphic", "megamorphic"];
 
-pub(super) fn is_float(kind: Kind) -> bool {
-    matches!(kind, Kind::Float | Kind::Double)
-}
-
 /// Gives `body` `count` words for a call's arguments. They are on the native stack however many they are, because a
 /// continuation that yields drops the frames of these crossings, and must not lose memory with them. Up to `FEW` are quick.
 #[inline(always)]
@@ -211,7 +207,7 @@ pub(super) fn enter(
         let (mut registers, mut stacked) = (ArgumentRegisters::default(), 0);
         let (mut integers, mut floats) = (registers.integers.iter_mut(), registers.floats.iter_mut());
         for (kind, bits) in arguments {
-            match if is_float(kind) { floats.next() } else { integers.next() } {
+            match if kind.is_floating() { floats.next() } else { integers.next() } {
                 Some(register) => *register = bits,
                 None => (stack[stacked], stacked) = (bits, stacked + 1),
             }
@@ -223,7 +219,7 @@ pub(super) fn enter(
     });
     match t.has_pending() {
         true => Err(Thrown),
-        false if is_float(method.result) => Ok(result.float.to_bits()),
+        false if method.result.is_floating() => Ok(result.float.to_bits()),
         false => Ok(result.integer),
     }
 }

@@ -1,6 +1,6 @@
 //! Calling a Java method from Rust or from compiled code.
 
-use super::calls::{self, is_float};
+use super::calls;
 use super::{debugger, dispatch, errands};
 use crate::arch::{self, ArgumentRegisters, FramePointer};
 use crate::class::{self, exceptions};
@@ -60,7 +60,7 @@ extern "C" fn call_from_compiled(
         return thread::identity_hash(t, unsafe { Obj::at(registers.integers[0] as usize) }) as u32 as u64;
     }
     if let Some(arguments) = registers.integers.get(..method.parameters.len())
-        && !method.parameters.iter().copied().any(is_float)
+        && !method.parameters.iter().any(|kind| kind.is_floating())
         && t.stack.calls_until_sample.get() >= 0
     {
         return t.anchored(Run::Compiled(stub), || invoke(t, method, arguments)).unwrap_or(0);
@@ -68,7 +68,7 @@ extern "C" fn call_from_compiled(
     let (mut integers, mut floats) = (registers.integers.iter(), registers.floats.iter());
     let mut stack = stub.caller_stack_pointer() as *const u64;
     let next = |&kind: &Kind| {
-        let register = if is_float(kind) { floats.next() } else { integers.next() };
+        let register = if kind.is_floating() { floats.next() } else { integers.next() };
         register.copied().unwrap_or_else(|| {
             stack = stack.wrapping_add(1);
             // SAFETY: the caller put each argument that found no register in a word of the stack.

@@ -1,6 +1,5 @@
 //! Linking an instruction, the first time that it runs, to what its pool entry names.
 
-use super::calls::is_float;
 use crate::class::{self, unnoticed};
 use crate::classfile::opcode;
 use crate::code::{Elided, Instruction, Op, Pc};
@@ -155,18 +154,6 @@ fn call(t: &'static Thread, code: &'static Code, pc: Pc) -> JResult<()> {
         _ => Op::CallStatic,
     };
     let arguments = code.argument_list(instruction.b);
-    let site = CallSite {
-        method,
-        arguments,
-        first_arguments: std::array::from_fn(|place| arguments.get(place).copied().unwrap_or(0)),
-        is_simple: arguments.len() <= 4 && !method.parameters.iter().chain([&method.result]).copied().any(is_float),
-        count: Default::default(),
-        selects,
-        cache: Default::default(),
-        overflow: Default::default(),
-        appendix: linkage.appendix,
-        receiver_check: linkage.receiver_check,
-    };
-    code.link_call(pc, op, site);
+    code.link_call(pc, op, || CallSite::allocate(method, arguments, selects, linkage.appendix, linkage.receiver_check));
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! Running a continuation: from its start, or from its parked frames. `thread/continuation` explains how those work.
 
-use super::calls::is_float;
 use super::dispatch::{self, Start};
 use super::{debugger, entry};
 use crate::object::{Handle, JResult, Method, Thrown};
@@ -51,7 +50,7 @@ fn resume(t: &'static Thread, entry: &Entry) -> JResult<()> {
                 interpret(frame).unwrap_or(0)
             }
             Thawed::Compiled(saved) => {
-                let gives_float = is_float(saved.code.method.result);
+                let gives_float = saved.code.method.result.is_floating();
                 let registers = saved.run(t, result);
                 match t.stack.top.get() {
                     // Code that had taken over a loop has given it back.

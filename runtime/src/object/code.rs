@@ -1,19 +1,19 @@
 //! One [version](super::versions) of a method's register code, with what running it has taught us: counts and inline caches.
 
 use super::compiled::CompiledCode;
-use super::{Class, Edition, Errand, Kind, Method, Root};
+use super::{CacheRow, CallSite, Class, Edition, Errand, Kind, Method, Root};
 use crate::classfile::CodeAttribute;
-use crate::code::{Instruction, Op, Pc, Register, RegisterCode};
+use crate::code::{Op, Pc, RegisterCode};
 use parking_lot::Mutex;
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
-/// What a call reads comes first, here and in `RegisterCode` and [`CallSite`], to share a cache line.
+/// What a call reads comes first, here and in `RegisterCode`, to share a cache line.
 #[repr(C)]
 pub struct Code {
     /// Calls that the interpreter has run.
@@ -168,10 +168,10 @@ impl Code {
     }
 
     /// Links the call at `pc`, unless another thread has just done so.
-    pub fn link_call(&self, pc: Pc, op: Op, site: CallSite) {
+    pub(crate) fn link_call(&self, pc: Pc, op: Op, allocate_site: impl FnOnce() -> u64) {
         let _exclusive = self.for_machine_code.lock();
         if self.instruction(pc).op() == Op::Invoke {
-            self.instruction(pc).link(op, Box::into_raw(Box::new(site)) as u64);
+            self.instruction(pc).link(op, allocate_site());
         }
     }
 
@@ -195,7 +195,7 @@ impl Code {
         let is_dead = |word: u32| word != 0 && is_dead(unsafe { Class::from_word(word) });
         for (pc, instruction) in (0..).zip(&self.instructions) {
             if let Some(site) = self.call_site(pc) {
-                site.rows().filter(|row| is_dead(row.class.load(Relaxed))).for_each(CacheRow::clear);
+                site.forget_classes(is_dead);
             } else if matches!(instruction.op(), Op::StoreRef | Op::CheckCastLinked | Op::InstanceOfLinked)
                 && instruction.seen_classes().first().is_some_and(is_dead)
             {
@@ -208,163 +208,8 @@ impl Code {
 impl Drop for Code {
     fn drop(&mut self) {
         for pc in (0..self.instructions.len() as Pc).filter(|&pc| self.call_site(pc).is_some()) {
-            // SAFETY: `link_call` made this box, and nothing can run the code any more.
-            drop(unsafe { Box::from_raw(self.instruction(pc).data() as *mut CallSite) });
+            // SAFETY: it is a linked call, and nothing can run the code any more.
+            unsafe { CallSite::free(self.instruction(pc)) };
         }
-    }
-}
-
-/// A linked call.
-#[repr(C)]
-pub struct CallSite {
-    pub arguments: &'static [Register],
-    /// The method that resolution found.
-    pub method: &'static Method,
-    /// `arguments`, cut or padded with register 0.
-    pub first_arguments: [Register; 4],
-    /// Whether those are all the arguments, and neither they nor the result are floating-point numbers.
-    pub is_simple: bool,
-    /// Whether the receiver's class selects the method.
-    pub selects: bool,
-    /// Calls that the cache did not serve: all of them, where there is no selection.
-    pub count: AtomicU32,
-    /// The inline cache, which is also the profile of the receivers. Rows fill in order.
-    pub cache: [CacheRow; CallSite::CACHE_ROWS],
-    /// More rows, for the profile alone, once those are taken.
-    pub overflow: OverflowRows,
-    /// An extra last argument, from linking `invokedynamic` or a signature-polymorphic method.
-    pub appendix: Option<&'static Root>,
-    /// An interface that the receiver must implement, which verification does not promise.
-    pub receiver_check: Option<&'static Class>,
-}
-
-/// A row is written once: its target is claimed, and then its class published.
-#[derive(Default)]
-pub struct CacheRow {
-    class: AtomicU32,
-    count: AtomicU32,
-    target: AtomicPtr<Method>,
-}
-
-/// Made when first needed. It takes one word, since there are many sites and few of them need it.
-#[derive(Default)]
-pub struct OverflowRows(AtomicPtr<[CacheRow; OverflowRows::COUNT]>);
-
-impl OverflowRows {
-    /// Where many classes meet, those that come first are often not those that dominate.
-    const COUNT: usize = 12;
-
-    fn get(&self) -> &[CacheRow] {
-        // SAFETY: it is null, or a box that only `drop` frees.
-        unsafe { self.0.load(Acquire).as_ref() }.map_or(&[], |rows| rows)
-    }
-
-    fn get_or_make(&self) -> &[CacheRow] {
-        if self.get().is_empty() {
-            let new = Box::into_raw(Box::default());
-            if self.0.compare_exchange(std::ptr::null_mut(), new, Release, Relaxed).is_err() {
-                drop(OverflowRows(AtomicPtr::new(new)));
-            }
-        }
-        self.get()
-    }
-}
-
-impl Drop for OverflowRows {
-    fn drop(&mut self) {
-        if !self.0.get_mut().is_null() {
-            // SAFETY: `get_or_make` made this box.
-            drop(unsafe { Box::from_raw(*self.0.get_mut()) });
-        }
-    }
-}
-
-impl CacheRow {
-    /// Of a row that [`CallSite::row_for`] has found.
-    #[inline(always)]
-    pub(crate) fn target(&self) -> &'static Method {
-        // SAFETY: a row has its target before its class, and the class keeps the target loaded.
-        unsafe { &*self.target.load(Relaxed) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn count(&self) {
-        bump(&self.count);
-    }
-
-    fn clear(&self) {
-        self.class.store(0, Relaxed);
-        self.count.store(0, Relaxed);
-        self.target.store(std::ptr::null_mut(), Relaxed);
-    }
-}
-
-/// Adds one to a count that stops short of overflow. Racing threads may lose counts.
-#[inline(always)]
-pub fn bump(count: &AtomicU32) -> u32 {
-    let next = count.load(Relaxed).wrapping_add(1);
-    let next = if next == 0 { 1 << 31 } else { next };
-    count.store(next, Relaxed);
-    next
-}
-
-impl CallSite {
-    /// Enough for all the classes that most sites meet.
-    pub const CACHE_ROWS: usize = 4;
-
-    fn rows(&self) -> impl Iterator<Item = &CacheRow> {
-        self.cache.iter().chain(self.overflow.get())
-    }
-
-    /// # Safety
-    /// `instruction` is a linked call.
-    #[inline(always)]
-    pub unsafe fn of(instruction: &Instruction) -> &CallSite {
-        // SAFETY: the caller's promise.
-        unsafe { &*(instruction.data() as *const CallSite) }
-    }
-
-    /// The row for a receiver with this class word.
-    #[inline(always)]
-    pub fn row_for(&self, class: u32) -> Option<&CacheRow> {
-        self.cache.iter().find(|row| row.class.load(Acquire) == class)
-    }
-
-    /// The same, among the rows that the interpreter's handlers do not look at.
-    pub fn overflow_row_for(&self, class: u32) -> Option<&CacheRow> {
-        self.overflow.get().iter().find(|row| row.class.load(Acquire) == class)
-    }
-
-    /// Caches a selection. Gives the number of the row that took it, or `None` if all are taken.
-    pub fn remember(&self, class: &Class, target: &'static Method) -> Option<usize> {
-        let target = std::ptr::from_ref(target).cast_mut();
-        let claim = |row: &CacheRow| {
-            row.target.load(Relaxed).is_null()
-                && row.target.compare_exchange(std::ptr::null_mut(), target, Relaxed, Relaxed).is_ok()
-        };
-        let overflow = std::iter::once_with(|| self.overflow.get_or_make()).flatten();
-        let (index, row) = self.cache.iter().chain(overflow).enumerate().find(|(_, row)| claim(row))?;
-        row.count.store(1, Relaxed);
-        row.class.store(class.word(), Release);
-        Some(index)
-    }
-
-    /// Raises a receiver's count to one that another run has made.
-    pub fn raise_count(&self, class: &Class, count: u32) {
-        let may_call = self.selects && self.receiver_check.is_none_or(|interface| class.is_subtype_of(interface));
-        let find = || self.rows().find(|row| row.class.load(Acquire) == class.word());
-        if let Some(target) = class.select(self.method).filter(|_| may_call && find().is_none()) {
-            self.remember(class, target);
-        }
-        find().into_iter().for_each(|row| _ = row.count.fetch_max(count, Relaxed));
-    }
-
-    /// The classes in the cache, each with its count.
-    pub fn receivers(&self) -> impl Iterator<Item = (&'static Class, u32)> {
-        self.rows().filter_map(|row| {
-            let word = row.class.load(Acquire);
-            // SAFETY: unloading clears the rows that name a dead class.
-            (word != 0).then(|| (unsafe { Class::from_word(word) }, row.count.load(Relaxed)))
-        })
     }
 }

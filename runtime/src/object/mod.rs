@@ -2,6 +2,7 @@
 //! compiler all take their offsets from here.
 
 mod assumption;
+mod call_site;
 mod class;
 mod code;
 pub mod compiled;
@@ -29,6 +30,7 @@ pub mod versions;
 
 pub use crate::classfile::Kind;
 pub use assumption::Assumption;
+pub use call_site::*;
 pub use class::*;
 pub use code::*;
 pub(crate) use edition::Revision;

@@ -10,6 +10,7 @@
 
 use super::{Class, Code, Edition, Method};
 use crate::code::Instruction;
+use crate::saved::arena;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -87,7 +88,8 @@ impl CurrentCode {
     pub(crate) fn get_or_init(&self, make: impl FnOnce() -> Code) -> &'static Code {
         let _only_writer = KEPT.lock();
         self.get().unwrap_or_else(|| {
-            let code = Box::leak(Box::new(make()));
+            let code = make();
+            let code = Box::leak(arena::among_the_written(|| Box::new(code)));
             self.start.store(code.instructions.as_ptr().cast_mut(), Relaxed);
             self.code.store(code, Release);
             code

@@ -18,6 +18,14 @@ const GRAIN: usize = 16;
 /// Up to this size, each multiple of the grain has a free list. Beyond it, each quarter of a power of two has.
 const SMALL: usize = 1024;
 
+/// The blocks that later runs write to lie together, in stretches of this size.
+const WRITTEN_STRETCH: Layout = Layout::new::<[Page; 64]>();
+
+#[repr(align(4096))]
+struct Page {
+    _byte: u8,
+}
+
 static IS_RECORDING: AtomicBool = AtomicBool::new(false);
 /// How much of the arena's range is mapped. `malloc` may come to use the rest.
 static MAPPED: AtomicUsize = AtomicUsize::new(0);
@@ -29,6 +37,9 @@ pub struct Allocator;
 
 struct Blocks {
     unused: Range<usize>,
+    /// What is left of the last [`WRITTEN_STRETCH`], and whether blocks are to come from there.
+    written: Range<usize>,
+    takes_written: bool,
     /// By size class, the first free block. Each holds the address of the next.
     free: [usize; SMALL / GRAIN + 4 * usize::BITS as usize],
 }
@@ -43,26 +54,38 @@ fn size_class(size: usize) -> (usize, usize) {
     (SMALL / GRAIN + 4 * power + quarters - 5, quarters << (power - 2))
 }
 
+/// Takes a block from the start of `unused`. Zero if there is no room.
+fn carve(unused: &mut Range<usize>, size: usize, alignment: usize) -> usize {
+    let start = unused.start.next_multiple_of(alignment);
+    if size > unused.end.saturating_sub(start) {
+        return 0;
+    }
+    unused.start = start + size;
+    start
+}
+
 impl Blocks {
     const fn new(addresses: Range<usize>) -> Blocks {
-        Blocks { unused: addresses, free: [0; _] }
+        Blocks { unused: addresses, written: 0..0, takes_written: false, free: [0; _] }
     }
 
     /// Zero if there is no room.
     fn take(&mut self, layout: Layout) -> usize {
         let (class, size) = size_class(layout.size());
+        if self.takes_written && size <= WRITTEN_STRETCH.size() / 4 && layout.align() <= GRAIN {
+            if self.written.len() < size {
+                let start = carve(&mut self.unused, WRITTEN_STRETCH.size(), WRITTEN_STRETCH.align());
+                self.written = if start == 0 { 0..0 } else { start..start + WRITTEN_STRETCH.size() };
+            }
+            return carve(&mut self.written, size, GRAIN);
+        }
         let freed = self.free[class];
         if freed != 0 && freed.is_multiple_of(layout.align()) {
             // SAFETY: `give_back` wrote the link, and nobody has had the block since.
             self.free[class] = unsafe { *(freed as *const usize) };
             return freed;
         }
-        let start = self.unused.start.next_multiple_of(layout.align());
-        if size > self.unused.end.saturating_sub(start) {
-            return 0;
-        }
-        self.unused.start = start + size;
-        start
+        carve(&mut self.unused, size, layout.align())
     }
 
     /// # Safety
@@ -157,6 +180,17 @@ fn is_in_arena(block: *mut u8) -> bool {
 #[inline]
 pub fn is_recording() -> bool {
     IS_RECORDING.load(Relaxed)
+}
+
+/// For what holds counts. A run copies each page of the arena that it writes to, which takes as long as a thousand
+/// instructions of the interpreter, so such blocks share pages only with each other.
+#[inline]
+pub fn among_the_written<T>(allocate: impl FnOnce() -> T) -> T {
+    let choose = |is_written| is_recording().then(|| blocks().takes_written = is_written);
+    choose(true);
+    let allocated = allocate();
+    choose(false);
+    allocated
 }
 
 /// From now on, allocates in the arena.

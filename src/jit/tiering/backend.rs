@@ -102,9 +102,9 @@ impl Backend {
         Ok(Placed { piece: self.cache.install(self.isa.clone(), &image.bytes, image.padding)?, constants, image })
     }
 
-    /// Gives the system back what a large compilation has taken.
-    pub fn release_memory(&mut self) {
-        if std::mem::take(&mut self.has_large_buffers) {
+    /// Gives the system back what a large compilation has taken, or what any have if no more are coming.
+    pub fn release_memory(&mut self, is_idle: bool) {
+        if std::mem::take(&mut self.has_large_buffers) || is_idle {
             self.context = Context::new();
             // SAFETY: `malloc_trim` has no preconditions.
             unsafe { libc::malloc_trim(0) };

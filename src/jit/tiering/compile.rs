@@ -108,8 +108,8 @@ impl Compiler {
         self.give_up(code, &failure);
     }
 
-    pub fn release_memory(&mut self) {
-        self.backend.iter_mut().for_each(Backend::release_memory);
+    pub fn release_memory(&mut self, is_idle: bool) {
+        self.backend.iter_mut().for_each(|backend| backend.release_memory(is_idle));
     }
 
     fn attempt(

@@ -121,7 +121,29 @@ fn history_of(code: &CompiledCode) -> (&'static Code, MutexGuard<'static, Histor
     (code.source, history(code.source))
 }
 
+/// What the interpreter has done of a method, in calls.
+#[derive(Clone, Copy)]
+struct Work {
+    calls: u32,
+    looping: u32,
+}
+
+impl Work {
+    fn total(self) -> u32 {
+        self.calls.saturating_add(self.looping)
+    }
+}
+
 impl History {
+    /// Since the counts last started again.
+    fn work(&self, code: &Code) -> Work {
+        let iterations = code.iterations.load(Relaxed).wrapping_sub(self.iterations_before);
+        Work {
+            calls: code.calls.load(Relaxed).wrapping_sub(self.calls_before),
+            looping: iterations / ITERATIONS_PER_CALL,
+        }
+    }
+
     fn restart_counts(&mut self, code: &Code) {
         (self.calls_before, self.iterations_before) = (code.calls.load(Relaxed), code.iterations.load(Relaxed));
         self.calls_when_looping = None;
@@ -230,16 +252,14 @@ impl Policy {
         let usual = || if self.has_leisure() { CALLS / 2 } else { threshold_after(self.queue.compilations()) };
         let threshold = self.threshold.unwrap_or_else(usual);
         // Most methods that are reported never get hot, and need no history.
-        let work = code.calls.load(Relaxed).saturating_add(code.iterations.load(Relaxed) / ITERATIONS_PER_CALL);
-        if work < threshold && code.history.get().is_none() {
+        if code.history.get().is_none() && History::default().work(code).total() < threshold {
             return None;
         }
         let (method, mut history) = (code.method, history(code));
-        let calls = code.calls.load(Relaxed).wrapping_sub(history.calls_before);
-        let looping = code.iterations.load(Relaxed).wrapping_sub(history.iterations_before) / ITERATIONS_PER_CALL;
+        let work @ Work { calls, looping } = history.work(code);
         // A loop's code counts nothing, and knows less of the method's variables than code from its start would.
         let is_back = history.calls_when_looping.is_some_and(|before| before != code.calls.load(Relaxed));
-        if history.stays_interpreted || code.is_armed() || calls.saturating_add(looping) < threshold && !is_back {
+        if history.stays_interpreted || code.is_armed() || work.total() < threshold && !is_back {
             return None;
         }
         let is_stuck = |&header: &Pc| {

@@ -12,7 +12,7 @@ use bromo_runtime::object::Code;
 use bromo_runtime::object::versions::Reserved;
 use bromo_runtime::options::{self, Mode};
 use bromo_runtime::thread::{self, Global, Thread};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
@@ -29,6 +29,8 @@ const MOST_THREADS: usize = 8;
 /// A method that has not run for this long in the queue has been inlined or has gone cold. It is dropped, and asks again if it
 /// goes on after all.
 const STALE: Duration = Duration::from_millis(10);
+/// After so long without work, a thread gives back the memory of its compilations.
+const IDLE: Duration = Duration::from_millis(20);
 /// In seconds. Without it, the rate of a request that has only just come would dwarf all others.
 const LEAST_WAIT: f32 = 1e-3;
 /// In choosing the next method, this many iterations of its loops weigh as much as a call.
@@ -206,7 +208,7 @@ impl Queue {
     fn serve(&'static self, t: &'static Thread) {
         let mut compiler = Compiler::new(self.shared.get_or_init(|| Shared::new(self.passes)));
         loop {
-            let job = t.blocking(|| self.take());
+            let job = t.blocking(|| self.take(|| compiler.release_memory(true)));
             compiler.open_memory(t);
             match &job {
                 Job::Recall(Recall { held, includes_loops, .. }) => compiler.reuse_all(t, held.code, *includes_loops),
@@ -224,13 +226,17 @@ impl Queue {
             }
             self.has_finished.notify_all();
             drop((no_wakeup_is_lost, job));
-            t.blocking(|| compiler.release_memory());
+            t.blocking(|| compiler.release_memory(false));
         }
     }
 
-    fn take(&self) -> Job {
+    fn take(&self, when_idle: impl FnOnce()) -> Job {
         let mut waiting = self.waiting.lock();
-        self.has_work.wait_while(&mut waiting, |waiting| waiting.requests.is_empty() && waiting.recalls.is_empty());
+        let is_empty = |waiting: &mut Waiting| waiting.requests.is_empty() && waiting.recalls.is_empty();
+        if self.has_work.wait_while_for(&mut waiting, is_empty, IDLE).timed_out() {
+            MutexGuard::unlocked(&mut waiting, when_idle);
+            self.has_work.wait_while(&mut waiting, is_empty);
+        }
         // The oldest of those that the interpreter has run most since.
         let rank = |recall: &Recall| work_done(recall.held.code).wrapping_sub(recall.work);
         let hottest = waiting.recalls.iter().enumerate().rev().max_by_key(|(_, recall)| rank(recall));

@@ -185,7 +185,7 @@ impl Translator<'_> {
             self.describe_variables()
         });
         let code = RegisterCode {
-            instructions: self.instructions.into(),
+            instructions: crate::saved::arena::among_the_written(|| self.instructions.into()),
             notes: self.notes.into(),
             register_count: self.register_count,
             first_stack_register: self.first_stack_register,

@@ -14,6 +14,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 /// `Warmup.java`, compiled. It is checked in so that building Bromo needs no JDK.
 const WARMUP: &[u8] = include_bytes!("Warmup.class");
@@ -22,6 +23,10 @@ const WARMUP: &[u8] = include_bytes!("Warmup.class");
 const TIME_LIMIT: u32 = 120;
 /// The default heap is a quarter of the memory. With less, this process might get the program killed for lack of it.
 const SMALLEST_DEFAULT_HEAP: usize = 128 << 20;
+/// The program and its compiler keep so many processors busy as they warm up. Even at the lowest priority, this process
+/// would cost them several percent. So it first waits for the program's end, but no longer than this.
+const BUSY_PROCESSORS: usize = 2;
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 /// Runs `body` in a copy of this process, which must have only one thread, and waits for its end.
 pub fn in_child_process(body: impl FnOnce()) -> io::Result<()> {
@@ -48,12 +53,13 @@ fn fork(body: impl FnOnce()) -> io::Result<libc::pid_t> {
 
 pub fn start(folder: &Folder, key: &Key, options: &Options) -> io::Result<()> {
     folder.check_limits()?;
-    let lock = folder.lock()?;
+    let (lock, program) = (folder.lock()?, std::process::id());
     // As a grandchild, it is not among the children that the program can see or wait for.
     in_child_process(|| {
         _ = fork(|| {
             wipe_stack();
-            let outcome = detach(&lock).and_then(|()| make(folder, key, options, || ()));
+            let outcome =
+                detach(&lock).inspect(|()| give_way_to(program)).and_then(|()| make(folder, key, options, || ()));
             _ = fs::remove_dir_all(folder.work());
             _ = folder.note(key, &outcome);
         })
@@ -64,6 +70,15 @@ pub fn start(folder: &Folder, key: &Key, options: &Options) -> io::Result<()> {
 /// that watches what the boot changes: `before_boot` runs once the process has what every run makes for itself.
 pub fn make_here(options: &Options, before_boot: impl FnOnce()) -> Result<(), String> {
     make(&Folder::open()?, &Key::new(options)?, options, before_boot).map_err(|error| error.to_string())
+}
+
+fn give_way_to(program: u32) {
+    let (started, is_crowded) =
+        (Instant::now(), std::thread::available_parallelism().is_ok_and(|count| count.get() <= BUSY_PROCESSORS));
+    // SAFETY: signal 0 only asks whether the process exists.
+    while is_crowded && started.elapsed() < LONGEST_WAIT && unsafe { libc::kill(program as libc::pid_t, 0) } == 0 {
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 /// The launcher has had the command line on the stack, and what lies there reaches the arena as values' padding.

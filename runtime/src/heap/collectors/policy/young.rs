@@ -9,6 +9,11 @@ use std::time::{Duration, Instant};
 /// Eden doubles while young collections take more than this share of the time, and shrinks below the next.
 const COSTLY_SHARE: f64 = 0.03;
 const CHEAP_SHARE: f64 = 0.003;
+/// A few long pauses seldom mean that more will follow. So before it doubles, pauses must have taken more than that share by as
+/// much as the system takes to clear the new pages: about this many seconds for each megabyte.
+const PRICE_OF_GROWTH: f64 = 0.75e-3;
+/// While nearly all that survives is here to stay, a larger Eden would save only such a part of the pauses.
+const SAVABLE_PART: f64 = 0.25;
 /// Eden grows by itself to this size, or to that of the live data if that is more. But under the usual pause goal, two
 /// workers could not copy more in time if the program suddenly kept all that it makes.
 const EDEN_ALLOWANCE: usize = 32 * MIB;
@@ -49,6 +54,8 @@ pub struct Young {
     tenuring_age: u32,
     promoting_collections: u32,
     live: usize,
+    /// The seconds beyond [`COSTLY_SHARE`], since Eden last doubled.
+    overspent: f64,
     cost: Cost,
 }
 
@@ -81,6 +88,7 @@ impl Young {
             tenuring_age: sizes.max_tenuring_threshold,
             promoting_collections: 0,
             live: 0,
+            overspent: 0.0,
             cost: Cost::new(),
         }
     }
@@ -136,6 +144,7 @@ impl Young {
     /// Counts time that the last pause has taken after its collection.
     pub fn charge(&mut self, time: Duration) {
         self.cost.spent += time.as_secs_f64();
+        self.overspent += time.as_secs_f64();
     }
 
     pub fn after_marking(&mut self, live: usize) {
@@ -146,6 +155,9 @@ impl Young {
     }
 
     pub fn after_collection(&mut self, effort: &Effort) {
+        let savable =
+            effort.started.elapsed().as_secs_f64() * if self.promoting_collections > 0 { SAVABLE_PART } else { 1.0 };
+        self.overspent = (self.overspent + savable - COSTLY_SHARE * self.interval().as_secs_f64()).max(0.0);
         let share = self.cost.share_after(effort.started);
         self.workers = workers((effort.working * self.workers as u32).div_duration_f32(WORK_PER_WORKER) as usize);
         let Sizes { min_eden, max_eden, .. } = self.sizes;
@@ -153,7 +165,8 @@ impl Young {
             let spans = effort.started.elapsed().div_duration_f64(STRESS_PAUSE) as usize;
             self.wanted_eden = (STRESS_EDEN * (1 + spans)).min(max_eden);
         } else if effort.allocated >= self.eden_size() / 2 {
-            if share > COSTLY_SHARE {
+            if share > COSTLY_SHARE && self.overspent >= PRICE_OF_GROWTH * (self.eden_size() / MIB) as f64 {
+                self.overspent = 0.0;
                 self.wanted_eden = (self.eden_size() * 2).min(self.largest_eden()).max(min_eden);
             } else if share < CHEAP_SHARE {
                 self.wanted_eden = (self.wanted_eden / 4 * 3).next_multiple_of(MIB).clamp(min_eden, max_eden);
