@@ -1,4 +1,4 @@
-//! The natives of `ClassLoader` and `BootLoader`.
+//! The natives of `ClassLoader` and `BootLoader`, and the one by which the library finds its own resources.
 
 use super::field_named;
 use super::lang_class::is_class_name;
@@ -42,6 +42,7 @@ pub const NATIVES: &[Natives] = &[
             }),
         ],
     },
+    Natives { class: "jdk/internal/jimage/NativeImageBuffer", methods: &[("getNativeMap", "", share_image)] },
 ];
 
 // The flags of `defineClass0`.
@@ -49,6 +50,15 @@ const NESTMATE_CLASS: i32 = 1;
 const HIDDEN_CLASS: i32 = 2;
 const STRONG_LOADER_LINK: i32 = 4;
 const ACCESS_VM_ANNOTATIONS: i32 = 8;
+
+/// Without this, the library would map `lib/modules` a second time.
+fn share_image(t: &'static Thread, args: &[Value]) -> JResult<Value> {
+    let (image, own) = (class::image_bytes(), options::get().java_home.join("lib/modules"));
+    if optional_text(args[0]).is_none_or(|path| own != std::path::Path::new(&path)) {
+        return Ok(NULL);
+    }
+    jni::new_direct_buffer(t, image.as_ptr().addr(), image.len() as i64).map(Value::Ref)
+}
 
 fn internal_name(name: Value) -> Option<String> {
     optional_text(name).map(|name| name.replace('.', "/"))

@@ -72,12 +72,12 @@ impl Blocks {
     /// Zero if there is no room.
     fn take(&mut self, layout: Layout) -> usize {
         let (class, size) = size_class(layout.size());
-        if self.takes_written && size <= WRITTEN_STRETCH.size() / 4 && layout.align() <= GRAIN {
-            if self.written.len() < size {
+        if self.takes_written && size <= WRITTEN_STRETCH.size() / 4 {
+            if self.written.len() < size + layout.align() {
                 let start = carve(&mut self.unused, WRITTEN_STRETCH.size(), WRITTEN_STRETCH.align());
                 self.written = if start == 0 { 0..0 } else { start..start + WRITTEN_STRETCH.size() };
             }
-            return carve(&mut self.written, size, GRAIN);
+            return carve(&mut self.written, size, layout.align());
         }
         let freed = self.free[class];
         if freed != 0 && freed.is_multiple_of(layout.align()) {
@@ -182,7 +182,7 @@ pub fn is_recording() -> bool {
     IS_RECORDING.load(Relaxed)
 }
 
-/// For what holds counts. A run copies each page of the arena that it writes to, which takes as long as a thousand
+/// For what holds counts or states. A run copies each page of the arena that it writes to, which takes as long as a thousand
 /// instructions of the interpreter, so such blocks share pages only with each other.
 #[inline]
 pub fn among_the_written<T>(allocate: impl FnOnce() -> T) -> T {

@@ -3,6 +3,7 @@
 use super::mapping::{LOW_ADDRESSES, Mapping};
 use crate::heap::{MIB, Sizes, Usage};
 use crate::object::Class;
+use crate::saved::arena;
 use parking_lot::Mutex;
 use std::ops::Range;
 
@@ -36,9 +37,10 @@ pub fn allocate_class_slot() -> Option<*mut Class> {
     if let Some(slot) = metaspace.freed.pop() {
         return Some(slot as *mut Class);
     }
-    if crate::saved::arena::is_recording() {
+    if arena::is_recording() {
+        let layout = std::alloc::Layout::from_size_align(SLOT_SIZE, 64).ok()?;
         // SAFETY: the size is not zero. The arena is low enough, and the class is saved with it.
-        return Some(unsafe { std::alloc::alloc(std::alloc::Layout::from_size_align(SLOT_SIZE, 64).ok()?) }.cast());
+        return Some(arena::among_the_written(|| unsafe { std::alloc::alloc(layout) }).cast());
     }
     if metaspace.unused.len() < SLOT_SIZE {
         let lowest = metaspace.unused.end.max(LOW_ADDRESSES.start);

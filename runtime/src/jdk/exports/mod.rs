@@ -21,7 +21,13 @@ use std::ffi::{CStr, c_char};
 unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, throw: u8) -> Library {
     // SAFETY: the JDK passes a terminated string.
     let path = unsafe { CStr::from_ptr(path) };
-    Library::open(path).unwrap_or_else(|reason| {
+    // Its one native is the VM's own. Linking it, with the C++ library, would take a millisecond and 2 MB.
+    let home = &crate::options::get().java_home;
+    let opened = match path.to_bytes() == home.join("lib/libjimage.so").as_os_str().as_encoded_bytes() {
+        true => Library::open_path(&home.join("lib/libjava.so")),
+        false => Library::open(path),
+    };
+    opened.unwrap_or_else(|reason| {
         if throw != 0 {
             let message = format!("{}: {reason}", path.to_string_lossy());
             jni::enter::<()>(Env::of(Thread::current()), |t| Err(t.throw("java/lang/UnsatisfiedLinkError", message)));
