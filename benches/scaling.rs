@@ -34,7 +34,11 @@ pub fn compare() -> Result {
         let class_path = std::env::join_paths([&load.classes, &jar(name, size)])?;
         (0..RUNS).try_fold([f64::INFINITY; 2], |[millis, mebibytes], _| {
             let mut vm = jvm::bromo();
-            let usage = measure(vm.args(["-Xbatch", "-cp"]).arg(&class_path).args(["Load", name, &size.to_string()]))?;
+            let usage = measure(vm.args(["-Xbatch", "-XX:-UseSavedCode", "-cp"]).arg(&class_path).args([
+                "Load",
+                name,
+                &size.to_string(),
+            ]))?;
             Ok([millis.min(usage.processor_millis), mebibytes.min(usage.mebibytes)])
         })
     };

@@ -45,6 +45,7 @@ public class Probe {
                 // Each of these loads a native library that names libjvm.so as a dependency.
                 Selector.open().close();
                 new java.util.zip.CRC32().update(1);
+                System.out.println(Object.class.getResourceAsStream("Object.class").read());
                 System.out.println(Files.readString(Path.of("/proc/self/maps")));
             }
             default -> throw new IllegalArgumentException(args[0]);

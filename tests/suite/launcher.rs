@@ -311,6 +311,9 @@ fn hotspot_is_not_mapped(folder: &Folder) -> Result {
     let maps = folder.run(&mut jvm::bromo(), "Probe maps")?.succeeded()?;
     let is_mapped = |library: &str| maps.stdout.contains(&format!("{}/lib/{library}", JDK.display()));
     maps.require(is_mapped("libnio.so"), "the JDK's own native libraries are not in use")?;
+    maps.require(maps.stdout.starts_with("202\n"), "the first byte of a class in the image is wrong")?;
+    let images = maps.stdout.lines().filter(|line| line.ends_with("/lib/modules")).count();
+    maps.require(images == 1 && !is_mapped("libjimage.so"), "the library does not share the VM's image")?;
     maps.require(!is_mapped("server/libjvm.so"), "HotSpot is mapped")
 }
 

@@ -20,6 +20,7 @@ const TESTS: &[(&str, Test)] = &[
     ("changed_order_of_jars", changed_order_of_jars),
     ("changed_jdk", changed_jdk),
     ("changed_machine", changed_machine),
+    ("numbers_like_addresses", numbers_like_addresses),
     ("damage", damage),
     ("killed_while_writing", killed_while_writing),
     ("twenty_runs_at_once", twenty_runs_at_once),
@@ -297,6 +298,27 @@ fn secrets_stay_off_the_disk(home: &Home) -> Result {
         Some(text) => Err(format!("the cache holds {text}").into()),
         None if holds_number(OPEN) => Ok(()),
         None => Err("the search finds not even a literal".into()),
+    }
+}
+
+/// A later run gives each class's address a new value, and must leave a number alone that only looks like one.
+fn numbers_like_addresses(home: &Home) -> Result {
+    const LINE: &str = "-cp . Lookalike";
+    const NO_ADDRESS: &str = "0000000000000";
+    let source = fs::read_to_string(Path::new(PROJECT).join("tests/launcher/Lookalike.java"))?;
+    let address_with = |constant: &str, flags: &str| -> Result<String> {
+        fs::write(home.path("Lookalike.java"), source.replace(NO_ADDRESS, constant))?;
+        jvm::compile(&home.path("Lookalike.java"), home.folder.path())?;
+        let outcome = home.check(&format!("{flags} {LINE}"))?;
+        Ok(outcome.stderr.lines().find_map(|line| line.strip_prefix("class at ")).ok_or("no address")?.into())
+    };
+    home.check(RUN)?;
+    home.wait_for_snapshot()?;
+    let address = address_with(NO_ADDRESS, "")?;
+    // Without the snapshot, the class lies elsewhere.
+    match [address_with(&address, "")? == address, address_with(&address, "-Xverify:all")? == address] {
+        [true, false] => Ok(()),
+        other => Err(format!("the class was not where the test needs it: {other:?}").into()),
     }
 }
 

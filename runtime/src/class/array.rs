@@ -31,7 +31,7 @@ fn make_array_class(t: &'static Thread, component: &'static Class) -> JResult<&'
     class.vtable = AtomicPtr::new(object.vtable.load(Acquire));
     class.set_state(State::Initialized);
     let class = install(t, class, mirror::base_size(), |_| {})?;
-    Ok(component.settle_array_class(class))
+    Ok(class.give_way_to(component.settle_array_class(class)))
 }
 
 pub(super) fn make_primitives(t: &'static Thread) -> JResult<()> {

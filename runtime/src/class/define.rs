@@ -62,7 +62,7 @@ pub fn define(t: &'static Thread, definition: Definition) -> JResult<&'static Cl
         let host = if hidden.nestmate { nest_host(t, hidden.lookup)? } else { class };
         class.unit.depend_on(host);
         class.nest_host.get_or_init(|| (host, None));
-    } else if constraints::record(t, unit, class)? != class {
+    } else if class.give_way_to(constraints::record(t, unit, class)?) != class {
         return Err(throw_duplicate(t, unit, class.name));
     }
     match (source, hidden) {
@@ -78,7 +78,7 @@ pub fn define(t: &'static Thread, definition: Definition) -> JResult<&'static Cl
 pub(super) fn define_for_boot_loader(t: &'static Thread, name: &str, found: Found) -> JResult<&'static Class> {
     let occasion = Occasion::Definition { name: Some(name), loader: Handle::NULL, protection_domain: Handle::NULL };
     let own = derive(t, Unit::boot(), Some(name), transform::apply(t, occasion, found.bytes), None)?;
-    let class = constraints::record(t, Unit::boot(), own)?;
+    let class = own.give_way_to(constraints::record(t, Unit::boot(), own)?);
     if class == own {
         match found.path {
             Some(path) => announce(t, class, path.display(), true),
@@ -99,7 +99,7 @@ pub(super) fn define_beside(
     let class = derive(t, precedent.unit, Some(name), Transformed::unchanged(bytes), None)?;
     let domain = &known::CLASS_PROTECTION_DOMAIN;
     class.mirror().set_ref(domain, t.field(precedent.mirror(), domain));
-    if constraints::record(t, precedent.unit, class)? != class {
+    if class.give_way_to(constraints::record(t, precedent.unit, class)?) != class {
         return Err(throw_duplicate(t, precedent.unit, name));
     }
     announce(t, class, source, true);

@@ -234,6 +234,18 @@ mod tests {
     }
 
     #[test]
+    fn written_blocks_share_no_page_with_others() {
+        let mut blocks = Blocks::new(ADDRESSES);
+        let mut pages = [Vec::new(), Vec::new()];
+        for number in 0..10_000 {
+            blocks.takes_written = number % 2 == 1;
+            let start = blocks.take(Layout::new::<[u8; 200]>());
+            pages[number % 2].extend([start, start + 199].map(|address| address / size_of::<Page>()));
+        }
+        assert!(pages[1].is_sorted() && pages[0].iter().all(|page| pages[1].binary_search(page).is_err()));
+    }
+
+    #[test]
     fn blocks_are_aligned_reused_and_limited() {
         let mut memory = vec![0u128; 64];
         let addresses = memory.as_mut_ptr_range();

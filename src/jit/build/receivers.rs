@@ -152,8 +152,8 @@ impl Builder {
     fn shares_of_receivers(&self, site: &CallSite, receiver: Value) -> (SmallVec<[(&'static Class, f32); 4]>, f32) {
         let bound = self.facts(receiver).class;
         let possible = site.receivers().filter(|(class, _)| bound.is_none_or(|bound| class.is_subtype_of(bound)));
-        let mut seen: SmallVec<[_; 4]> = possible.map(|(class, count)| (class, count as f32)).collect();
-        let unknown = site.count.load(Relaxed) as f32;
+        let mut seen: SmallVec<[_; 4]> = possible.map(|(class, count)| (class, rounded(count) as f32)).collect();
+        let unknown = rounded(site.count.load(Relaxed)) as f32;
         let total = |seen: &[(&Class, f32)]| seen.iter().map(|it| it.1).sum::<f32>() + unknown;
         if let Some(measured) = self.terms.hot_call(self.code().method, self.frame().pc) {
             // Together they now count for at least as much as all that the interpreter saw.

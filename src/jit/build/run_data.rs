@@ -34,10 +34,10 @@ pub(super) fn is_small(kind: Kind, bits: u64) -> bool {
 
 /// Whether all that the field can hold, and all in its array, describes classes and not what they work on.
 pub(super) fn is_structural(field: &Field) -> bool {
-    // A bound handle's arguments are the program's, and so is the layout of a segment.
+    // A bound handle's arguments are the program's, and so are the layout of a segment and the tuning properties.
     let is_handles = field.class.package() == "java/lang/invoke"
         && !field.name.starts_with("arg")
-        && !["Segment", "Memory"].iter().any(|word| field.class.name.contains(word));
+        && !["Segment", "Memory", "Statics"].iter().any(|word| field.class.name.contains(word));
     field.class.is_boot() && (is_handles || (field.class.name, field.name) == ("java/lang/Enum", "ordinal"))
 }
 

@@ -203,9 +203,10 @@ impl Digester {
         let (number, is_new) = self.inventory.classes.insert_full(class);
         (number as u32).hash(self);
         if is_new {
-            // Overriding depends on which classes share a loader.
+            // Overriding depends on which classes share a loader and a package, which a hidden class's fingerprint leaves out.
             let loader = self.loaders.insert_full(class.unit.loader_unit().address()).0;
-            (class.fingerprint, loader, class.is_boot(), class.is_hidden, class.has_finalizer).hash(self);
+            (class.fingerprint, loader, class.package(), class.is_boot(), class.is_hidden, class.has_finalizer)
+                .hash(self);
             let related = class.superclass.iter().chain(&class.interfaces).chain(&class.component);
             related.for_each(|related| self.class(related));
         }

@@ -106,9 +106,11 @@ impl Symbols {
         let numbers = instructions.filter_map(|instruction| match function.dfg.insts[instruction] {
             InstructionData::UnaryImm { imm, .. } => Some(imm.bits()),
             InstructionData::UnaryIeee32 { imm, .. } => Some(imm.bits().into()),
+            InstructionData::UnaryIeee64 { imm, .. } => Some(imm.bits() as i64),
             _ => None,
         });
-        let constants = function.dfg.constants.iter().filter_map(|(_, bytes)| bytes.as_slice().first_chunk());
+        let constants = function.dfg.constants.iter().map(|(_, bytes)| bytes).chain(function.dfg.immediates.values());
+        let constants = constants.filter_map(|bytes| bytes.as_slice().first_chunk());
         let numbers = numbers.chain(constants.map(|&bytes| u32::from_le_bytes(bytes).into()));
         numbers.filter(|&it| is_word(it) || is_word(it.wrapping_neg())).count() != self.immediate_classes
     }

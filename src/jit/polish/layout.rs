@@ -169,8 +169,11 @@ impl Layout<'_> {
             if let Operand::Data(offset) = it.operand {
                 let constant = || Some(new_data + (offset as usize).checked_sub(old_data?)?);
                 let place = self.table_at(offset).or_else(constant)?;
-                let number = original.get(offset as usize..)?.first_chunk().filter(|_| place >= new_data);
-                immediates.extend(number.map(|&bytes| ((place + bytes.len()) as u32, u32::from_le_bytes(bytes))));
+                match original.get(offset as usize..)?.as_chunks().0 {
+                    _ if place < new_data => {}
+                    [low, [0, 0, 0, 0], ..] => immediates.push(((place + low.len()) as u32, u32::from_le_bytes(*low))),
+                    other => other_numbers.extend(other.first().copied().map(u32::from_le_bytes)),
+                }
                 let field = bytes[..end - usize::from(it.immediate_size)].last_chunk_mut()?;
                 *field = (place as i32 - end as i32).to_le_bytes();
             } else if let Operand::Literal(bits) = it.operand {

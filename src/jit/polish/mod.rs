@@ -43,9 +43,9 @@ pub struct Polished {
     pub bytes: Vec<u8>,
     /// Where each instruction that is left used to end, and where it is now, in order.
     moves: Vec<(u32, Range<u32>)>,
-    /// Each immediate of four bytes, and the first four of each constant, after the offset at which they end.
+    /// Each immediate of four bytes, and each constant of eight that fits four, after the offset at which they end.
     pub immediates: Vec<(u32, u32)>,
-    /// The large displacements, and the low halves of the other numbers in the instructions.
+    /// The large displacements, and the low halves of the other numbers.
     pub other_numbers: Vec<u32>,
 }
 

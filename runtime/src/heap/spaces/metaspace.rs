@@ -45,7 +45,8 @@ pub fn allocate_class_slot() -> Option<*mut Class> {
     if metaspace.unused.len() < SLOT_SIZE {
         let lowest = metaspace.unused.end.max(LOW_ADDRESSES.start);
         let slab = Mapping::within(lowest..LOW_ADDRESSES.end, SLAB_SIZE)?.keep();
-        metaspace.unused = slab;
+        // A round address might also be one of Cranelift's own constants, and saved code could not tell them apart.
+        metaspace.unused = slab.start + SLOT_SIZE..slab.end;
     }
     metaspace.unused.start += SLOT_SIZE;
     metaspace.slots += 1;

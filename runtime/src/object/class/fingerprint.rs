@@ -51,6 +51,12 @@ impl Class {
         CLASSES.lock().insert(self.fingerprint, self);
     }
 
+    /// Of two classes with one name and loader, the fingerprint should lead to the one that stands. Gives that one.
+    pub(crate) fn give_way_to(&self, standing: &'static Class) -> &'static Class {
+        (standing != self).then(|| standing.list_fingerprint());
+        standing
+    }
+
     pub(crate) fn unlist_fingerprint(&self) {
         let mut classes = CLASSES.lock();
         if classes.get(&self.fingerprint).is_some_and(|&listed| listed == self) {

@@ -223,6 +223,21 @@ mod tests {
     }
 
     #[test]
+    fn eden_doubles_only_once_pauses_have_cost_as_much() {
+        let eden_after = |milliseconds| {
+            let (mut policy, survivors, zero) = (policy(), &Survivors::default(), Duration::ZERO);
+            (policy.wanted_eden, policy.cost.spent) = (16 * MIB, 1.0);
+            policy.charge(Duration::from_millis(milliseconds));
+            let started = Instant::now() + Duration::from_secs(60);
+            let effort =
+                Effort { started, working: zero, fixed: zero, allocated: 16 * MIB, aged: 0, old: 0, survivors };
+            policy.after_collection(&effort);
+            policy.wanted_eden / MIB
+        };
+        assert_eq!([5, 500].map(eden_after), [16, 32]);
+    }
+
+    #[test]
     fn eden_grows_to_take_large_objects_but_not_huge_ones() {
         let mut policy = policy();
         policy.make_room(100 * MIB);
