@@ -64,7 +64,8 @@ fn is_watched() -> bool {
 /// Why this run neither reads nor saves compilations.
 fn obstacle() -> Option<&'static str> {
     let options @ options::Options { jit, .. } = options::get();
-    let is_steered = jit.threshold.is_some() || !jit.commands.is_empty() || !jit.disabled_passes.is_empty();
+    let has_threshold = jit.threshold.is_some() && jit.uses_saved_code != Some(true);
+    let is_steered = has_threshold || !jit.commands.is_empty() || !jit.disabled_passes.is_empty();
     let obstacles = [
         (!options.share, "-Xshare:off"),
         (jit.uses_saved_code == Some(false), "-XX:-UseSavedCode"),

@@ -34,6 +34,9 @@ const MODES: &[(&str, &[&str])] = &[
     ("comp", &["-Xcomp -XX:CompileCommand=compileonly,Case*::*"]),
     ("recheck", &[EARLY, "-XX:+RecheckAccesses"]),
     ("shuffle", &[EARLY, "-XX:+RecheckAccesses -XX:ShufflePasses=SEED"]),
+    ("save", &[EARLY, "-XX:+UseSavedCode"]),
+    // This run has no snapshot, so every class has another address.
+    ("reuse", &[EARLY, "-XX:+UseSavedCode -Xverify:all"]),
 ];
 
 pub fn trials() -> impl Iterator<Item = Trial> {
