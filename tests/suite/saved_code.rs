@@ -22,6 +22,7 @@ const TESTS: &[(&str, Test)] = &[
     ("changed_machine", changed_machine),
     ("numbers_like_addresses", numbers_like_addresses),
     ("damage", damage),
+    ("under_a_debugger", under_a_debugger),
     ("killed_while_writing", killed_while_writing),
     ("twenty_runs_at_once", twenty_runs_at_once),
     ("secrets_stay_off_the_disk", secrets_stay_off_the_disk),
@@ -320,6 +321,14 @@ fn numbers_like_addresses(home: &Home) -> Result {
         [true, false] => Ok(()),
         other => Err(format!("the class was not where the test needs it: {other:?}").into()),
     }
+}
+
+/// Such code keeps more variables, so it is not that of plain runs.
+fn under_a_debugger(home: &Home) -> Result {
+    let line = format!("-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:0 {RUN}");
+    home.warm_up(RUN)?;
+    require_reused(&home.check(&line)?, &HOT_METHODS, false)?;
+    require_reused(&home.check(&line)?, &HOT_METHODS, true)
 }
 
 fn tools_start_cold(home: &Home) -> Result {

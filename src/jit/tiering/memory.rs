@@ -71,7 +71,7 @@ fn obstacle() -> Option<&'static str> {
         (jit.uses_saved_code == Some(false), "-XX:-UseSavedCode"),
         (is_steered || is_stress_test(), "a flag steers the compiler"),
         (is_watched(), "the compiler's decisions are to be shown"),
-        (debugger::is_present() || !options.traced.is_empty(), "methods are to be debugged or traced"),
+        (!options.traced.is_empty(), "methods are to be traced"),
     ];
     obstacles.into_iter().find(|obstacle| obstacle.0).map(|obstacle| obstacle.1)
 }
@@ -80,7 +80,7 @@ fn obstacle() -> Option<&'static str> {
 fn key(isa: &dyn TargetIsa) -> Result<u64, String> {
     let (options, main) = (options::get(), hooks::MAIN_CLASS.get().map(|main| (main.name, main.source.get())));
     let features = Vec::from_iter(isa.isa_flags().iter().map(ToString::to_string));
-    let machine = (features, options.jit.vector_bytes(), lower::fixed_card_table());
+    let machine = (features, options.jit.vector_bytes(), lower::fixed_card_table(), debugger::is_present());
     Ok(xxh3_64(format!("{:x?}\n{machine:?}\n{main:?}", cache::of_build_and_jdk(options)?).as_bytes()))
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 /// Eden doubles while young collections take more than this share of the time, and shrinks below the next.
 const COSTLY_SHARE: f64 = 0.03;
 const CHEAP_SHARE: f64 = 0.003;
-/// A few long pauses seldom mean that more will follow. So before it doubles, pauses must have taken more than that share by as
+/// A few long pauses seldom mean that more will follow. So before it doubles in a small heap, pauses must have taken more than that share by as
 /// much as the system takes to clear the new pages: about this many seconds for each megabyte.
 const PRICE_OF_GROWTH: f64 = 0.75e-3;
 /// While nearly all that survives is here to stay, a larger Eden would save only such a part of the pauses.
@@ -165,7 +165,8 @@ impl Young {
             let spans = effort.started.elapsed().div_duration_f64(STRESS_PAUSE) as usize;
             self.wanted_eden = (STRESS_EDEN * (1 + spans)).min(max_eden);
         } else if effort.allocated >= self.eden_size() / 2 {
-            if share > COSTLY_SHARE && self.overspent >= PRICE_OF_GROWTH * (self.eden_size() / MIB) as f64 {
+            let is_paid = self.overspent >= PRICE_OF_GROWTH * (self.eden_size() / MIB) as f64;
+            if share > COSTLY_SHARE && (is_paid || effort.old >= EDEN_ALLOWANCE) {
                 self.overspent = 0.0;
                 self.wanted_eden = (self.eden_size() * 2).min(self.largest_eden()).max(min_eden);
             } else if share < CHEAP_SHARE {
