@@ -101,8 +101,11 @@ fn threads() -> Result {
     // The system's limit on processes may come first.
     let most = strain("", "threads 100000")?.succeeded()?;
     most.require((1000..=(mappings - 4096) / 4).contains(&figure(&most, "after")?), &most.stdout)?;
-    // A thread takes several mappings, and any of them may be the one that fails.
-    (200..204).try_for_each(|spare| says(&strain("-Xint", &format!("mappings {spare}"))?.succeeded()?, NO_THREAD))
+    // A thread takes several mappings, and any of them may be the one that fails. With many processors, each gets an arena too.
+    (200..206).try_for_each(|spare| {
+        let outcome = strain_on(jvm::bromo().env("MALLOC_ARENA_MAX", "256"), "-Xint", &format!("mappings {spare}"))?;
+        says(&outcome.succeeded()?, NO_THREAD)
+    })
 }
 
 fn native_memory() -> Result {

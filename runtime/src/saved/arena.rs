@@ -2,7 +2,7 @@
 //! range of addresses. A process that maps that range back may go on using and growing what lies in it. Freeing
 //! such a block does nothing.
 
-use super::pages;
+use super::{pages, spare};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs::File;
 use std::io;
@@ -110,7 +110,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: here and below, the caller's promises are the ones that `System` needs.
-        if is_recording() { blocks().take(layout) as *mut u8 } else { granted(unsafe { System.alloc(layout) }) }
+        if is_recording() { blocks().take(layout) as *mut u8 } else { granted(|| unsafe { System.alloc(layout) }) }
     }
 
     #[inline]
@@ -118,7 +118,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: as above; the block has the size that is cleared.
         unsafe {
             if !is_recording() {
-                return granted(System.alloc_zeroed(layout));
+                return granted(|| System.alloc_zeroed(layout));
             }
             let block = self.alloc(layout);
             if !block.is_null() {
@@ -145,7 +145,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: as above; both blocks have room for what is copied.
         unsafe {
             if !is_in_arena(block) && !is_recording() {
-                return granted(System.realloc(block, layout, size));
+                return granted(|| System.realloc(block, layout, size));
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {
@@ -157,11 +157,18 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-/// Rust would abort, which looks like a crash, and the report of that needs memory too.
 #[inline]
-fn granted(block: *mut u8) -> *mut u8 {
+fn granted(allocate: impl Fn() -> *mut u8) -> *mut u8 {
+    let block = allocate();
+    if block.is_null() { retry_or_exit(&allocate) } else { block }
+}
+
+/// Rust would abort, which looks like a crash, and the report of that needs memory too.
+#[cold]
+fn retry_or_exit(allocate: &dyn Fn() -> *mut u8) -> *mut u8 {
     const MESSAGE: &str =
         "Error: the system refuses the VM more memory. Raise the process's limit, or lower -Xmx or -Xss.\n";
+    let block = spare::use_mappings_for(allocate);
     if block.is_null() {
         // SAFETY: the text has that length, and neither call allocates.
         unsafe {

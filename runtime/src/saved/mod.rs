@@ -21,6 +21,7 @@
 pub mod arena;
 pub mod executable;
 pub mod pages;
+pub mod spare;
 
 use std::fs::File;
 use std::io;

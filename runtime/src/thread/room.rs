@@ -3,6 +3,7 @@
 //! A thread that takes the last of the address space, or of the mappings that Linux allows a process, does start. But
 //! the VM's next `malloc` then fails, and that ends the process instead of throwing. So it is refused earlier.
 
+use crate::saved::spare;
 use memmap2::MmapOptions;
 use std::sync::LazyLock;
 
@@ -13,12 +14,15 @@ const SPARE_MAPPINGS: usize = 4096;
 const MAPPINGS_PER_THREAD: usize = 4;
 /// Most programs have fewer, and need not read the limit on mappings.
 const FEW_THREADS: usize = 256;
+/// The JDK starts fewer by itself, so a small program pays nothing for [`spare`] mappings.
+const OWN_THREADS: usize = 8;
 
 /// Whether one with a native stack of this size may join so many `threads`.
 pub(super) fn allows_thread(threads: usize, stack_size: usize) -> bool {
     static MOST_THREADS: LazyLock<usize> = LazyLock::new(|| most_mappings().map_or(usize::MAX, threads_within));
     let can_map = |size| MmapOptions::new().len(size).no_reserve_swap().map_anon().is_ok();
     (threads < FEW_THREADS || threads < *MOST_THREADS)
+        && (threads < OWN_THREADS || spare::hold_mappings())
         && (crate::heap::address_space_limit().is_none() || can_map(stack_size.saturating_add(SPARE_ADDRESS_SPACE)))
 }
 

@@ -58,6 +58,9 @@ impl Heap {
         let has_freed_much = self.old.bytes + 2 * wanted < old_before;
         let wanted = if self.fits_old(wanted, 0) { wanted } else { 0 };
         self.policy.old.after_full(pause.started, self.old.bytes + wanted, reason.wanted.is_some());
+        if reason.wanted.is_none() {
+            self.policy.young.note_peak(old_before);
+        }
         self.policy.young.after_marking(self.policy.old.live());
         if has_freed_much {
             self.policy.young.make_room(wanted);

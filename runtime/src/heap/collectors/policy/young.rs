@@ -147,6 +147,13 @@ impl Young {
         self.overspent += time.as_secs_f64();
     }
 
+    /// Before a collection that the heap has not asked for. The old generation may have had a peak that no marking has seen.
+    pub fn note_peak(&mut self, old: usize) {
+        if old > EDEN_ALLOWANCE {
+            self.live = self.live.max(old);
+        }
+    }
+
     pub fn after_marking(&mut self, live: usize) {
         if live < self.live / 2 {
             self.wanted_eden = self.wanted_eden.min(live.next_multiple_of(MIB).max(self.sizes.min_eden));
@@ -236,6 +243,18 @@ mod tests {
             policy.wanted_eden / MIB
         };
         assert_eq!([5, 500].map(eden_after), [16, 32]);
+    }
+
+    #[test]
+    fn eden_shrinks_after_a_peak_that_no_marking_has_seen() {
+        let eden_after = |old| {
+            let mut policy = policy();
+            policy.wanted_eden = 32 * MIB;
+            policy.note_peak(old * MIB);
+            policy.after_marking(MIB);
+            policy.wanted_eden / MIB
+        };
+        assert_eq!([10, 200].map(eden_after), [32, 4]);
     }
 
     #[test]
