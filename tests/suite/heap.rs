@@ -21,6 +21,7 @@ const TESTS: &[(&str, Test)] = &[
     ("objects_age", objects_age),
     ("memory_goes_back_after_a_peak", memory_goes_back_after_a_peak),
     ("dropped_classes_leave_memory_flat", dropped_classes_leave_memory_flat),
+    ("lasting_classes_cause_no_collection", lasting_classes_cause_no_collection),
     ("small_loaders_count_for_what_they_take", small_loaders_count_for_what_they_take),
     ("endless_collections_let_others_run", endless_collections_let_others_run),
     ("strings_and_monitors_are_reclaimed", strings_and_monitors_are_reclaimed),
@@ -213,6 +214,12 @@ fn dropped_classes_leave_memory_flat(bench: &Bench) -> Result {
     says(&outcome, "[class,unload] unloading class Load$Plugin 0x")?;
     says(&outcome, "[class,unload] unloading class Load$Plugin/0x")?;
     is_flat(&outcome)
+}
+
+fn lasting_classes_cause_no_collection(bench: &Bench) -> Result {
+    let outcome = bench.run("-Xshare:off -XX:MetaspaceSize=1m -Xlog:gc Load limits")?.succeeded()?;
+    outcome.require(!outcome.stdout.contains("Metadata GC"), &outcome.stdout)?;
+    says(&bench.run("-XX:MetaspaceSize=1m -Xlog:gc Load classes 1000")?.succeeded()?, "Metadata GC Threshold")
 }
 
 fn small_loaders_count_for_what_they_take(bench: &Bench) -> Result {

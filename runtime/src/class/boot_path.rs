@@ -1,8 +1,10 @@
 //! Where the boot loader finds class files: `--patch-module`, the JDK's image, then `-Xbootclasspath/a`.
 
 use super::image::Image;
+use super::unpack::inflate;
 use crate::object::Module;
 use crate::options;
+use libdeflater::Decompressor;
 use memmap2::Mmap;
 use parking_lot::Mutex;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder, ZipSliceArchive};
@@ -99,7 +101,7 @@ impl Entry {
         let entry = jar.archive.get_entry(place).ok()?;
         match method {
             CompressionMethod::STORE => Some(entry.data().to_vec()),
-            _ => miniz_oxide::inflate::decompress_to_vec(entry.data()).ok(),
+            _ => inflate(Decompressor::deflate_decompress, entry.data(), place.uncompressed_size_hint() as usize),
         }
     }
 }

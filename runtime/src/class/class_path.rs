@@ -3,6 +3,8 @@
 //! It answers only where the answer is plain. Signed jars, versioned or repeated entries, damaged data and
 //! anything else unusual are left to the JDK's code.
 
+use super::unpack::inflate;
+use libdeflater::Decompressor;
 use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, ZipLocator};
 use rustc_hash::FxHashMap;
 use std::fs::File;
@@ -133,8 +135,7 @@ fn extract(jar: &ZipArchive<Borrowed>, stored: &Stored) -> Option<Vec<u8>> {
     let mut bytes = vec![0; packed_size?];
     jar.get_entry(stored.place).ok()?.reader().read_exact(&mut bytes).ok()?;
     if stored.method == CompressionMethod::DEFLATE {
-        let packed = std::mem::replace(&mut bytes, vec![0; size?]);
-        miniz_oxide::inflate::decompress_slice_iter_to_slice(&mut bytes, [&*packed].into_iter(), false, true).ok()?;
+        bytes = inflate(Decompressor::deflate_decompress, &bytes, size?)?;
     }
-    (Some(bytes.len()) == size && rawzip::crc32(&bytes) == stored.checksum).then_some(bytes)
+    (Some(bytes.len()) == size && libdeflater::crc32(&bytes) == stored.checksum).then_some(bytes)
 }

@@ -9,10 +9,12 @@ use crate::classfile::{Access, ClassFile, ParseOptions};
 use crate::heap::metaspace;
 use crate::object::known::{self, KnownClass};
 use crate::object::{Class, Edition, Field, Fingerprint, Handle, JResult, Method, Strength, Thrown, Unit, package_of};
+use crate::saved::arena;
 use crate::thread::{self, Thread};
 use crate::{log, options};
 use rustc_hash::FxBuildHasher;
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt::Display;
 use std::hash::BuildHasher;
 use std::ops::ControlFlow;
@@ -122,6 +124,7 @@ fn is_read_by_the_jdk(t: &Thread) -> bool {
 
 fn announce(t: &'static Thread, class: &'static Class, source: impl Display, is_from_file: bool) {
     totals::LOADED.add(class);
+    prepare_for_more_classes();
     if !class.is_boot() {
         totals::LOADED_BY_OTHERS.fetch_add(1, Relaxed);
         let source = source.to_string();
@@ -137,6 +140,18 @@ fn announce(t: &'static Thread, class: &'static Class, source: impl Display, is_
     }
     log!(CLASS_LOAD, Info, "{class} source: {source}");
     (super::calls::needs().loaded)(t, class);
+}
+
+/// A thread that has defined some classes is likely to define many, and each takes about ten kilobytes once it runs.
+fn prepare_for_more_classes() {
+    const FIRST: u32 = 48;
+    const PERIOD: u32 = 400;
+    thread_local! {
+        static DEFINED: Cell<u32> = const { Cell::new(0) };
+    }
+    if DEFINED.replace(DEFINED.get().wrapping_add(1)) % PERIOD == FIRST {
+        arena::extend_malloc();
+    }
 }
 
 fn throw_duplicate(t: &'static Thread, unit: &'static Unit, name: &str) -> Thrown {
@@ -180,8 +195,12 @@ fn derive(
     class.has_finalizer = crate::options::get().finalization && has_finalizer(&class, &file);
     let bytes = if let Cow::Owned(bytes) = bytes { Some(bytes) } else { None };
     class.footprint += footprint(&file) + bytes.as_ref().map_or(0, Vec::len);
-    if !loader.has_classes() || hidden.is_some_and(|hidden| !hidden.strong) {
+    let is_weak = hidden.is_some_and(|hidden| !hidden.strong);
+    if !loader.has_classes() || is_weak {
         class.footprint += Unit::FOOTPRINT;
+    }
+    if loader.is_permanent && !is_weak {
+        metaspace::allow_for(class.footprint);
     }
     let edition = class.first_edition.insert(Edition::new(file, bytes));
     class.footprint += before_retransformation.as_ref().map_or(0, |bytes| bytes.len());
@@ -196,9 +215,9 @@ fn derive(
     let class = install(t, class, layout.mirror_size, |class| {
         let word = class.word();
         class.first_edition.iter_mut().for_each(|edition| edition.owner = word);
-        if let Some(hidden) = hidden {
+        if class.is_hidden {
             class.rename(format!("{}+{:#018x}", class.name, class.word()));
-            if !hidden.strong {
+            if is_weak {
                 class.unit = Unit::for_hidden_class(loader);
             }
         }

@@ -7,6 +7,7 @@ use super::same_package;
 use crate::classfile::{Access, version};
 use crate::object::{Body, Class, Hints, List, Method, Signature, Tables, known};
 use smallvec::SmallVec;
+use std::borrow::Cow;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// A method, and one that it overrides or implements.
@@ -23,7 +24,7 @@ pub fn build_tables(class: &'static Class) -> Vec<Override> {
         tables.selections = select_interface_methods(class, &mut overrides);
         tables
     };
-    let tables = class.tables.get_or_init(|| built);
+    let tables = class.tables.get_or_init(|| built.trimmed());
     let vtable = if class.is_interface() { tables_of(known::OBJECT.get()) } else { tables };
     class.vtable.store(vtable.methods.as_ptr().cast_mut(), Release);
     if !class.is_interface() {
@@ -54,7 +55,15 @@ impl Tables {
     fn add_slot(&mut self, signature: Signature, method: &'static Method) {
         method.slot.store(self.methods.len() as u32, Relaxed);
         self.methods.push(method);
-        self.keys.push(signature.key);
+        self.keys.to_mut().push(signature.key);
+    }
+
+    fn trimmed(mut self) -> Tables {
+        self.methods.shrink_to_fit();
+        if let Cow::Owned(keys) = &mut self.keys {
+            keys.shrink_to_fit();
+        }
+        self
     }
 }
 
@@ -67,18 +76,18 @@ fn number_interface_methods(interface: &'static Class) -> Tables {
 }
 
 fn build_vtable(class: &'static Class, overrides: &mut Vec<Override>) -> Tables {
-    let empty = Tables::default();
-    let (parent, inherited) = class.superclass.map_or((class, &empty), |parent| (parent, tables_of(parent)));
-    let mut tables = Tables { methods: inherited.methods.clone(), keys: inherited.keys.clone(), ..Tables::default() };
+    let parent = class.superclass.unwrap_or(class);
+    let (methods, keys) = class.superclass.map(tables_of).map(|it| (&it.methods[..], &it.keys[..])).unwrap_or_default();
+    let mut tables = Tables { methods: methods.to_vec(), keys: keys.into(), selections: Vec::new() };
     // As on HotSpot, overriding is not transitive in old class files.
     let generations = if class.first_file().is_some_and(|file| file.major < version::JAVA_7) { 1 } else { usize::MAX };
     for (signature, method) in class.signatures().filter(|(_, method)| is_virtual(method)) {
         let mut shared_slot = None;
-        for slot in parent.places_of_key(List::Slots, &inherited.keys, signature.key) {
+        for slot in parent.places_of_key(List::Slots, keys, signature.key) {
             // The method overrides the slot if it can override any method that has been in it.
             let occupants = class.ancestry().skip(1).map_while(|it| tables_of(it).methods.get(slot).copied());
             let mut reach = occupants.take(generations).map(|it| (is_visible_everywhere(it), it.class));
-            let current = inherited.methods[slot];
+            let current = methods[slot];
             if !signature.matches(current)
                 || !(is_visible_everywhere(current)
                     || reach.any(|(visible, owner)| visible || same_package(owner, class)))
@@ -113,7 +122,7 @@ fn select_interface_methods(class: &'static Class, overrides: &mut Vec<Override>
     let has_new_interfaces = class.all_interfaces.len() > superclass.all_interfaces.len();
     let wanted = class.all_interfaces.iter().map(|&interface| tables_of(interface));
     let mut selections = Vec::with_capacity(wanted.clone().map(|tables| tables.methods.len()).sum());
-    for (&declared, &key) in wanted.flat_map(|tables| tables.methods.iter().zip(&tables.keys)) {
+    for (&declared, &key) in wanted.flat_map(|tables| tables.methods.iter().zip(&*tables.keys)) {
         let signature = Signature { name: declared.name, descriptor: declared.descriptor, key };
         // Inherited interfaces come first, so the superclass's selections line up with these.
         let inherited = tables_of(superclass).selections.get(selections.len()).copied();

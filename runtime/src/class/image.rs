@@ -8,6 +8,8 @@
 
 #![forbid(unsafe_code)]
 
+use super::unpack::inflate;
+use libdeflater::Decompressor;
 use std::borrow::Cow;
 
 const MAGIC: u32 = 0xcafe_dada;
@@ -80,7 +82,7 @@ impl<'a> Image<'a> {
             0 => resource.get(..location[SIZE]).map(Cow::Borrowed),
             size => {
                 let deflated = resource.get(COMPRESSION_HEADER_SIZE..size)?;
-                miniz_oxide::inflate::decompress_to_vec_zlib(deflated).ok().map(Cow::Owned)
+                inflate(Decompressor::zlib_decompress, deflated, location[SIZE]).map(Cow::Owned)
             }
         }
     }

@@ -47,6 +47,7 @@ mod trace;
 mod transform;
 mod unload;
 pub mod unnoticed;
+mod unpack;
 
 pub use crate::object::Linkage;
 pub use access::{can_access_class, can_access_member, nest_host, same_package};

@@ -193,7 +193,11 @@ fn make_code(method: &'static Method) -> Result<&'static Code, code::TooLarge> {
     let registers = code::translate(&source)?;
     Ok(method.code.get_or_init(|| {
         let code = Code::new(method, edition, registers);
-        metaspace::add(code.footprint());
+        let footprint = code.footprint();
+        if class.unit.is_permanent && !class.is_redefined() {
+            metaspace::allow_for(footprint);
+        }
+        metaspace::add(footprint);
         debugger::get().inspect(|debugger| debugger.translated(&code));
         code
     }))

@@ -54,7 +54,8 @@ macro_rules! entries {
         /// Returns the entry's value, which is another thread's if that came first.
         pub(crate) fn $set(&self, index: u16, value: &'static $type) -> &'static $type {
             let word = std::ptr::from_ref(value) as usize | $tag;
-            match self.entries[usize::from(index)].compare_exchange(0, word, AcqRel, Acquire) {
+            // Unlike a failed exchange, this does not write, and so copies no page of the snapshot.
+            match self.entries[usize::from(index)].fetch_update(AcqRel, Acquire, |old| (old == 0).then_some(word)) {
                 Ok(_) => value,
                 Err(_) => self.$get(index).unwrap_or(value),
             }

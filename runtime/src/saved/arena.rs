@@ -2,6 +2,7 @@
 //! range of addresses. A process that maps that range back may go on using and growing what lies in it. Freeing
 //! such a block does nothing.
 
+use super::written::{self, STRETCH};
 use super::{pages, spare};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs::File;
@@ -18,14 +19,6 @@ const GRAIN: usize = 16;
 /// Up to this size, each multiple of the grain has a free list. Beyond it, each quarter of a power of two has.
 const SMALL: usize = 1024;
 
-/// The blocks that later runs write to lie together, in stretches of this size.
-const WRITTEN_STRETCH: Layout = Layout::new::<[Page; 64]>();
-
-#[repr(align(4096))]
-struct Page {
-    _byte: u8,
-}
-
 static IS_RECORDING: AtomicBool = AtomicBool::new(false);
 /// How much of the arena's range is mapped. `malloc` may come to use the rest.
 static MAPPED: AtomicUsize = AtomicUsize::new(0);
@@ -37,7 +30,7 @@ pub struct Allocator;
 
 struct Blocks {
     unused: Range<usize>,
-    /// What is left of the last [`WRITTEN_STRETCH`], and whether blocks are to come from there.
+    /// What is left of the last [`written`] stretch, and whether blocks are to come from there.
     written: Range<usize>,
     takes_written: bool,
     /// By size class, the first free block. Each holds the address of the next.
@@ -72,10 +65,11 @@ impl Blocks {
     /// Zero if there is no room.
     fn take(&mut self, layout: Layout) -> usize {
         let (class, size) = size_class(layout.size());
-        if self.takes_written && size <= WRITTEN_STRETCH.size() / 4 {
+        if self.takes_written && size <= STRETCH.size() / 4 {
             if self.written.len() < size + layout.align() {
-                let start = carve(&mut self.unused, WRITTEN_STRETCH.size(), WRITTEN_STRETCH.align());
-                self.written = if start == 0 { 0..0 } else { start..start + WRITTEN_STRETCH.size() };
+                let start = carve(&mut self.unused, STRETCH.size(), STRETCH.align());
+                self.written = if start == 0 { 0..0 } else { start..start + STRETCH.size() };
+                written::note_stretch(start);
             }
             return carve(&mut self.written, size, layout.align());
         }
@@ -179,6 +173,15 @@ fn retry_or_exit(allocate: &dyn Fn() -> *mut u8) -> *mut u8 {
     block
 }
 
+/// Has `malloc` extend this thread's arena by some megabytes, which stay untouched. By itself it extends any but the first
+/// thread's by one page at a time, each with a system call.
+pub fn extend_malloc() {
+    /// A larger one would get a mapping of its own.
+    const BLOCK: usize = 120 << 10;
+    // SAFETY: each block is freed once. Rust's allocator would end the process if one were refused.
+    unsafe { std::hint::black_box([(); 64].map(|()| libc::malloc(BLOCK))).into_iter().for_each(|it| libc::free(it)) }
+}
+
 #[inline]
 fn is_in_arena(block: *mut u8) -> bool {
     block.addr().wrapping_sub(ADDRESSES.start) < MAPPED.load(Relaxed)
@@ -247,7 +250,7 @@ mod tests {
         for number in 0..10_000 {
             blocks.takes_written = number % 2 == 1;
             let start = blocks.take(Layout::new::<[u8; 200]>());
-            pages[number % 2].extend([start, start + 199].map(|address| address / size_of::<Page>()));
+            pages[number % 2].extend([start, start + 199].map(|address| address / STRETCH.align()));
         }
         assert!(pages[1].is_sorted() && pages[0].iter().all(|page| pages[1].binary_search(page).is_err()));
     }

@@ -22,6 +22,7 @@ pub mod arena;
 pub mod executable;
 pub mod pages;
 pub mod spare;
+pub mod written;
 
 use std::fs::File;
 use std::io;

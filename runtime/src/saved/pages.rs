@@ -13,6 +13,13 @@ pub fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
+/// Makes the system provide writable pages now, though other threads may be using them. An old kernel refuses, and the first
+/// to write to a page gets it.
+pub fn populate(range: Range<usize>) {
+    // SAFETY: this advice changes no contents.
+    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_POPULATE_WRITE) };
+}
+
 /// Maps zeros, or a private copy of a file from an offset, for the rest of the run. Fails if the addresses are in use.
 pub fn map_at(addresses: Range<usize>, access: i32, contents: Option<(&File, usize)>) -> io::Result<()> {
     let (kind, file, offset) = contents.map_or((libc::MAP_ANONYMOUS, -1, 0), |(file, at)| (0, file.as_raw_fd(), at));

@@ -72,6 +72,14 @@ pub fn cells<T: Primitive>(array: &Argument) -> Option<&[Cell<T>]> {
     Some(unsafe { std::slice::from_raw_parts(elements.address() as *const Cell<T>, elements.length()) })
 }
 
+/// The elements of a byte array in eights. Past its end, the last has bytes of any value.
+#[inline(always)]
+pub fn words(array: &Argument) -> Option<&[[u8; 8]]> {
+    let elements = array.0.try_elements::<u8>()?;
+    // SAFETY: as in `elements`. An array's elements start at a multiple of eight, and its size is one.
+    Some(unsafe { std::slice::from_raw_parts(elements.address() as *const [u8; 8], elements.length().div_ceil(8)) })
+}
+
 /// The characters that a UTF-16 string keeps in a byte array.
 #[inline(always)]
 pub fn utf16(array: &Argument) -> Option<&[u16]> {

@@ -1,6 +1,6 @@
 //! The loops beneath `String` that compare, search and hash, and their like in `Arrays`.
 
-use super::arrays::{Argument, elements, part, utf16};
+use super::arrays::{Argument, elements, part, utf16, words};
 use super::strips::{self, STRIP};
 use super::{StandIn, routine};
 use bromo_runtime::object::Kind;
@@ -9,7 +9,7 @@ const LATIN1: &str = "java/lang/StringLatin1";
 const UTF16: &str = "java/lang/StringUTF16";
 const ARRAYS: &str = "jdk/internal/util/ArraysSupport";
 /// In bytes. Such a text is compared sooner than a quicker way is set up.
-const SHORT: usize = 12;
+const SHORT: usize = 32;
 
 pub static STAND_INS: &[StandIn] = &[
     (LATIN1, "equals", "([B[B)Z", routine!(equals(a, b), writes None)),
@@ -36,6 +36,25 @@ fn equals(a: Argument, b: Argument) -> Option<i64> {
     if length != elements::<u8>(&b)?.len() {
         return Some(false.into());
     }
+    if length > SHORT {
+        return equals_long(a, b, length);
+    }
+    Some(short_mismatch(&a, &b, length)?.is_none().into())
+}
+
+/// The two bytes at which two arrays first differ, among so many.
+#[inline(always)]
+fn short_mismatch(a: &Argument, b: &Argument, length: usize) -> Option<Option<[u8; 2]>> {
+    let Some((word, (a, b))) = words(a)?.iter().zip(words(b)?).enumerate().find(|(_, (a, b))| a != b) else {
+        return Some(None);
+    };
+    let (a, b) = (u64::from_le_bytes(*a), u64::from_le_bytes(*b));
+    let byte = (a ^ b).trailing_zeros() as usize / 8;
+    Some((8 * word + byte < length).then(|| [a, b].map(|word| (word >> (8 * byte)) as u8)))
+}
+
+#[inline(never)]
+fn equals_long(a: Argument, b: Argument, length: usize) -> Option<i64> {
     let difference = strips::search([a, b], length, |[a, b], strip| {
         Some((elements::<u8>(a)?.get(strip.clone())? != elements::<u8>(b)?.get(strip)?).then_some(()))
     });
@@ -71,12 +90,12 @@ fn compare<T: Copy + Into<i64>>(a: Argument, b: Argument, units: impl Fn(&Argume
 }
 
 fn compare_latin1(a: Argument, b: Argument) -> Option<i64> {
-    let (one, other) = (elements::<u8>(&a)?, elements::<u8>(&b)?);
-    if one.len().min(other.len()) > SHORT {
+    let (one, other) = (elements::<u8>(&a)?.len(), elements::<u8>(&b)?.len());
+    if one.min(other) > SHORT {
         return compare_long_latin1(a, b);
     }
-    let difference = one.iter().zip(other).map(|(&a, &b)| i64::from(a) - i64::from(b)).find(|&it| it != 0);
-    Some(difference.unwrap_or(one.len() as i64 - other.len() as i64))
+    let [one, other] = short_mismatch(&a, &b, one.min(other))?.map_or([one, other], |bytes| bytes.map(usize::from));
+    Some(one as i64 - other as i64)
 }
 
 #[inline(never)]

@@ -90,8 +90,8 @@ impl Memory {
         self.store.get().is_none() && hooks::MAIN_CLASS.get().is_some()
     }
 
-    pub fn open(&self, isa: &dyn TargetIsa) {
-        self.store.get_or_init(|| {
+    pub fn open(&self, isa: &dyn TargetIsa) -> Option<&Store> {
+        let store = self.store.get_or_init(|| {
             let store = obstacle().map_or(Ok(()), |why| Err(why.to_owned())).and_then(|()| Store::open(key(isa)?));
             match &store {
                 Ok(it) => log!(STARTUP, Info, "saved code: {} methods in {}", it.method_count(), it.path.display()),
@@ -99,6 +99,7 @@ impl Memory {
             }
             store.ok()
         });
+        store.as_ref()
     }
 
     /// A tool may begin to listen at any time.

@@ -209,6 +209,11 @@ fn guess_behind(reason: Reason) -> Option<Guess> {
     })
 }
 
+/// Whether earlier runs have shown the program to be so.
+pub fn is_large(store: &Store) -> bool {
+    store.method_count() >= LARGE_PROGRAM
+}
+
 fn threshold_after(compilations: u32) -> u32 {
     CALLS * (1 + compilations.saturating_sub(EAGER_COMPILATIONS) / COMPILATIONS_PER_STEP).min(MOST_STEPS)
 }
@@ -237,7 +242,7 @@ impl Policy {
 
     /// Whether saved code has left the compiler with nothing to do. What it compiles then serves later runs too.
     fn has_leisure(&self) -> bool {
-        self.queue.store().is_some_and(|store| store.method_count() >= LARGE_PROGRAM) && self.queue.is_short()
+        self.queue.store().is_some_and(is_large) && self.queue.is_short()
     }
 
     /// No safepoint.

@@ -226,7 +226,10 @@ impl Queue {
             }
             self.has_finished.notify_all();
             drop((no_wakeup_is_lost, job));
-            t.blocking(|| compiler.release_memory(false));
+            // A long queue would only take the pages again.
+            if self.is_short() {
+                t.blocking(|| compiler.release_memory(false));
+            }
         }
     }
 

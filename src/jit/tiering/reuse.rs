@@ -11,7 +11,8 @@ use crate::jit::saved::{self, SavedImage, Store, Version};
 use bromo_runtime::code::Pc;
 use bromo_runtime::log;
 use bromo_runtime::object::Code;
-use bromo_runtime::thread::Thread;
+use bromo_runtime::saved::written;
+use bromo_runtime::thread::{self, Thread};
 
 /// The error says why the code must not or cannot be saved.
 pub fn saveable(emitted: &Emitted, needs: &Dependencies, inventory: &Inventory) -> Result<SavedImage, &'static str> {
@@ -24,8 +25,9 @@ pub fn saveable(emitted: &Emitted, needs: &Dependencies, inventory: &Inventory) 
 
 impl Compiler {
     pub fn open_memory(&self, t: &Thread) {
-        if let Some(backend) = self.backend.as_ref().ok().filter(|_| self.shared.memory.is_due()) {
-            t.blocking(|| self.shared.memory.open(&*backend.isa));
+        let Some(backend) = self.backend.as_ref().ok().filter(|_| self.shared.memory.is_due()) else { return };
+        if t.blocking(|| self.shared.memory.open(&*backend.isa)).is_some_and(policy::is_large) {
+            thread::stop_the_world(t, |_| written::copy_all());
         }
     }
 

@@ -1,14 +1,11 @@
 //! Compressing a heap dump as it is written.
 
-use miniz_oxide::deflate::compress_to_vec;
+use libdeflater::{CompressionLvl, Compressor};
 use std::io::{self, Write};
 
 /// Makes a gzip member of each write, up to this size. Readers take a series of members for one stream, and heap
 /// analysers can seek among them.
 pub const MEMBER_SIZE: usize = 1 << 20;
-
-/// RFC 1952: the magic number, deflate, no flags, no time, no hint, and Unix.
-const HEADER: [u8; 10] = [0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 3];
 
 pub struct Gzip<W> {
     pub out: W,
@@ -22,8 +19,11 @@ impl<W: Write> Write for Gzip<W> {
             return self.out.write(bytes);
         }
         let bytes = &bytes[..bytes.len().min(MEMBER_SIZE)];
-        let trailer = [rawzip::crc32(bytes), bytes.len() as u32].map(u32::to_le_bytes);
-        self.out.write_all(&[&HEADER, &compress_to_vec(bytes, self.level)[..], trailer.as_flattened()].concat())?;
+        let level = CompressionLvl::new(self.level.into()).map_err(|_| io::ErrorKind::InvalidInput)?;
+        let mut compressor = Compressor::new(level);
+        let mut member = vec![0; compressor.gzip_compress_bound(bytes.len())];
+        let size = compressor.gzip_compress(bytes, &mut member).map_err(io::Error::other)?;
+        self.out.write_all(&member[..size])?;
         Ok(bytes.len())
     }
 

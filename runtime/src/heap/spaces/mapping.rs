@@ -1,5 +1,6 @@
 //! Address space at chosen addresses. A page costs nothing until it is first written.
 
+pub use crate::saved::pages::{page_size, populate};
 use std::ops::Range;
 
 /// Also a multiple of every small page size.
@@ -17,11 +18,6 @@ pub struct Mapping {
 /// Linux rounds lengths so itself. An emulator with large pages does not, and then ignores advice.
 fn whole_pages(length: usize) -> usize {
     length.next_multiple_of(page_size())
-}
-
-pub fn page_size() -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 impl Mapping {
@@ -105,12 +101,6 @@ pub unsafe fn discard(range: Range<usize>) {
 pub unsafe fn touch(range: Range<usize>) {
     // SAFETY: the caller's promise.
     range.step_by(page_size()).for_each(|page| unsafe { (page as *mut u8).write_volatile(0) });
-}
-
-/// The same for memory that other threads may be using. An old kernel refuses, and the first to use a page gets it.
-pub fn populate(range: Range<usize>) {
-    // SAFETY: this advice changes no contents.
-    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_POPULATE_WRITE) };
 }
 
 /// A small program stays in the first part of a space, where it pays for small pages only.

@@ -96,6 +96,13 @@ pub fn add(bytes: usize) {
     METASPACE.lock().used += bytes;
 }
 
+/// Makes room for `bytes` that are about to be counted and that no collection could free, so that they bring none nearer.
+pub fn allow_for(bytes: usize) {
+    let mut metaspace = METASPACE.lock();
+    let most = metaspace.sizes.map_or(usize::MAX, |sizes| sizes.max_metaspace_size);
+    metaspace.capacity = metaspace.capacity.saturating_add(bytes).min(most);
+}
+
 pub fn release(bytes: usize) {
     let used = &mut METASPACE.lock().used;
     *used = used.saturating_sub(bytes);

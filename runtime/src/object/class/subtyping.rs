@@ -2,6 +2,7 @@
 
 use super::Class;
 use crate::object::Method;
+use std::borrow::Cow;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -19,8 +20,8 @@ pub struct InterfaceEntry {
 pub(crate) struct Tables {
     /// For an interface, the methods that have a slot in its table.
     pub methods: Vec<&'static Method>,
-    /// The [`Signature::key`] of each of `methods`.
-    pub keys: Vec<u32>,
+    /// The [`Signature::key`] of each of `methods`. A class that adds no slot has its superclass's.
+    pub keys: Cow<'static, [u32]>,
     /// The selections for each of `all_interfaces`, one after another.
     pub selections: Vec<&'static Method>,
 }
