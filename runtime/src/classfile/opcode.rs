@@ -36,23 +36,40 @@ pub fn mnemonic(opcode: u8) -> String {
     NAMES.split_whitespace().nth(opcode.into()).unwrap_or("illegal").to_ascii_lowercase()
 }
 
+/// By opcode. Zero where the length varies, or there is no such instruction. A `match` would be a jump that is hard to predict.
+const LENGTHS: [u8; 256] = {
+    let (mut lengths, mut opcode) = ([0; 256], 0);
+    while opcode <= JSR_W {
+        lengths[opcode as usize] = match opcode {
+            BIPUSH | LDC | ILOAD..=ALOAD | ISTORE..=ASTORE | RET | NEWARRAY => 2,
+            SIPUSH | LDC_W | LDC2_W | IINC | IFEQ..=JSR | GETSTATIC..=INVOKESTATIC => 3,
+            NEW | ANEWARRAY | CHECKCAST | INSTANCEOF | IFNULL | IFNONNULL => 3,
+            MULTIANEWARRAY => 4,
+            INVOKEINTERFACE | INVOKEDYNAMIC | GOTO_W | JSR_W => 5,
+            WIDE | TABLESWITCH | LOOKUPSWITCH => 0,
+            _ => 1,
+        };
+        opcode += 1;
+    }
+    lengths
+};
+
+#[cold]
+fn varying_length(code: &[u8], bci: usize) -> Option<usize> {
+    match code[bci..] {
+        [WIDE, ILOAD..=ALOAD | ISTORE..=ASTORE | RET, ..] => Some(4),
+        [WIDE, IINC, ..] => Some(6),
+        [TABLESWITCH | LOOKUPSWITCH, ..] => Some(Switch::at(code, bci)?.end - bci),
+        _ => None,
+    }
+}
+
 /// The length of the instruction at `bci`, or `None` if there is no such instruction or it runs past the end.
 #[inline]
 pub fn length(code: &[u8], bci: usize) -> Option<usize> {
-    let length = match *code.get(bci)? {
-        BIPUSH | LDC | ILOAD..=ALOAD | ISTORE..=ASTORE | RET | NEWARRAY => 2,
-        SIPUSH | LDC_W | LDC2_W | IINC | IFEQ..=JSR | GETSTATIC..=INVOKESTATIC => 3,
-        NEW | ANEWARRAY | CHECKCAST | INSTANCEOF | IFNULL | IFNONNULL => 3,
-        MULTIANEWARRAY => 4,
-        INVOKEINTERFACE | INVOKEDYNAMIC | GOTO_W | JSR_W => 5,
-        WIDE => match *code.get(bci + 1)? {
-            ILOAD..=ALOAD | ISTORE..=ASTORE | RET => 4,
-            IINC => 6,
-            _ => return None,
-        },
-        TABLESWITCH | LOOKUPSWITCH => Switch::at(code, bci)?.end - bci,
-        ..=MONITOREXIT => 1,
-        _ => return None,
+    let length = match LENGTHS[usize::from(*code.get(bci)?)] {
+        0 => varying_length(code, bci)?,
+        length => length.into(),
     };
     (bci + length <= code.len()).then_some(length)
 }

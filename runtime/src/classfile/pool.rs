@@ -164,7 +164,14 @@ impl<'a> ConstantPool<'a> {
     /// A text, decoded. An unpaired surrogate, which Rust cannot hold, becomes a private-use character of its own.
     #[inline]
     pub fn utf8(&self, index: u16) -> &str {
-        crate::text::from_utf8(self.raw_utf8(index)).unwrap_or_else(|| self.recoded(index))
+        self.ascii(index).unwrap_or_else(|| self.decoded(index))
+    }
+
+    /// A text whose bytes are all from 1 to 127, as nearly all are.
+    #[inline]
+    pub(super) fn ascii(&self, index: u16) -> Option<&'a str> {
+        let [UTF8_TAG, high, low, rest @ ..] = self.entry(index) else { return None };
+        crate::text::ascii_prefix(rest, u16::from_be_bytes([*high, *low]).into())
     }
 
     /// The name in a `Class` entry.
@@ -224,6 +231,10 @@ impl<'a> ConstantPool<'a> {
     }
 
     #[cold]
+    fn decoded(&self, index: u16) -> &str {
+        str::from_utf8(self.raw_utf8(index)).unwrap_or_else(|_| self.recoded(index))
+    }
+
     fn recoded(&self, index: u16) -> &str {
         let texts = self.recoded.get_or_init(|| {
             let texts = (1..self.len() as u16).map(|index| (index, self.raw_utf8(index)));

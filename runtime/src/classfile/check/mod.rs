@@ -78,7 +78,8 @@ impl<'a> Checker<'a> {
     fn new(file: &'a ClassFile<'a>, options: ParseOptions) -> Checked<Checker<'a>> {
         let mut texts = vec![None; file.pool.len()];
         for (index, text) in (0..=u16::MAX).zip(&mut texts) {
-            if let Constant::Utf8(raw) = file.pool.get(index) {
+            *text = file.pool.ascii(index);
+            if let (None, Constant::Utf8(raw)) = (*text, file.pool.get(index)) {
                 require!(
                     names::is_modified_utf8(raw, file.major),
                     "Illegal UTF8 string at constant pool index {index}"

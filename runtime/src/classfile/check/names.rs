@@ -6,10 +6,6 @@ use crate::classfile::version::{JAVA_1_4, JAVA_5, JAVA_7, JAVA_21};
 use crate::classfile::{FormatError, ParseOptions};
 
 pub(super) fn is_modified_utf8(mut raw: &[u8], major: u16) -> bool {
-    // Without an early exit this loop is vectorised, and nearly every text is ASCII.
-    if raw.iter().fold(true, |ascii, &byte| ascii & (byte as i8 > 0)) {
-        return true;
-    }
     let overlong_allowed = major < JAVA_1_4;
     loop {
         raw = match raw {
@@ -62,7 +58,7 @@ impl Spelling {
     pub(super) fn method(&self, name: &str, signature: &str) -> Checked {
         let is_initializer = matches!(name, "<init>" | "<clinit>");
         let is_ordinary = if self.strict {
-            self.is_member_name(name) && !name.bytes().any(|byte| matches!(byte, b'<' | b'>'))
+            self.is_member_name(name) && !has_any(name, *b"<>")
         } else {
             !name.is_empty() && !name.starts_with('<')
         };
@@ -107,20 +103,22 @@ impl Spelling {
         if self.major < JAVA_5 {
             return is_identifier(name, true) && !name.contains("//");
         }
-        let mut previous = b'/';
-        let each_fits = name.bytes().all(|byte| {
-            let empty_part = std::mem::replace(&mut previous, byte) == b'/' && byte == b'/';
-            !empty_part && !matches!(byte, b'.' | b';' | b'[')
-        });
-        each_fits && previous != b'/'
+        // Without an early exit these loops are vectorised.
+        let bytes = name.as_bytes();
+        let has_empty_part = bytes.windows(2).fold(false, |any, pair| any | (pair[0] == b'/') & (pair[1] == b'/'));
+        !matches!(bytes, [] | [b'/', ..] | [.., b'/']) && !has_empty_part && !has_any(name, *b".;[")
     }
 
     fn is_member_name(&self, name: &str) -> bool {
         if self.major < JAVA_5 {
             return is_identifier(name, false);
         }
-        !name.is_empty() && !name.bytes().any(|byte| matches!(byte, b'.' | b';' | b'[' | b'/'))
+        !name.is_empty() && !has_any(name, *b".;[/")
     }
+}
+
+fn has_any<const N: usize>(name: &str, unwanted: [u8; N]) -> bool {
+    name.bytes().fold(false, |any, byte| unwanted.iter().fold(any, |any, &other| any | (byte == other)))
 }
 
 /// Before Java 5, names had to be Java identifiers. Beyond ASCII we accept any character, where the

@@ -45,7 +45,9 @@ impl Class {
     /// The same for a list that keeps its `keys`, and without the places that have another.
     #[inline]
     pub(crate) fn places_of_key(&self, list: List, keys: &[u32], key: u32) -> impl Iterator<Item = usize> {
-        let places = self.candidates(list, keys.len(), move || key, || keys.iter().copied().zip(0..));
+        // Most searches find nothing, which this tells several keys at a time.
+        let length = if keys.len() > LONGEST_SCANNED || keys.contains(&key) { keys.len() } else { 0 };
+        let places = self.candidates(list, length, move || key, || keys.iter().copied().zip(0..));
         places.filter(move |&place| keys[place] == key)
     }
 
