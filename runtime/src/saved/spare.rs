@@ -7,8 +7,10 @@ use super::pages::page_size;
 use memmap2::{MmapMut, MmapOptions};
 use std::sync::{Mutex, PoisonError};
 
-/// An arena takes two.
-const COUNT: usize = 64;
+/// So many threads may need an arena at once.
+pub const ARENAS: usize = 16;
+/// An arena takes two, and as many again are left for what the program goes on to do.
+const COUNT: usize = 4 * ARENAS;
 
 // The standard library's lock never allocates.
 static SPARE: Mutex<Option<MmapMut>> = Mutex::new(None);

@@ -113,7 +113,11 @@ fn unlist(t: &Thread, ended: &Thread) {
 fn start(name: &str, stack_size: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
     static FIRST: Once = Once::new();
     FIRST.call_once(room::limit_arenas);
-    os::start(name, native_stack_size(stack_size), body)
+    let newcomer = room::Newcomer::admit();
+    os::start(name, native_stack_size(stack_size), || {
+        newcomer.settle();
+        body();
+    })
 }
 
 /// Starts a thread of the VM's own, which is detached when `body` returns. Not a safepoint.

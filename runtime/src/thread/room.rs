@@ -5,6 +5,8 @@
 
 use crate::saved::spare;
 use memmap2::MmapOptions;
+use parking_lot::{Condvar, Mutex};
+use std::hint::black_box;
 use std::sync::LazyLock;
 
 /// What must be left for classes, the compiler and the collector's own stacks.
@@ -24,6 +26,35 @@ pub(super) fn allows_thread(threads: usize, stack_size: usize) -> bool {
     (threads < FEW_THREADS || threads < *MOST_THREADS)
         && (threads < OWN_THREADS || spare::hold_mappings())
         && (crate::heap::address_space_limit().is_none() || can_map(stack_size.saturating_add(SPARE_ADDRESS_SPACE)))
+}
+
+/// A thread that has been started, and has yet to take the mappings of its arena. On a busy machine there could be any number,
+/// so [`Newcomer::admit`] keeps them to what the [`spare`] mappings serve.
+pub(super) struct Newcomer(());
+
+static NEWCOMERS: Mutex<usize> = Mutex::new(0);
+static FEWER_NEWCOMERS: Condvar = Condvar::new();
+
+impl Newcomer {
+    /// It waits only for the system to run the earlier ones, which need none of the VM's locks to settle.
+    pub(super) fn admit() -> Newcomer {
+        let mut count = NEWCOMERS.lock();
+        FEWER_NEWCOMERS.wait_while(&mut count, |count| *count == spare::ARENAS);
+        *count += 1;
+        Newcomer(())
+    }
+
+    /// On the new thread, whose first allocation makes its arena.
+    pub(super) fn settle(self) {
+        black_box(Box::new(0u8));
+    }
+}
+
+impl Drop for Newcomer {
+    fn drop(&mut self) {
+        *NEWCOMERS.lock() -= 1;
+        FEWER_NEWCOMERS.notify_one();
+    }
 }
 
 /// The C library gives each new thread's `malloc` an arena that reserves 64 MiB, until there are eight for each

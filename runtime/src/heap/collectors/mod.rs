@@ -202,6 +202,8 @@ impl Heap {
         let started = pause.started;
         references::advance_soft_clock();
         self.handed_over = 0;
+        // Or the background thread would fetch again what a full collection has just given back.
+        self.pages_wanted = 0;
         self.reopen_eden(set_aside);
         world.collected(pause.end(self));
         if options::get().heap.verify_after_gc {
