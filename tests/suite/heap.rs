@@ -69,6 +69,15 @@ impl Bench {
     }
 }
 
+/// Bromo with its threads taking turns, so that some fall behind as they do on a busy machine.
+pub fn on_one_processor() -> Command {
+    // SAFETY: `sched_getcpu` has no preconditions.
+    let processor = unsafe { libc::sched_getcpu() };
+    let mut vm = jvm::command("taskset".as_ref());
+    vm.args(["-c", &processor.to_string()]).arg(jvm::bromo().get_program()).arg("-XX:ActiveProcessorCount=2");
+    vm
+}
+
 /// Requires a line of output that has these parts in order; `..` stands for anything between them.
 pub fn says(outcome: &Outcome, pattern: &str) -> Result {
     outcome.require(has_line(&(outcome.stdout.clone() + &outcome.stderr), pattern), &format!("no line with {pattern}"))
@@ -194,10 +203,13 @@ fn objects_age(bench: &Bench) -> Result {
 }
 
 fn memory_goes_back_after_a_peak(bench: &Bench) -> Result {
-    let outcome = bench.run("-Xmx1g Load peak")?.succeeded()?;
-    let [before, peak, after] = ["before", "peak", "after"].map(|label| figure(&outcome, label));
-    let (before, peak, after) = (before?, peak?, after?);
-    outcome.require(before < 64 << 10 && peak > 200 << 10 && after < before + (32 << 10), &outcome.stdout)
+    for mut vm in [jvm::bromo(), on_one_processor(), on_one_processor(), on_one_processor()] {
+        let outcome = bench.run_on(&mut vm, "-Xmx1g Load peak")?.succeeded()?;
+        let [before, peak, after] = ["before", "peak", "after"].map(|label| figure(&outcome, label));
+        let (before, peak, after) = (before?, peak?, after?);
+        outcome.require(before < 64 << 10 && peak > 200 << 10 && after < before + (32 << 10), &outcome.stdout)?;
+    }
+    Ok(())
 }
 
 /// Over the second half of a run, resident memory may wander by this many KiB. A leak would add several times that.

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::heap::{figure, says};
+use crate::heap::{figure, on_one_processor, says};
 use crate::jvm::{self, Outcome, PROJECT, Program, Result};
 
 type Test = fn() -> Result;
@@ -102,8 +102,9 @@ fn threads() -> Result {
     let most = strain("", "threads 100000")?.succeeded()?;
     most.require((1000..=(mappings - 4096) / 4).contains(&figure(&most, "after")?), &most.stdout)?;
     // A thread takes several mappings, and any of them may be the one that fails. With many processors, each gets an arena too.
-    (200..206).try_for_each(|spare| {
-        let outcome = strain_on(jvm::bromo().env("MALLOC_ARENA_MAX", "256"), "-Xint", &format!("mappings {spare}"))?;
+    (260..266).try_for_each(|spare| {
+        let outcome =
+            strain_on(on_one_processor().env("MALLOC_ARENA_MAX", "256"), "-Xint", &format!("mappings {spare}"))?;
         says(&outcome.succeeded()?, NO_THREAD)
     })
 }
