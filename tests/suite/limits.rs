@@ -102,11 +102,12 @@ fn threads() -> Result {
     let most = strain("", "threads 100000")?.succeeded()?;
     most.require((1000..=(mappings - 4096) / 4).contains(&figure(&most, "after")?), &most.stdout)?;
     // A thread takes several mappings, and any of them may be the one that fails. With many processors, each gets an arena too.
-    (260..266).try_for_each(|spare| {
-        let outcome =
-            strain_on(on_one_processor().env("MALLOC_ARENA_MAX", "256"), "-Xint", &format!("mappings {spare}"))?;
+    let refuses = |mut vm: Command, spare: u32| {
+        let outcome = strain_on(vm.env("MALLOC_ARENA_MAX", "256"), "-Xint", &format!("mappings {spare}"))?;
         says(&outcome.succeeded()?, NO_THREAD)
-    })
+    };
+    (200..206).try_for_each(|spare| refuses(jvm::bromo(), spare))?;
+    (260..266).try_for_each(|spare| refuses(on_one_processor(), spare))
 }
 
 fn native_memory() -> Result {
