@@ -16,9 +16,10 @@ const MOCKITO: &str = "/usr/share/java/mockito-core.jar";
 pub fn trials() -> impl Iterator<Item = Trial> {
     // Debian's builds of these do not read the class files of later releases.
     let has = |jar| *RELEASE == 17 && packages::provide(jar);
-    let tests: [(_, Test, _); 4] = [
+    let tests: [(_, Test, _); 5] = [
         ("from_a_jar_and_by_attaching", from_a_jar_and_by_attaching, true),
         ("without_a_program", without_a_program, true),
+        ("classes_defined_during_the_boot", classes_defined_during_the_boot, true),
         ("jacoco", jacoco, has(JACOCO)),
         ("mockito", mockito, has(MOCKITO)),
     ];
@@ -54,6 +55,12 @@ fn without_a_program(_: &Path) -> Result {
     let run = jvm::run(jvm::bromo().arg("-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=localhost:0"))?;
     let has_both = run.stdout.starts_with("Listening") && run.stderr.starts_with("Error: no program to run");
     run.require(has_both && run.status == Some(1), "the agent starts, and then the launcher complains")
+}
+
+/// The JDK's reference handler does the same, with one class. Each run is one chance to meet the main thread.
+fn classes_defined_during_the_boot(_: &Path) -> Result {
+    let program = program("BusyBoot")?;
+    (0..40).try_for_each(|_| program.run(&mut jvm::bromo(), &[])?.succeeded().map(drop))
 }
 
 fn jacoco(folder: &Path) -> Result {

@@ -226,7 +226,11 @@ impl Program {
         let folder = tempfile::tempdir()?;
         vm.current_dir(&folder).args(self.directives("flags").into_iter().flat_map(str::split_whitespace));
         if let Some(source) = &self.native_source {
-            vm.arg(format!("-Djava.library.path={}", self.native_library(source, vm)?.display()));
+            let libraries = self.native_library(source, vm)?;
+            vm.arg(format!("-Djava.library.path={}", libraries.display()));
+            for options in self.directives("agentpath") {
+                vm.arg(format!("-agentpath:{}/lib{}.so={options}", libraries.display(), self.name));
+            }
         }
         for options in self.directives("premain") {
             vm.arg(format!("-javaagent:{}={options}", self.agent_jar()?.display()));

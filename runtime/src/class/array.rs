@@ -1,7 +1,7 @@
 //! The classes that have no class file: arrays (JVMS 5.3.3) and primitive types.
 
-use super::define::install;
-use super::{mirror, modules};
+use super::define::install_without_file;
+use super::modules;
 use crate::classfile::descriptor::MAX_DIMENSIONS;
 use crate::classfile::{Access, descriptor};
 use crate::object::{Class, JResult, Kind, PRIMITIVES, State, Unit, known};
@@ -30,7 +30,7 @@ fn make_array_class(t: &'static Thread, component: &'static Class) -> JResult<&'
     class.all_interfaces = class.interfaces.clone();
     class.vtable = AtomicPtr::new(object.vtable.load(Acquire));
     class.set_state(State::Initialized);
-    let class = install(t, class, mirror::base_size(), |_| {})?;
+    let class = install_without_file(t, class)?;
     Ok(class.give_way_to(component.settle_array_class(class)))
 }
 
@@ -40,7 +40,7 @@ pub(super) fn make_primitives(t: &'static Thread) -> JResult<()> {
         let mut class = Class::blank(kind.java_name().to_owned(), access, Unit::boot(), modules::java_base());
         class.primitive = Some(kind);
         class.set_state(State::Initialized);
-        let class = install(t, class, mirror::base_size(), |_| {})?;
+        let class = install_without_file(t, class)?;
         PRIMITIVES[kind as usize].get_or_init(|| class);
         if kind != Kind::Void {
             array_of(t, class)?;

@@ -212,7 +212,7 @@ fn derive(
         }
     }
 
-    let class = install(t, class, layout.mirror_size, |class| {
+    let finish = |class: &mut Class| {
         let word = class.word();
         class.first_edition.iter_mut().for_each(|edition| edition.owner = word);
         if class.is_hidden {
@@ -221,10 +221,12 @@ fn derive(
                 class.unit = Unit::for_hidden_class(loader);
             }
         }
+    };
+    let class = install(t, class, layout.mirror_size, finish, |class| {
+        class.fields.get_or_init(|| layout.into_fields(class, known));
+        // This is the only way in which a hidden class can name itself.
+        class.first_edition.iter().for_each(|edition| _ = edition.pool.set_class(edition.file.this_class, class));
     })?;
-    class.fields.get_or_init(|| layout.into_fields(class, known));
-    // This is the only way in which a hidden class can name itself.
-    class.first_edition.iter().for_each(|edition| _ = edition.pool.set_class(edition.file.this_class, class));
     if is_changed {
         if loader.is_boot() {
             transform::note_changed_library();
@@ -234,13 +236,20 @@ fn derive(
     Ok(class)
 }
 
+/// Installs an array class or a primitive type.
+pub(super) fn install_without_file(t: &'static Thread, class: Class) -> JResult<&'static Class> {
+    install(t, class, mirror::base_size(), |_| {}, |_| {})
+}
+
 /// Moves a class into the metaspace and gives it a mirror, which stays in the caller's handle scope. `finish` runs
-/// once the class has its address, and there is no safepoint from then on.
-pub(super) fn install(
+/// once the class has its address, and there is no safepoint from then on. `furnish` adds what points back to it.
+/// Only when it is whole is it listed, where other threads find it.
+fn install(
     t: &'static Thread,
     class: Class,
     mirror_size: usize,
     finish: impl FnOnce(&mut Class),
+    furnish: impl FnOnce(&'static Class),
 ) -> JResult<&'static Class> {
     t.reserve_metaspace(class.footprint)?;
     let mirror = known::CLASS.try_get().map(|_| mirror::allocate(t, mirror_size)).transpose();
@@ -258,10 +267,11 @@ pub(super) fn install(
     class.fingerprint = Fingerprint::of(class);
     class.index_supertypes();
     let class = &*class;
-    class.unit.add_class(class);
+    furnish(class);
     if let Some(mirror) = mirror {
         mirror::attach(class, mirror);
     }
+    class.unit.add_class(class);
     class.list_fingerprint();
     Ok(class)
 }

@@ -3,7 +3,7 @@
 use super::{describe_loader, unit_of};
 pub use crate::object::ModuleDescription;
 use crate::object::{Audience, Class, Handle, JResult, Module, Thrown, Unit, known, string_text};
-use crate::thread::Thread;
+use crate::thread::{Thread, stop_the_world};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
@@ -81,9 +81,10 @@ pub fn define(
     let module = if is_java_base { java_base() } else { unit.namespace().adopt(Module::new(Some(&name))) };
     module.description.get_or_init(|| description);
     unit.namespace().packages.lock().extend(packages.into_iter().map(|package| (package, module)));
-    module.bind(unit, object.obj());
     if is_java_base {
-        update_boot_mirrors(module);
+        bind_after_its_classes(t, module, object);
+    } else {
+        module.bind(unit, object.obj());
     }
     Ok(())
 }
@@ -120,18 +121,20 @@ pub fn set_boot_unnamed(t: &'static Thread, object: Handle) -> JResult<()> {
     if object.is_null() {
         return Err(throw_null(t));
     }
-    let module = &Unit::boot().namespace().unnamed_module;
-    module.bind(Unit::boot(), object.obj());
-    update_boot_mirrors(module);
+    bind_after_its_classes(t, &Unit::boot().namespace().unnamed_module, object);
     Ok(())
 }
 
-/// Tells the classes that were loaded before their module had an object.
-fn update_boot_mirrors(module: &Module) {
-    let classes = Unit::all().into_iter().filter(|unit| unit.is_boot()).flat_map(Unit::classes);
-    for class in classes.filter(|class| class.module == module) {
-        class.mirror().set_ref(&known::CLASS_MODULE, module.object());
-    }
+/// Gives a module of the boot loader its object, and tells the classes that were loaded without one. The world
+/// is stopped, or a class that another thread is installing would be neither listed yet nor told by its thread.
+fn bind_after_its_classes(t: &Thread, module: &Module, object: Handle) {
+    stop_the_world(t, |_| {
+        module.bind(Unit::boot(), object.obj());
+        let classes = Unit::all().into_iter().filter(|unit| unit.is_boot()).flat_map(Unit::classes);
+        for class in classes.filter(|class| class.module == module) {
+            class.mirror().set_ref(&known::CLASS_MODULE, module.object());
+        }
+    });
 }
 
 fn throw_null(t: &'static Thread) -> Thrown {
